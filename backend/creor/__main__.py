@@ -1,0 +1,3 @@
+from creor.cli.app import main
+
+main()

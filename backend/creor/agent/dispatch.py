@@ -1,0 +1,196 @@
+"""The one path of a tool call: validate, judge, prepare, ask, perform, record."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Awaitable, Mapping
+from itertools import groupby
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from creor.agent.commands import run_command
+from creor.agent.edits import run_edits
+from creor.agent.turn import Call, Turn, declined, failed, refused
+from creor.protocol.approvals import Approval
+from creor.protocol.base import CreorError, describe_error, describe_invalid
+from creor.protocol.effects import ReadPath
+from creor.protocol.events import ToolStart
+from creor.protocol.messages import Reply, ToolCall
+from creor.protocol.tool_names import tool_named
+from creor.tools.base import CommandTool, EditingTool, ReadingTool, Result, Tool
+from creor.tools.catalog import TOOLS
+
+REPEATS_BEFORE_ASKING = 3
+_REPEATS_BEFORE_STOPPING = 5  # with nobody to ask
+_SIDE_BY_SIDE = 8
+_logger = logging.getLogger(__name__)
+
+
+def _find(call: ToolCall) -> Tool[Any] | None:
+    return TOOLS.get(tool_named(call.name) or "")
+
+
+def _kind(call: ToolCall) -> object:
+    """Neighbouring reads run side by side, and neighbouring edits are reviewed together."""
+    tool = _find(call)
+    return next((kind for kind in (ReadingTool, EditingTool) if isinstance(tool, kind)), call.id)
+
+
+class Dispatcher:
+    def __init__(self, turn: Turn, offered: Mapping[str, Tool[Any]]) -> None:
+        self._turn, self._offered = turn, offered
+        self._last_call: tuple[str, str] | None = None
+        self._repeats = 0
+        self._started: set[str] = set()
+        self._slots = asyncio.Semaphore(_SIDE_BY_SIDE)
+        self.stopped = False
+
+    async def run(self, reply: Reply) -> None:
+        """Every call gets exactly one result, whatever happens."""
+        turn = self._turn
+        turn.redirected = False
+        turn.unanswered = {call.id: tool_named(call.name) or call.name for call in reply.calls}
+        cut = reply.calls[-1] if reply.cut_off else None
+        leftover = Result("The user stopped the turn before this call ended.", "cancelled", "error")
+        try:
+            for _, group in groupby(reply.calls, _kind):
+                calls = [call for each in group if (call := await self._admit(each, each is cut))]
+                await self._perform(calls)
+                if self.stopped or turn.redirected:
+                    leftover = Result("Skipped: the user changed course.", "skipped", "denied")
+                    break
+        finally:
+            for raw in reply.calls:
+                if raw.id in turn.unanswered:
+                    self._start(raw, {}, "")
+                    turn.finish(raw.id, leftover)
+
+    async def _admit(self, raw: ToolCall, was_cut_off: bool) -> Call | None:
+        """Validates and judges. None once the call has its result."""
+        if self.stopped or self._turn.redirected:
+            return None
+        outcome = self._validate(raw, was_cut_off)
+        if repeated := await self._check_repeats(raw):
+            outcome = repeated
+        if isinstance(outcome, Call) and (refusal := await self._judge(outcome)):
+            outcome = refusal
+        if isinstance(outcome, Call):
+            return outcome
+        self._turn.finish(raw.id, outcome)
+        return None
+
+    def _validate(self, raw: ToolCall, was_cut_off: bool) -> Call | Result:
+        tool, workspace = _find(raw), self._turn.project.workspace
+        arguments, target = {}, ""
+        try:
+            if was_cut_off:
+                return failed(
+                    "The reply hit the length limit, so this call was not run. Send less."
+                )
+            parsed = from_json(raw.arguments.strip() or "{}", allow_inf_nan=False)
+            arguments = parsed if isinstance(parsed, dict) else {}
+            if tool is None:
+                return failed(f"There is no tool `{raw.name}`. Use {', '.join(self._offered)}.")
+            if tool.name not in self._offered:
+                return Result(f"`{tool.name}` is withheld in this session.", "withheld", "denied")
+            params = tool.params.model_validate(parsed)
+            effects = tool.effects(params, workspace)
+            target = tool.target(params, effects, workspace)
+            return Call(raw.id, tool, params, effects, target)
+        except ValidationError as error:
+            return failed(f"Bad arguments. {describe_invalid(error)}")
+        except ValueError as error:
+            return failed(f"The arguments are not valid JSON: {error}.")
+        except (CreorError, OSError) as error:
+            return failed(describe_error(error))
+        finally:
+            self._start(raw, arguments, target)
+
+    def _start(self, raw: ToolCall, arguments: dict[str, Any], target: str) -> None:
+        if raw.id not in self._started:
+            self._started.add(raw.id)
+            tool, name = _find(raw), self._turn.unanswered[raw.id]
+            title = tool.title if tool else name
+            self._turn.record(
+                ToolStart(
+                    call_id=raw.id, tool=name, arguments=arguments, title=title, target=target
+                )
+            )
+
+    async def _check_repeats(self, raw: ToolCall) -> Result | None:
+        try:
+            signature = (raw.name, json.dumps(from_json(raw.arguments), sort_keys=True))
+        except ValueError:
+            signature = (raw.name, raw.arguments)
+        self._repeats = self._repeats + 1 if signature == self._last_call else 1
+        self._last_call = signature
+        if self._repeats < REPEATS_BEFORE_ASKING:
+            return None
+        reason = f"The model made the same `{raw.name}` call {self._repeats} times in a row."
+        if not self._turn.host.asker:
+            self.stopped = self._repeats >= _REPEATS_BEFORE_STOPPING
+            return Result(
+                f"{reason} It was not run again. Try something else.", "repeated", "denied"
+            )
+        decision = await self._turn.ask(Approval(kind="repeat", title="Go on?", reason=reason))
+        self._repeats = 0
+        self.stopped = not decision.allowed and not decision.feedback
+        return None if decision.allowed else declined(decision)
+
+    async def _judge(self, call: Call) -> Result | None:
+        """Refuses what is denied, and gets consent to read, which preparing a preview needs."""
+        turn = self._turn
+        gate, workspace = turn.permissions.gate, turn.project.workspace
+        ruling = gate.judge(call.tool.name, call.effects)
+        if ruling.verdict == "deny" or (ruling.verdict == "ask" and not turn.host.asker):
+            return refused(ruling)
+        reads = [effect for effect in call.effects if isinstance(effect, ReadPath)]
+        if isinstance(call.tool, EditingTool):
+            reads = [effect for effect in reads if not turn.context.seen.was_read(effect.path)]
+        if not reads or (ruling := gate.judge(call.tool.name, [*reads])).verdict == "allow":
+            return None
+        names = "\n".join(dict.fromkeys(workspace.display(effect.path) for effect in reads))
+        decision = await turn.ask(
+            Approval(
+                kind="read", title="Let the model read this?", reason=ruling.reason, detail=names
+            )
+        )
+        if not decision.allowed:
+            return declined(decision)
+        if call.tool.effects(call.params, workspace) != call.effects:
+            return failed("The path led elsewhere by the time it was allowed.")
+        return None
+
+    async def _perform(self, calls: list[Call]) -> None:
+        if not calls:
+            return
+        tool = calls[0].tool
+        if isinstance(tool, EditingTool):
+            await self._guarded(calls, run_edits(self._turn, calls))
+        elif isinstance(tool, CommandTool):
+            await self._guarded(calls, run_command(self._turn, calls[0], tool))
+        else:
+            await asyncio.gather(*(self._guarded([call], self._read(call)) for call in calls))
+
+    async def _read(self, call: Call) -> None:
+        assert isinstance(call.tool, ReadingTool)
+        seconds = self._turn.permissions.gate.config.timeouts.tool_seconds
+        try:
+            async with self._slots, asyncio.timeout(seconds):
+                result = await call.tool.run(call.params, self._turn.context)
+        except TimeoutError:
+            result = failed(f"The call took longer than {seconds:g} seconds.")
+        self._turn.finish(call.id, result)
+
+    async def _guarded(self, calls: list[Call], work: Awaitable[None]) -> None:
+        """A tool's failure is an ordinary result."""
+        try:
+            await work
+        except Exception as error:
+            if not isinstance(error, CreorError | OSError):
+                _logger.exception("%s failed", calls[0].tool.name)
+            for call in calls:
+                if call.id in self._turn.unanswered:
+                    self._turn.finish(call.id, failed(describe_error(error)))

@@ -1,0 +1,168 @@
+"""Prepares the edits of one reply as one change set, has it reviewed, and lands it."""
+
+import asyncio
+from dataclasses import dataclass, replace
+
+from creor.agent.turn import Call, Turn, declined, failed
+from creor.protocol.approvals import Approval, Decision
+from creor.protocol.base import CreorError, describe_error, plural
+from creor.protocol.changes import ChangeSet, FileChange, same_content
+from creor.protocol.effects import ReadPath
+from creor.tools.base import EditingTool, Result
+from creor.workspace import disk
+from creor.workspace.diffs import counts, diff_of, hunks_text
+from creor.workspace.draft import Draft
+from creor.workspace.landing import to_the_end
+from creor.workspace.merging import holds_change
+
+_VERBS = {"modify": "Changed", "create": "Created", "delete": "Deleted", "move": "Moved to"}
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    proposed: ChangeSet
+    accepted: ChangeSet
+    landed: ChangeSet
+    decision: Decision
+
+
+async def run_edits(turn: Turn, calls: list[Call]) -> None:
+    draft = Draft(turn.project.workspace)
+    parts: list[tuple[Call, ChangeSet]] = []
+    for call in calls:
+        prepared = await asyncio.to_thread(_prepare, turn, call, draft)
+        if isinstance(prepared, Result):
+            turn.finish(call.id, prepared)
+        else:
+            parts.append((call, prepared))
+    if not parts:
+        return
+    proposed = draft.changes()
+    decision, accepted = await _review(turn, [call for call, _ in parts], proposed)
+    await to_the_end(_land(turn, parts, _Outcome(proposed, accepted, [], decision)))
+
+
+def _prepare(turn: Turn, call: Call, shared: Draft) -> ChangeSet | Result:
+    assert isinstance(call.tool, EditingTool)
+    workspace = turn.project.workspace
+    draft = Draft(workspace, below=shared)
+    try:
+        call.tool.propose(call.params, draft, turn.context)
+    except (CreorError, OSError) as error:
+        return failed(describe_error(error))
+    changes = draft.changes()
+    if not changes:
+        return Result("The file already holds that text.", "no change")
+    if call.tool.is_dry_run(call.params):
+        diffs = [diff_of(change, workspace.root) for change in changes]
+        text = "\n".join(f"{diff.path}\n{hunks_text(diff.hunks)}" for diff in diffs)
+        return Result(f"It would apply; nothing was changed.\n{text}", f"dry run, {counts(diffs)}")
+    if call.tool.effects(call.params, workspace) != call.effects:
+        return failed("The path led elsewhere by the time it was read.")
+    draft.commit()
+    return changes
+
+
+async def _review(turn: Turn, calls: list[Call], proposed: ChangeSet) -> tuple[Decision, ChangeSet]:
+    gate, asker = turn.permissions.gate, turn.host.asker
+    changing = [(c, [e for e in c.effects if not isinstance(e, ReadPath)]) for c in calls]
+    rulings = [gate.judge(call.tool.name, [*effects]) for call, effects in changing]
+    asking = [ruling for ruling in rulings if ruling.verdict != "allow"]
+    if not asking or not proposed:
+        return Decision(choice="allow"), proposed
+    assert asker
+    eager = replace(gate, policy="accept-edits")
+    would_help = all(eager.judge(c.tool.name, [*e]).verdict == "allow" for c, e in changing)
+    names = [turn.project.workspace.display(change.path) for change in proposed]
+    approval = Approval(
+        kind="edit",
+        title=f"Change {names[0] if len(names) == 1 else plural(len(names), 'file')}?",
+        reason=" ".join(dict.fromkeys(ruling.reason for ruling in asking)),
+        always="Accept edits for this session" if would_help else None,
+    )
+    decision, accepted = await asker.review(approval, proposed)
+    turn.redirected |= bool(decision.feedback)
+    if decision.choice == "always" and would_help:
+        turn.permissions.accept_edits()
+    return decision, accepted
+
+
+async def _land(turn: Turn, parts: list[tuple[Call, ChangeSet]], outcome: _Outcome) -> None:
+    project = turn.project
+    if outcome.accepted:
+        landed = await project.lander.land(
+            outcome.accepted, lambda steps: project.journal.record(turn.identity, steps)
+        )
+        outcome = replace(outcome, landed=landed)
+    results = await asyncio.to_thread(_results, turn, [changes for _, changes in parts], outcome)
+    for (call, _), result in zip(parts, results, strict=True):
+        turn.finish(call.id, result)
+
+
+def _results(turn: Turn, parts: list[ChangeSet], outcome: _Outcome) -> list[Result]:
+    """Tells each call what became of it, and the last call on a file how that differs."""
+    root = turn.project.root
+    proposed, accepted, landed = (
+        {change.path: change for change in changes}
+        for changes in (outcome.proposed, outcome.accepted, outcome.landed)
+    )
+    surprises = {}
+    for path, change in landed.items():
+        after = change.after and disk.decoded(change.after)
+        turn.context.seen.edited(path, change.before, after)
+        if not same_content(after, proposed[path].after):
+            own = diff_of(FileChange(path, change.before, after), root)
+            cause = _cause(proposed[path], accepted[path], change)
+            surprises[path] = (
+                own,
+                f"{own.path}: {cause}. This is what landed:\n{hunks_text(own.hunks)}",
+            )
+    last_part = {change.path: part for part in parts for change in part}
+    results = []
+    for part in parts:
+        lines, diffs, taken = [], [], False
+        for change in part:
+            diff, path = diff_of(change, root), change.path
+            if _was_taken(change, proposed.get(path), accepted.get(path), outcome.decision):
+                taken = True
+                lines.append(f"{_VERBS[diff.kind]} {diff.path} ({counts([diff])}).")
+                diffs.append(diff)
+            else:
+                lines.append(f"The user rejected this change to {diff.path}.")
+            if path in surprises and last_part[path] is part:
+                own, told = surprises[path]
+                if sum(path == other.path for each in parts for other in each) == 1:
+                    lines.pop()
+                    diffs = [each for each in diffs if each is not diff] + [own]
+                lines.append(told)
+        if not taken and not any(change.path in surprises for change in part):
+            results.append(declined(outcome.decision))
+            continue
+        said = [f"The user said: {outcome.decision.feedback}"] * bool(outcome.decision.feedback)
+        text = "\n".join(lines + said)
+        results.append(
+            Result(text, counts(diffs), files=diffs)
+            if taken
+            else Result(text, "declined", "denied")
+        )
+    return results
+
+
+def _was_taken(
+    change: FileChange, proposed: FileChange | None, accepted: FileChange | None, decision: Decision
+) -> bool:
+    if proposed is None:  # a later call of the same reply took it back or moved it on
+        return decision.allowed
+    if accepted is None:
+        return False
+    if accepted is proposed or change.moved_from:
+        return True
+    return holds_change(change.before, change.after, accepted.after)
+
+
+def _cause(proposed: FileChange, accepted: FileChange, landed: FileChange) -> str:
+    if not same_content(accepted.after, proposed.after):
+        return "the user rejected or rewrote part of the edit"
+    if not same_content(landed.before, proposed.before):
+        return "the file changed while the edit waited, and both changes were kept"
+    return "the editor formatted the file on saving"

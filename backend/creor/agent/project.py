@@ -1,0 +1,40 @@
+"""One workspace folder, and the services that its sessions share."""
+
+import asyncio
+from dataclasses import replace
+from pathlib import Path
+
+from creor.config.consent import ConsentStore
+from creor.config.home import Home
+from creor.config.layers import Config, load_config
+from creor.protocol.host import Editor
+from creor.sessions.log import Sessions
+from creor.workspace.buffers import Buffers
+from creor.workspace.files import Workspace
+from creor.workspace.landing import Lander
+from creor.workspace.undo.history import History
+from creor.workspace.undo.snapshot import Snapshot
+from creor.workspace.undo.store import Store
+
+
+class Project:
+    def __init__(
+        self, root: Path, home: Home, buffers: Buffers | None = None, editor: Editor | None = None
+    ) -> None:
+        self.root, self.home, self.editor = root, home, editor
+        self.workspace = Workspace(root, buffers or Buffers())
+        self.sessions = Sessions(home, root)
+        self.consent = ConsentStore(home, root)
+        self.journal = Store(home.folder_for("undo", root))
+        self.snapshot = Snapshot(root, self.journal, skip=home.state)
+        self.lander = Lander(self.workspace, self.journal, editor)
+        self.history = History(self.workspace, self.journal, self.lander)
+
+    def config(self, *, trust: bool = False) -> Config:
+        config = load_config(self.home, self.root)
+        recorded = self.consent.load().trusted_digest == config.loosening_digest
+        return replace(config, trusted=trust or recorded)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self.snapshot.close)
+        self.journal.close()

@@ -1,0 +1,81 @@
+"""A turn, readably: the model's words, and one tile for each call."""
+
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+from creor.cli.terminal import heading, printable
+from creor.protocol import events
+from creor.protocol.events import Event
+
+_COLOURS = {"ok": "green", "error": "red", "denied": "yellow"}
+_TARGET_CHARS = 100
+
+
+class Tiles:
+    def __init__(self) -> None:
+        self._console = Console(soft_wrap=True, highlight=False, markup=False, emoji=False)
+        self._started: dict[str, events.ToolStart] = {}
+        self._streaming: str | None = None
+        self._mid_line = False
+
+    def show(self, event: Event) -> None:
+        match event:
+            case events.TextDelta():
+                self._write(Text(printable(event.text)))
+            case events.ToolStart():
+                self._started[event.call_id] = event
+            case events.ToolOutput():
+                self._output(event)
+            case events.ToolEnd():
+                self._end(event)
+            case events.Retry():
+                self._line(
+                    Text(printable(f"{event.cause} Trying again in {event.seconds:g} s."), "yellow")
+                )
+            case events.Notice():
+                self._line(Text(printable(f"! {event.text}"), "yellow"))
+            case events.Message() | events.TurnEnd():
+                self._end_line()
+
+    def _output(self, event: events.ToolOutput) -> None:
+        if self._streaming != event.call_id:
+            self._streaming = event.call_id
+            self._line(self._tile(event.call_id, "cyan"))
+        text = re.sub(r"\n(?!\Z)", "\n  │ ", printable(event.text.replace("\r", "\n")))
+        self._write(Text("  │ " * (not self._mid_line) + text, "dim"))
+
+    def _end(self, event: events.ToolEnd) -> None:
+        colour = "red" if event.exit_code else _COLOURS[event.status]
+        summary = printable(
+            event.summary if event.status != "denied" else f"not run: {event.summary}"
+        )
+        if self._streaming == event.call_id:
+            self._line(Text(f"  └ {summary}", colour))
+        else:
+            self._line(self._tile(event.call_id, colour).append(f" · {summary}", "dim"))
+        if event.exit_code is not None:
+            for diff in event.files:
+                self._line(Text(printable(f"    {heading(diff)}"), "dim"))
+        if event.left_out:
+            self._line(Text(printable(f"    beyond undo: {', '.join(event.left_out)}"), "dim"))
+
+    def _tile(self, call_id: str, colour: str) -> Text:
+        start = self._started[call_id]
+        first, _, rest = start.target.partition("\n")
+        target = first[:_TARGET_CHARS] + "…" * bool(rest or len(first) > _TARGET_CHARS)
+        title = (printable(start.title), "bold")
+        return Text.assemble(("● ", colour), title, printable(f" {target}".rstrip()))
+
+    def _line(self, text: Text) -> None:
+        self._end_line()
+        self._console.print(text)
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            self._write(Text("\n"))
+
+    def _write(self, text: Text) -> None:
+        self._console.print(text, end="")
+        self._mid_line = not text.plain.endswith("\n")

@@ -1,0 +1,1 @@
+"""creor.json, trust and remembered grants."""

@@ -1,0 +1,174 @@
+"""Approvals that wait in an editor: as cards where the client has them, else as prompts."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from creor.lsp import wire
+from creor.lsp.connection import Connection
+from creor.protocol.approvals import Approval, Decision
+from creor.protocol.base import CreorError, without_surrogates
+from creor.protocol.changes import ChangeSet
+from creor.workspace.diffs import hunks_text, shortened
+from creor.workspace.files import Workspace
+from creor.workspace.review import FileReview, Review
+
+_PROMPT_LINES = 30
+
+
+@dataclass
+class Waiting:
+    session_id: str
+    approval: Approval
+    review: Review | None = None
+    decisions: int = 0
+    answer: "asyncio.Future[Decision]" = field(default_factory=asyncio.Future)
+
+
+class Approvals:
+    def __init__(self, connection: Connection, workspace: Workspace, *, cards: bool) -> None:
+        self.waiting: dict[str, Waiting] = {}
+        self.on_review_change: Callable[[], None] = lambda: None
+        self._connection, self._workspace, self._cards = connection, workspace, cards
+
+    async def wait(self, waiting: Waiting) -> Decision:
+        approval_id = waiting.approval.id
+        self.waiting[approval_id] = waiting
+        self._announce(waiting)
+        prompt = None if self._cards else self._connection.spawn(self._prompt(waiting))
+        try:
+            return await waiting.answer
+        finally:
+            del self.waiting[approval_id]
+            if prompt:
+                prompt.cancel()
+            else:
+                self._connection.tell("creor/approvalEnd", wire.ApprovalId(approval_id=approval_id))
+            if waiting.review:
+                self.on_review_change()
+
+    async def answer(self, params: wire.AnswerParams) -> None:
+        waiting = self._find(params.approval_id)
+        if waiting.review:
+            waiting.review.decide_all(params.decision.allowed)
+        waiting.answer.set_result(params.decision)
+
+    async def decide(self, params: wire.DecideParams) -> None:
+        waiting = self._find(params.approval_id)
+        if params.path:
+            self._file(params.approval_id, params.path).decide(params.accept, params.hunk_id)
+        elif waiting.review:
+            waiting.review.decide_all(params.accept)
+        self._move_on(waiting)
+
+    async def proposal(self, params: wire.ProposalParams) -> wire.Texts:
+        file = self._file(params.approval_id, params.path)
+        return wire.Texts(left=file.left, right=file.right)
+
+    async def amend(self, params: wire.AmendParams) -> None:
+        self._file(params.approval_id, params.path).amend(params.text)
+        self._announce(self._find(params.approval_id))
+
+    def _find(self, approval_id: str) -> Waiting:
+        waiting = self.waiting.get(approval_id)
+        if waiting is None or waiting.answer.done():
+            raise CreorError("That approval no longer waits.")
+        return waiting
+
+    def _file(self, approval_id: str, name: str) -> FileReview:
+        review = self._find(approval_id).review
+        for path, file in review.files.items() if review else ():
+            if without_surrogates(self._workspace.display(path)) == name:
+                return file
+        raise CreorError(f"{name} is not in that review.")
+
+    def _move_on(self, waiting: Waiting) -> None:
+        waiting.decisions += 1
+        if not waiting.review or waiting.review.pending:
+            self._announce(waiting)
+        elif not waiting.answer.done():
+            waiting.answer.set_result(
+                Decision(choice="allow" if waiting.review.accepted() else "deny")
+            )
+
+    def _announce(self, waiting: Waiting) -> None:
+        if self._cards:
+            files = waiting.review.files.values() if waiting.review else []
+            diffs = [shortened(file.diff(self._workspace.root)) for file in files if file.pending]
+            approval = waiting.approval.model_copy(update={"files": diffs})
+            params = wire.ApprovalParams(
+                session_id=waiting.session_id, approval=approval, decisions=waiting.decisions
+            )
+            self._connection.tell("creor/approval", params)
+        if waiting.review:
+            self.on_review_change()
+
+    async def _prompt(self, waiting: Waiting) -> None:
+        if waiting.review:
+            await self._bring_into_view(waiting, waiting.review)
+            return
+        approval = waiting.approval
+        unsaved = f"Unsaved: {', '.join(approval.unsaved)}." if approval.unsaved else ""
+        always = f"({approval.always}.)" if approval.always else ""
+        lines = [
+            approval.title,
+            approval.command,
+            approval.detail,
+            approval.reason,
+            always,
+            unsaved,
+        ]
+        choices = {"Allow once": Decision(choice="allow")}
+        if approval.can_save:
+            choices["Save and allow"] = Decision(choice="allow", save=True)
+        if approval.always:
+            choices["Always allow"] = Decision(choice="always")
+        if approval.kind == "trust":
+            choices = {"Always allow": Decision(choice="always"), **choices}
+        text = "Creor: " + "\n".join(filter(None, lines))
+        chosen = await self._connection.choose(text, [*choices, "Deny"])
+        if not waiting.answer.done():
+            waiting.answer.set_result(choices.get(chosen or "", Decision(choice="deny")))
+
+    async def _bring_into_view(self, waiting: Waiting, review: Review) -> None:
+        """Marks in a file that nobody has open would leave the turn waiting unseen."""
+        unseen = [file for path, file in review.files.items() if not await self._show(path)]
+        if not unseen:
+            return
+        diffs = [shortened(file.diff(self._workspace.root), _PROMPT_LINES) for file in unseen]
+        text = "\n".join(f"{diff.kind} {diff.path}\n{hunks_text(diff.hunks)}" for diff in diffs)
+        chosen = await self._connection.choose(
+            f"Creor wants to {text}", ["Accept all", "Reject all"]
+        )
+        for file in unseen:
+            file.decide(chosen == "Accept all")
+        self._move_on(waiting)
+
+    async def _show(self, path: Path) -> bool:
+        if path in self._workspace.buffers.open:
+            return True
+        window = self._connection.client_capabilities.window
+        if window and window.show_document and window.show_document.support and path.is_file():
+            with suppress(JsonRpcException):
+                params = lsp.ShowDocumentParams(path.as_uri(), take_focus=True)
+                return (await self._connection.window_show_document_async(params)).success
+        return False
+
+
+@dataclass(frozen=True)
+class SessionAsker:
+    approvals: Approvals
+    session_id: str
+
+    async def ask(self, approval: Approval) -> Decision:
+        return await self.approvals.wait(Waiting(self.session_id, approval))
+
+    async def review(self, approval: Approval, changes: ChangeSet) -> tuple[Decision, ChangeSet]:
+        review = await asyncio.to_thread(Review, changes)
+        decision = await self.approvals.wait(Waiting(self.session_id, approval, review))
+        return decision, review.accepted()

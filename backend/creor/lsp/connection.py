@@ -1,0 +1,97 @@
+"""pygls, adjusted: plain dicts for our own methods, and documents kept by Creor."""
+
+import asyncio
+import logging
+import re
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from cattrs import Converter
+from lsprotocol import converters
+from lsprotocol import types as lsp
+from pydantic import ValidationError
+from pygls import protocol
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+
+from creor import __version__
+from creor.lsp.wire import NOTIFICATIONS, REQUESTS
+from creor.protocol.base import CreorError, Model, describe_error, describe_invalid
+
+_logger = logging.getLogger(__name__)
+
+
+def _converter() -> Converter:
+    converter = converters.get_converter()
+    for kind in (
+        protocol.JsonRPCRequestMessage,
+        protocol.JsonRPCNotification,
+        protocol.JsonRPCResponseMessage,
+    ):
+        blank = {"result" if kind is protocol.JsonRPCResponseMessage else "params": None}
+        converter.register_structure_hook(kind, lambda data, cls, blank=blank: cls(**blank | data))
+    return converter
+
+
+class _Protocol(protocol.LanguageServerProtocol):
+    @protocol.lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: lsp.DidChangeTextDocumentParams) -> Any:
+        """pygls also breaks lines at a form feed or U+2028, so its own copy would drift."""
+        self.fm.features[lsp.TEXT_DOCUMENT_DID_CHANGE](params)
+
+
+@contextmanager
+def as_request_errors() -> Iterator[None]:
+    try:
+        yield
+    except ValidationError as error:
+        raise JsonRpcInvalidParams(describe_invalid(error)) from error
+    except Exception as error:
+        if not isinstance(error, CreorError | OSError):
+            _logger.exception("A request failed")
+        raise JsonRpcException(describe_error(error), lsp.LSPErrorCodes.RequestFailed) from error
+
+
+class Connection(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("creor", __version__, protocol_cls=_Protocol, converter_factory=_converter)
+        self._background: set[asyncio.Future[Any]] = set()
+
+    def answer(self, method: str, handler: Callable[[Any], Awaitable[Model | None]]) -> None:
+        """Serves one of the `creor/*` requests."""
+
+        async def serve(params: Any) -> Any:
+            with as_request_errors():
+                result = await handler(REQUESTS[method][0].model_validate(params or {}))
+                return result.model_dump(mode="json") if result else {}
+
+        self.feature(method)(serve)
+
+    def tell(self, method: str, params: Model) -> None:
+        assert isinstance(params, NOTIFICATIONS[method])
+        self.protocol.notify(method, params.model_dump(mode="json"))
+
+    def say(self, text: str, level: lsp.MessageType = lsp.MessageType.Info) -> None:
+        self.window_show_message(lsp.ShowMessageParams(level, inert(text)))
+
+    async def choose(self, text: str, titles: list[str]) -> str | None:
+        """None for a prompt that was dismissed. A warning stays up; information would fade."""
+        actions = [lsp.MessageActionItem(title) for title in titles]
+        params = lsp.ShowMessageRequestParams(lsp.MessageType.Warning, inert(text), actions)
+        try:
+            chosen = await self.window_show_message_request_async(params)
+        except JsonRpcException:
+            return None
+        return chosen.title if chosen else None
+
+    def spawn(self, work: Awaitable[Any]) -> "asyncio.Future[Any]":
+        task = asyncio.ensure_future(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+        return task
+
+
+def inert(text: str) -> str:
+    """VS Code makes links of `[label](command:…)` in messages, and a model writes this text."""
+    return re.sub(r"\]\((?=command:|https?:|file:)", "] (", text, flags=re.IGNORECASE)

@@ -1,0 +1,85 @@
+"""Keeping and taking back a turn's changes from an editor."""
+
+import asyncio
+from pathlib import Path
+
+from lsprotocol import types as lsp
+
+from creor.agent import undoing
+from creor.agent.project import Project
+from creor.lsp import wire
+from creor.lsp.connection import Connection
+from creor.protocol.base import CreorError
+from creor.protocol.changes import TurnChanges, UndoReport
+from creor.workspace.diffs import hunks_text
+
+
+class HistoryRequests:
+    def __init__(self, connection: Connection, project: Project) -> None:
+        self._connection, self._project = connection, project
+
+    async def changes(self, params: wire.TurnParams) -> TurnChanges:
+        def gather() -> TurnChanges:
+            for turn in self._project.journal.turns():
+                if turn.id == params.turn:
+                    return self._project.history.changes(turn)
+            return TurnChanges(turn=params.turn, undone=False, files=[], file_count=0)
+
+        return await asyncio.to_thread(gather)
+
+    async def changed_file(self, params: wire.TurnFileParams) -> wire.Texts:
+        turn = undoing.find_turn(self._project, params.turn)
+        live_change = self._project.history.live_change
+        change = await asyncio.to_thread(live_change, turn, self._path(params.path))
+        left, right = (side.text or "" if side else "" for side in (change.before, change.after))
+        return wire.Texts(left=left, right=right)
+
+    async def keep(self, params: wire.KeepParams) -> TurnChanges:
+        turn = undoing.find_turn(self._project, params.turn)
+        path = self._path(params.path) if params.path else None
+        await asyncio.to_thread(self._project.history.keep, turn, path, params.hunk_id)
+        return await self.changes(params)
+
+    async def take_back(self, params: wire.TurnFileParams) -> TurnChanges:
+        await undoing.take_back(self._project, params.turn, self._path(params.path), params.hunk_id)
+        return await self.changes(params)
+
+    async def replay(self, params: wire.ReplayParams) -> UndoReport:
+        return await undoing.replay(
+            self._project, params.turn, undo=params.undo, skip_conflicts=params.skip_conflicts
+        )
+
+    async def rewind(self, params: wire.RewindParams) -> UndoReport:
+        return await undoing.rewind(
+            self._project,
+            await asyncio.to_thread(self._project.sessions.open, params.session_id),
+            params.turn,
+            files=params.files,
+            conversation=params.conversation,
+            skip_conflicts=params.skip_conflicts,
+        )
+
+    async def replay_latest(self, *, undo: bool) -> UndoReport:
+        """`creor.undo` and `creor.redo`, which speak to the user themselves."""
+        report = await undoing.replay(self._project, None, undo=undo)
+        if report.done:
+            self._connection.say(report.message)
+        else:
+            self._connection.spawn(self._offer_the_rest(report, undo))
+        return report
+
+    async def _offer_the_rest(self, report: UndoReport, undo: bool) -> None:
+        lines = [f"{c.path}: {c.reason}\n{hunks_text(c.hunks[:3])}" for c in report.conflicts[:5]]
+        go_on = "Skip those files"
+        if (
+            await self._connection.choose("\n".join([report.message, *lines]), [go_on, "Cancel"])
+            == go_on
+        ):
+            try:
+                report = await undoing.replay(self._project, None, undo=undo, skip_conflicts=True)
+                self._connection.say(report.message)
+            except CreorError as error:
+                self._connection.say(str(error), lsp.MessageType.Error)
+
+    def _path(self, name: str) -> Path:
+        return self._project.root / name

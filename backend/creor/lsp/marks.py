@@ -1,0 +1,152 @@
+"""A waiting edit in standard LSP: a diagnostic, a hover, lenses and code actions for each hunk."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from creor.lsp.approvals import Approvals
+from creor.lsp.connection import Connection
+from creor.lsp.documents import Documents, path_of
+from creor.lsp.wire import DecideParams
+from creor.protocol.changes import FileDiff, Hunk
+from creor.workspace.diffs import hunk_text, shortened
+from creor.workspace.lines import Span, bare, changed_spans, split_lines, with_lf
+
+DECIDE_COMMAND = "creor.decide"
+
+
+@dataclass(frozen=True)
+class _Mark:
+    approval_id: str
+    diff: FileDiff
+    hunk: Hunk
+    range: lsp.Range
+    several_files: bool
+
+    def touches(self, first_line: int, last_line: int) -> bool:
+        return first_line <= self.range.end.line and last_line >= self.range.start.line
+
+    def diagnostic(self) -> lsp.Diagnostic:
+        hunk, diff = self.hunk, self.diff
+        lines = f"+{len(hunk.added)} −{len(hunk.removed)}"
+        first = next((line.strip()[:80] for line in hunk.added if line.strip()), "")
+        what = {
+            "modify": f"this change ({diff.note or lines}){f': {first}' if first else ''}",
+            "create": f"to create this file ({lines})",
+            "delete": "to delete this file",
+            "move": f"to move {diff.moved_from} to {diff.path} ({lines})",
+        }[diff.kind]
+        severity = lsp.DiagnosticSeverity.Information
+        return lsp.Diagnostic(self.range, f"Creor proposes {what}", severity, source="creor")
+
+    def commands(self, *scopes: str) -> Iterator[lsp.Command]:
+        for scope in scopes:
+            for verb, accept in (("Accept", True), ("Reject", False)):
+                params = DecideParams(
+                    approval_id=self.approval_id,
+                    accept=accept,
+                    path=None if scope == "all" else self.diff.path,
+                    hunk_id=self.hunk.id if scope == "hunk" else None,
+                )
+                if scope != "file" or self.several_files:
+                    yield lsp.Command(
+                        f"Creor: {verb} {scope}", DECIDE_COMMAND, arguments=[params.model_dump()]
+                    )
+
+
+def _moved(line: int, spans: list[Span]) -> int:
+    """Where a line stands after other changes."""
+    index = bisect_right(spans, line, key=lambda span: span.old_start)
+    if not index:
+        return line
+    span = spans[index - 1]
+    return span.new_start if line < span.old_end else line + span.new_end - span.old_end
+
+
+class Marks:
+    def __init__(
+        self, connection: Connection, approvals: Approvals, documents: Documents, root: Path
+    ) -> None:
+        self._connection, self._approvals = connection, approvals
+        self._documents, self._root = documents, root
+        self._marks: dict[Path, list[_Mark]] = {}
+        self._published: set[str] = set()
+
+    def update(self) -> None:
+        """After a decision, and after typing, which moves the hunks."""
+        if not (self._marks or self._approvals.waiting):
+            return
+        self._marks = {}
+        for path, mark in self._current():
+            self._marks.setdefault(path, []).append(mark)
+        by_uri = {self._documents.uri_of(path): marks for path, marks in self._marks.items()}
+        for uri in self._published | by_uri.keys():
+            diagnostics = [mark.diagnostic() for mark in by_uri.get(uri, [])]
+            params = lsp.PublishDiagnosticsParams(uri, diagnostics)
+            self._connection.text_document_publish_diagnostics(params)
+        self._published = set(by_uri)
+        workspace = self._connection.client_capabilities.workspace
+        if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
+            self._connection.spawn(self._refresh_lenses())
+
+    def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        marks = self._at(params.text_document.uri)
+        here = [m for m in marks if m.touches(params.range.start.line, params.range.end.line)]
+        if not here:
+            commands = [command for mark in marks[:1] for command in mark.commands("file", "all")]
+        else:
+            commands = list(here[0].commands("hunk", "file", "all"))
+        diagnostics = [mark.diagnostic() for mark in here[:1]] or None
+        kind = lsp.CodeActionKind.QuickFix
+        return [lsp.CodeAction(c.title, kind, diagnostics, command=c) for c in commands]
+
+    def lenses(self, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
+        return [
+            lsp.CodeLens(mark.range, command)
+            for index, mark in enumerate(self._at(params.text_document.uri))
+            for command in mark.commands("hunk", *(() if index else ("file", "all")))
+        ]
+
+    def hover(self, params: lsp.HoverParams) -> lsp.Hover | None:
+        for mark in self._at(params.text_document.uri):
+            if mark.touches(params.position.line, params.position.line):
+                [hunk] = shortened(mark.diff.model_copy(update={"hunks": [mark.hunk]})).hunks
+                text = hunk_text(hunk)
+                fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+                markdown = lsp.MarkupContent(
+                    lsp.MarkupKind.Markdown, f"{fence}diff\n{text}\n{fence}"
+                )
+                return lsp.Hover(markdown, mark.range)
+        return None
+
+    def _at(self, uri: str) -> list[_Mark]:
+        path = path_of(uri) if self._marks else None
+        return self._marks.get(path, []) if path else []
+
+    def _current(self) -> Iterator[tuple[Path, _Mark]]:
+        for approval_id, waiting in self._approvals.waiting.items():
+            files = list(waiting.review.files.values()) if waiting.review else []
+            for file in files:
+                change = file.change
+                path = change.moved_from or change.path
+                buffer = self._documents.buffers.open.get(path)
+                shown = buffer.text if buffer else change.before and change.before.text
+                lines = split_lines(with_lf(shown or "")) or [""]
+                spans = changed_spans(split_lines(with_lf(file.left)), lines)
+                diff = file.diff(self._root)
+                for hunk in diff.hunks:
+                    first = min(_moved(hunk.old_start - 1, spans), len(lines) - 1)
+                    last = min(first + max(len(hunk.removed) - 1, 0), len(lines) - 1)
+                    end = lsp.Position(last, self._documents.width(bare(lines[last])))
+                    place = lsp.Range(lsp.Position(first, 0), end)
+                    yield path, _Mark(approval_id, diff, hunk, place, len(files) > 1)
+
+    async def _refresh_lenses(self) -> None:
+        with suppress(JsonRpcException):
+            await self._connection.workspace_code_lens_refresh_async(None)

@@ -1,0 +1,177 @@
+"""`creor serve`: wires the LSP methods to the engine."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from lsprotocol import types as lsp
+from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
+
+from creor.agent.project import Project
+from creor.config.home import find_home
+from creor.lsp import wire
+from creor.lsp.approvals import Approvals
+from creor.lsp.chats import Chats
+from creor.lsp.connection import Connection, as_request_errors
+from creor.lsp.documents import Documents, path_of
+from creor.lsp.history import HistoryRequests
+from creor.lsp.marks import DECIDE_COMMAND, Marks
+
+
+class _Workbench:
+    """Everything that exists once the client has said who it is."""
+
+    def __init__(self, connection: Connection, params: lsp.InitializeParams) -> None:
+        client = wire.ClientOptions.model_validate(params.initialization_options or {})
+        uris = [folder.uri for folder in params.workspace_folders or []] + [params.root_uri or ""]
+        root = next(filter(None, map(path_of, uris)), Path.cwd().resolve())
+        self._connection = connection
+        self._documents = documents = Documents(connection, can_save=client.save)
+        self._project = project = Project(root, find_home(), documents.buffers, documents)
+        self._approvals = Approvals(connection, project.workspace, cards=client.cards)
+        self._marks = Marks(connection, self._approvals, documents, root)
+        self._approvals.on_review_change = self._marks.update
+        self._chats = Chats(connection, project, documents, self._approvals, client)
+        self._history = HistoryRequests(connection, project)
+        self._follow_documents()
+        self._serve_commands()
+        self._serve_rich_clients()
+
+    async def close(self) -> None:
+        await self._chats.close_all()
+        await self._project.close()
+
+    def _follow_documents(self) -> None:
+        feature, documents, marks = self._connection.feature, self._documents, self._marks
+
+        @feature(lsp.TEXT_DOCUMENT_DID_OPEN)
+        def opened(params: lsp.DidOpenTextDocumentParams) -> None:
+            documents.opened(params.text_document)
+            marks.update()
+
+        @feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
+        def changed(params: lsp.DidChangeTextDocumentParams) -> None:
+            documents.changed(params)
+            marks.update()
+
+        feature(lsp.TEXT_DOCUMENT_DID_SAVE)(
+            lambda params: documents.saved(params.text_document.uri)
+        )
+        feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(
+            lambda params: documents.closed(params.text_document.uri)
+        )
+        feature(lsp.TEXT_DOCUMENT_CODE_ACTION)(lambda params: marks.code_actions(params))
+        feature(lsp.TEXT_DOCUMENT_CODE_LENS)(lambda params: marks.lenses(params))
+        feature(lsp.TEXT_DOCUMENT_HOVER)(lambda params: marks.hover(params))
+
+    def _serve_commands(self) -> None:
+        connection, chats = self._connection, self._chats
+
+        def only(arguments: tuple[Any, ...]) -> Any:
+            return arguments[0] if arguments and arguments[0] else {}
+
+        # Not a coroutine, so that the answer is sent before the turn's first event.
+        @connection.command("creor.chat")
+        def chat(*arguments: Any) -> dict[str, str]:
+            with as_request_errors():
+                return {"sessionId": chats.chat(wire.ChatArguments.model_validate(only(arguments)))}
+
+        @connection.command("creor.cancel")
+        def cancel(*arguments: Any) -> None:
+            with as_request_errors():
+                chats.cancel(wire.CommandArguments.model_validate(only(arguments)).session_id)
+
+        @connection.command(DECIDE_COMMAND)
+        async def decide(*arguments: Any) -> None:
+            with as_request_errors():
+                await self._approvals.decide(wire.DecideParams.model_validate(only(arguments)))
+
+        @connection.command("creor.undo")
+        async def undo(*_: Any) -> Any:
+            with as_request_errors():
+                return (await self._history.replay_latest(undo=True)).model_dump()
+
+        @connection.command("creor.redo")
+        async def redo(*_: Any) -> Any:
+            with as_request_errors():
+                return (await self._history.replay_latest(undo=False)).model_dump()
+
+        @connection.feature(lsp.WINDOW_WORK_DONE_PROGRESS_CANCEL)
+        def cancel_progress(params: lsp.WorkDoneProgressCancelParams) -> None:
+            chats.cancel_progress(params.token)
+
+        @connection.feature(lsp.INITIALIZED)
+        async def recover(_: lsp.InitializedParams) -> None:
+            if restored := await self._project.lander.recover():
+                names = ", ".join(map(self._project.workspace.display, restored))
+                connection.say(f"A crash cut an edit short, so Creor took it back in: {names}.")
+
+    def _serve_rich_clients(self) -> None:
+        answer = self._connection.answer
+        answer("creor/configure", self._chats.configure)
+        answer("creor/history", self._chats.history)
+        answer("creor/close", self._chats.close)
+        answer("creor/answer", self._approvals.answer)
+        answer("creor/decide", self._approvals.decide)
+        answer("creor/proposal", self._approvals.proposal)
+        answer("creor/amend", self._approvals.amend)
+        answer("creor/changes", self._history.changes)
+        answer("creor/changedFile", self._history.changed_file)
+        answer("creor/keep", self._history.keep)
+        answer("creor/takeBack", self._history.take_back)
+        answer("creor/replay", self._history.replay)
+        answer("creor/rewind", self._history.rewind)
+
+
+async def _run() -> int:
+    connection = Connection()
+    workbenches: list[_Workbench] = []
+
+    @connection.feature(lsp.INITIALIZE)
+    def initialize(params: lsp.InitializeParams) -> None:
+        with as_request_errors():
+            workbenches.append(_Workbench(connection, params))
+
+    @connection.feature(lsp.SHUTDOWN)
+    async def shutdown(*_: Any) -> None:
+        while workbenches:
+            await workbenches.pop().close()
+
+    task = asyncio.current_task()
+    assert task
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        with suppress(AttributeError, NotImplementedError):  # Windows
+            asyncio.get_running_loop().add_signal_handler(getattr(signal, name), task.cancel)
+    connection.protocol.set_writer(_Writer(sys.stdout.buffer))
+    sys.stdout = sys.stderr  # a stray print must not enter the protocol
+    reader = StdinAsyncReader(sys.stdin.buffer, connection.thread_pool)
+    try:
+        await run_async(threading.Event(), reader, connection.protocol)
+    except SystemExit as ending:
+        return 1 if ending.code else 0
+    except asyncio.CancelledError:
+        task.uncancel()
+    finally:
+        await shutdown()
+    return 0
+
+
+class _Writer(StdoutWriter):
+    def write(self, data: bytes) -> None:
+        # The editor may be gone while the sessions are still being closed.
+        with suppress(OSError, ValueError):
+            super().write(data)
+
+
+def serve() -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(name)s: %(message)s")
+    # pygls logs whole messages, keys and file contents included.
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)
+    # The thread that reads stdin cannot be woken, and a normal exit would wait for it.
+    os._exit(asyncio.run(_run()))

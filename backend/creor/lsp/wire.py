@@ -1,0 +1,159 @@
+"""The `creor/*` methods. The extension's types are generated from these tables."""
+
+from pydantic import ConfigDict, Field, NonNegativeInt
+from pydantic.alias_generators import to_camel
+
+from creor.protocol.approvals import Approval, Decision
+from creor.protocol.base import Model
+from creor.protocol.changes import TurnChanges, UndoReport
+from creor.protocol.events import Event
+
+
+class ClientOptions(Model):
+    """`initializationOptions`."""
+
+    trusted: bool = Field(False, strict=True)
+    events: bool = Field(False, alias="creor/events")
+    cards: bool = Field(False, alias="creor/cards")
+    save: bool = Field(False, alias="creor/save")
+
+
+class Position(Model):
+    line: NonNegativeInt
+    character: NonNegativeInt
+
+
+class Range(Model):
+    start: Position
+    end: Position
+
+
+class CommandArguments(Model):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    session_id: str | None = None
+
+
+class ChatArguments(CommandArguments):
+    prompt: str
+    uri: str | None = None
+    range: Range | None = None
+
+
+class Done(Model):
+    pass
+
+
+class SessionParams(Model):
+    session_id: str
+
+
+class EventParams(SessionParams):
+    event: Event
+
+
+class ApprovalParams(SessionParams):
+    """Sent again, with what is still undecided, whenever a review moves on."""
+
+    approval: Approval
+    decisions: int = 0  # how many so far; it stays the same when the user amends the proposal
+
+
+class ApprovalId(Model):
+    approval_id: str
+
+
+class AnswerParams(ApprovalId):
+    decision: Decision
+
+
+class DecideParams(ApprovalId):
+    """One hunk; with no hunk, one file; with no file, all."""
+
+    accept: bool
+    path: str | None = None
+    hunk_id: str | None = None
+
+
+class ProposalParams(ApprovalId):
+    path: str
+
+
+class AmendParams(ProposalParams):
+    text: str
+
+
+class Texts(Model):
+    left: str
+    right: str
+
+
+class ConfigureParams(Model):
+    model: str | None = None
+    keys: dict[str, str] = Field({}, repr=False)
+    base_urls: dict[str, str] = {}
+
+
+class ProviderInfo(Model):
+    id: str
+    label: str
+    needs_key: bool
+    default_model: str | None
+
+
+class ModelStatus(Model):
+    model: str | None
+    problem: str | None
+    providers: list[ProviderInfo]
+
+
+class SessionHistory(Model):
+    events: list[Event]
+    changes: list[TurnChanges]
+
+
+class TurnParams(Model):
+    turn: str
+
+
+class TurnFileParams(TurnParams):
+    path: str
+    hunk_id: str | None = None
+
+
+class KeepParams(TurnParams):
+    path: str | None = None
+    hunk_id: str | None = None
+
+
+class ReplayParams(TurnParams):
+    undo: bool
+    skip_conflicts: bool = False
+
+
+class RewindParams(SessionParams, TurnParams):
+    files: bool
+    conversation: bool
+    skip_conflicts: bool = False
+
+
+REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
+    "creor/configure": (ConfigureParams, ModelStatus),
+    "creor/history": (SessionParams, SessionHistory),
+    "creor/close": (SessionParams, Done),
+    "creor/answer": (AnswerParams, Done),
+    "creor/decide": (DecideParams, Done),
+    "creor/proposal": (ProposalParams, Texts),
+    "creor/amend": (AmendParams, Done),
+    "creor/changes": (TurnParams, TurnChanges),
+    "creor/changedFile": (TurnFileParams, Texts),
+    "creor/keep": (KeepParams, TurnChanges),
+    "creor/takeBack": (TurnFileParams, TurnChanges),
+    "creor/replay": (ReplayParams, UndoReport),
+    "creor/rewind": (RewindParams, UndoReport),
+}
+NOTIFICATIONS: dict[str, type[Model]] = {
+    "creor/event": EventParams,
+    "creor/approval": ApprovalParams,
+    "creor/approvalEnd": ApprovalId,
+}

@@ -1,0 +1,59 @@
+"""The base model and the errors that users are meant to read."""
+
+import re
+from typing import Any
+from uuid import uuid4
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class CreorError(Exception):
+    """An expected failure. Its text is shown as it is, so it names the cause and the next step."""
+
+
+class ConfigError(CreorError):
+    """Bad usage or configuration."""
+
+
+def without_surrogates(value: Any) -> Any:
+    """File names and model output can hold lone surrogates, which JSON encoders refuse."""
+    if isinstance(value, str):
+        return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
+    if isinstance(value, list):
+        return [without_surrogates(item) for item in value]
+    if isinstance(value, dict):
+        return {without_surrogates(key): without_surrogates(item) for key, item in value.items()}
+    return value
+
+
+class Model(BaseModel):
+    """A value that crosses a process boundary or is stored."""
+
+    model_config = ConfigDict(
+        frozen=True, defer_build=True, json_schema_serialization_defaults_required=True
+    )
+
+    _clean = model_validator(mode="before")(without_surrogates)
+
+
+def describe_invalid(error: ValidationError) -> str:
+    faults = [(".".join(map(str, fault["loc"])), fault["msg"]) for fault in error.errors()[:5]]
+    return "; ".join(f"{place}: {cause}" if place else cause for place, cause in faults)
+
+
+def describe_error(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    if isinstance(error, CreorError):
+        return str(error)
+    return f"{type(error).__name__}: {error}"
+
+
+def new_id() -> str:
+    return uuid4().hex[:12]
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else many or noun + 's'}"

@@ -1,0 +1,110 @@
+"""A change to files: exact bytes for the engine, and lines for people."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from creor.protocol.base import CreorError, Model
+
+
+@dataclass(frozen=True)
+class Content:
+    """What a path holds. A link's data is its target."""
+
+    data: bytes = b""
+    kind: Literal["file", "link", "folder"] = "file"
+    mode: int | None = None
+    text: str | None = None  # with its own line ends and no BOM; None for what is not text
+    encoding: str = "utf-8"
+    bom: bytes = b""
+
+    def with_text(self, text: str) -> Self:
+        """The same file holding other text, in the same encoding."""
+        if self.text and self.bom + self.text.encode(self.encoding, "replace") != self.data:
+            raise CreorError(
+                f"The file does not survive a round trip through {self.encoding}, "
+                "so an edit would change bytes outside it."
+            )
+        try:
+            return replace(self, data=self.bom + text.encode(self.encoding), text=text)
+        except UnicodeEncodeError as error:
+            character = text[error.start]
+            raise CreorError(
+                f"The file's encoding, {self.encoding}, cannot hold {character!r} "
+                f"(U+{ord(character):04X}). Use an escape or another character."
+            ) from error
+
+
+def same_content(one: Content | None, other: Content | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return (one.kind, one.data) == (other.kind, other.data)
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """None stands for no file. In a move, `before` is what `moved_from` holds."""
+
+    path: Path
+    before: Content | None
+    after: Content | None
+    moved_from: Path | None = None
+
+    @property
+    def alters(self) -> bool:
+        before, after = self.before, self.after
+        if self.moved_from or not same_content(before, after):
+            return True
+        return bool(before and after and before.mode != after.mode)
+
+
+ChangeSet = list[FileChange]
+
+
+class Hunk(Model):
+    """Lines count from 1 and come without their endings."""
+
+    id: str
+    old_start: int
+    new_start: int
+    above: list[str]
+    removed: list[str]
+    added: list[str]
+    below: list[str]
+    lines_cut: int = 0
+
+
+class FileDiff(Model):
+    path: str
+    kind: Literal["modify", "create", "delete", "move"]
+    moved_from: str | None = None
+    added: int
+    removed: int
+    hunks: list[Hunk]
+    note: str = ""
+
+
+class TurnChanges(Model):
+    """What a turn changed, as the files stand now, less the hunks that the user has kept."""
+
+    turn: str
+    undone: bool
+    files: list[FileDiff]
+    file_count: int  # of all that the turn changed
+
+
+class Conflict(Model):
+    path: str
+    reason: str
+    hunks: list[Hunk] = []
+
+
+class UndoReport(Model):
+    """With `done` false nothing was changed, and `conflicts` says why."""
+
+    done: bool
+    turns: list[str]
+    files: list[str]
+    conflicts: list[Conflict]
+    left_out: list[str]
+    message: str

@@ -1,0 +1,56 @@
+"""Every tool name that flags and rules may use, built or not, and other agents' spellings."""
+
+CATEGORIES: dict[str, tuple[str, ...]] = {
+    "file": (
+        "read", "write", "edit", "glob", "grep", "ls", "multiedit", "apply_patch",
+        "notebook_edit", "find_files", "external-directory",
+    ),
+    "shell": ("bash", "powershell", "git-secret-scanner"),
+    "code": ("lsp", "codesearch"),
+    "web": ("webfetch", "websearch"),
+    "planning": (
+        "todo", "task", "question", "tool_search", "plan", "goal", "jobs", "skill", "batch",
+        "artifact", "memory", "cron", "worktree", "send_message", "notify", "secret_request",
+        "sleep",
+    ),
+    "mcp": ("mcp_resources",),
+}  # fmt: skip
+
+_CATEGORY_OF = {tool: category for category, tools in CATEGORIES.items() for tool in tools}
+TOOL_NAMES = tuple(_CATEGORY_OF)
+_OUTSIDE_PREFIXES = ("mcp__", "plugin_")
+
+_OTHER_SPELLINGS = {
+    "read": ("read_file", "view"),
+    "write": ("create", "write_file", "create_file"),
+    "edit": ("str_replace", "edit_file"),
+    "ls": ("list", "list_dir", "list_directory"),
+    "apply_patch": ("patch",),
+    "bash": ("execute", "run_command"),
+    "webfetch": ("fetch_url", "fetch"),
+    "todo": ("todo_write", "todo_read"),
+    "task": ("agent",),
+    "question": ("ask_user", "ask_user_question"),
+}
+
+
+def fold(name: str) -> str:
+    """`NotebookEdit`, `notebook-edit` and `notebook_edit` are one name."""
+    return name.strip().lower().replace("_", "").replace("-", "")
+
+
+_BY_SPELLING = {
+    fold(spelling): tool
+    for tool in TOOL_NAMES
+    for spelling in (tool, *_OTHER_SPELLINGS.get(tool, ()))
+}
+
+
+def tool_named(spelling: str) -> str | None:
+    if spelling.startswith(_OUTSIDE_PREFIXES):
+        return spelling
+    return _BY_SPELLING.get(fold(spelling))
+
+
+def category_of(tool: str) -> str:
+    return "mcp" if tool.startswith(_OUTSIDE_PREFIXES) else _CATEGORY_OF[tool]

@@ -1,0 +1,133 @@
+"""Starts commands, streams their output, and ends everything that they started."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from creor.protocol.base import new_id
+from creor.sandbox.output import BoundedOutput
+
+_MARKER = "CREOR_COMMAND_ID"
+_SHOW_EVERY_SECONDS = 0.05
+_GRACE_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: Sequence[str]
+    workdir: Path
+    environment: dict[str, str]
+    timeout_seconds: float
+
+
+class _Child(asyncio.SubprocessProtocol):
+    def __init__(self, output: BoundedOutput) -> None:
+        loop = asyncio.get_running_loop()
+        self.output: BoundedOutput | None = output
+        self.exited: asyncio.Future[None] = loop.create_future()
+        self.drained: asyncio.Future[None] = loop.create_future()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if self.output:
+            self.output.add(data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self.drained.set_result(None)
+
+    def process_exited(self) -> None:
+        self.exited.set_result(None)
+
+
+class Processes:
+    """One session's commands. What they leave running in the background lives until `close`."""
+
+    def __init__(self) -> None:
+        self._markers: set[str] = set()
+        self._lingering: list[asyncio.SubprocessTransport] = []
+
+    async def run(
+        self, launch: Launch, output: BoundedOutput, show: Callable[[str], None]
+    ) -> int | None:
+        """The exit code, or None after a timeout."""
+        marker = new_id()
+        self._markers.add(marker)
+        transport, child = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Child(output),
+            *launch.argv,
+            cwd=launch.workdir,
+            env=launch.environment | {_MARKER: marker},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+        try:
+            async with asyncio.timeout(launch.timeout_seconds):
+                while not child.exited.done():
+                    await asyncio.wait([child.exited], timeout=_SHOW_EVERY_SECONDS)
+                    if text := output.take_unshown():
+                        show(text)
+            return transport.get_returncode()
+        except TimeoutError:
+            return None
+        finally:
+            if not child.exited.done():
+                await asyncio.to_thread(_end, {marker}, transport.get_pid())
+            # A background child may hold the pipe open for ever.
+            await asyncio.wait([child.exited, child.drained], timeout=_SHOW_EVERY_SECONDS)
+            output.add(b"", final=True)
+            child.output = None
+            if text := output.take_unshown():
+                show(text)
+            if child.drained.done():
+                transport.close()
+            else:
+                self._lingering.append(transport)
+
+    async def close(self) -> None:
+        if self._markers:
+            await asyncio.to_thread(_end, self._markers, None)
+        for transport in self._lingering:
+            transport.close()
+        self._markers, self._lingering = set(), []
+
+
+def _end(markers: set[str], leader: int | None) -> None:
+    """A daemon leaves its process group and its parent, but it keeps its environment."""
+    import psutil
+
+    def living() -> set[psutil.Process]:
+        found: set[psutil.Process] = set()
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.pid == leader or process.environ().get(_MARKER) in markers:
+                    found.update([process, *process.children(recursive=True)])
+        return found
+
+    def running(processes: set[psutil.Process]) -> bool:
+        for process in processes:
+            with suppress(psutil.Error):
+                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                    return True
+        return False
+
+    if not (asked := living()):
+        return
+    for process in asked:
+        with suppress(psutil.Error):
+            process.terminate()  # first, so that programs such as git can remove their locks
+    deadline = time.monotonic() + _GRACE_SECONDS
+    while running(asked) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    if leader and sys.platform != "win32":
+        with suppress(OSError):
+            os.killpg(leader, signal.SIGKILL)
+    for process in asked | living():
+        with suppress(psutil.Error):
+            process.kill()

@@ -1,0 +1,1 @@
+"""The session log, and what derives from it."""

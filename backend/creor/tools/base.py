@@ -1,0 +1,180 @@
+"""What a tool is. It declares its effects and does its work; dispatch does all the asking."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar, get_origin
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from creor.protocol.changes import FileDiff
+from creor.protocol.effects import Effect, RunCommand
+from creor.protocol.events import Status
+from creor.protocol.messages import Image, ToolSpec
+from creor.protocol.tool_names import fold
+from creor.workspace.draft import Draft
+from creor.workspace.files import Workspace
+from creor.workspace.seen import SeenFiles
+
+_OTHER_SPELLINGS = {
+    "file_path": ("path", "file", "filename", "notebook_path"),
+    "path": ("directory_path", "directory", "folder", "dir", "file_path"),
+    "old_string": ("old_str", "old_text"),
+    "new_string": ("new_str", "new_text"),
+    "replace_all": ("change_all",),
+    "content": ("contents", "file_text", "text"),
+    "command": ("cmd",),
+    "workdir": ("cwd", "working_directory"),
+    "timeout_seconds": ("timeout",),
+    "case_insensitive": ("-i", "ignore_case"),
+    "before": ("-B",),
+    "after": ("-A",),
+    "context": ("-C",),
+    "glob": ("include",),
+    "patch": ("patch_text", "diff", "input"),
+    "cell": ("cell_id",),
+    "source": ("new_source",),
+    "operation": ("edit_mode",),
+}
+_REMARKS = ("description", "explanation")
+
+
+class Params(BaseModel):
+    """Takes arguments as models really send them. An unknown one may matter, so it is an error."""
+
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _usual_spellings(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        fields = cls.model_fields
+        names = {fold(other): name for name in fields for other in _OTHER_SPELLINGS.get(name, ())}
+        names |= {fold(name): name for name in fields}
+        values: dict[str, Any] = {}
+        for key, value in given.items():
+            name = names.get(fold(key)) or str(key)
+            if value is None or (name in _REMARKS and name not in fields):
+                continue
+            if name in values:
+                raise ValueError(f"{name} is given twice")
+            if name in fields and get_origin(fields[name].annotation) is list:
+                value = _as_list(value)
+            values[name] = value
+        return values
+
+
+def _as_list(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(value), list):
+            return parsed
+    return [value]
+
+
+@dataclass(frozen=True)
+class Result:
+    """`text` is for the model, and the rest is for the call's tile."""
+
+    text: str
+    summary: str
+    status: Status = "ok"
+    images: list[Image] = field(default_factory=list)
+    files: list[FileDiff] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    exit_code: int | None = None
+    target: str | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a tool may use during one turn."""
+
+    workspace: Workspace
+    seen: SeenFiles
+    may_read: Callable[[Path, Path], bool]  # a path, found below one that the gate has passed
+    withheld: dict[Path, int] = field(default_factory=dict)  # by folder: files that it may not read
+
+
+P = TypeVar("P", bound=Params)
+
+
+class Tool(ABC, Generic[P]):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    description: ClassVar[str]
+    params: type[P]
+
+    @abstractmethod
+    def effects(self, params: P, workspace: Workspace) -> list[Effect]: ...
+
+    def target(self, params: P, effects: list[Effect], workspace: Workspace) -> str:
+        names = (workspace.display(e.path) for e in effects if not isinstance(e, RunCommand))
+        return ", ".join(dict.fromkeys(names))
+
+    def spec(self) -> ToolSpec:
+        schema = self.params.model_json_schema()
+        return ToolSpec(self.name, self.description, _lean(schema, schema.pop("$defs", {})))
+
+
+class ReadingTool(Tool[P]):
+    """Changes nothing, so it may run beside others."""
+
+    @abstractmethod
+    async def run(self, params: P, context: Context) -> Result: ...
+
+
+class EditingTool(Tool[P]):
+    @abstractmethod
+    def propose(self, params: P, draft: Draft, context: Context) -> None:
+        """Makes the edit in the draft. Runs in a thread."""
+
+    def is_dry_run(self, params: P) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+    workdir: Path
+    description: str
+    timeout_seconds: float | None
+
+
+class CommandTool(Tool[P]):
+    @abstractmethod
+    def command(self, params: P, workspace: Workspace) -> Command: ...
+
+    @abstractmethod
+    def argv(self, text: str) -> list[str]: ...
+
+    def effects(self, params: P, workspace: Workspace) -> list[Effect]:
+        command = self.command(params, workspace)
+        return [RunCommand(command.text, command.workdir)]
+
+    def target(self, params: P, effects: list[Effect], workspace: Workspace) -> str:
+        return self.command(params, workspace).text
+
+
+def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Small, flat schemas cost fewer tokens, and every provider takes them."""
+    if "$ref" in schema:
+        schema = definitions[schema["$ref"].rpartition("/")[2]]
+    if choices := schema.get("anyOf"):
+        schema = choices[0] | schema
+    lean: dict[str, Any] = {
+        key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
+    }
+    if schema.get("default"):
+        lean["default"] = schema["default"]
+    if "items" in schema:
+        lean["items"] = _lean(schema["items"], definitions)
+    if properties := schema.get("properties"):
+        lean["properties"] = {name: _lean(each, definitions) for name, each in properties.items()}
+        lean.pop("description", None)
+    return lean

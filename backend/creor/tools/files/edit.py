@@ -1,0 +1,39 @@
+from creor.protocol.base import CreorError
+from creor.protocol.effects import ChangePath, Effect, ReadPath
+from creor.tools.base import Context, EditingTool, Params
+from creor.tools.files.matching import replace_text
+from creor.workspace.draft import Draft
+from creor.workspace.files import Workspace
+
+
+class EditParams(Params):
+    file_path: str
+    old_string: str
+    new_string: str
+    replace_all: bool = False
+
+
+class Edit(EditingTool[EditParams]):
+    name = "edit"
+    title = "Edit"
+    description = (
+        "Replace old_string with new_string in a file. Copy old_string exactly, without read's "
+        "line numbers, and with enough lines to be unique unless replace_all is set."
+    )
+    params = EditParams
+
+    def effects(self, params: EditParams, workspace: Workspace) -> list[Effect]:
+        path = workspace.resolve(params.file_path)
+        return [ChangePath(path), ReadPath(path)]
+
+    def propose(self, params: EditParams, draft: Draft, context: Context) -> None:
+        path = context.workspace.resolve(params.file_path)
+        creates = not params.old_string and not draft.get(path)
+        text = "" if creates else draft.text(path)
+        try:
+            text = replace_text(
+                text, params.old_string, params.new_string, everywhere=params.replace_all
+            )
+        except CreorError as error:
+            raise CreorError(f"{context.workspace.display(path)}: {error}") from error
+        draft.write(path, text)

@@ -1,0 +1,41 @@
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from creor.protocol.base import CreorError
+from creor.protocol.effects import Effect
+from creor.tools.base import Context, EditingTool, Params
+from creor.tools.files.edit import Edit, EditParams
+from creor.workspace.draft import Draft
+from creor.workspace.files import Workspace
+
+
+class MultiEditParams(Params):
+    edits: list[EditParams] = Field(min_length=1, max_length=500)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_file_for_all(cls, given: Any) -> Any:
+        """Other agents name the file once, beside the edits."""
+        match given:
+            case {"file_path": path, "edits": [*edits]} if all(isinstance(e, dict) for e in edits):
+                rest = {key: value for key, value in given.items() if key != "file_path"}
+                return rest | {"edits": [{"file_path": path} | edit for edit in edits]}
+        return given
+
+
+class MultiEdit(EditingTool[MultiEditParams]):
+    name = "multiedit"
+    title = "Edit"
+    description = "Make several edits, in order, in one file or many. All of them land, or none."
+    params = MultiEditParams
+
+    def effects(self, params: MultiEditParams, workspace: Workspace) -> list[Effect]:
+        return [effect for edit in params.edits for effect in Edit().effects(edit, workspace)]
+
+    def propose(self, params: MultiEditParams, draft: Draft, context: Context) -> None:
+        for number, edit in enumerate(params.edits, 1):
+            try:
+                Edit().propose(edit, draft, context)
+            except CreorError as error:
+                raise CreorError(f"Edit {number} failed, so none was made. {error}") from error

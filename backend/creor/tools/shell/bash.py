@@ -1,0 +1,47 @@
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+from pydantic import Field
+
+from creor.protocol.base import CreorError
+from creor.tools.base import Command, CommandTool, Params
+from creor.workspace.files import Workspace
+
+MAX_COMMAND_CHARS = 100_000
+
+
+class BashParams(Params):
+    command: str | list[str]
+    description: str = Field("", description="What it does, in a few words, for the user")
+    workdir: str = "."
+    timeout_seconds: float | None = Field(None, gt=0, description="120 unless given")
+
+
+class Bash(CommandTool[BashParams]):
+    name = "bash"
+    title = "Run"
+    description = (
+        "Run a shell command in the project's environment, with no stdin. Each call is a new "
+        "shell. End a server's command with & to keep it running. Use the file tools, not the "
+        "shell, to read, search and edit."
+    )
+    params = BashParams
+
+    def command(self, params: BashParams, workspace: Workspace) -> Command:
+        text = params.command if isinstance(params.command, str) else shlex.join(params.command)
+        if not text.strip() or "\0" in text:
+            raise CreorError("The command is empty or holds a NUL character.")
+        if len(text) > MAX_COMMAND_CHARS:
+            raise CreorError(f"The command is over {MAX_COMMAND_CHARS:,} characters. Use a file.")
+        workdir = workspace.resolve(params.workdir)
+        return Command(text, workdir, params.description, params.timeout_seconds)
+
+    def argv(self, text: str) -> list[str]:
+        # On Windows the `bash` on PATH is WSL's; Git's own lies beside git.
+        git = shutil.which("git") if os.name == "nt" else None
+        program = shutil.which("bash", path=str(Path(git).parents[1] / "bin") if git else None)
+        if program is None:
+            raise CreorError("bash is not installed.")
+        return [program, "--norc", "-c", text]

@@ -1,0 +1,1 @@
+"""Every read and write of the user's files."""

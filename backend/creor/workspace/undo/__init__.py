@@ -1,0 +1,1 @@
+"""The record of what the agent changed, and the way back."""

@@ -1,0 +1,111 @@
+"""Lists a tree as git would see it, with or without git."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from creor.protocol.decoding import decode
+from creor.workspace.paths import display
+
+NEVER_LISTED = frozenset({".git", ".hg", ".svn", ".jj"})
+TOOL_FOLDERS = frozenset(
+    {"node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
+)
+IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")
+
+# Takes a path below the rules' folder; None where no rule speaks of it.
+_Rules = Callable[[str], bool | None]
+
+
+def _read_rules(folder: str) -> _Rules | None:
+    lines: list[str] = []
+    for name in IGNORE_FILES:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            with suppress(OSError):
+                lines += re.split(r"\r?\n", decode(Path(path).read_bytes()).text or "")
+    if not any(line.strip() and not line.startswith("#") for line in lines):
+        return None
+
+    from pathspec import GitIgnoreSpec
+
+    rules = []
+    for line in reversed(lines):
+        with suppress(ValueError, re.error):  # git skips a malformed line too
+            for pattern in GitIgnoreSpec.from_lines([line]).patterns:
+                if pattern.include is not None:
+                    rules.append((re.compile(_last_part(line)), pattern))
+    # Most names match no rule's last part, and one expression can tell.
+    any_last_part = re.compile("|".join({last.pattern for last, _ in rules}))
+
+    def verdict(path: str) -> bool | None:
+        name = path.removesuffix("/").rpartition("/")[2]
+        if not any_last_part.match(name):
+            return None
+        return next(
+            (p.include for last, p in rules if last.match(name) and p.match_file(path)), None
+        )
+
+    return verdict
+
+
+def _last_part(line: str) -> str:
+    last = line.rstrip(" ").removeprefix("!").rstrip("/").rpartition("/")[2]
+    return fnmatch.translate("*" if "\\" in last or "[" in last[:1] or "[^" in last else last)
+
+
+class Tree:
+    """Paths are relative to the root, with `/`. A folder's ignore files are read once."""
+
+    def __init__(self, root: Path, skip: Path | None = None) -> None:
+        self.root = str(root)
+        self._skipped = display(skip, root) if skip else None
+        self._chains: dict[str, list[tuple[int, _Rules]]] = {}
+
+    def is_ignored(self, name: str, *, is_folder: bool) -> bool:
+        """Judges the entry itself, not the folders above it."""
+        parent, _, last = name.rpartition("/")
+        if last in NEVER_LISTED or name == self._skipped:
+            return True
+        if is_folder and (
+            last in TOOL_FOLDERS or os.path.exists(os.path.join(self.root, name, "pyvenv.cfg"))
+        ):
+            return True
+        for start, rules in self._chain(parent):
+            if (verdict := rules(name[start:] + "/" * is_folder)) is not None:
+                return verdict
+        return False
+
+    def walk(
+        self, start: str = "", before_listing: Callable[[str], None] | None = None
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Everything below `start` that is not ignored. Links are not followed."""
+        folders = [start]
+        while folders:
+            folder = folders.pop()
+            if before_listing:
+                before_listing(folder)
+            try:
+                entries = list(os.scandir(os.path.join(self.root, folder)))
+            except OSError:
+                continue
+            for entry in entries:
+                name = f"{folder}/{entry.name}" if folder else entry.name
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if not self.is_ignored(name, is_folder=is_folder):
+                    yield name, entry
+                    if is_folder:
+                        folders.append(name)
+
+    def _chain(self, folder: str) -> list[tuple[int, _Rules]]:
+        """The rules that bind a folder's entries, innermost first."""
+        if folder not in self._chains:
+            path = os.path.join(self.root, folder)
+            starts_a_repository = not folder or os.path.exists(os.path.join(path, ".git"))
+            outer = [] if starts_a_repository else self._chain(folder.rpartition("/")[0])
+            own = _read_rules(path)
+            self._chains[folder] = [(len(folder) + bool(folder), own), *outer] if own else outer
+        return self._chains[folder]

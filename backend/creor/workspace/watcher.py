@@ -1,0 +1,52 @@
+"""Tells when chosen files may have changed."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from watchdog.events import FileSystemEvent
+    from watchdog.observers.api import BaseObserver
+
+_READS = ("opened", "closed_no_write")
+
+
+class Watcher:
+    """Watches the files' folders, since many programs save by replacing the file."""
+
+    def __init__(self, on_change: Callable[[Path], None]) -> None:
+        """`on_change` is called in another thread."""
+        self._on_change = on_change
+        self._files: set[Path] = set()
+        self._folders: set[Path] = set()
+        self._observer: BaseObserver | None = None
+
+    def watch(self, path: Path) -> None:
+        self._files.add(path)
+        if path.parent in self._folders:
+            return
+        # Where the system has no watch left, changes go untold; writes still check for them.
+        with suppress(OSError):
+            if self._observer is None:
+                from watchdog.observers import Observer
+
+                self._observer = Observer()
+                self._observer.start()
+            self._observer.schedule(self, str(path.parent))  # type: ignore[arg-type]
+            self._folders.add(path.parent)
+
+    def dispatch(self, event: "FileSystemEvent") -> None:
+        if event.event_type in _READS:
+            return
+        paths = {Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name}
+        if event.is_directory and event.event_type != "modified":
+            self._folders -= paths
+            paths = {file for file in list(self._files) if file.parent in paths}
+        for path in paths & self._files:
+            self._on_change(path)
+
+    def close(self) -> None:
+        if self._observer:
+            self._observer.stop()
