@@ -12,12 +12,12 @@ from creor.protocol.base import CreorError, describe_error, plural
 from creor.protocol.changes import FileDiff
 from creor.protocol.effects import RunCommand
 from creor.protocol.events import Notice, ToolOutput
+from creor.protocol.tasks import to_the_end
 from creor.sandbox.environment import command_environment
 from creor.sandbox.output import BoundedOutput
 from creor.sandbox.process import Launch
 from creor.tools.base import Command, CommandTool, Result
 from creor.workspace.diffs import diff_of
-from creor.workspace.landing import to_the_end
 from creor.workspace.undo.history import is_folder_step, readable
 from creor.workspace.undo.snapshot import Window
 

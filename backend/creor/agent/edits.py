@@ -8,11 +8,11 @@ from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, describe_error, plural
 from creor.protocol.changes import ChangeSet, FileChange, same_content
 from creor.protocol.effects import ReadPath
+from creor.protocol.tasks import to_the_end
 from creor.tools.base import EditingTool, Result
 from creor.workspace import disk
 from creor.workspace.diffs import counts, diff_of, hunks_text
 from creor.workspace.draft import Draft
-from creor.workspace.landing import to_the_end
 from creor.workspace.merging import holds_change
 
 _VERBS = {"modify": "Changed", "create": "Created", "delete": "Deleted", "move": "Moved to"}

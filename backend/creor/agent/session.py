@@ -26,6 +26,7 @@ from creor.protocol.events import (
 )
 from creor.protocol.host import Host
 from creor.protocol.messages import ModelRequest, Note, Prompt, Reply
+from creor.protocol.tasks import until_cancelled
 from creor.providers.base import ModelSetupError, Provider
 from creor.providers.chat_completions import ChatCompletions
 from creor.providers.selection import ModelChoice, choose_endpoint, secret_variables
@@ -160,7 +161,7 @@ class Session:
     ) -> tuple[Turn, Provider]:
         project, permissions = self.project, self._permissions
         await permissions.load(self._host)
-        endpoint = await choose_endpoint(model, permissions.gate.config)
+        endpoint = await until_cancelled(choose_endpoint(model, permissions.gate.config))
         if self._provider is None or self._provider.endpoint != endpoint:
             if self._provider:
                 await self._provider.close()
@@ -217,7 +218,7 @@ class Session:
             self._host.show(event)
 
         try:
-            reply = await ask_model(provider, request, show)
+            reply = await until_cancelled(ask_model(provider, request, show))
         except (asyncio.CancelledError, CreorError):
             if said:  # the user has read it, so it stays in the conversation
                 turn.record(Reply(model=provider.endpoint.name, text="".join(said)))

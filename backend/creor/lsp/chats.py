@@ -11,8 +11,9 @@ from creor.lsp.connection import Connection
 from creor.lsp.documents import Documents
 from creor.lsp.plain_view import PlainView
 from creor.protocol.base import CreorError
-from creor.protocol.events import Event
+from creor.protocol.events import Event, Failure
 from creor.protocol.host import Host
+from creor.providers.base import ModelSetupError
 from creor.providers.presets import PRESETS
 from creor.providers.selection import ModelChoice, choose_endpoint
 from creor.sessions.views import shown
@@ -72,7 +73,8 @@ class Chats:
         try:
             model = (await choose_endpoint(self._model, self._project.config())).name
         except CreorError as error:
-            problem = str(error)
+            is_model = isinstance(error, ModelSetupError)
+            problem = Failure(message=str(error), fix="model" if is_model else "config")
         providers = [
             wire.ProviderInfo(
                 id=name,

@@ -37,7 +37,7 @@ class _Mark:
         lines = f"+{len(hunk.added)} −{len(hunk.removed)}"
         first = next((line.strip()[:80] for line in hunk.added if line.strip()), "")
         what = {
-            "modify": f"this change ({diff.note or lines}){f': {first}' if first else ''}",
+            "modify": f"this change ({lines}){f': {first}' if first else ''}",
             "create": f"to create this file ({lines})",
             "delete": "to delete this file",
             "move": f"to move {diff.moved_from} to {diff.path} ({lines})",

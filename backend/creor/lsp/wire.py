@@ -6,7 +6,7 @@ from pydantic.alias_generators import to_camel
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import Model
 from creor.protocol.changes import TurnChanges, UndoReport
-from creor.protocol.events import Event
+from creor.protocol.events import Event, Failure
 
 
 class ClientOptions(Model):
@@ -103,7 +103,7 @@ class ProviderInfo(Model):
 
 class ModelStatus(Model):
     model: str | None
-    problem: str | None
+    problem: Failure | None
     providers: list[ProviderInfo]
 
 

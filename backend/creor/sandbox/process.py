@@ -2,21 +2,20 @@
 
 import asyncio
 import os
-import signal
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from creor.protocol.base import new_id
+from creor.sandbox import ending
 from creor.sandbox.output import BoundedOutput
 
-_MARKER = "CREOR_COMMAND_ID"
 _SHOW_EVERY_SECONDS = 0.05
-_GRACE_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,7 @@ class Processes:
 
     def __init__(self) -> None:
         self._markers: set[str] = set()
+        self._strays: set[psutil.Process] = set()
         self._lingering: list[asyncio.SubprocessTransport] = []
 
     async def run(
@@ -62,7 +62,7 @@ class Processes:
             lambda: _Child(output),
             *launch.argv,
             cwd=launch.workdir,
-            env=launch.environment | {_MARKER: marker},
+            env=launch.environment | {ending.MARKER: marker},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.STDOUT,
             start_new_session=True,
@@ -78,13 +78,16 @@ class Processes:
             return None
         finally:
             if not child.exited.done():
-                await asyncio.to_thread(_end, {marker}, transport.get_pid())
+                await asyncio.to_thread(ending.end, {marker}, transport.get_pid(), [])
             # A background child may hold the pipe open for ever.
             await asyncio.wait([child.exited, child.drained], timeout=_SHOW_EVERY_SECONDS)
             output.add(b"", final=True)
             child.output = None
             if text := output.take_unshown():
                 show(text)
+            if not child.drained.done() or _has_members(transport.get_pid()):
+                # Noted now: a session's number can be reused once the session is empty.
+                self._strays |= await asyncio.to_thread(ending.started_by, [], transport.get_pid())
             if child.drained.done():
                 transport.close()
             else:
@@ -92,42 +95,15 @@ class Processes:
 
     async def close(self) -> None:
         if self._markers:
-            await asyncio.to_thread(_end, self._markers, None)
+            await asyncio.to_thread(ending.end, self._markers, None, self._strays)
         for transport in self._lingering:
             transport.close()
-        self._markers, self._lingering = set(), []
+        self._markers, self._strays, self._lingering = set(), set(), []
 
 
-def _end(markers: set[str], leader: int | None) -> None:
-    """A daemon leaves its process group and its parent, but it keeps its environment."""
-    import psutil
-
-    def living() -> set[psutil.Process]:
-        found: set[psutil.Process] = set()
-        for process in psutil.process_iter():
-            with suppress(psutil.Error):
-                if process.pid == leader or process.environ().get(_MARKER) in markers:
-                    found.update([process, *process.children(recursive=True)])
-        return found
-
-    def running(processes: set[psutil.Process]) -> bool:
-        for process in processes:
-            with suppress(psutil.Error):
-                if process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
-                    return True
-        return False
-
-    if not (asked := living()):
-        return
-    for process in asked:
-        with suppress(psutil.Error):
-            process.terminate()  # first, so that programs such as git can remove their locks
-    deadline = time.monotonic() + _GRACE_SECONDS
-    while running(asked) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    if leader and sys.platform != "win32":
+def _has_members(group: int) -> bool:
+    if sys.platform != "win32":
         with suppress(OSError):
-            os.killpg(leader, signal.SIGKILL)
-    for process in asked | living():
-        with suppress(psutil.Error):
-            process.kill()
+            os.killpg(group, 0)
+            return True
+    return False

@@ -12,8 +12,15 @@ from creor.protocol.decoding import decode
 MAX_EDIT_BYTES = 16 * 2**20
 
 
+def _is_direct(path: Path) -> bool:
+    """Paths here are resolved, so a link above one has come since, and leads somewhere else."""
+    return os.path.realpath(path.parent) == str(path.parent)
+
+
 def read_raw(path: Path) -> Content | None:
     """What is at `path` itself, not decoded. Opening a pipe or a device could hang."""
+    if not _is_direct(path):
+        return None
     try:
         status = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -41,6 +48,8 @@ def decoded(content: Content | None) -> Content | None:
 
 
 def remove(path: Path, content: Content) -> None:
+    if not _is_direct(path):
+        return
     if content.kind != "folder":
         path.unlink(missing_ok=True)
     elif path.is_dir() and not any(path.iterdir()):
@@ -49,6 +58,8 @@ def remove(path: Path, content: Content) -> None:
 
 def put(path: Path, content: Content) -> None:
     """Writes in place, which keeps hard links, the owner and extended attributes."""
+    if not _is_direct(path):
+        raise CreorError(f"A folder above {path} has become a link.")
     if content.kind == "link":
         path.unlink(missing_ok=True)
         path.symlink_to(os.fsdecode(content.data))

@@ -1,44 +1,29 @@
 """Lands an approved change set in the editor's buffers and on the disk."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock, Timeout
 
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.changes import ChangeSet, FileChange, same_content
 from creor.protocol.host import Editor
+from creor.protocol.tasks import to_the_end
 from creor.workspace import disk
 from creor.workspace.files import Workspace
 from creor.workspace.merging import MergeConflict, holds_change, merge
 from creor.workspace.undo import writing
 from creor.workspace.undo.store import Step, Store
 
-T = TypeVar("T")
 _LOCK_SECONDS = 30
 _TRIES = 3
 
 
 class _BufferChanged(Exception):
     """The user typed just then, so the change has to be placed again."""
-
-
-async def to_the_end(work: Awaitable[T]) -> T:
-    """Holds a cancel back until `work` is done. The task's next wait then receives it."""
-    task, cancelled = asyncio.ensure_future(work), False
-    while not task.done():
-        try:
-            await asyncio.wait([task])
-        except asyncio.CancelledError:
-            cancelled = True
-    if cancelled and (current := asyncio.current_task()):
-        current.uncancel()
-        current.cancel()
-    return task.result()
 
 
 @dataclass
@@ -112,8 +97,6 @@ class Lander:
         """Checks the change against the file as it is now, and decides where it goes."""
         workspace, source = self._workspace, change.moved_from or change.path
         name = workspace.display(source)
-        if any(workspace.resolve(str(p), follow=False) != p for p in {source, change.path}):
-            raise CreorError(f"A folder above {name} has become a link.")
         if change.moved_from and workspace.read(change.path):
             raise CreorError(f"{workspace.display(change.path)} exists now.")
         current, in_buffer = workspace.locate(source)

@@ -149,7 +149,8 @@ class FileReview:
             return "binary"
         if before and after and before.mode and after.mode and before.mode != after.mode:
             return f"mode {before.mode:o} → {after.mode:o}"
-        return ""
+        # A legacy encoding is a guess, so the user should see which.
+        return content.encoding if content and not content.encoding.startswith("utf") else ""
 
 
 class Review:

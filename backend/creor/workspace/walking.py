@@ -1,12 +1,12 @@
 """Lists a tree as git would see it, with or without git."""
 
-import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from creor.gate.path_patterns import path_pattern
 from creor.protocol.decoding import decode
 from creor.workspace.paths import display
 
@@ -16,8 +16,21 @@ TOOL_FOLDERS = frozenset(
 )
 IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")
 
-# Takes a path below the rules' folder; None where no rule speaks of it.
-_Rules = Callable[[str], bool | None]
+
+class _Rules:
+    """One folder's ignore files."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._rules = [(line[0] != "!", path_pattern(line.removeprefix("!"))) for line in lines]
+        self._may_match = any_of(pattern for _, pattern in self._rules)
+
+    def ignores(self, path: str, is_folder: bool) -> bool | None:
+        """None where no rule speaks of it."""
+        if self._any_name.match(path.rpartition("/")[2]) or self._any_path.match(path):
+            for ignored, pattern in reversed(self._rules):
+                if pattern.matches(path, is_folder=is_folder):
+                    return ignored
+        return None
 
 
 def _read_rules(folder: str) -> _Rules | None:
@@ -26,35 +39,11 @@ def _read_rules(folder: str) -> _Rules | None:
         path = os.path.join(folder, name)
         if os.path.isfile(path):
             with suppress(OSError):
-                lines += re.split(r"\r?\n", decode(Path(path).read_bytes()).text or "")
-    if not any(line.strip() and not line.startswith("#") for line in lines):
-        return None
-
-    from pathspec import GitIgnoreSpec
-
-    rules = []
-    for line in reversed(lines):
-        with suppress(ValueError, re.error):  # git skips a malformed line too
-            for pattern in GitIgnoreSpec.from_lines([line]).patterns:
-                if pattern.include is not None:
-                    rules.append((re.compile(_last_part(line)), pattern))
-    # Most names match no rule's last part, and one expression can tell.
-    any_last_part = re.compile("|".join({last.pattern for last, _ in rules}))
-
-    def verdict(path: str) -> bool | None:
-        name = path.removesuffix("/").rpartition("/")[2]
-        if not any_last_part.match(name):
-            return None
-        return next(
-            (p.include for last, p in rules if last.match(name) and p.match_file(path)), None
-        )
-
-    return verdict
-
-
-def _last_part(line: str) -> str:
-    last = line.rstrip(" ").removeprefix("!").rstrip("/").rpartition("/")[2]
-    return fnmatch.translate("*" if "\\" in last or "[" in last[:1] or "[^" in last else last)
+                lines += re.split(
+                    r"(?<!\\) *\r?(?:\n|$)", decode(Path(path).read_bytes()).text or ""
+                )
+    rules = [line for line in lines if line and not line.startswith("#")]
+    return _Rules(rules) if rules else None
 
 
 class Tree:
@@ -75,7 +64,7 @@ class Tree:
         ):
             return True
         for start, rules in self._chain(parent):
-            if (verdict := rules(name[start:] + "/" * is_folder)) is not None:
+            if (verdict := rules.ignores(name[start:], is_folder)) is not None:
                 return verdict
         return False
 

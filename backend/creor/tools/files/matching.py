@@ -47,7 +47,7 @@ def replace_text(text: str, old: str, new: str, *, everywhere: bool) -> str:
     if len(offsets) > 1 and not everywhere:
         raise ambiguous([bisect_right(starts, offset) - 1 for offset in offsets], "replace_all")
     if offsets and not (len(offsets) == 1 and _cuts_indentation(plain, offsets[0], old, new)):
-        return _splice(lines, starts, plain, offsets, len(old), new)
+        return _splice(lines, starts, offsets, len(old), new)
     return _replace_loosely(lines, old, new)
 
 
@@ -62,30 +62,21 @@ def _cuts_indentation(plain: str, offset: int, old: str, new: str) -> bool:
     return old[0] in " \t" and not later[0].startswith(lead + _indent(old))
 
 
-def _splice(
-    lines: list[str], starts: list[int], plain: str, offsets: list[int], length: int, new: str
-) -> str:
-    """Rebuilds only the lines that a match touches."""
-    groups: list[tuple[int, int, list[int]]] = []
+def _splice(lines: list[str], starts: list[int], offsets: list[int], length: int, new: str) -> str:
+    """`starts` and `offsets` count a CRLF as one character."""
+    text, real_starts = "".join(lines), [0, *accumulate(map(len, lines))]
+
+    def place(offset: int) -> tuple[int, int]:
+        line = bisect_right(starts, offset) - 1
+        return line, real_starts[line] + offset - starts[line]
+
+    pieces, position, added = list[str](), 0, split_lines(new)
     for offset in offsets:
-        first = bisect_right(starts, offset) - 1
-        last = min(bisect_right(starts, offset + length), len(lines))
-        if groups and first < groups[-1][1]:
-            first, _, members = groups.pop()
-        else:
-            members = []
-        members.append(offset)
-        groups.append((first, last, members))
-    result, position = [], 0
-    for first, last, members in groups:
-        bounds = [starts[first], *(n for at in members for n in (at, at + length)), starts[last]]
-        kept = [plain[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True)]
-        rebuilt = end_like(
-            split_lines(new.join(kept)), lines[first:last], ending_near(lines, first)
-        )
-        result += lines[position:first] + rebuilt
-        position = last
-    return "".join(result + lines[position:])
+        (_, start), (last_line, end) = place(offset), place(offset + length)
+        replaced = split_lines(text[start:end])
+        pieces += [text[position:start], *end_like(added, replaced, ending_near(lines, last_line))]
+        position = end
+    return "".join(pieces) + text[position:]
 
 
 def _replace_loosely(lines: list[str], old: str, new: str) -> str:

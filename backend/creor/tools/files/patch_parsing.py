@@ -37,7 +37,8 @@ class FilePatch:
 
 
 def parse_patch(text: str) -> list[FilePatch]:
-    if re.search(r"^(@@|\+\+\+ |\*\*\* ).*\r$", text, re.MULTILINE):
+    header = re.search(r"^(diff --git |--- |\*\*\* ).*", text, re.MULTILINE)
+    if header and header[0].endswith("\r"):
         text = with_lf(text)  # CRLF on the headers too: it belongs to the patch, not the file
     lines = split_lines(text if text.endswith("\n") else text + "\n")
     sections = any(_SECTION.match(line) for line in lines)

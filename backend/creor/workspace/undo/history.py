@@ -162,8 +162,6 @@ class History:
         return changes, conflicts
 
     def _replay(self, path: Path, steps: list[Step], *, undo: bool) -> FileChange:
-        if self._workspace.resolve(str(path), follow=False) != path:
-            raise CreorError("A folder above it has become a link.")
         current, in_buffer = self._workspace.locate(path)
         state = current
         for step in map(self._store.change_of, reversed(steps) if undo else steps):
