@@ -1,0 +1,65 @@
+import * as vscode from "vscode";
+import { watchAttention } from "./attention";
+import { Chat } from "./chat";
+import { Diffs } from "./diffs";
+import { registerHunkActions } from "./hunkActions";
+import type { Intent } from "./messages";
+import { Panel } from "./panel";
+
+let running: Chat | undefined;
+
+export function activate(context: vscode.ExtensionContext): void {
+  const chat = (running = new Chat(context));
+  const panel: Panel = new Panel(context.extensionUri, chat, route);
+  const diffs = new Diffs(chat, panel);
+
+  const commands = {
+    open: () => panel.reveal(),
+    stop: () => chat.stop(),
+    restart: () => chat.restart(),
+    showLog: () => chat.backend.log.show(),
+    newChat: () => Promise.all([chat.newChat(), panel.reveal()]),
+    chooseModel: () => {
+      chat.set({ choosingModel: true });
+      return panel.reveal();
+    },
+  };
+
+  function route(intent: Intent): unknown {
+    switch (intent.type) {
+      case "run":
+        return intent.command === "openFolder"
+          ? vscode.commands.executeCommand("vscode.openFolder")
+          : commands[intent.command]();
+      case "showProposal":
+        return chat.guarded(() => diffs.showProposal(intent.approvalId, intent.path, { preview: false }));
+      case "showChange":
+        return chat.guarded(() => diffs.showChange(intent.turn, intent.path, intent.exists));
+      default:
+        return chat.handle(intent);
+    }
+  }
+
+  context.subscriptions.push(
+    chat,
+    diffs,
+    watchAttention(chat, panel),
+    registerHunkActions(chat),
+    vscode.window.registerWebviewViewProvider("creor.panel", panel, {
+      webviewOptions: { retainContextWhenHidden: true },
+    }),
+    ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`creor.${name}`, run)),
+    vscode.window.onDidChangeActiveTextEditor(() => chat.showFocus()),
+    vscode.window.onDidChangeTextEditorSelection(() => chat.showFocus()),
+    vscode.workspace.onDidSaveTextDocument(() => chat.refreshChanges()),
+    vscode.workspace.onDidGrantWorkspaceTrust(() => panel.view && chat.restart()),
+    vscode.workspace.onDidChangeConfiguration(
+      (change) => change.affectsConfiguration("creor.path") && panel.view && chat.restart(),
+    ),
+  );
+  chat.showFocus();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.backend.stop();
+}

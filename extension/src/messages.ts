@@ -1,0 +1,26 @@
+// What the webview and the extension host say to each other.
+import type { Action, State, UndoRequest } from "./state";
+import type * as wire from "./wire.generated";
+
+export interface ModelForm {
+  provider: string;
+  model: string;
+  key: string;
+  baseUrl: string;
+}
+
+export type Intent =
+  | { type: "send"; prompt: string; attach: boolean }
+  | { type: "answer"; params: wire.AnswerParams }
+  | { type: "decide"; params: wire.DecideParams }
+  | { type: "showProposal"; approvalId: string; path: string }
+  | { type: "showChange"; turn: string; path: string; exists: boolean }
+  | { type: "keep"; params: wire.KeepParams }
+  | { type: "takeBack"; params: wire.TurnFileParams }
+  | { type: "undo"; request: UndoRequest }
+  | { type: "saveModel"; form: ModelForm }
+  | { type: "dismiss"; what: "undo" | "problem" | "model" }
+  | { type: "run"; command: "stop" | "chooseModel" | "restart" | "showLog" | "openFolder" };
+
+export type FromPanel = Intent | { type: "ready" };
+export type ToPanel = Action | { type: "state"; state: State } | { type: "focusComposer" };

@@ -1,0 +1,66 @@
+// The side-bar webview.
+import { randomBytes } from "node:crypto";
+import * as vscode from "vscode";
+import type { Chat } from "./chat";
+import type { FromPanel, Intent, ToPanel } from "./messages";
+
+export class Panel implements vscode.WebviewViewProvider {
+  view?: vscode.WebviewView;
+  private readonly visibility = new vscode.EventEmitter<void>();
+  readonly onVisibility = this.visibility.event;
+
+  constructor(
+    private readonly extensionUri: vscode.Uri,
+    private readonly chat: Chat,
+    private readonly handle: (intent: Intent) => unknown,
+  ) {
+    chat.onAction((action) => this.post(action));
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    const dist = vscode.Uri.joinPath(this.extensionUri, "extension", "dist");
+    this.view = view;
+    view.webview.options = { enableScripts: true, localResourceRoots: [dist] };
+    view.webview.html = page(view.webview, dist);
+    view.webview.onDidReceiveMessage((message: FromPanel) => {
+      if (message.type !== "ready") return this.handle(message);
+      this.post({ type: "state", state: this.chat.state });
+      return this.chat.open();
+    });
+    view.onDidChangeVisibility(() => this.visibility.fire());
+    view.onDidDispose(() => (this.view = undefined));
+  }
+
+  async reveal(): Promise<void> {
+    await vscode.commands.executeCommand("creor.panel.focus");
+    this.post({ type: "focusComposer" });
+  }
+
+  private post(message: ToPanel): void {
+    void this.view?.webview.postMessage(message);
+  }
+}
+
+function page(webview: vscode.Webview, dist: vscode.Uri): string {
+  const nonce = randomBytes(16).toString("hex");
+  const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(dist, name)).toString();
+  const policy = [
+    "default-src 'none'",
+    `script-src 'nonce-${nonce}'`,
+    `style-src ${webview.cspSource}`,
+    `font-src ${webview.cspSource}`,
+    "base-uri 'none'",
+    "form-action 'none'",
+  ];
+  return `<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="${policy.join("; ")}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="stylesheet" href="${asset("panel.css")}">
+<title>Creor</title>
+</head>
+<body><div id="root"></div><script nonce="${nonce}" src="${asset("panel.js")}"></script></body>
+</html>`;
+}

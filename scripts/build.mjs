@@ -1,0 +1,43 @@
+// Bundles the extension. With --package it also writes dist/creor.vsix.
+import { mkdirSync, rmSync } from "node:fs";
+import path from "node:path";
+import { root, run, setUp, venvProgram } from "./setup.mjs";
+
+const packaging = process.argv.includes("--package");
+// A build for this machine runs the checkout's own backend.
+const isLocal = !packaging || process.argv.includes("--local");
+
+setUp();
+const { build } = await import("esbuild");
+const outdir = path.join(root, "extension", "dist");
+rmSync(outdir, { recursive: true, force: true });
+const common = { absWorkingDir: root, outdir, bundle: true, minify: packaging, sourcemap: !packaging };
+await Promise.all([
+  build({
+    ...common,
+    entryPoints: ["extension/src/extension.ts"],
+    platform: "node",
+    external: ["vscode"],
+    define: { CHECKOUT_BACKEND: JSON.stringify(isLocal ? venvProgram("creor") : "") },
+  }),
+  build({
+    ...common,
+    entryPoints: { panel: "extension/webview/main.tsx" },
+    loader: { ".ttf": "file" },
+  }),
+]);
+
+if (packaging) {
+  mkdirSync(path.join(root, "dist"), { recursive: true });
+  const flags = [
+    "--no-dependencies",
+    "--allow-missing-repository",
+    "--skip-license",
+    "--no-rewrite-relative-links",
+  ];
+  const vsce = path.join("node_modules", "@vscode", "vsce", "vsce");
+  run(process.execPath, [vsce, "package", ...flags, "--out", "dist/creor.vsix"], {
+    stdio: ["ignore", "ignore", "inherit"],
+  });
+  console.log("Wrote dist/creor.vsix");
+}

@@ -1,0 +1,72 @@
+// Installs what the checkout needs. It uses only Node's own modules, since it runs first.
+import { spawnSync } from "node:child_process";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const root = fileURLToPath(new URL("..", import.meta.url));
+export const windows = process.platform === "win32";
+const venv = path.join(root, ".venv");
+
+export const venvProgram = (name) =>
+  windows ? path.join(venv, "Scripts", `${name}.exe`) : path.join(venv, "bin", name);
+
+export function which(...names) {
+  const folders = (process.env.PATH ?? "").split(path.delimiter).filter(path.isAbsolute);
+  const endings = windows ? [".exe", ".cmd"] : [""];
+  return names
+    .flatMap((name) => folders.flatMap((folder) => endings.map((end) => path.join(folder, name + end))))
+    .find(existsSync);
+}
+
+export function succeeds(program, args, options = {}) {
+  // Windows runs a .cmd file only through its shell.
+  const shell = program.endsWith(".cmd");
+  const [name, ...rest] = [program, ...args].map((word) => (shell ? `"${word}"` : word));
+  return spawnSync(name, rest, { cwd: root, stdio: "inherit", shell, ...options }).status === 0;
+}
+
+export function fail(message) {
+  console.error(`\n${message}`);
+  process.exit(1);
+}
+
+export function run(program, args, options) {
+  if (!succeeds(program, args, options)) fail(`Failed: ${[program, ...args].join(" ")}`);
+}
+
+/** Runs `install` unless the stamp shows that it ran on the same inputs. */
+function once(stamp, inputs, install) {
+  const hash = createHash("sha256").update(root);
+  for (const name of inputs) hash.update(readFileSync(path.join(root, name)));
+  const digest = hash.digest("hex");
+  if (existsSync(stamp) && readFileSync(stamp, "utf8") === digest) return;
+  install();
+  writeFileSync(stamp, digest);
+}
+
+function findPython() {
+  const isRecent = ["-c", "import sys; sys.exit(sys.version_info < (3, 11))"];
+  const names = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
+  const found = names.find((name) => succeeds(name, isRecent, { stdio: "ignore" }));
+  return found ?? fail("Creor needs Python 3.11 or later on PATH.");
+}
+
+export function pipInstall(...requirements) {
+  run(venvProgram("python"), ["-m", "pip", "install", "-q", "-c", "constraints.txt", ...requirements]);
+}
+
+export function setUp({ dev = false } = {}) {
+  if (!existsSync(venvProgram("pip")) && !succeeds(findPython(), ["-m", "venv", venv])) {
+    fail("Python cannot make a virtual environment. On Debian or Ubuntu, install python3-venv.");
+  }
+  once(path.join(venv, dev ? "installed-dev" : "installed"), ["pyproject.toml", "constraints.txt"], () => {
+    console.log("Installing the Python packages…");
+    pipInstall("-e", dev ? ".[dev]" : ".");
+  });
+  once(path.join(root, "node_modules", ".installed"), ["package-lock.json"], () => {
+    console.log("Installing the Node packages…");
+    run(which("npm") ?? "npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--include=dev"]);
+  });
+}
