@@ -1,0 +1,36 @@
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from support.programs import need
+from support.vscode import code_server
+
+# Chromium is to reach the test's own servers and nothing else.
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-quic",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=20_000)
+    chromium = need("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
+
+
+@pytest.fixture
+def start_vscode(project, browser, request):
+    with ExitStack() as stack:
+
+        def start(settings=None):
+            code = stack.enter_context(code_server(project, browser, settings or {}))
+            stack.callback(code.screenshot, f"end-of-{request.node.name}")
+            code.wait_until_ready()
+            return code
+
+        yield start

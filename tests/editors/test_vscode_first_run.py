@@ -1,0 +1,64 @@
+import pytest
+from playwright.sync_api import expect
+
+from support.model import refuses, runs, says
+
+pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
+
+
+def test_from_no_model_through_a_bad_key_and_a_crash(project, start_vscode):
+    project.forget_model()
+    project.model.will(refuses(401, "Incorrect API key provided"), says("Hello."), runs("true"))
+    code = start_vscode()
+    code.open_panel()
+    alerts = code.panel.get_by_role("alert")
+    expect(code.panel.get_by_label("API key")).to_be_visible()
+    code.screenshot("first-run")
+
+    def choose(url, key):
+        code.panel.get_by_label("Provider").select_option("custom")
+        code.panel.get_by_label("Base URL").fill(url)
+        code.panel.get_by_label("API key").fill(key)
+        code.button("Save").click()
+
+    choose(project.nowhere, "sk-made-up-wrong-key")
+    expect(alerts).to_contain_text("offers no model")
+    choose(project.model.url, "sk-made-up-wrong-key")
+    expect(code.button("scripted")).to_be_visible()
+    code.ask("hi")
+    expect(alerts).to_contain_text("The API key was refused")
+    code.screenshot("bad-key")
+    code.button("Choose model").click()
+    choose(project.model.url, "sk-made-up-right-key")
+    expect(code.button("Save")).to_have_count(0)
+    code.button("Try again").click()
+    code.expect_reply("Hello.")
+    assert project.model.keys == ["Bearer sk-made-up-wrong-key", "Bearer sk-made-up-right-key"]
+    stored = (path.read_bytes() for path in project.folder.rglob("*") if path.is_file())
+    assert not any(b"sk-made-up-right-key" in data for data in stored)
+
+    code.ask("run something")
+    expect(code.card).to_be_visible()
+    [backend] = [p for p in code.process.children(recursive=True) if "serve" in p.cmdline()]
+    backend.kill()
+    expect(alerts.last).to_contain_text("backend stopped")
+    expect(code.card).to_have_count(0)
+    code.screenshot("crash")
+    expect(code.page.locator(".notification-toast", has_text="Creor")).to_have_count(0)
+    code.button("Restart").click()
+    expect(code.button("Restart")).to_have_count(0)
+    code.ask("go on")
+    code.expect_reply("Done.")
+    assert "Hello." in str(project.model.requests[-1])
+    assert project.model.keys[-1] == "Bearer sk-made-up-right-key"
+
+
+def test_a_backend_that_cannot_start_says_so_once(project, start_vscode):
+    project.add({"broken": "#!/bin/sh\necho no python >&2\nexit 1\n"})
+    (project / "broken").chmod(0o755)
+    code = start_vscode({"creor.path": str(project / "broken")})
+    code.open_panel()
+    expect(code.panel.get_by_role("alert")).to_contain_text("did not start")
+    code.ask("my words")
+    expect(code.composer).to_have_value("my words")
+    expect(code.page.locator(".notification-toast", has_text="Creor")).to_have_count(0)

@@ -1,0 +1,211 @@
+"""An LSP client that shares no code with the server."""
+
+import itertools
+import json
+import queue
+import subprocess
+import threading
+import time
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+RICH = {"creor/events": True, "creor/cards": True, "creor/save": True}
+CODECS = {"utf-16": ("utf-16-le", 2), "utf-8": ("utf-8", 1)}
+
+
+class RequestFailed(Exception):
+    pass
+
+
+class Editor:
+    def __init__(self, project, options=None, encoding="utf-16", shows_documents=True):
+        self.project = project
+        self.buffers, self.diagnostics, self.received = {}, {}, []
+        self.prompts, self.cards = [], {}
+        self.format_on_save = lambda text: text
+        self.skips_edits = False  # and says that it applied them, as Neovim does with stale ones
+        self.session_id = None
+        self._codec, self._unit = CODECS[encoding]
+        self._numbers, self._answers, self._inbox = itertools.count(1), {}, queue.Queue()
+        self.server = project.spawn("serve", "--stdio", stdin=subprocess.PIPE)
+        threading.Thread(target=self._read, daemon=True).start()
+        capabilities = {
+            "general": {"positionEncodings": [encoding]},
+            "window": {"workDoneProgress": True, "showDocument": {"support": shows_documents}},
+            "workspace": {"applyEdit": True, "workspaceEdit": {"documentChanges": True}},
+        }
+        self.request(
+            "initialize",
+            processId=None,
+            rootUri=project.root.as_uri(),
+            capabilities=capabilities,
+            initializationOptions={"trusted": True} | (options or {}),
+        )
+        self.notify("initialized")
+
+    def uri(self, name):
+        return (self.project / name).as_uri()
+
+    def text(self, name):
+        return self.buffers[self.uri(name)]
+
+    def open(self, name, text=None):
+        text = (self.project / name).read_bytes().decode() if text is None else text
+        self.buffers[self.uri(name)] = text
+        document = {"uri": self.uri(name), "languageId": "text", "version": 0, "text": text}
+        self.notify("textDocument/didOpen", textDocument=document)
+
+    def type(self, name, line, character, text):
+        place = {"line": line, "character": character}
+        self._change(self.uri(name), [{"range": {"start": place, "end": place}, "newText": text}])
+
+    def retype(self, name, text):
+        self._replace(self.uri(name), text)
+
+    def save(self, name):
+        self._save(self.uri(name))
+
+    def chat(self, *answers, prompt="go", **more):
+        self.project.model.will(*answers)
+        self.received.clear()
+        argument = {"prompt": prompt, "sessionId": self.session_id, **more}
+        self.session_id = self.command("creor.chat", argument)["sessionId"]
+
+    def command(self, name, *arguments):
+        return self.request("workspace/executeCommand", command=name, arguments=list(arguments))
+
+    def sent(self, method):
+        return [message["params"] for message in self.received if message.get("method") == method]
+
+    def events(self, kind):
+        return [p["event"] for p in self.sent("creor/event") if p["event"]["type"] == kind]
+
+    def finish(self):
+        """Waits for the turn's end, in either kind of client."""
+
+        def ended():
+            replies = [p for p in self.sent("window/showMessage") if p["type"] != 2]
+            return self.events("turn_end") or replies
+
+        return self.until(ended)[-1]
+
+    def marks(self, name):
+        return self.until(lambda: self.diagnostics.get(self.uri(name)))
+
+    def actions(self, name, mark):
+        found = self.request(
+            "textDocument/codeAction",
+            textDocument={"uri": self.uri(name)},
+            range=mark["range"],
+            context={"diagnostics": [mark]},
+        )
+        return {action["title"]: action["command"] for action in found}
+
+    def act(self, name, title, index=0):
+        command = self.actions(name, self.marks(name)[index])[title]
+        self.command(command["command"], *command["arguments"])
+
+    def choose(self, title):
+        """Answers the oldest prompt, and returns its text. None dismisses it."""
+        prompt = self.until(lambda: self.prompts).pop(0)
+        assert title is None or {"title": title} in prompt["params"]["actions"]
+        self._write(id=prompt["id"], result=title and {"title": title})
+        return prompt["params"]["message"]
+
+    def card(self):
+        return next(iter(self.until(lambda: self.cards).values()))
+
+    def answer(self, choice, **more):
+        card = self.card()
+        self.request("creor/answer", approval_id=card["id"], decision={"choice": choice, **more})
+        self.until(lambda: card["id"] not in self.cards)
+        return card
+
+    def notify(self, method, **params):
+        self._write(method=method, params=params)
+
+    def request(self, method, **params):
+        number = next(self._numbers)
+        self._write(id=number, method=method, params=params or None)
+        answer = self.until(lambda: self._answers.get(number))
+        if "error" in answer:
+            raise RequestFailed(answer["error"]["message"])
+        return answer["result"]
+
+    def until(self, condition, seconds=20):
+        deadline = time.monotonic() + seconds
+        while not (value := condition()):
+            assert time.monotonic() < deadline, f"it did not happen; last: {self.received[-3:]}"
+            try:
+                self._take(self._inbox.get(timeout=0.02))
+            except queue.Empty:
+                continue
+        return value
+
+    def _take(self, message):
+        self.received.append(message)
+        params, result = message.get("params"), None
+        match message.get("method"):
+            case None:
+                self._answers[message["id"]] = message
+                return
+            case "window/showMessageRequest":
+                self.prompts.append(message)
+                return
+            case "textDocument/publishDiagnostics":
+                self.diagnostics[params["uri"]] = params["diagnostics"]
+            case "creor/approval":
+                self.cards[params["approval"]["id"]] = params["approval"]
+            case "creor/approvalEnd":
+                del self.cards[params["approval_id"]]
+            case "window/showDocument":
+                result = {"success": True}
+            case "creor/save":
+                self._replace(params["uri"], self.format_on_save(self.buffers[params["uri"]]))
+                self._save(params["uri"])
+                result = True
+            case "workspace/applyEdit":
+                for change in [] if self.skips_edits else params["edit"]["documentChanges"]:
+                    self._change(change["textDocument"]["uri"], change["edits"])
+                result = {"applied": True}
+        if "id" in message:
+            self._write(id=message["id"], result=result)
+
+    def _change(self, uri, edits):
+        changes = []
+        for edit in reversed(edits):
+            text = self.buffers[uri]
+            start, end = (self._offset(text, edit["range"][side]) for side in ("start", "end"))
+            self.buffers[uri] = text[:start] + edit["newText"] + text[end:]
+            changes.append({"range": edit["range"], "text": edit["newText"]})
+        self._announce(uri, changes)
+
+    def _replace(self, uri, text):
+        self.buffers[uri] = text
+        self._announce(uri, [{"text": text}])
+
+    def _announce(self, uri, changes):
+        document = {"uri": uri, "version": next(self._numbers)}
+        self.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
+
+    def _save(self, uri):
+        Path(unquote(urlsplit(uri).path)).write_bytes(self.buffers[uri].encode())
+        self.notify("textDocument/didSave", textDocument={"uri": uri})
+
+    def _offset(self, text, position):
+        *above, line = text.split("\n")[: position["line"] + 1]
+        before = line.encode(self._codec)[: position["character"] * self._unit]
+        return sum(len(each) + 1 for each in above) + len(before.decode(self._codec))
+
+    def _write(self, **message):
+        body = json.dumps({"jsonrpc": "2.0"} | message).encode()
+        self.server.stdin.write(f"Content-Length: {len(body)}\r\n\r\n".encode() + body)
+        self.server.stdin.flush()
+
+    def _read(self):
+        stream = self.server.stdout
+        while header := stream.readline():
+            size = int(header.removeprefix(b"Content-Length:"))
+            while stream.readline().strip():
+                pass
+            self._inbox.put(json.loads(stream.read(size)))

@@ -1,0 +1,147 @@
+"""A folder to work in, and the real `creor` run in it with a clean environment."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.model import ScriptedModel, check_history
+
+CREOR = str(Path(sys.executable).with_name("creor"))
+CHECKOUT = Path(__file__).parents[2]
+KEY = "sk-made-up-for-the-tests"
+EVERYTHING = ("--auto", "high", "--trust")
+
+
+def wait_for(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.02)
+    return value
+
+
+@dataclass
+class Run:
+    code: int
+    stdout: str
+    stderr: str
+
+    @property
+    def events(self):
+        return [json.loads(line) for line in self.stdout.splitlines()]
+
+    def of_type(self, kind):
+        return [event for event in self.events if event["type"] == kind]
+
+    @property
+    def statuses(self):
+        return [event["status"] for event in self.of_type("tool_end")]
+
+    @property
+    def last(self):
+        return self.of_type("tool_end")[-1]
+
+
+class Project:
+    def __init__(self, folder):
+        self.folder = folder.resolve()
+        self.root, self.home = self.folder / "project", self.folder / "home"
+        self.state = self.folder / "creor-home"
+        self.root.mkdir()
+        self.home.mkdir()
+        self.model = ScriptedModel()
+        # Bound and never listening, so that no test looks for a model on a port of others.
+        self._closed_port = socket.socket()
+        self._closed_port.bind(("127.0.0.1", 0))
+        self.nowhere = f"http://127.0.0.1:{self._closed_port.getsockname()[1]}"
+        self.env = {
+            "PATH": os.pathsep.join(
+                [str(Path(sys.base_prefix, "bin")), "/usr/local/bin", os.defpath]
+            ),
+            "LANG": "C.UTF-8",
+            "HOME": str(self.home),
+            "CREOR_HOME": str(self.state),
+            "CREOR_MODEL": "openai/scripted",
+            "OPENAI_BASE_URL": self.model.url,
+            "OPENAI_API_KEY": KEY,
+        } | dict.fromkeys(
+            ["OLLAMA_HOST", "LMSTUDIO_BASE_URL", "LLAMA_SERVER_BASE_URL"], self.nowhere
+        )
+        self._started = []
+
+    def __truediv__(self, name):
+        return self.root / name
+
+    def add(self, files):
+        for name, content in files.items():
+            (self / name).parent.mkdir(parents=True, exist_ok=True)
+            (self / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return self
+
+    def configure(self, **settings):
+        return self.add({"creor.json": json.dumps(settings)})
+
+    def configure_user(self, **settings):
+        self.state.mkdir(exist_ok=True)
+        (self.state / "creor.json").write_text(json.dumps(settings))
+
+    def forget_model(self):
+        for name in ("CREOR_MODEL", "OPENAI_BASE_URL", "OPENAI_API_KEY"):
+            del self.env[name]
+
+    def files(self):
+        paths = (
+            path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts
+        )
+        return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
+
+    def git(self, *arguments, cwd="."):
+        who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        command = ["git", *who, *arguments]
+        return subprocess.run(
+            command, cwd=self / cwd, env=self.env, check=True, capture_output=True
+        ).stdout
+
+    def creor(self, *arguments, stdin="", **options):
+        done = subprocess.run(
+            [CREOR, *arguments],
+            cwd=self.root,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=60,
+            **options,
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return Run(done.returncode, done.stdout, done.stderr)
+
+    def turn(self, *answers, flags=EVERYTHING, prompt="go", code=0, **options):
+        self.model.will(*answers)
+        run = self.creor("exec", "--json", *flags, prompt, **options)
+        assert run.code == code, run.stderr
+        return run
+
+    def spawn(self, *arguments, **options):
+        options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE} | options
+        self._started.append(
+            subprocess.Popen([CREOR, *arguments], cwd=self.root, env=self.env, **options)
+        )
+        return self._started[-1]
+
+    def close(self):
+        for process in self._started:
+            process.terminate()
+            try:
+                process.wait(10)
+            finally:
+                process.kill()
+        self.model.close()
+        self._closed_port.close()
+        for request in self.model.requests:
+            check_history(request)

@@ -1,0 +1,123 @@
+"""Real VS Code (code-server) in a real browser."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from support.programs import free_port, need, server
+from support.project import CHECKOUT, CREOR
+
+SCREENSHOTS = CHECKOUT / "test-results"
+SETTINGS = {
+    "workbench.startupEditor": "none",
+    "workbench.colorTheme": "Default Dark Modern",
+    "workbench.tips.enabled": False,
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "chat.disableAIFeatures": True,
+    "files.autoSave": "off",  # code-server's default would hide faults with unsaved buffers
+    "editor.minimap.enabled": False,
+    "editor.quickSuggestions": {"other": False},
+    "telemetry.telemetryLevel": "off",
+    "extensions.autoCheckUpdates": False,
+    "typescript.disableAutomaticTypeAcquisition": True,
+    "creor.path": CREOR,
+}
+
+
+class VsCode:
+    def __init__(self, page, process=None):
+        self.page, self.process = page, process
+        self.panel = page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
+        self.composer = self.panel.get_by_label("Message to Creor")
+        self.card = self.panel.locator(".card")
+        self.diff = page.locator(".monaco-diff-editor .editor.modified")
+        self.editor = page.locator(
+            ".editor-group-container.active .editor-instance > .monaco-editor"
+        )
+        self.status = page.locator(".statusbar-item", has_text="Creor")
+
+    def wait_until_ready(self):
+        expect(self.status).to_be_visible(timeout=60_000)
+
+    def open_panel(self):
+        self.page.keyboard.press("Control+Alt+k")
+        expect(self.composer).to_be_visible()
+
+    def widen_panel(self, pixels):
+        box = self.page.locator(".part.sidebar").bounding_box()
+        self.page.mouse.move(box["x"] + box["width"], 400)
+        self.page.mouse.down()
+        self.page.mouse.move(box["x"] + pixels, 400, steps=3)
+        self.page.mouse.up()
+        self.page.mouse.move(900, 700)
+
+    def ask(self, prompt):
+        self.composer.fill(prompt)
+        self.composer.press("Enter")
+
+    def button(self, name):
+        return self.panel.get_by_role("button", name=name, exact=True)
+
+    def tile(self, text):
+        return self.panel.locator(".tile", has_text=text)
+
+    def expect_reply(self, text):
+        expect(self.panel.locator(".markdown").last).to_contain_text(text)
+        expect(self.button("Send")).to_be_visible()
+
+    def pick(self, typed, shown=None):
+        """Through Quick Open: a file's name, or `>` and a command."""
+        self.page.locator(".part.titlebar").click(position={"x": 200, "y": 10})
+        self.page.keyboard.press("F1")
+        self.page.locator(".quick-input-widget input").fill(typed)
+        row = self.page.locator(".quick-input-list .monaco-list-row.focused")
+        expect(row).to_contain_text(shown or typed.lstrip(">"))
+        self.page.keyboard.press("Enter")
+
+    def open_file(self, name):
+        self.pick(name)
+        expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()
+        expect(self.editor.locator(".view-line").first).to_be_visible()
+
+    def lens(self, title):
+        return self.diff.locator(".codelens-decoration a:visible", has_text=title)
+
+    def screenshot(self, name):
+        self.page.wait_for_timeout(300)  # for transitions to end
+        self.page.screenshot(path=SCREENSHOTS / f"{name}.png")
+
+
+@contextmanager
+def code_server(project, browser, settings, *, packaged=True):
+    program, folder = need("code-server"), project.folder / "vscode"
+    for scope in ("User", "Machine"):
+        (folder / "data" / scope).mkdir(parents=True)
+        (folder / "data" / scope / "settings.json").write_text(json.dumps(SETTINGS | settings))
+    (folder / "config.yaml").write_text("auth: none\n")
+    env = project.env | {
+        "PATH": f"{Path(program).parent}{os.pathsep}{project.env['PATH']}",
+        "EXTENSIONS_GALLERY": "{}",
+    }
+    command = [program, "--config", folder / "config.yaml", "--user-data-dir", folder / "data"]
+    command += ["--extensions-dir", folder / "extensions"]
+    if packaged:
+        install = ["--install-extension", CHECKOUT / "dist/creor.vsix"]
+        subprocess.run(command + install, env=env, check=True, capture_output=True)
+    address = f"127.0.0.1:{free_port()}"
+    command += ["--bind-addr", address, "--disable-workspace-trust", "--disable-proxy"]
+    command += [
+        "--disable-telemetry",
+        "--disable-update-check",
+        "--disable-getting-started-override",
+    ]
+    with (
+        server(command, f"http://{address}/healthz", folder / "log", env=env) as process,
+        browser.new_context(viewport={"width": 1280, "height": 800}) as context,
+    ):
+        page = context.new_page()
+        page.goto(f"http://{address}/?folder={project.root}")
+        yield VsCode(page, process)

@@ -1,0 +1,157 @@
+import asyncio
+import random
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from creor.agent.project import Project
+from creor.config.home import Home
+from creor.protocol.base import CreorError
+from creor.protocol.changes import Content
+from creor.workspace.draft import Draft
+from creor.workspace.undo.store import Step, Store, Turn
+from creor.workspace.walking import Tree
+
+NAMES = st.sampled_from(["a", "b", "d", "d/a", "d/e", "d/e/b"])
+ACTIONS = st.lists(
+    st.tuples(
+        st.sampled_from(["edit", "write", "remove", "move", "mkdir", "link", "chmod"]),
+        NAMES,
+        NAMES,
+        st.text("ab\né\r", max_size=8),
+    ),
+    max_size=8,
+)
+
+
+def as_a_command(root, action, name, other, text):
+    path = root / name
+    if path.resolve() != path and action != "remove":
+        return
+    with suppress(OSError):
+        match action:
+            case "write" | "edit":
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(text.encode("latin-1"))
+            case "remove":
+                shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
+            case "move":
+                path.rename(root / other)
+            case "mkdir":
+                path.mkdir(parents=True)
+            case "link":
+                path.symlink_to("nowhere")
+            case "chmod":
+                path.chmod(0o700)
+
+
+def state(root):
+    return {p: (p.lstat().st_mode, p.is_file() and p.read_bytes()) for p in root.rglob("*")}
+
+
+@settings(max_examples=150)
+@given(ACTIONS, st.lists(ACTIONS, min_size=1, max_size=3), st.booleans())
+def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
+    async def play(folder):
+        root, turn = folder / "root", Turn("turn", "session", "")
+        root.mkdir()
+        for action in first:
+            as_a_command(root, *action)
+        start = state(root)
+        project = Project(root, Home(folder, folder))
+        project.snapshot.rescan()
+        if not has_feed:  # as on macOS and Windows
+            project.snapshot._feed.close()
+        for actions in steps:
+            if actions and actions[0][0] == "edit":
+                with suppress(CreorError):
+                    draft = Draft(project.workspace)
+                    draft.write(root / actions[0][1], actions[0][3])
+                    await project.lander.land(
+                        draft.changes(), lambda done: project.journal.record(turn, done)
+                    )
+                continue
+            window = project.snapshot.open_window()
+            for action in actions:
+                as_a_command(root, *action)
+            project.journal.record(turn, project.snapshot.close_window(window)[0])
+        end = state(root)
+        for undo, wanted in ((True, start), (False, end)):
+            report = await project.history.replay([turn], undo=undo, skip_conflicts=False)
+            assert (report.conflicts, state(root)) == ([], wanted)
+        await project.close()
+
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(play(Path(folder).resolve()))
+
+
+def test_the_quota_drops_the_oldest_turns(tmp_path):
+    store, noise = Store(tmp_path, quota_bytes=1_000_000), random.Random(1)
+    for number in range(30):
+        version = store.put(Content(noise.randbytes(100_000)))
+        store.record(Turn(str(number), "session", ""), [Step(tmp_path / "f", None, version)])
+        store.enforce_quota()
+    kept = store.turns()
+    assert 3 < len(kept) < 10 and kept[-1].id == "29"
+    assert all(store.change_of(step).after for turn in kept for step in store.steps(turn.id))
+    store.close()
+    assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 1_000_000
+
+
+def test_a_journal_from_a_newer_release_is_refused(tmp_path):
+    sqlite3.connect(tmp_path / "journal.sqlite").execute("PRAGMA user_version = 2")
+    with pytest.raises(CreorError, match="newer Creor"):
+        Store(tmp_path).turns()
+
+
+RULES = st.sampled_from(
+    [
+        "*.log",
+        "!keep.log",
+        "/a",
+        "d/",
+        "d/*",
+        "!d/e",
+        "**/e/b",
+        "d/**",
+        "[ab]",
+        r"\#x",
+        "*",
+        "!*/",
+        "e ",
+        "!",
+    ]
+)
+
+
+@settings(max_examples=150)
+@given(st.lists(RULES, max_size=4), st.lists(RULES, max_size=2))
+def test_ignore_rules_agree_with_git(outer, inner):
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(folder)
+        files = dict.fromkeys(["a", "x.log", "#x", "d/a", "d/keep.log", "d/e/b", "s/d/a"], "")
+        for name, text in (
+            files | {".gitignore": "\n".join(outer), "d/.gitignore": "\n".join(inner)}
+        ).items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text)
+        script = "git init -q --template= && git ls-files -o --exclude-standard"
+        listed = subprocess.run(
+            script,
+            shell=True,
+            cwd=root,
+            env={"HOME": folder},
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+        assert {name for name, entry in Tree(root).walk() if entry.is_file()} == set(
+            listed.stdout.split()
+        )

@@ -1,0 +1,34 @@
+import asyncio
+from contextlib import suppress
+
+from creor.protocol.tasks import to_the_end, until_cancelled
+
+
+def cancel_soon(work):
+    async def play():
+        task = asyncio.create_task(work())
+        await asyncio.sleep(0.01)
+        task.cancel()
+        await asyncio.wait([task], timeout=10)
+        return task.cancelled()
+
+    return asyncio.run(play())
+
+
+def test_work_that_swallows_a_cancel_still_stops():
+    async def stubborn():
+        with suppress(asyncio.CancelledError):
+            await asyncio.Future()
+        await asyncio.Future()
+
+    assert cancel_soon(lambda: until_cancelled(stubborn()))
+
+
+def test_a_landing_finishes_and_the_cancel_is_not_lost():
+    reached = []
+
+    async def work():
+        reached.append(await to_the_end(asyncio.sleep(0.1, "landed")))
+        await asyncio.Future()
+
+    assert cancel_soon(work) and reached == ["landed"]
