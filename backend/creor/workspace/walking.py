@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from creor.gate.path_patterns import path_pattern
+from creor.gate.path_patterns import any_of, path_pattern
 from creor.protocol.decoding import decode
 from creor.workspace.paths import display
 
@@ -26,7 +26,7 @@ class _Rules:
 
     def ignores(self, path: str, is_folder: bool) -> bool | None:
         """None where no rule speaks of it."""
-        if self._any_name.match(path.rpartition("/")[2]) or self._any_path.match(path):
+        if self._may_match(path):
             for ignored, pattern in reversed(self._rules):
                 if pattern.matches(path, is_folder=is_folder):
                     return ignored
