@@ -1,6 +1,10 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
+# Commands in the sandbox have a /tmp of their own, so what they must see lies elsewhere.
+os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", "/var/tmp")
 pytest.register_assert_rewrite("support")
 
 from support.project import Project  # noqa: E402

@@ -1,27 +1,25 @@
-"""Asks for a command, lets it see the accepted edits, runs it and records what it changed."""
+"""The path of one command: consent, the run or its preview, and the questions that follow."""
 
 import asyncio
+import shutil
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
-from creor.agent.turn import Call, Turn, declined, failed, refused
-from creor.protocol.approvals import Approval
+from creor.agent.command_consent import Order, approve, clear_commit, order_for
+from creor.agent.edits import review_and_land
+from creor.agent.holding import Held
+from creor.agent.previews import preview
+from creor.agent.running import SHOWN_FILES, Run, launch_for, perform
+from creor.agent.turn import Call, Turn, failed
+from creor.agent.unblocking import ask_to_open, find_block
 from creor.protocol.base import CreorError, describe_error, plural
-from creor.protocol.changes import FileDiff
-from creor.protocol.effects import RunCommand
-from creor.protocol.events import Notice, ToolOutput
-from creor.protocol.tasks import to_the_end
-from creor.sandbox.environment import command_environment
-from creor.sandbox.output import BoundedOutput
+from creor.protocol.changes import FileChange, FileDiff
+from creor.protocol.events import Notice
 from creor.sandbox.process import Launch
 from creor.tools.base import Command, CommandTool, Result
-from creor.workspace.diffs import diff_of
-from creor.workspace.undo.history import is_folder_step, readable
-from creor.workspace.undo.snapshot import Window
-
-SHOWN_FILES = 30
+from creor.workspace import disk
 
 
 async def run_command(turn: Turn, call: Call, tool: CommandTool[Any]) -> None:
@@ -29,138 +27,144 @@ async def run_command(turn: Turn, call: Call, tool: CommandTool[Any]) -> None:
     if not proposed.workdir.is_dir():
         turn.finish(call.id, failed(f"workdir {proposed.workdir} is not a folder."))
         return
-    command = await _approve(turn, tool, proposed)
-    if isinstance(command, Result):
-        turn.finish(call.id, command)
-        return
-    notes = [f"[The user changed the command to: {command.text}]"] * (command != proposed)
-    if stale := await turn.project.lander.flush():
-        names = ", ".join(map(turn.project.workspace.display, stale))
-        notes.append(f"[The command does not see your edit of {names}: the user has not saved it.]")
-        turn.record(Notice(text=f"The command runs without the unsaved edit of {names}."))
-    run = _Run(turn, call.id, command, notes, command.text if command != proposed else None)
-    await run.perform(tool.argv(command.text))
+    await _Flow(turn, call.id, tool, proposed).go()
 
 
-async def _approve(turn: Turn, tool: CommandTool[Any], command: Command) -> Command | Result:
-    project, gate = turn.project, turn.permissions.gate
-    ruling = gate.judge(tool.name, [RunCommand(command.text, command.workdir)])
-    can_save = bool(project.editor and project.editor.can_save)
-    needs_saving = bool(await asyncio.to_thread(project.lander.unsaved_edits)) and can_save
-    if not turn.host.asker or (ruling.verdict == "allow" and not needs_saving):
-        return command
-    buffers = await asyncio.to_thread(project.workspace.buffers.unsaved)
-    unsaved = sorted(path for path in buffers if path.is_relative_to(project.root))
-    place = (
-        ""
-        if command.workdir == project.root
-        else f" in {project.workspace.display(command.workdir)}"
-    )
-    decision = await turn.ask(
-        Approval(
-            kind="command",
-            title=f"Run this command{place}?",
-            reason=ruling.reason
-            if ruling.verdict == "ask"
-            else "An accepted edit shares a file with your unsaved work.",
-            detail=command.description,
-            command=command.text,
-            always="Always allow this exact command" if ruling.grants else None,
-            unsaved=[project.workspace.display(path) for path in unsaved],
-            can_save=can_save and bool(unsaved),
-        )
-    )
-    if not decision.allowed:
-        return declined(decision)
-    if decision.command and decision.command.strip():
-        command = replace(command, text=decision.command)
-        ruling = gate.judge(tool.name, [RunCommand(command.text, command.workdir)])
-        if ruling.verdict == "deny":
-            return refused(ruling)
-    if decision.choice == "always":
-        turn.permissions.remember(ruling.grants)
-    if decision.save and project.editor:
-        for path in unsaved:
-            await project.editor.save(path)
-    return command
+class _Flow:
+    def __init__(self, turn: Turn, call_id: str, tool: CommandTool[Any], proposed: Command) -> None:
+        self._turn, self._call_id, self._tool = turn, call_id, tool
+        self._proposed = self._command = proposed
+        self._runs: list[Run] = []
+        self._before: list[str] = []  # notes for the model, around the output
+        self._after: list[str] = []
+        self._accepted: list[FileDiff] = []
 
-
-class _Run:
-    def __init__(
-        self, turn: Turn, call_id: str, command: Command, notes: list[str], target: str | None
-    ) -> None:
-        self._turn, self._call_id, self._command = turn, call_id, command
-        self._notes, self._target = notes, target
-        self._output = BoundedOutput()
-        self._saves_before = turn.project.workspace.buffers.save_count
-
-    async def perform(self, argv: list[str]) -> None:
-        turn, command = self._turn, self._command
-        limits = turn.permissions.gate.config.timeouts
-        seconds = min(command.timeout_seconds or limits.command_seconds, limits.tool_seconds)
-        environment = command_environment(turn.project.root, command.workdir, turn.secret_variables)
-        launch = Launch(argv, command.workdir, environment, seconds)
-        window = await self._open_window()
-        code, ending = None, "stopped by the user"
+    async def go(self) -> None:
+        turn, again = self._turn, ""
+        while isinstance(
+            order := await approve(turn, self._tool.name, self._command, again), Order
+        ):
+            self._command = order.command
+            await self._show_accepted_edits()
+            if not order.as_preview:
+                break
+            if isinstance(outcome := await self._preview(order), Result):
+                return self._finish(outcome)
+            again = outcome
+        if isinstance(order, Result):
+            return self._finish(order)
+        if refusal := await clear_commit(turn, order):
+            return self._finish(refusal)
         try:
-            code = await turn.processes.run(launch, self._output, self._show)
-            ending = f"timed out after {seconds:g} s" if code is None else f"exit {code}"
-        except (OSError, ValueError) as error:
-            ending = f"could not start: {describe_error(error)}"
+            await self._run(order)
+        except (CreorError, OSError) as error:
+            self._runs[-1].ending = f"failed: {describe_error(error)}"
+            self._runs[-1].code = None
         finally:
-            await to_the_end(self._report(window, code, ending))
+            self._finish(self._result())
 
-    def _show(self, text: str) -> None:
-        self._turn.host.show(ToolOutput(call_id=self._call_id, text=self._turn.redact(text)))
+    def _launch(self, order: Order) -> Launch:
+        argv = self._tool.argv(order.command.text, self._turn.project.workspace)
+        return launch_for(self._turn, order, argv)
 
-    async def _open_window(self) -> Window | None:
+    async def _show_accepted_edits(self) -> None:
+        project = self._turn.project
+        if stale := await project.lander.flush():
+            names = ", ".join(map(project.workspace.display, stale))
+            self._before = [
+                f"The command does not see your edit of {names}: the user has not saved it."
+            ]
+            self._turn.record(Notice(text=f"The command runs without the unsaved edit of {names}."))
+
+    async def _run(self, order: Order) -> None:
+        turn = self._turn
+        while True:
+            self._runs.append(run := Run(turn, self._call_id))
+            await perform(run, order, self._launch(order))
+            await self._offer(run.held)
+            confinement = run.fence and run.fence.confinement
+            if not confinement or turn.redirected:
+                return
+            block = await find_block(turn, order, confinement, run.output.text(), run.code)
+            if not block or (block.opening and order.once | block.opening == order.once):
+                return
+            opening, note = await ask_to_open(turn, order, block)
+            judged = (await order_for(turn, order.tool, order.command)).judged
+            if opening and judged.ruling.verdict == "deny":
+                opening, note = None, f"It did not run again. {judged.ruling.reason}"
+            self._after.append(note)
+            if not opening:
+                return
+            order = replace(order, once=order.once | opening)
+            run.show("\n[Run again]\n")
+
+    async def _offer(self, held: list[Held]) -> None:
+        """A protected path that the command made comes back only through a review."""
+        if not held:
+            return
+        turn = self._turn
+        names = ", ".join(turn.project.workspace.display(each.path) for each in held[:SHOWN_FILES])
+        told = f"A command may not make {names} unasked, so Creor moved it to {held[0].folder}."
+        self._after.append(told)
+        changes = []
+        with suppress(CreorError):
+            changes = await asyncio.to_thread(lambda: [c for h in held for c in _creations(h)])
+        if changes and turn.host.asker:
+            reason = "The command made a path that controls what runs."
+            result, is_whole = await review_and_land(turn, changes, reason)
+            self._after.append(result.text)
+            self._accepted += result.files
+            if is_whole and not any(each.is_denied for each in held):
+                self._after[-2:] = [f"The user reviewed and accepted {names}."]
+                await asyncio.to_thread(shutil.rmtree, held[0].folder, ignore_errors=True)
+                return
+        turn.record(Notice(text=told))
+
+    async def _preview(self, order: Order) -> Result | str:
+        """The call's result, or why its card comes back."""
+        run = Run(self._turn, self._call_id)
         try:
-            return await asyncio.to_thread(self._turn.project.snapshot.open_window)
+            found = await preview(run, order, self._launch(order))
         except (CreorError, OSError) as error:
-            self._warn_no_undo(error)
-            return None
-
-    def _warn_no_undo(self, error: Exception) -> None:
-        self._turn.record(Notice(text=f"Undo does not cover this command. {describe_error(error)}"))
-
-    async def _report(self, window: Window | None, code: int | None, ending: str) -> None:
-        diffs, count, left_out = list[FileDiff](), 0, list[str]()
-        try:
-            if window:
-                diffs, count, left_out = await asyncio.to_thread(self._journal, window)
-        except (CreorError, OSError) as error:
-            self._warn_no_undo(error)
-        output = self._output.text().rstrip("\n") or "[No output.]"
-        text = "\n".join([*self._notes, output, *([f"[{ending}]"] if code != 0 else [])])
-        self._turn.finish(
-            self._call_id,
-            Result(
-                text,
-                ending + (f" · {plural(count, 'file')} changed" if count else ""),
-                "error" if code is None else "ok",
-                files=diffs,
-                left_out=left_out[:SHOWN_FILES],
-                exit_code=code,
-                target=self._target,
-            ),
+            return describe_error(error)
+        left_out = ", ".join(sorted(found.left_out)[:SHOWN_FILES])
+        beside = f" Its changes to {left_out} are no part of it." * bool(left_out)
+        if not any(change.is_reviewable for change in found.changes):
+            run.show("\n[End of the preview]\n")
+            return f"The preview changed no file ({run.ending}).{beside}"
+        reason = f"From a preview of the command ({run.ending}). Nothing has changed yet.{beside}"
+        result, _ = await review_and_land(self._turn, found.changes, reason)
+        if result.status != "ok":
+            return replace(result, text=f"The user previewed the command. {result.text}")
+        note = f"[It ran as a preview, with no network. Only these changes are real.{beside}]"
+        text = f"{run.text()}\n{note}\n{result.text}"
+        return replace(
+            result, text=text, summary=f"previewed · {result.summary}", exit_code=run.code
         )
 
-    def _journal(self, window: Window) -> tuple[list[FileDiff], int, list[str]]:
-        """The diffs to show, the number of changed files, and what undo leaves out."""
-        project, identity = self._turn.project, self._turn.identity
-        steps, left_out = project.snapshot.close_window(window)
-        steps = [step for step in steps if not self._user_saved(step.path)]
-        if steps:
-            project.journal.record(identity, steps)
-            project.journal.mark(identity.id, "left_out", left_out[:SHOWN_FILES])
-        files = sorted(step for step in steps if not is_folder_step(step))
-        diffs = []
-        for step in files[:SHOWN_FILES]:
-            with suppress(CreorError):
-                if self._turn.permissions.gate.may_read(step.path):
-                    diffs.append(diff_of(readable(project.journal.change_of(step)), project.root))
-        return diffs, len(files), left_out
+    def _result(self) -> Result:
+        last = self._runs[-1]
+        diffs = [diff for run in self._runs for diff in run.diffs] + self._accepted
+        count = len({path for run in self._runs for path in run.changed}) + len(self._accepted)
+        return Result(
+            last.text(),
+            last.ending + (f" · {plural(count, 'file')} changed" if count else ""),
+            "error" if last.code is None else "ok",
+            files=list({diff.path: diff for diff in diffs}.values()),
+            left_out=sorted({name for run in self._runs for name in run.left_out}),
+            exit_code=last.code,
+        )
 
-    def _user_saved(self, path: Path) -> bool:
-        """What the user saved while the command ran is their work, not the command's."""
-        return self._turn.project.workspace.buffers.saves.get(path, 0) > self._saves_before
+    def _finish(self, result: Result) -> None:
+        changed = self._command.text if self._command != self._proposed else None
+        before = [f"The user changed the command to: {changed}"] * bool(changed) + self._before
+        lines = [*(f"[{n}]" for n in before), result.text, *(f"[{n}]" for n in self._after)]
+        self._turn.finish(self._call_id, replace(result, text="\n".join(lines), target=changed))
+
+
+def _creations(held: Held) -> Iterator[FileChange]:
+    if not held.is_denied:
+        is_folder = held.kept_at.is_dir() and not held.kept_at.is_symlink()
+        for kept in [held.kept_at, *sorted(held.kept_at.rglob("*") if is_folder else ())]:
+            path = held.path / kept.relative_to(held.kept_at)
+            yield FileChange(path, None, disk.decoded(disk.read_raw(kept)))

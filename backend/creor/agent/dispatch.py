@@ -12,15 +12,17 @@ from pydantic_core import from_json
 
 from creor.agent.commands import run_command
 from creor.agent.edits import run_edits
-from creor.agent.turn import Call, Turn, declined, failed, refused
+from creor.agent.turn import Call, Turn, always_for, declined, failed, refused
+from creor.gate.ruling import Ruling
 from creor.protocol.approvals import Approval
 from creor.protocol.base import CreorError, describe_error, describe_invalid
-from creor.protocol.effects import ReadPath
+from creor.protocol.effects import Effect, EnterFolder, ReadPath
 from creor.protocol.events import ToolStart
 from creor.protocol.messages import Reply, ToolCall
 from creor.protocol.tool_names import tool_named
 from creor.tools.base import CommandTool, EditingTool, ReadingTool, Result, Tool
 from creor.tools.catalog import TOOLS
+from creor.workspace.files import Workspace
 
 REPEATS_BEFORE_ASKING = 3
 _REPEATS_BEFORE_STOPPING = 5  # with nobody to ask
@@ -36,6 +38,21 @@ def _kind(call: ToolCall) -> object:
     """Neighbouring reads run side by side, and neighbouring edits are reviewed together."""
     tool = _find(call)
     return next((kind for kind in (ReadingTool, EditingTool) if isinstance(tool, kind)), call.id)
+
+
+def _card(call: Call, asked: list[Effect], ruling: Ruling, workspace: Workspace) -> Approval:
+    reads = [effect.path for effect in asked if isinstance(effect, ReadPath)]
+    title = "Let the model read this?" if reads else f"Allow `{call.tool.name}`?"
+    if any(isinstance(effect, EnterFolder) for effect in asked):
+        title = "Let the model work in this folder, for this session?"
+    return Approval(
+        kind="read" if reads else "tool",
+        title=title,
+        reason=ruling.reason,
+        detail="\n".join(dict.fromkeys(map(workspace.display, reads))) or call.target,
+        always=always_for(ruling.grants),
+        remembers=[grant.describe() for grant in ruling.grants],
+    )
 
 
 class Dispatcher:
@@ -56,6 +73,7 @@ class Dispatcher:
         leftover = Result("The user stopped the turn before this call ended.", "cancelled", "error")
         try:
             for _, group in groupby(reply.calls, _kind):
+                await turn.permissions.refresh()
                 calls = [call for each in group if (call := await self._admit(each, each is cut))]
                 await self._perform(calls)
                 if self.stopped or turn.redirected:
@@ -140,28 +158,32 @@ class Dispatcher:
         return None if decision.allowed else declined(decision)
 
     async def _judge(self, call: Call) -> Result | None:
-        """Refuses what is denied, and gets consent to read, which preparing a preview needs."""
+        """Refuses what is denied, and gets consent for all but a change or a command."""
         turn = self._turn
+        if isinstance(call.tool, CommandTool):
+            return None  # its own path judges it
         gate, workspace = turn.permissions.gate, turn.project.workspace
         ruling = gate.judge(call.tool.name, call.effects)
         if ruling.verdict == "deny" or (ruling.verdict == "ask" and not turn.host.asker):
             return refused(ruling)
-        reads = [effect for effect in call.effects if isinstance(effect, ReadPath)]
-        if isinstance(call.tool, EditingTool):
-            reads = [effect for effect in reads if not turn.context.seen.was_read(effect.path)]
-        if not reads or (ruling := gate.judge(call.tool.name, [*reads])).verdict == "allow":
+        asked = call.effects
+        if isinstance(call.tool, EditingTool):  # preparing its diff reads the file
+            was_read = turn.seen.was_read
+            asked = [e for e in asked if isinstance(e, ReadPath) and not was_read(e.path)]
+            ruling = gate.judge(call.tool.name, asked) if asked else Ruling("allow", "")
+        if ruling.verdict == "allow":
             return None
-        names = "\n".join(dict.fromkeys(workspace.display(effect.path) for effect in reads))
-        decision = await turn.ask(
-            Approval(
-                kind="read", title="Let the model read this?", reason=ruling.reason, detail=names
-            )
-        )
+        decision = await turn.ask(_card(call, asked, ruling, workspace))
         if not decision.allowed:
             return declined(decision)
+        if decision.choice == "always":
+            turn.permissions.remember(ruling.grants, decision.scope)
+        elif any(isinstance(effect, EnterFolder) for effect in asked):
+            turn.permissions.remember(ruling.grants, "session")  # that is what it asks for
         if call.tool.effects(call.params, workspace) != call.effects:
             return failed("The path led elsewhere by the time it was allowed.")
-        return None
+        ruling = (await turn.permissions.refresh()).judge(call.tool.name, call.effects)
+        return refused(ruling) if ruling.verdict == "deny" else None
 
     async def _perform(self, calls: list[Call]) -> None:
         if not calls:
@@ -179,7 +201,7 @@ class Dispatcher:
         seconds = self._turn.permissions.gate.config.timeouts.tool_seconds
         try:
             async with self._slots, asyncio.timeout(seconds):
-                result = await call.tool.run(call.params, self._turn.context)
+                result = await call.tool.run(call.params, self._turn.context_for(call.tool.name))
         except TimeoutError:
             result = failed(f"The call took longer than {seconds:g} seconds.")
         self._turn.finish(call.id, result)

@@ -3,11 +3,11 @@
 import asyncio
 from dataclasses import dataclass, replace
 
-from creor.agent.turn import Call, Turn, declined, failed
+from creor.agent.turn import Call, Turn, declined, failed, refused
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, describe_error, plural
 from creor.protocol.changes import ChangeSet, FileChange, same_content
-from creor.protocol.effects import ReadPath
+from creor.protocol.effects import ChangePath, ReadPath
 from creor.protocol.tasks import to_the_end
 from creor.tools.base import EditingTool, Result
 from creor.workspace import disk
@@ -39,7 +39,18 @@ async def run_edits(turn: Turn, calls: list[Call]) -> None:
         return
     proposed = draft.changes()
     decision, accepted = await _review(turn, [call for call, _ in parts], proposed)
-    await to_the_end(_land(turn, parts, _Outcome(proposed, accepted, [], decision)))
+    if denial := await _denial(turn, parts[0][0].tool.name, accepted):
+        for call, _ in parts:
+            turn.finish(call.id, denial)
+        return
+
+    async def land() -> None:
+        outcome = _Outcome(proposed, accepted, [], decision)
+        results = await _land(turn, [changes for _, changes in parts], outcome, [])
+        for (call, _), result in zip(parts, results, strict=True):
+            turn.finish(call.id, result)
+
+    await to_the_end(land())
 
 
 def _prepare(turn: Turn, call: Call, shared: Draft) -> ChangeSet | Result:
@@ -47,7 +58,7 @@ def _prepare(turn: Turn, call: Call, shared: Draft) -> ChangeSet | Result:
     workspace = turn.project.workspace
     draft = Draft(workspace, below=shared)
     try:
-        call.tool.propose(call.params, draft, turn.context)
+        call.tool.propose(call.params, draft, turn.context_for(call.tool.name))
     except (CreorError, OSError) as error:
         return failed(describe_error(error))
     changes = draft.changes()
@@ -64,39 +75,68 @@ def _prepare(turn: Turn, call: Call, shared: Draft) -> ChangeSet | Result:
 
 
 async def _review(turn: Turn, calls: list[Call], proposed: ChangeSet) -> tuple[Decision, ChangeSet]:
-    gate, asker = turn.permissions.gate, turn.host.asker
+    gate = turn.permissions.gate
     changing = [(c, [e for e in c.effects if not isinstance(e, ReadPath)]) for c in calls]
     rulings = [gate.judge(call.tool.name, [*effects]) for call, effects in changing]
     asking = [ruling for ruling in rulings if ruling.verdict != "allow"]
     if not asking or not proposed:
         return Decision(choice="allow"), proposed
-    assert asker
-    eager = replace(gate, policy="accept-edits")
-    would_help = all(eager.judge(c.tool.name, [*e]).verdict == "allow" for c, e in changing)
-    names = [turn.project.workspace.display(change.path) for change in proposed]
-    approval = Approval(
-        kind="edit",
-        title=f"Change {names[0] if len(names) == 1 else plural(len(names), 'file')}?",
-        reason=" ".join(dict.fromkeys(ruling.reason for ruling in asking)),
-        always="Accept edits for this session" if would_help else None,
+    eager = replace(gate, settings=gate.settings.model_copy(update={"policy": "accept-edits"}))
+    would_help = gate.settings.policy == "smart" and all(
+        eager.judge(c.tool.name, [*e]).verdict == "allow" for c, e in changing
     )
-    decision, accepted = await asker.review(approval, proposed)
-    turn.redirected |= bool(decision.feedback)
-    if decision.choice == "always" and would_help:
-        turn.permissions.accept_edits()
+    reason = " ".join(dict.fromkeys(ruling.reason for ruling in asking))
+    always = "Accept edits for this session" if would_help else None
+    decision, accepted = await _ask(turn, proposed, reason, always)
+    settings = turn.permissions.settings
+    if decision.choice == "always" and would_help and settings.policy == "smart":
+        turn.permissions.change(settings.model_copy(update={"policy": "accept-edits"}))
     return decision, accepted
 
 
-async def _land(turn: Turn, parts: list[tuple[Call, ChangeSet]], outcome: _Outcome) -> None:
+async def _ask(
+    turn: Turn, proposed: ChangeSet, reason: str, always: str | None = None
+) -> tuple[Decision, ChangeSet]:
+    assert turn.host.asker
+    names = [turn.project.workspace.display(change.path) for change in proposed]
+    title = f"Change {names[0] if len(names) == 1 else plural(len(names), 'file')}?"
+    approval = Approval(kind="edit", title=title, reason=reason, always=always)
+    decision, accepted = await turn.host.asker.review(approval, proposed)
+    turn.redirected |= bool(decision.feedback)
+    return decision, accepted
+
+
+async def _denial(turn: Turn, tool: str, accepted: ChangeSet) -> Result | None:
+    """The mode or the rules may have changed while the review waited."""
+    gate = await turn.permissions.refresh()
+    paths = [path for change in accepted for path in (change.path, change.moved_from) if path]
+    ruling = gate.judge(tool, [*map(ChangePath, paths)]) if paths else None
+    return refused(ruling) if ruling and ruling.verdict == "deny" else None
+
+
+async def review_and_land(turn: Turn, changes: ChangeSet, reason: str) -> tuple[Result, bool]:
+    """For changes that a command has proposed. Also tells whether all was accepted."""
+    proposed = [change for change in changes if change.is_reviewable]
+    decision, accepted = await _ask(turn, proposed, reason)
+    if denial := await _denial(turn, "edit", accepted):
+        return denial, False
+    is_whole = accepted == proposed
+    folders = [change for change in changes if is_whole and not change.is_reviewable]
+    outcome = _Outcome(proposed, accepted, [], decision)
+    [result] = await to_the_end(_land(turn, [proposed], outcome, folders))
+    return result, is_whole
+
+
+async def _land(
+    turn: Turn, parts: list[ChangeSet], outcome: _Outcome, folders: ChangeSet
+) -> list[Result]:
     project = turn.project
     if outcome.accepted:
         landed = await project.lander.land(
-            outcome.accepted, lambda steps: project.journal.record(turn.identity, steps)
+            folders + outcome.accepted, lambda steps: project.journal.record(turn.identity, steps)
         )
-        outcome = replace(outcome, landed=landed)
-    results = await asyncio.to_thread(_results, turn, [changes for _, changes in parts], outcome)
-    for (call, _), result in zip(parts, results, strict=True):
-        turn.finish(call.id, result)
+        outcome = replace(outcome, landed=[change for change in landed if change.is_reviewable])
+    return await asyncio.to_thread(_results, turn, parts, outcome)
 
 
 def _results(turn: Turn, parts: list[ChangeSet], outcome: _Outcome) -> list[Result]:
@@ -109,7 +149,7 @@ def _results(turn: Turn, parts: list[ChangeSet], outcome: _Outcome) -> list[Resu
     surprises = {}
     for path, change in landed.items():
         after = change.after and disk.decoded(change.after)
-        turn.context.seen.edited(path, change.before, after)
+        turn.seen.edited(path, change.before, after)
         if not same_content(after, proposed[path].after):
             own = diff_of(FileChange(path, change.before, after), root)
             cause = _cause(proposed[path], accepted[path], change)

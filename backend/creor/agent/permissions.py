@@ -1,13 +1,18 @@
-"""One session's standing with the user: its config, trust, policy and grants."""
+"""One session's standing with the user: its config, trust, settings and grants."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from creor.agent.project import Project
 from creor.config.consent import Grant
-from creor.gate.verdicts import Gate, Policy
-from creor.protocol.approvals import Approval
-from creor.protocol.events import Notice
+from creor.config.layers import Config
+from creor.config.places import Places
+from creor.gate.verdicts import Gate
+from creor.protocol.approvals import Approval, Scope
+from creor.protocol.events import Notice, SettingsChange
 from creor.protocol.host import Host
+from creor.protocol.settings import Settings
 
 
 @dataclass(frozen=True)
@@ -16,45 +21,118 @@ class Trust:
     by_editor: bool = False  # stands in for the first prompt only
 
 
+@dataclass(frozen=True)
+class Openings:
+    """What the user has let through the sandbox."""
+
+    network: bool = False
+    paths: frozenset[Path] = frozenset()
+    unconfined: frozenset[str] = frozenset()  # whole commands
+
+    def __or__(self, other: "Openings") -> "Openings":
+        return Openings(
+            self.network or other.network,
+            self.paths | other.paths,
+            self.unconfined | other.unconfined,
+        )
+
+    def each(self) -> dict[Grant, "Openings"]:
+        """One by one, in the form in which they are listed."""
+        parts = {"network": Openings(network=True)} if self.network else {}
+        parts |= {f"write in {p}": Openings(paths=frozenset([p])) for p in sorted(self.paths)}
+        for command in sorted(self.unconfined):
+            parts[f"none for {command}"] = Openings(unconfined=frozenset([command]))
+        return {Grant(tool="sandbox", pattern=text): part for text, part in parts.items()}
+
+
 class Permissions:
-    gate: Gate
-
-    def __init__(self, project: Project, policy: Policy, trust: Trust) -> None:
-        self._project, self._policy, self._trust = project, policy, trust
+    def __init__(self, project: Project, host: Host, settings: Settings, trust: Trust) -> None:
+        self.settings = settings
+        self.opened = Openings()
+        self._project, self._host, self._trust = project, host, trust
+        self._session_grants: dict[str, Grant] = {}
+        self._trusted_digest: str | None = None  # by `--trust`
         self._declined_digest: str | None = None
+        self._sandbox_works = False  # until it has been tried
+        self._told: set[str] = set()
+        self._problem: str | None = None
+        self._gate: Gate | None = None
 
-    async def load(self, host: Host) -> None:
-        """Reads the settings, and asks before a project's file may loosen anything."""
-        consent = self._project.consent
-        config = self._project.config(trust=self._trust.for_this_run)
-        digest = config.loosening_digest
-        is_first = consent.load().trusted_digest is None
-        if is_first and self._trust.by_editor:
+    @property
+    def gate(self) -> Gate:
+        assert self._gate
+        if self._gate.settings != self.settings:
+            self._gate = replace(self._gate, settings=self.settings)
+        return self._gate
+
+    async def refresh(self, *, for_a_command: bool = False) -> Gate:
+        """Takes in the files as they are now, and asks before a project's may loosen anything."""
+        project = self._project
+        if for_a_command:
+            self._sandbox_works = (await project.sandbox_support()).works
+        config = project.live_config.current()
+        if (problem := project.live_config.problem) and problem != self._problem:
+            self._host.show(Notice(text=f"The last good rules stay in force. {problem}"))
+        self._problem = problem
+        config = replace(config, trusted=await self._is_trusted(config))
+        if config.user.settings.mcp or config.project.settings.mcp:
+            self.tell_once("This version of Creor does not start MCP servers.")
+        grants = (*project.consent.load().grants, *self._session_grants.values())
+        places = Places(project.root, project.home)
+        gate = Gate(places, config, self.settings, grants, self._sandbox_works)
+        if gate != self._gate:  # an equal one has its caches filled
+            self._gate = gate
+        return self.gate
+
+    def change(self, settings: Settings) -> None:
+        self.settings = settings
+        self._host.show(SettingsChange(settings=settings))
+
+    def remember(self, grants: Collection[Grant], scope: Scope) -> None:
+        if scope == "project":
+            self._project.consent.grant(list(grants))
+        else:
+            self._session_grants |= {grant.id: grant for grant in grants}
+
+    def session_grants(self) -> list[Grant]:
+        return [*self._session_grants.values(), *self.opened.each()]
+
+    def revoke(self, ids: Collection[str]) -> None:
+        self._session_grants = {n: g for n, g in self._session_grants.items() if n not in ids}
+        kept = [part for grant, part in self.opened.each().items() if grant.id not in ids]
+        self.opened = Openings()
+        for part in kept:
+            self.opened |= part
+
+    def tell_once(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self._host.show(Notice(text=text))
+
+    async def _is_trusted(self, config: Config) -> bool:
+        consent, digest = self._project.consent, config.loosening_digest
+        if self._trust.for_this_run and self._trusted_digest is None:
+            self._trusted_digest = digest  # not what a command or a pull makes of the file later
+        recorded = consent.load().trusted_digest
+        if digest in (recorded, self._trusted_digest):
+            return True
+        if recorded is None and self._trust.by_editor:
             consent.trust(digest)
-        elif config.loosening and not config.trusted and digest != self._declined_digest:
-            name = config.project.path.name
-            approval = Approval(
-                kind="trust",
-                title=f"Trust this project's {name}?",
-                reason="It would permit more." if is_first else "What it permits has changed.",
-                detail="\n".join(config.loosening),
-            )
-            if host.asker and (await host.asker.ask(approval)).allowed:
-                consent.trust(digest)
-            else:
-                self._declined_digest = digest
-                ignored = ", ".join(config.loosening)
-                text = f"{name} is not trusted, so this is ignored: {ignored}. Run `creor trust`."
-                host.show(Notice(text=text))
-        grants = tuple(consent.load().grants)
-        trusted = config.trusted or consent.load().trusted_digest == digest
-        self.gate = Gate(self._project.root, replace(config, trusted=trusted), grants, self._policy)
-
-    def remember(self, grants: tuple[Grant, ...]) -> None:
-        self._project.consent.grant(list(grants))
-        self.gate = replace(self.gate, grants=self.gate.grants + grants)
-
-    def accept_edits(self) -> None:
-        if self._policy == "smart":
-            self._policy = "accept-edits"
-            self.gate = replace(self.gate, policy=self._policy)
+            return True
+        if not config.loosening or digest == self._declined_digest:
+            return False
+        name = config.project.path.name
+        approval = Approval(
+            kind="trust",
+            title=f"Trust this project's {name}?",
+            reason="What it permits has changed." if recorded else "It would permit more.",
+            detail="\n".join(config.loosening),
+        )
+        if self._host.asker and (await self._host.asker.ask(approval)).allowed:
+            consent.trust(digest)
+            return True
+        self._declined_digest = digest
+        ignored = ", ".join(config.loosening)
+        text = f"{name} is not trusted, so this is ignored: {ignored}. Run `creor trust`."
+        self._host.show(Notice(text=text))
+        return False

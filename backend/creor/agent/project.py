@@ -6,8 +6,10 @@ from pathlib import Path
 
 from creor.config.consent import ConsentStore
 from creor.config.home import Home
-from creor.config.layers import Config, load_config
+from creor.config.layers import Config
+from creor.config.live import LiveConfig
 from creor.protocol.host import Editor
+from creor.sandbox.support import Support, find_support
 from creor.sessions.log import Sessions
 from creor.workspace.buffers import Buffers
 from creor.workspace.files import Workspace
@@ -25,15 +27,25 @@ class Project:
         self.workspace = Workspace(root, buffers or Buffers())
         self.sessions = Sessions(home, root)
         self.consent = ConsentStore(home, root)
+        self.live_config = LiveConfig(home, root)
         self.journal = Store(home.folder_for("undo", root))
         self.snapshot = Snapshot(root, self.journal, skip=home.state)
         self.lander = Lander(self.workspace, self.journal, editor)
         self.history = History(self.workspace, self.journal, self.lander)
+        self._support: asyncio.Future[Support] | None = None
 
-    def config(self, *, trust: bool = False) -> Config:
-        config = load_config(self.home, self.root)
-        recorded = self.consent.load().trusted_digest == config.loosening_digest
-        return replace(config, trusted=trust or recorded)
+    def config(self) -> Config:
+        config = self.live_config.current()
+        return replace(
+            config, trusted=self.consent.load().trusted_digest == config.loosening_digest
+        )
+
+    def sandbox_support(self) -> "asyncio.Future[Support]":
+        """The first call starts the search."""
+        if self._support is None or (self._support.done() and self._support.exception()):
+            loop = asyncio.get_running_loop()
+            self._support = loop.run_in_executor(None, find_support, self.root, self.home)
+        return asyncio.shield(self._support)
 
     async def close(self) -> None:
         await asyncio.to_thread(self.snapshot.close)

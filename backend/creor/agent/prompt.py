@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from creor.sandbox.programs import helper
+from creor.protocol.base import CreorError
+from creor.protocol.settings import Settings
+from creor.sandbox.git import Git
 
 SELECTION_CHARS = 20_000
 _GIT_SECONDS = 2
@@ -53,24 +55,23 @@ async def system_prompt(root: Path) -> str:
     return f"{_INSTRUCTIONS}\n\n{facts}\n{await _git_state(root)}"
 
 
-async def _git(root: Path, *arguments: str) -> str:
-    argv = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments]
-    async with helper(argv, root) as process:
-        output, _ = await process.communicate()
-    return output.decode(errors="replace")
+def describe_settings(settings: Settings) -> str:
+    if settings.mode == "plan":
+        return "Plan mode: study the code and propose a plan. You cannot edit or run commands."
+    if settings.mode == "ask" or settings.policy == "read-only":
+        return "Answer from reading alone. You cannot edit or run commands."
+    if settings.sandbox == "read-only":
+        return "The sandbox is read-only: you can run commands, and cannot change files."
+    return "You can edit and run commands again."
 
 
 async def _git_state(root: Path) -> str:
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):
         return "Git: not a repository"
-    with suppress(OSError, TimeoutError):
+    with suppress(CreorError, OSError, TimeoutError):
         async with asyncio.timeout(_GIT_SECONDS):
-            # `git status` runs the filters that a repository's own settings name.
-            filters = await _git(root, "config", "--show-scope", "--get-regexp", r"^filter\.")
-            if any(line.startswith(("local", "worktree")) for line in filters.split("\n")):
-                return f"Git: on {(await _git(root, 'branch', '--show-current')).strip()}"
-            status = await _git(root, "status", "--short", "--branch", "--ignore-submodules")
-            lines = status.rstrip().split("\n")
+            status = await Git(root, root).ask("status", "-sb", "--ignore-submodules")
+            lines = status.decode(errors="replace").rstrip().split("\n")
             more = [f"… {len(lines) - _GIT_LINES} more"] * (len(lines) > _GIT_LINES)
             return "\n".join(["Git, when this session began:", *lines[:_GIT_LINES], *more])
     return "Git: a repository, state unknown"

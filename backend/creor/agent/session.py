@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from creor.agent.asking_model import ask_model
+from creor.agent.confiner import Confiner
 from creor.agent.dispatch import Dispatcher
 from creor.agent.permissions import Permissions, Trust
 from creor.agent.project import Project
-from creor.agent.prompt import Focus, system_prompt
+from creor.agent.prompt import Focus, describe_settings, system_prompt
 from creor.agent.turn import Turn
-from creor.gate.verdicts import Policy
+from creor.gate.standing import Standing
 from creor.protocol.base import ConfigError, CreorError, describe_error, new_id, plural
 from creor.protocol.events import (
     EndReason,
@@ -20,20 +21,22 @@ from creor.protocol.events import (
     Failure,
     Notice,
     Retry,
+    SettingsChange,
     TextDelta,
     TurnEnd,
     Usage,
 )
 from creor.protocol.host import Host
 from creor.protocol.messages import ModelRequest, Note, Prompt, Reply
+from creor.protocol.settings import Settings
 from creor.protocol.tasks import until_cancelled
 from creor.providers.base import ModelSetupError, Provider
 from creor.providers.chat_completions import ChatCompletions
 from creor.providers.selection import ModelChoice, choose_endpoint, secret_variables
 from creor.sandbox.process import Processes
 from creor.sessions.log import Instructions, SessionLog
-from creor.sessions.views import conversation
-from creor.tools.base import Context, ReadingTool, Tool
+from creor.sessions.views import conversation, last_settings
+from creor.tools.base import Tool
 from creor.tools.catalog import TOOLS
 from creor.workspace.seen import SeenFiles
 from creor.workspace.undo import store
@@ -44,25 +47,25 @@ _logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Options:
-    policy: Policy = "smart"
+    settings: Settings = field(default_factory=Settings)
     trust: Trust = field(default_factory=Trust)
     tools: frozenset[str] = frozenset(TOOLS)
     max_requests: int = 500
 
-    def offered(self) -> dict[str, Tool[Any]]:
-        return {
-            name: tool
-            for name, tool in TOOLS.items()
-            if name in self.tools and (self.policy != "read-only" or isinstance(tool, ReadingTool))
-        }
+    def listed(self) -> dict[str, Tool[Any]]:
+        return {name: tool for name, tool in TOOLS.items() if name in self.tools}
+
+    def offered(self, standing: Standing) -> dict[str, Tool[Any]]:
+        return {name: tool for name, tool in self.listed().items() if not standing.lock_on(name)}
 
 
 class Session:
     def __init__(self, project: Project, log: SessionLog, host: Host, options: Options) -> None:
         self.project, self.log = project, log
         self._host, self._options = host, options
-        self._permissions = Permissions(project, options.policy, options.trust)
+        self.permissions = Permissions(project, host, options.settings, options.trust)
         self._processes = Processes()
+        self._confiner = Confiner(project.root, project.home)
         self._seen = SeenFiles(project.workspace)
         self._provider: Provider | None = None
         self._turn: Turn | None = None
@@ -94,6 +97,7 @@ class Session:
         if self._work:
             await asyncio.wait([self._work])
         await self._processes.close()
+        await asyncio.to_thread(self._confiner.close)
         self._seen.close()
         if self._provider:
             await self._provider.close()
@@ -127,10 +131,12 @@ class Session:
 
     async def _run(self, text: str, model: ModelChoice, focus: Focus | None) -> EndReason:
         turn, provider = await self._begin(text, model, focus)
-        asyncio.get_running_loop().run_in_executor(None, self._snapshot)
-        offered = self._options.offered()
-        dispatcher = Dispatcher(turn, offered)
-        specs = [tool.spec() for tool in offered.values()]
+        runs_commands = "bash" in self._options.offered(self.permissions.gate)
+        asyncio.get_running_loop().run_in_executor(None, self._snapshot, runs_commands)
+        if runs_commands:
+            self.project.sandbox_support()
+        dispatcher = Dispatcher(turn, self._options.listed())
+        specs = {name: tool.spec() for name, tool in self._options.listed().items()}
         system = next(r.text for r in self.log.records if isinstance(r, Instructions))
         for _ in range(self._options.max_requests):
             if changed := await asyncio.to_thread(self._seen.take_changed):
@@ -138,8 +144,10 @@ class Session:
                 turn.record(
                     Note(text=f"Changed since you read them: {names}. Read before editing.")
                 )
+            self._note_settings(turn)
+            offered = [specs[name] for name in self._options.offered(self.permissions.gate)]
             reply = await self._reply(
-                turn, provider, ModelRequest(system, conversation(self.log.records), specs)
+                turn, provider, ModelRequest(system, conversation(self.log.records), offered)
             )
             if not reply.calls:
                 if reply.cut_off or not reply.text:
@@ -159,8 +167,8 @@ class Session:
     async def _begin(
         self, text: str, model: ModelChoice, focus: Focus | None
     ) -> tuple[Turn, Provider]:
-        project, permissions = self.project, self._permissions
-        await permissions.load(self._host)
+        project, permissions = self.project, self.permissions
+        await permissions.refresh()
         endpoint = await until_cancelled(choose_endpoint(model, permissions.gate.config))
         if self._provider is None or self._provider.endpoint != endpoint:
             if self._provider:
@@ -175,9 +183,8 @@ class Session:
             self._host,
             permissions,
             self._processes,
-            Context(
-                project.workspace, self._seen, lambda *paths: permissions.gate.may_read(*paths)
-            ),
+            self._confiner,
+            self._seen,
             secret_variables(permissions.gate.config),
             [*model.keys.values()],
         )
@@ -199,11 +206,18 @@ class Session:
             turn.record(Notice(text=f"A crash cut an edit short. It is taken back in {files}."))
         return turn, self._provider
 
-    def _snapshot(self) -> None:
+    def _note_settings(self, turn: Turn) -> None:
+        old, new = last_settings(self.log.records), self.permissions.settings
+        if new != old:
+            turn.record(SettingsChange(settings=new))
+            if describe_settings(new) != describe_settings(old):
+                turn.record(Note(text=describe_settings(new)))
+
+    def _snapshot(self, runs_commands: bool) -> None:
         """Runs while the model thinks. A command waits for it, and reports its failure."""
         with suppress(CreorError, OSError):
             self.project.journal.enforce_quota()
-            if "bash" in self._options.offered():
+            if runs_commands:
                 self.project.snapshot.rescan()
 
     async def _reply(self, turn: Turn, provider: Provider, request: ModelRequest) -> Reply:

@@ -1,12 +1,17 @@
 """What the steps of one turn share."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
+from creor.agent.confiner import Confiner
 from creor.agent.permissions import Permissions
 from creor.agent.project import Project
-from creor.gate.verdicts import Ruling
+from creor.config.consent import Grant
+from creor.gate.ruling import Ruling
+from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.changes import FileDiff
 from creor.protocol.effects import Effect
@@ -16,6 +21,7 @@ from creor.sandbox.process import Processes
 from creor.sessions.log import Record, SessionLog
 from creor.sessions.views import shown
 from creor.tools.base import Context, Result, Tool
+from creor.workspace.seen import SeenFiles
 from creor.workspace.undo import store
 
 _SHORTEST_KEY = 12  # local servers take placeholders such as "ollama", which are no secrets
@@ -40,17 +46,27 @@ class Turn:
     host: Host
     permissions: Permissions
     processes: Processes
-    context: Context
+    confiner: Confiner
+    seen: SeenFiles
     secret_variables: frozenset[str]
     keys: list[str] = field(repr=False)
     unanswered: dict[str, str] = field(default_factory=dict)  # by call: its tool
     redirected: bool = False  # the user said what to do instead
+    _contexts: dict[str, tuple[Gate, Context]] = field(default_factory=dict)
 
     def record(self, record: Record) -> None:
         """Logged first, so that nothing is shown which a crash could lose."""
         self.log.append(record)
         if event := shown(record):
             self.host.show(event)
+
+    def context_for(self, tool: str) -> Context:
+        """A search shows only the files that its own rules, and `read`'s, allow."""
+        gate = self.permissions.gate
+        if tool not in self._contexts or self._contexts[tool][0] is not gate:
+            may_find = partial(gate.paths.may_find, tool)
+            self._contexts[tool] = gate, Context(self.project.workspace, self.seen, may_find)
+        return self._contexts[tool][1]
 
     def finish(self, call_id: str, result: Result) -> None:
         self.record(
@@ -82,6 +98,10 @@ class Turn:
 
     def _redacted_diff(self, diff: FileDiff) -> FileDiff:
         return FileDiff.model_validate_json(self.redact(diff.model_dump_json()))
+
+
+def always_for(grants: Sequence[Grant]) -> str | None:
+    return f"Always allow {', '.join(grant.describe() for grant in grants)}" if grants else None
 
 
 def failed(text: str) -> Result:

@@ -2,12 +2,12 @@
 
 import io
 import sys
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from creor import __version__
+from creor.cli import flags
 
 app = typer.Typer(
     help="A coding agent that shows what it will do, changes nothing else, and can take it back.",
@@ -52,15 +52,15 @@ def exec_(
     prompt: Annotated[str, typer.Argument(help="Without one, or with -, stdin is read.")] = "-",
     json: Json = False,
     model: Annotated[str | None, typer.Option(metavar="PROVIDER/MODEL")] = None,
-    auto: Annotated[
-        Literal["read-only", "low", "medium", "high"] | None,
-        typer.Option(help="What may run unasked.", case_sensitive=False),
-    ] = None,
-    full_auto: Annotated[bool, typer.Option("--full-auto", help="As --auto medium.")] = False,
+    mode: flags.Mode = "agent",
+    auto: flags.Auto = None,
+    full_auto: flags.FullAuto = False,
+    sandbox: flags.Sandbox = None,
+    yolo: flags.Yolo = False,
     ask_for_approval: Annotated[
         Literal["never", "on-request"], typer.Option(help="on-request asks on the terminal.")
     ] = "never",
-    trust: Annotated[bool, typer.Option("--trust", help="Trust creor.json for this run.")] = False,
+    trust: flags.Trusting = False,
     enabled_tools: Annotated[str | None, typer.Option(metavar="A,B", help="Only these.")] = None,
     disabled_tools: Annotated[str, typer.Option(metavar="A,B", help="Not these.")] = "",
     list_tools: Annotated[bool, typer.Option("--list-tools", help="List them, and end.")] = False,
@@ -74,14 +74,16 @@ def exec_(
     from creor.cli import unattended
 
     options = Options(
-        policy=unattended.policy_for(auto, full_auto),
+        settings=flags.settings_for(mode, auto, full_auto, sandbox, yolo),
         trust=Trust(for_this_run=trust),
         tools=unattended.tools_for(enabled_tools, disabled_tools),
         max_requests=max_turns,
     )
     if list_tools:
-        for name, tool in options.offered().items():
-            print(f"{name:<14} {tool.description}")
+        from creor.cli.rules import gate_here
+
+        for name, tool in options.offered(gate_here(options.settings, trust=trust)).items():
+            print(f"{name:<18} {tool.description}")
         return
     run = unattended.Run(options, model, json, ask_for_approval == "on-request", continue_, resume)
     raise typer.Exit(unattended.execute(prompt, run))
@@ -126,19 +128,54 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
 ) -> None:
     """Let this folder's creor.json permit things, until what it permits changes."""
-    from creor.cli.terminal import printable
-    from creor.config.consent import ConsentStore
-    from creor.config.home import find_home
-    from creor.config.layers import load_config
+    from creor.cli import rules
 
-    root, home = Path.cwd().resolve(), find_home()
-    if revoke:
-        ConsentStore(home, root).trust("revoked")
-        print(printable(f"{root} is no longer trusted."))
-        return
-    config = load_config(home, root)
-    ConsentStore(home, root).trust(config.loosening_digest)
-    print(printable("\n  ".join([f"Trusted {root}.", *config.loosening])))
+    rules.trust(revoke=revoke)
+
+
+@app.command()
+def explain(
+    tool: str,
+    target: Annotated[str, typer.Argument(help="A path, a command, a URL or a name.")] = "",
+    trust: flags.Trusting = False,
+    mode: flags.Mode = "agent",
+    auto: flags.Auto = None,
+    sandbox: flags.Sandbox = None,
+    yolo: flags.Yolo = False,
+) -> None:
+    """Print allow, ask or deny for one call, and the rule that decides. Nothing is run."""
+    from creor.cli import rules
+
+    rules.explain(tool, target, flags.settings_for(mode, auto, False, sandbox, yolo), trust=trust)
+
+
+@app.command()
+def config(
+    diff: Annotated[bool, typer.Option("--diff", help="Only what is not the default.")] = False,
+    trust: flags.Trusting = False,
+) -> None:
+    """Print the settings in force in this folder."""
+    from creor.cli import rules
+
+    rules.show_config(only_changes=diff, trust=trust)
+
+
+@app.command()
+def grants(
+    revoke: Annotated[list[str] | None, typer.Option(metavar="ID", help="Or `all`.")] = None,
+) -> None:
+    """List or revoke what "always allow" has remembered for this folder."""
+    from creor.cli import rules
+
+    rules.grants(revoke or [])
+
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, the model, the sandbox and the programs that Creor uses."""
+    from creor.cli.doctor import report
+
+    raise typer.Exit(report())
 
 
 def main() -> None:

@@ -16,6 +16,13 @@ from creor.workspace.diffs import hunk_text
 from creor.workspace.review import Review
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_KEYS = {
+    "Allow once": "y",
+    "Allow with network": "w",
+    "Preview": "p",
+    "Allow for this session": "s",
+    "Always allow": "a",
+}
 
 
 class TerminalAsker:
@@ -36,15 +43,16 @@ class TerminalAsker:
         self._say(approval.title, "bold")
         for text in filter(None, (approval.detail, approval.command and f"$ {approval.command}")):
             self._say(text)
-        self._say(approval.reason, "dim")
-        always = f", [a] {approval.always}" if approval.always else ""
-        self._say(f"[y] Allow{always}, [n] Decline, or say what to do instead: ", "bold", end="")
+        for text in filter(None, (approval.reason, approval.sandbox, approval.always)):
+            self._say(text, "dim")
+        choices = {_KEYS[title]: (title, each) for title, each in approval.choices().items()}
+        offer = "".join(f"[{key}] {title}, " for key, (title, _) in choices.items())
+        self._say(f"{offer}[n] Decline, or say what to do instead: ", "bold", end="")
         answer = await self._read_line()
-        if answer.lower() in ("y", "yes"):
-            return Decision(choice="allow")
-        if answer.lower() in ("a", "always") and approval.always:
-            return Decision(choice="always")
-        return Decision(choice="deny", feedback="" if answer.lower() in ("n", "no") else answer)
+        key = {"yes": "y", "always": "a", "no": "n"}.get(answer.lower(), answer.lower())
+        if key in choices:
+            return choices[key][1]
+        return Decision(choice="deny", feedback=answer if len(key) > 1 else "")
 
     async def review(self, approval: Approval, changes: ChangeSet) -> tuple[Decision, ChangeSet]:
         for file in Review(changes).files.values():

@@ -12,7 +12,6 @@ from creor.agent.project import Project
 from creor.agent.session import MAX_PROMPT_CHARS, Options, Session
 from creor.cli.terminal import printable
 from creor.config.home import find_home
-from creor.gate.verdicts import Policy
 from creor.protocol.base import ConfigError
 from creor.protocol.decoding import decode
 from creor.protocol.events import Event, SessionStart, TurnEnd
@@ -21,13 +20,6 @@ from creor.protocol.tool_names import CATEGORIES, tool_named
 from creor.providers.selection import ModelChoice
 from creor.tools.catalog import TOOLS
 
-_POLICIES: dict[str | None, Policy] = {
-    None: "smart",
-    "read-only": "read-only",
-    "low": "accept-edits",
-    "medium": "full-access",
-    "high": "high",
-}
 _UNFINISHED = {
     "max_turns": "The turn reached --max-turns. Go on with --continue.",
     "stopped": "The turn was stopped: the model kept repeating one call.",
@@ -43,12 +35,6 @@ class Run:
     asks: bool
     continues: bool
     resumes: str | None
-
-
-def policy_for(auto: str | None, full_auto: bool) -> Policy:
-    if full_auto and auto not in (None, "medium"):
-        raise ConfigError(f"--full-auto means --auto medium, which contradicts --auto {auto}.")
-    return _POLICIES["medium" if full_auto else auto]
 
 
 def tools_for(enabled: str | None, disabled: str) -> frozenset[str]:

@@ -1,7 +1,8 @@
 """What the user has agreed to in one workspace: trust in its settings, and remembered grants."""
 
+import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from filelock import FileLock
@@ -16,7 +17,15 @@ FORMAT = 1
 class Grant(Model):
     tool: str
     pattern: str
-    exact: bool = False  # the pattern is a whole command, and `*` in it is no wildcard
+    exact: bool = False  # the pattern is a whole command or a path, and holds no wildcards
+    network: bool = False
+
+    @property
+    def id(self) -> str:
+        return hashlib.sha256(repr((self.tool, self.pattern, self.exact)).encode()).hexdigest()[:6]
+
+    def describe(self) -> str:
+        return self.pattern + " (with network)" * self.network
 
 
 class Consent(Model):
@@ -47,9 +56,16 @@ class ConsentStore:
 
     def grant(self, grants: list[Grant]) -> None:
         def added(old: Consent) -> Consent:
-            return old.model_copy(update={"grants": [*dict.fromkeys(old.grants + grants)]})
+            by_id = {grant.id: grant for grant in old.grants + grants}
+            return old.model_copy(update={"grants": [*by_id.values()]})
 
         self._update(added)
+
+    def revoke(self, ids: Collection[str]) -> None:
+        def without(old: Consent) -> Consent:
+            return old.model_copy(update={"grants": [g for g in old.grants if g.id not in ids]})
+
+        self._update(without)
 
     def _update(self, change: Callable[[Consent], Consent]) -> None:
         with FileLock(self._file.with_suffix(".lock")):

@@ -1,18 +1,22 @@
-"""Reads the user's and the project's creor.json, and holds an untrusted project to tightening."""
+"""The user's and the project's creor.json together. An untrusted project can only tighten."""
 
 import hashlib
 import json
-import re
+import os
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
-import pyjson5
-from pydantic import ValidationError
-
+from creor.config.checking import MAX_CHARS, check
 from creor.config.home import Home
+from creor.config.rules import Verdict
 from creor.config.schema import ConfigFile, ProviderSettings, Timeouts
 from creor.protocol.base import ConfigError
 from creor.protocol.decoding import decode
+from creor.protocol.settings import DEFAULT_SANDBOX, SandboxMode
+
+FILE_NAMES = ("creor.json", "creor.jsonc")
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class Config:
     user: Layer
     project: Layer
     trusted: bool = False
+
+    def blank(self) -> "Config":
+        """As with no files."""
+        return Config(Layer(self.user.path, ConfigFile()), Layer(self.project.path, ConfigFile()))
 
     @property
     def model(self) -> str | None:
@@ -41,37 +49,76 @@ class Config:
         return self.project.settings.timeouts or self.user.settings.timeouts or Timeouts()
 
     @property
+    def sandbox_mode(self) -> SandboxMode:
+        users = self.user.settings.sandbox.mode or DEFAULT_SANDBOX
+        own = self.project.settings.sandbox.mode or users
+        # Only an opening that the trust prompt names may be looser than the user's own choice.
+        if self.trusted and own == "danger-full-access":
+            return own
+        return min(users, own, key=get_args(SandboxMode).index)
+
+    @property
+    def network(self) -> Verdict | None:
+        """None where no file speaks of it."""
+        users, own = self.user.settings.sandbox.network, self.project.settings.sandbox.network
+        ignored = users == "deny" or (own == "allow" and not self.trusted)
+        return users if ignored else own or users
+
+    @property
+    def writable_roots(self) -> list[str]:
+        layers = (self.user, self.project)[: 1 + self.trusted]
+        return [root for each in layers for root in each.settings.sandbox.filesystem.writable_roots]
+
+    @property
     def loosening(self) -> list[str]:
         """What the project's file would permit if it were trusted."""
-        settings = self.project.settings
-        rules = settings.permissions.items()
+        settings, sandbox = self.project.settings, self.project.settings.sandbox
+        allows = [rule for rule in settings.permissions if rule.verdict == "allow"]
         return sorted(
-            [f"allow {name}" for name, verdict in rules if verdict == "allow"]
-            + [f"send code to {p.base_url}" for p in settings.providers.values()]
+            [f"allow {rule.subject}" + f": {rule.pattern}" * bool(rule.pattern) for rule in allows]
+            + [
+                f"send code to {p.base_url} as {name}"
+                + f", with ${p.api_key_env}" * bool(p.api_key_env)
+                for name, p in settings.providers.items()
+            ]
+            + ["run commands with no sandbox"] * (sandbox.mode == "danger-full-access")
+            + ["let commands use the network"] * (sandbox.network == "allow")
+            + [f"let commands write in {root}" for root in sandbox.filesystem.writable_roots]
+            + [
+                f"use the MCP server {name}: {server.url or shlex.join(server.command)}"
+                for name, server in settings.mcp.items()
+            ]
         )
 
     @property
     def loosening_digest(self) -> str:
-        return hashlib.sha256(json.dumps(self.loosening).encode()).hexdigest()
+        servers = {name: server.model_dump() for name, server in self.project.settings.mcp.items()}
+        facts = json.dumps([self.loosening, servers], sort_keys=True)
+        return hashlib.sha256(facts.encode()).hexdigest()
 
 
 def load_config(home: Home, root: Path) -> Config:
-    return Config(_load_layer(home.config), _load_layer(root))
+    return Config(load_layer(home.config), load_layer(root))
 
 
-def _load_layer(folder: Path) -> Layer:
-    path = folder / "creor.json"
-    if not path.exists():
-        return Layer(path, ConfigFile())
-    text = decode(path.read_bytes()).text or ""
+def load_layer(folder: Path) -> Layer:
+    found = [folder / name for name in FILE_NAMES if os.path.lexists(folder / name)]
+    if not found:
+        return Layer(folder / FILE_NAMES[0], ConfigFile())
+    if len(found) > 1:
+        raise ConfigError(f"{folder} holds both creor.json and creor.jsonc. Keep one.")
+    [path] = found
+    if not path.is_file():
+        raise ConfigError(f"{path} is not a file.")
     try:
-        return Layer(path, ConfigFile.model_validate(pyjson5.decode(text)))
-    except pyjson5.Json5Exception as error:
-        near = re.search(r"near (\d+)", str(error.message))
-        line = text.count("\n", 0, int(near[1]) if near else 0) + 1
-        raise ConfigError(f"{path}:{line}: {error.message}") from error
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause, *word = fault.get("ctx", {}).get("error", ValueError(fault["msg"])).args
-        line = text.count("\n", 0, max(text.find(str(word[0])), 0) if word else 0) + 1
-        raise ConfigError(f"{path}:{line}: {cause}") from error
+        with path.open("rb") as file:
+            text = decode(file.read(4 * MAX_CHARS + 4)).text
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
+    if text is None:
+        raise ConfigError(f"{path} is not a text file.")
+    result = check(text)
+    if isinstance(result, ConfigFile):
+        return Layer(path, result)
+    lines = (f"{path}:{text.count(chr(10), 0, p.start) + 1}: {p.message}" for p in result[:10])
+    raise ConfigError("\n".join(lines))

@@ -1,24 +1,40 @@
-"""The shape of creor.json."""
+"""The shape of creor.json. The descriptions are what an editor shows."""
 
-from difflib import get_close_matches
-from typing import Any, Literal, get_args
+from typing import Annotated, Any, Literal, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
 
-from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, tool_named
+from creor.config.faults import Fault, Faults, unknown
+from creor.config.rules import VERDICTS, Rule, Verdict, parse_table, pattern_fault
+from creor.protocol.settings import SandboxMode
+from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, category_of, fold, pattern_kind
 
-Verdict = Literal["allow", "ask", "deny"]
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-DEFAULT = "*"
+_OTHER_SPELLINGS = {"permission": "permissions", "env": "environment", "mcpservers": "mcp"}
+_PATTERN_HELP: dict[str | None, str] = {
+    "path": 'Patterns are paths, as in .gitignore: {"*.env": "deny"}.',
+    "command": 'Patterns are commands: {"git diff *": "allow", "rm *": "deny"}.',
+    "url": 'Patterns are hosts, or whole URLs if they hold `://`: {"*.example.com": "allow"}.',
+    "name": "Patterns are names, and may hold `*`.",
+    None: "",
+}
 
 
-def unknown(word: object, kind: str, known: tuple[str, ...]) -> ValueError:
-    near = get_close_matches(str(word).lower(), known, n=1, cutoff=0.6)
-    advice = f"did you mean `{near[0]}`?" if near else f"use one of {', '.join(known)}."
-    return ValueError(f"`{word}` is no {kind}: {advice}", word)
+def setting_named(key: str) -> str:
+    """The folded name: `Permission` and `permissions` give the same."""
+    return _OTHER_SPELLINGS.get(fold(key), fold(key))
 
 
 class Section(BaseModel):
+    """Takes its keys, and words from a fixed list, in any letter case."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
@@ -26,49 +42,120 @@ class Section(BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             raise ValueError("expected an object, in braces.")
+        names = {fold(name): name for name in cls.model_fields}
         known: dict[str, Any] = {}
+        faults = []
         for key, value in data.items():
-            name = {"permission": "permissions"}.get(key.lower(), key.lower())
+            if not (name := names.get(setting_named(key))):
+                if key != "$schema":
+                    faults.append(Fault((key,), unknown(key, "setting", names.values()), True))
+                continue
             if name in known:
-                raise ValueError(f"`{key}` is given twice.", key)
-            if name in cls.model_fields:
-                known[name] = value
-            elif name != "$schema":
-                raise unknown(key, "setting", tuple(cls.model_fields))
+                faults.append(Fault((key,), f"`{key}` is given twice.", True))
+            if (words := _words(cls.model_fields[name].annotation)) and value is not None:
+                value = str(value).lower()
+                if value not in words:
+                    faults.append(Fault((key,), unknown(value, f"choice of `{name}`", words)))
+            known[name] = value
+        if faults:
+            raise Faults(*faults)
         return known
 
 
+def _words(annotation: Any) -> tuple[str, ...]:
+    options = (annotation, *get_args(annotation))
+    return next((get_args(each) for each in options if get_origin(each) is Literal), ())
+
+
+def _usable(pattern: str) -> str:
+    if fault := pattern_fault(pattern, "path"):
+        raise ValueError(fault)
+    return pattern.strip()
+
+
+PathText = Annotated[str, AfterValidator(_usable)]
+
+
 class ProviderSettings(Section):
-    base_url: str = Field(pattern=r"^https?://")
-    api_key_env: str | None = None
+    base_url: str = Field(pattern=r"^https?://", description="Its OpenAI-compatible address.")
+    api_key_env: str | None = Field(None, description="The variable that holds its key.")
 
 
 class Timeouts(Section):
-    command_seconds: float = Field(120, gt=0, le=86_400)
-    tool_seconds: float = Field(900, gt=0, le=86_400)
+    command_seconds: float = Field(120, gt=0, le=86_400, description="Unless a call sets one.")
+    tool_seconds: float = Field(900, gt=0, le=86_400, description="The limit on any call.")
+
+
+class Filesystem(Section):
+    writable_roots: list[PathText] = Field([], description="More folders where commands write.")
+    denied_paths: list[PathText] = Field(
+        [], description="Patterns that nothing may read or change."
+    )
+
+
+class SandboxSettings(Section):
+    mode: SandboxMode | None = Field(None, description="`workspace-write` unless set.")
+    network: Verdict | None = Field(
+        None, description="`ask`, the default: none unless a card opens it. `deny`: never."
+    )
+    filesystem: Filesystem = Field(default_factory=Filesystem, description="What commands reach.")
+
+
+class McpServer(Section):
+    type: Literal["local", "remote"] | None = Field(None, description="By default, as it looks.")
+    command: list[str] = Field([], description="A local server's program and arguments.")
+    environment: dict[str, str] = Field({}, description="Variables for a local server.")
+    url: str | None = Field(None, pattern=r"^https?://", description="A remote server's address.")
+    headers: dict[str, str] = Field({}, description="Sent to a remote server.")
+    oauth: bool | dict[str, str] | None = Field(None, description="How to sign in to it.")
+    enabled: bool = True
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> "McpServer":
+        if bool(self.command) == bool(self.url) or self.type == ("local" if self.url else "remote"):
+            raise ValueError("a local server has a `command`, and a remote one a `url`.")
+        return self
+
+
+def _table_schema() -> dict[str, Any]:
+    verdict = {"enum": list(VERDICTS)}
+    patterns = {"type": "array", "items": {"type": "string"}}
+    by_pattern = {
+        "type": "object",
+        "properties": {
+            **{each: patterns | {"description": f"Patterns to {each}."} for each in VERDICTS},
+            "default": verdict | {"description": "Where no pattern matches."},
+        },
+        "additionalProperties": verdict,
+    }
+
+    def entry(subject: str, description: str) -> dict[str, Any]:
+        kind = pattern_kind(subject)
+        shape = {"anyOf": [verdict, by_pattern]} if kind else verdict
+        return {**shape, "description": f"{description} {_PATTERN_HELP[kind]}".strip()}
+
+    entries = {"*": entry("*", "The default, where no other rule speaks.")}
+    for name, tools in CATEGORIES.items():
+        members = "MCP servers and plugins" if name == "mcp" else ", ".join(tools)
+        entries[name] = entry(name, f"A category: {members}.")
+    for name in TOOL_NAMES:
+        entries[name] = entry(name, f"A tool, in the category `{category_of(name)}`.")
+    entries["read"] = entry("read", "Every way of reading: tools, searches and commands.")
+    entries["edit"] = entry("edit", "Every way of changing files: tools and commands.")
+    del entries["external-directory"]
+    entries["external_directory"] = entry("external-directory", "Paths outside the workspace.")
+    others = {"anyOf": [verdict, by_pattern]}
+    return {"type": "object", "properties": entries, "additionalProperties": others}
 
 
 class ConfigFile(Section):
-    model: str | None = None
-    providers: dict[str, ProviderSettings] = {}
-    permissions: dict[str, Verdict] = {}
-    timeouts: Timeouts | None = None
-
-    @field_validator("permissions", mode="before")
-    @classmethod
-    def _canonical_table(cls, table: Any) -> Any:
-        if not isinstance(table, dict):
-            raise ValueError('expected an object, such as {"bash": "ask"}.')
-        rules: dict[str, str] = {}
-        for key, verdict in table.items():
-            name = DEFAULT if key.lower() == "default" else key.lower()
-            if name != DEFAULT and name not in CATEGORIES:
-                if not (tool := tool_named(key)):
-                    raise unknown(key, "tool or category", (*TOOL_NAMES, *CATEGORIES))
-                name = tool
-            if name in rules:
-                raise ValueError(f"`{key}` is given twice.", key)
-            if str(verdict).lower() not in VERDICTS:
-                raise unknown(verdict, "verdict", VERDICTS)
-            rules[name] = verdict.lower()
-        return rules
+    model: str | None = Field(None, description="PROVIDER/MODEL.")
+    providers: dict[str, ProviderSettings] = Field({}, description="More servers, by name.")
+    permissions: Annotated[
+        tuple[Rule, ...], PlainValidator(parse_table), WithJsonSchema(_table_schema())
+    ] = Field(default_factory=tuple, description="What the agent may do: allow, ask or deny.")
+    sandbox: SandboxSettings = Field(
+        default_factory=SandboxSettings, description="How commands are confined."
+    )
+    mcp: dict[str, McpServer] = Field({}, description="MCP servers, by name.")
+    timeouts: Timeouts | None = Field(None, description="Limits on time, in seconds.")

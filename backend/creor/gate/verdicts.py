@@ -1,91 +1,80 @@
-"""The decision for one call, from the rules, the grants and the session's policy."""
+"""The verdict on one call: the strictest of those on its effects."""
 
-from dataclasses import dataclass
-from fnmatch import fnmatch
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 from creor.config.consent import Grant
-from creor.config.layers import Config, Layer
-from creor.config.schema import DEFAULT, VERDICTS, Verdict
-from creor.protocol.effects import ChangePath, Effect, ReadPath, RunCommand
-from creor.protocol.tool_names import category_of
+from creor.gate import tables
+from creor.gate.commands import CommandJudge, CommandRuling
+from creor.gate.paths import PathJudge
+from creor.gate.ruling import Case, Ruling, opinions, strictest
+from creor.gate.standing import Standing
+from creor.gate.targets import NameTarget, Target, UrlTarget
+from creor.protocol import effects
+from creor.protocol.effects import Effect
+from creor.protocol.tool_names import SESSION_TOOLS, category_of
 
-Policy = Literal["smart", "read-only", "accept-edits", "full-access", "high"]
-_PROTECTED = ("creor.json", "creor.jsonc", ".creor", ".vscode", ".git/hooks", ".git/config")
-
-
-@dataclass(frozen=True)
-class Ruling:
-    verdict: Verdict
-    reason: str
-    remedy: str = ""  # what would allow it with nobody to ask
-    grants: tuple[Grant, ...] = ()  # what "always" would remember
+_HARMLESS = (*SESSION_TOOLS, "task", "skill", "memory", "git-secret-scanner")
 
 
-@dataclass(frozen=True)
-class Gate:
-    root: Path
-    config: Config
-    grants: tuple[Grant, ...]
-    policy: Policy
+class Gate(Standing):
+    @cached_property
+    def paths(self) -> PathJudge:
+        return PathJudge(self)
 
-    def judge(self, tool: str, effects: list[Effect]) -> Ruling:
-        rulings = [self._judge(tool, effect) for effect in effects]
-        return max(rulings, key=lambda ruling: VERDICTS.index(ruling.verdict))
+    def judge(self, tool: str, all_effects: list[Effect]) -> Ruling:
+        if lock := self.lock_on(tool):
+            return Ruling("deny", lock)
+        return strictest(self._judge(tool, each) for each in all_effects or [effects.UseTool()])
 
-    def may_read(self, path: Path, below: Path | None = None) -> bool:
-        """`below` is a folder that was passed for searching, which passes what it holds."""
-        ruling = self._judge("read", ReadPath(path))
-        if below and ruling.verdict == "ask":
-            return ruling == self._judge("read", ReadPath(below))
-        return ruling.verdict == "allow"
+    def command(self, tool: str, effect: effects.RunCommand) -> CommandRuling:
+        judged = CommandJudge(self, tool, effect).judge()
+        lock = self.lock_on(tool)
+        return replace(judged, ruling=Ruling("deny", lock)) if lock else judged
+
+    def may_read(self, path: Path) -> bool:
+        return self.paths.reading("read", self.paths.target(path)).verdict == "allow"
+
+    def may_open(self, path: Path) -> bool:
+        """Whether an approval can let a sandboxed command change it."""
+        if self.lock_on("edit") or self.paths.access(path.as_posix())[0] in ("hidden", "read-only"):
+            return False
+        return self.paths.changing("edit", self.paths.target(path)).verdict != "deny"
 
     def _judge(self, tool: str, effect: Effect) -> Ruling:
-        if self.policy == "read-only" and not isinstance(effect, ReadPath):
-            return Ruling("deny", "The policy is read-only.")
-        fallback = {ReadPath: "read", ChangePath: "edit", RunCommand: "bash"}[type(effect)]
-        names = (tool, fallback, category_of(tool), DEFAULT)
-        found = [self._rule(layer, names) for layer in (self.config.project, self.config.user)]
-        rules = [rule for rule in found if rule]
-        for _, ruling in rules:
-            if ruling.verdict == "deny":
-                return ruling
-        path = effect.workdir if isinstance(effect, RunCommand) else effect.path
-        inside = path.is_relative_to(self.root)
-        if isinstance(effect, ChangePath) and any(
-            path.is_relative_to(self.root / name) for name in _PROTECTED
-        ):
-            return Ruling("ask", "This file controls what runs in the project.")
-        if not inside and self.policy != "high":
-            return Ruling("ask", "The path is outside the workspace.", "--auto high")
-        grants: tuple[Grant, ...] = ()
-        if isinstance(effect, RunCommand):
-            grants = (Grant(tool="bash", pattern=effect.command, exact=True),)
-            if grants[0] in self.grants:
-                return Ruling("allow", "You allowed this command before.")
-        for name, ruling in rules:
-            if name != DEFAULT:
-                return Ruling(ruling.verdict, ruling.reason, ruling.remedy, grants)
-        if self.policy == "high" or (
-            isinstance(effect, ChangePath) and self.policy in ("accept-edits", "full-access")
-        ):
-            return Ruling("allow", "The session's policy allows it.")
-        for _, ruling in rules:
-            return Ruling(ruling.verdict, ruling.reason, ruling.remedy, grants)
-        if isinstance(effect, ReadPath):
-            if fnmatch(path.name, "*.env") or fnmatch(path.name, ".env.*"):
-                return Ruling("ask", "The file may hold secrets.", "--auto high")
-            return Ruling("allow", "Reading in the workspace is allowed.")
-        if isinstance(effect, ChangePath):
-            return Ruling("ask", "Edits ask by default.", "--auto low")
-        return Ruling("ask", "Commands ask by default.", "--auto high", grants)
+        paths = self.paths
+        match effect:
+            case effects.ReadPath(path):
+                return paths.reading(tool, paths.target(path))
+            case effects.ChangePath(path):
+                return paths.changing(tool, paths.target(path))
+            case effects.EnterFolder(path):
+                return paths.entering(paths.target(path))
+            case effects.RunCommand():
+                return self.command(tool, effect).ruling
+            case effects.ReachUrl(url):
+                target = UrlTarget.of(url)
+                return self._other(tool, target, target.host)
+            case effects.UseTool(name):
+                return self._other(tool, NameTarget(name), name or "*")
 
-    def _rule(self, layer: Layer, names: tuple[str, ...]) -> tuple[str, Ruling] | None:
-        for name in names:
-            if verdict := layer.settings.permissions.get(name):
-                if verdict == "allow" and layer is self.config.project and not self.config.trusted:
-                    return None
-                reason = f'"{name}": "{verdict}" in {layer.path}'
-                return name, Ruling(verdict, reason, f'"{name}": "allow" in that file')
-        return None
+    def _other(self, tool: str, target: Target, name: str) -> Ruling:
+        found = opinions(self.config, lambda rules: tables.for_tool(rules, tool, target))
+        if tool in SESSION_TOOLS:
+            found = [opinion for opinion in found if not opinion.is_default]
+        grants = [
+            grant
+            for grant in self.grants
+            if grant.tool == tool and target.matches(grant.pattern, widely=False)
+        ]
+        smart = (
+            Ruling("allow", f"`{tool}` is allowed by default.")
+            if tool in _HARMLESS
+            else Ruling("ask", f"`{tool}` asks by default.", "--auto high")
+        )
+        reaches_out = category_of(tool) in ("web", "mcp") or tool in ("cron", "worktree")
+        by_policy = self.settings.policy == "high" and reaches_out
+        ruling = Case(target, found, grants, by_policy, lambda: smart).decide(self.settings.policy)
+        offered = (Grant(tool=tool, pattern=name),) if not {*"*?"} & {*name} or name == "*" else ()
+        return replace(ruling, grants=offered) if ruling.verdict == "ask" else ruling

@@ -114,22 +114,17 @@ class Approvals:
             return
         approval = waiting.approval
         unsaved = f"Unsaved: {', '.join(approval.unsaved)}." if approval.unsaved else ""
-        always = f"({approval.always}.)" if approval.always else ""
+        always = f"({approval.always}.)" if approval.remembers else ""
         lines = [
             approval.title,
             approval.command,
             approval.detail,
             approval.reason,
+            approval.sandbox,
             always,
             unsaved,
         ]
-        choices = {"Allow once": Decision(choice="allow")}
-        if approval.can_save:
-            choices["Save and allow"] = Decision(choice="allow", save=True)
-        if approval.always:
-            choices["Always allow"] = Decision(choice="always")
-        if approval.kind == "trust":
-            choices = {"Always allow": Decision(choice="always"), **choices}
+        choices = approval.choices()
         text = "Creor: " + "\n".join(filter(None, lines))
         chosen = await self._connection.choose(text, [*choices, "Deny"])
         if not waiting.answer.done():

@@ -1,7 +1,9 @@
 """The sessions that an editor has open, and the model that it chose for them."""
 
 import asyncio
+from contextlib import suppress
 
+from creor.agent import controls
 from creor.agent.permissions import Trust
 from creor.agent.project import Project
 from creor.agent.session import Options, Session
@@ -10,9 +12,10 @@ from creor.lsp.approvals import Approvals, SessionAsker
 from creor.lsp.connection import Connection
 from creor.lsp.documents import Documents
 from creor.lsp.plain_view import PlainView
-from creor.protocol.base import CreorError
+from creor.protocol.base import ConfigError, CreorError
 from creor.protocol.events import Event, Failure
 from creor.protocol.host import Host
+from creor.protocol.settings import DEFAULT_SANDBOX, MEANINGS
 from creor.providers.base import ModelSetupError
 from creor.providers.presets import PRESETS
 from creor.providers.selection import ModelChoice, choose_endpoint
@@ -34,11 +37,15 @@ class Chats:
         self._views: dict[str, PlainView] = {}
         self._model = ModelChoice()
 
-    def chat(self, arguments: wire.ChatArguments) -> str:
+    def chat(self, arguments: wire.ChatArguments) -> dict[str, str]:
         session = self.session(arguments.session_id)
+        if reply := controls.obey(arguments.prompt, self._project, session.permissions):
+            if not self._client.events:
+                self._connection.say(reply)
+            return {"sessionId": session.log.id, "reply": reply}
         focus = self._documents.focus(arguments.uri, arguments.range) if arguments.uri else None
         self._connection.spawn(session.start(arguments.prompt, self._model, focus))
-        return session.log.id
+        return {"sessionId": session.log.id}
 
     def session(self, session_id: str | None) -> Session:
         if session_id in self._sessions:
@@ -53,7 +60,7 @@ class Chats:
         host = Host(
             send if self._client.events else view.show, SessionAsker(self._approvals, log.id)
         )
-        options = Options(trust=Trust(by_editor=self._client.trusted))
+        options = Options(controls.resumed_settings(log), Trust(by_editor=self._client.trusted))
         session = self._sessions[log.id] = Session(self._project, log, host, options)
         return session
 
@@ -86,6 +93,34 @@ class Chats:
         ]
         return wire.ModelStatus(model=model, problem=problem, providers=providers)
 
+    async def settings(self, params: wire.SettingsParams) -> wire.SessionSettings:
+        session = self.session(params.session_id)
+        if params.settings:
+            session.permissions.change(params.settings)
+        support = await self._project.sandbox_support()
+        settings, configured = session.permissions.settings, DEFAULT_SANDBOX
+        with suppress(ConfigError):  # the turn reports that
+            configured = self._project.config().sandbox_mode
+        return wire.SessionSettings(
+            session_id=session.log.id,
+            settings=settings,
+            sandbox=settings.sandbox_in_force(configured),
+            sandbox_problem=support.problem,
+            meanings=MEANINGS,
+        )
+
+    async def grants(self, params: wire.GrantsParams) -> wire.Grants:
+        session = self._sessions.get(params.session_id or "")
+        left = controls.grants(
+            self._project, session.permissions if session else None, params.revoke
+        )
+        return wire.Grants(
+            grants=[
+                wire.ListedGrant(id=each.id, scope=scope, tool=each.tool, text=each.describe())
+                for scope, each in left
+            ]
+        )
+
     async def history(self, params: wire.SessionParams) -> wire.SessionHistory:
         def gather() -> wire.SessionHistory:
             project = self._project
@@ -98,6 +133,9 @@ class Chats:
                 ],
             )
 
+        session = self._sessions.get(params.session_id)
+        if session and not session.log.records:  # it has no file yet
+            return wire.SessionHistory(events=[], changes=[])
         return await asyncio.to_thread(gather)
 
     async def close(self, params: wire.SessionParams) -> None:

@@ -68,7 +68,7 @@ class Documents:
         for change in params.content_changes:
             if isinstance(change, lsp.TextDocumentContentChangePartial):
                 text = document.text
-                start, end = (self._offset(text, p) for p in (change.range.start, change.range.end))
+                start, end = (self.offset(text, p) for p in (change.range.start, change.range.end))
                 document.text = text[:start] + change.text + text[end:]
             else:
                 document.text = change.text
@@ -96,7 +96,7 @@ class Documents:
         if not selected:
             return Focus(path)
         text = self._open[uri].text if uri in self._open else ""
-        selection = text[self._offset(text, selected.start) : self._offset(text, selected.end)]
+        selection = text[self.offset(text, selected.start) : self.offset(text, selected.end)]
         first = selected.start.line + 1
         return Focus(path, first, first + selection.removesuffix("\n").count("\n"), selection)
 
@@ -139,7 +139,7 @@ class Documents:
             return await asyncio.wait_for(answer, _ANSWER_SECONDS) is True
         return False
 
-    def _offset(self, text: str, position: lsp.Position | Position) -> int:
+    def offset(self, text: str, position: lsp.Position | Position) -> int:
         pieces = text.split("\n", min(position.line, len(text)))
         if len(pieces) <= position.line:
             return len(text)

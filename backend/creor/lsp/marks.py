@@ -12,6 +12,7 @@ from pygls.exceptions import JsonRpcException
 
 from creor.lsp.approvals import Approvals
 from creor.lsp.connection import Connection
+from creor.lsp.diagnostics import Diagnostics
 from creor.lsp.documents import Documents, path_of
 from creor.lsp.wire import DecideParams
 from creor.protocol.changes import FileDiff, Hunk
@@ -71,12 +72,17 @@ def _moved(line: int, spans: list[Span]) -> int:
 
 class Marks:
     def __init__(
-        self, connection: Connection, approvals: Approvals, documents: Documents, root: Path
+        self,
+        connection: Connection,
+        approvals: Approvals,
+        documents: Documents,
+        diagnostics: Diagnostics,
+        root: Path,
     ) -> None:
         self._connection, self._approvals = connection, approvals
         self._documents, self._root = documents, root
         self._marks: dict[Path, list[_Mark]] = {}
-        self._published: set[str] = set()
+        self._diagnostics = diagnostics
 
     def update(self) -> None:
         """After a decision, and after typing, which moves the hunks."""
@@ -85,12 +91,11 @@ class Marks:
         self._marks = {}
         for path, mark in self._current():
             self._marks.setdefault(path, []).append(mark)
-        by_uri = {self._documents.uri_of(path): marks for path, marks in self._marks.items()}
-        for uri in self._published | by_uri.keys():
-            diagnostics = [mark.diagnostic() for mark in by_uri.get(uri, [])]
-            params = lsp.PublishDiagnosticsParams(uri, diagnostics)
-            self._connection.text_document_publish_diagnostics(params)
-        self._published = set(by_uri)
+        by_uri = {
+            self._documents.uri_of(path): [mark.diagnostic() for mark in marks]
+            for path, marks in self._marks.items()
+        }
+        self._diagnostics.replace("marks", by_uri)
         workspace = self._connection.client_capabilities.workspace
         if workspace and workspace.code_lens and workspace.code_lens.refresh_support:
             self._connection.spawn(self._refresh_lenses())

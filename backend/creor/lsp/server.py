@@ -18,7 +18,9 @@ from creor.config.home import find_home
 from creor.lsp import wire
 from creor.lsp.approvals import Approvals
 from creor.lsp.chats import Chats
+from creor.lsp.config_help import ConfigHelp
 from creor.lsp.connection import Connection, as_request_errors
+from creor.lsp.diagnostics import Diagnostics
 from creor.lsp.documents import Documents, path_of
 from creor.lsp.history import HistoryRequests
 from creor.lsp.marks import DECIDE_COMMAND, Marks
@@ -35,7 +37,9 @@ class _Workbench:
         self._documents = documents = Documents(connection, can_save=client.save)
         self._project = project = Project(root, find_home(), documents.buffers, documents)
         self._approvals = Approvals(connection, project.workspace, cards=client.cards)
-        self._marks = Marks(connection, self._approvals, documents, root)
+        diagnostics = Diagnostics(connection)
+        self._marks = Marks(connection, self._approvals, documents, diagnostics, root)
+        self._config_help = ConfigHelp(connection, documents, diagnostics, project.live_config)
         self._approvals.on_review_change = self._marks.update
         self._chats = Chats(connection, project, documents, self._approvals, client)
         self._history = HistoryRequests(connection, project)
@@ -44,31 +48,42 @@ class _Workbench:
         self._serve_rich_clients()
 
     async def close(self) -> None:
+        self._config_help.close()
         await self._chats.close_all()
         await self._project.close()
 
     def _follow_documents(self) -> None:
         feature, documents, marks = self._connection.feature, self._documents, self._marks
+        config_help = self._config_help
 
         @feature(lsp.TEXT_DOCUMENT_DID_OPEN)
         def opened(params: lsp.DidOpenTextDocumentParams) -> None:
             documents.opened(params.text_document)
             marks.update()
+            config_help.update(params.text_document.uri)
 
         @feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
         def changed(params: lsp.DidChangeTextDocumentParams) -> None:
             documents.changed(params)
             marks.update()
+            config_help.update(params.text_document.uri)
+
+        @feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
+        def closed(params: lsp.DidCloseTextDocumentParams) -> None:
+            documents.closed(params.text_document.uri)
+            config_help.update(params.text_document.uri)
 
         feature(lsp.TEXT_DOCUMENT_DID_SAVE)(
             lambda params: documents.saved(params.text_document.uri)
         )
-        feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(
-            lambda params: documents.closed(params.text_document.uri)
-        )
         feature(lsp.TEXT_DOCUMENT_CODE_ACTION)(lambda params: marks.code_actions(params))
         feature(lsp.TEXT_DOCUMENT_CODE_LENS)(lambda params: marks.lenses(params))
-        feature(lsp.TEXT_DOCUMENT_HOVER)(lambda params: marks.hover(params))
+        feature(lsp.TEXT_DOCUMENT_HOVER)(
+            lambda params: marks.hover(params) or config_help.hover(params)
+        )
+        feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=['"']))(
+            lambda params: config_help.completions(params)
+        )
 
     def _serve_commands(self) -> None:
         connection, chats = self._connection, self._chats
@@ -80,7 +95,7 @@ class _Workbench:
         @connection.command("creor.chat")
         def chat(*arguments: Any) -> dict[str, str]:
             with as_request_errors():
-                return {"sessionId": chats.chat(wire.ChatArguments.model_validate(only(arguments)))}
+                return chats.chat(wire.ChatArguments.model_validate(only(arguments)))
 
         @connection.command("creor.cancel")
         def cancel(*arguments: Any) -> None:
@@ -116,6 +131,8 @@ class _Workbench:
         answer = self._connection.answer
         answer("creor/configure", self._chats.configure)
         answer("creor/history", self._chats.history)
+        answer("creor/settings", self._chats.settings)
+        answer("creor/grants", self._chats.grants)
         answer("creor/close", self._chats.close)
         answer("creor/answer", self._approvals.answer)
         answer("creor/decide", self._approvals.decide)

@@ -3,10 +3,11 @@
 from pydantic import ConfigDict, Field, NonNegativeInt
 from pydantic.alias_generators import to_camel
 
-from creor.protocol.approvals import Approval, Decision
+from creor.protocol.approvals import Approval, Decision, Scope
 from creor.protocol.base import Model
 from creor.protocol.changes import TurnChanges, UndoReport
 from creor.protocol.events import Event, Failure
+from creor.protocol.settings import SandboxMode, Settings
 
 
 class ClientOptions(Model):
@@ -107,6 +108,36 @@ class ModelStatus(Model):
     providers: list[ProviderInfo]
 
 
+class SettingsParams(Model):
+    """With no session, a new one is made. With no settings, none change."""
+
+    session_id: str | None = None
+    settings: Settings | None = None
+
+
+class SessionSettings(SessionParams):
+    settings: Settings
+    sandbox: SandboxMode  # the one in force
+    sandbox_problem: str | None
+    meanings: dict[str, dict[str, str]]
+
+
+class GrantsParams(Model):
+    session_id: str | None = None
+    revoke: list[str] = []
+
+
+class ListedGrant(Model):
+    id: str
+    scope: Scope
+    tool: str
+    text: str
+
+
+class Grants(Model):
+    grants: list[ListedGrant]
+
+
 class SessionHistory(Model):
     events: list[Event]
     changes: list[TurnChanges]
@@ -140,6 +171,8 @@ class RewindParams(SessionParams, TurnParams):
 REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/configure": (ConfigureParams, ModelStatus),
     "creor/history": (SessionParams, SessionHistory),
+    "creor/settings": (SettingsParams, SessionSettings),
+    "creor/grants": (GrantsParams, Grants),
     "creor/close": (SessionParams, Done),
     "creor/answer": (AnswerParams, Done),
     "creor/decide": (DecideParams, Done),

@@ -7,26 +7,55 @@ from pydantic import Field
 from creor.protocol.base import Model, new_id
 from creor.protocol.changes import FileDiff
 
+Scope = Literal["session", "project"]
+
+
+class Decision(Model):
+    choice: Literal["allow", "always", "preview", "deny"]
+    scope: Scope = "project"  # of "always", where the approval `remembers` something
+    feedback: str = ""
+    command: str | None = None  # to run in place of the proposed one
+    save: bool = False  # the approval's unsaved files, first
+    network: bool = False
+
+    @property
+    def allowed(self) -> bool:
+        return self.choice in ("allow", "always")
+
 
 class Approval(Model):
     id: str = Field(default_factory=new_id)
-    kind: Literal["edit", "command", "read", "repeat", "trust"]
+    kind: Literal["edit", "command", "blocked", "read", "tool", "secret", "repeat", "trust"]
     title: str
     reason: str
     detail: str = ""
-    always: str | None = None  # what "always" would remember; None where it is not offered
+    always: str | None = None  # what "always" means here; None where it is not offered
+    remembers: list[str] = []  # the patterns that it would grant
     command: str | None = None
+    sandbox: str = ""  # how the command would be confined
+    unsandboxed: bool = False
+    network: Literal["no", "offered", "wanted"] = "no"  # "always" includes it where it is wanted
+    can_preview: bool = False
     unsaved: list[str] = []
     can_save: bool = False
     files: list[FileDiff] = []
 
-
-class Decision(Model):
-    choice: Literal["allow", "always", "deny"]
-    feedback: str = ""
-    command: str | None = None  # to run in place of the proposed one
-    save: bool = False  # the approval's unsaved files, first
-
-    @property
-    def allowed(self) -> bool:
-        return self.choice != "deny"
+    def choices(self) -> dict[str, Decision]:
+        """Each way to say yes, for a front end that has only a list of titles."""
+        offered = [
+            ("Allow once", True, Decision(choice="allow")),
+            ("Allow with network", self.network != "no", Decision(choice="allow", network=True)),
+            ("Save and allow", self.can_save, Decision(choice="allow", save=True)),
+            ("Preview", self.can_preview, Decision(choice="preview")),
+            (
+                "Allow for this session",
+                self.remembers or (self.always and self.kind == "blocked"),
+                Decision(choice="always", scope="session"),
+            ),
+            (
+                "Always allow",
+                self.kind == "trust" or (self.always and self.kind != "blocked"),
+                Decision(choice="always"),
+            ),
+        ]
+        return {title: decision for title, applies, decision in offered if applies}

@@ -51,6 +51,11 @@ class FileChange:
     moved_from: Path | None = None
 
     @property
+    def is_reviewable(self) -> bool:
+        """A folder comes and goes with its files."""
+        return any(side and side.kind != "folder" for side in (self.before, self.after))
+
+    @property
     def alters(self) -> bool:
         before, after = self.before, self.after
         if self.moved_from or not same_content(before, after):

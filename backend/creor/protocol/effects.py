@@ -15,9 +15,29 @@ class ChangePath:
 
 
 @dataclass(frozen=True)
+class EnterFolder:
+    """Work in a folder outside the workspace."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
 class RunCommand:
     command: str
     workdir: Path
 
 
-Effect = ReadPath | ChangePath | RunCommand
+@dataclass(frozen=True)
+class ReachUrl:
+    url: str
+
+
+@dataclass(frozen=True)
+class UseTool:
+    """Any other call. `name` is what its patterns match: a skill, an agent, or `server__tool`."""
+
+    name: str = ""
+
+
+PathEffect = ReadPath | ChangePath | EnterFolder
+Effect = PathEffect | RunCommand | ReachUrl | UseTool

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from creor.protocol.base import Model
 from creor.protocol.changes import FileDiff
+from creor.protocol.settings import Settings
 
 Status = Literal["ok", "error", "denied"]
 EndReason = Literal["done", "cancelled", "error", "max_turns", "stopped"]
@@ -86,6 +87,13 @@ class Notice(Model):
     text: str
 
 
+class SettingsChange(Model):
+    """The session's mode, policy or sandbox from here on."""
+
+    type: Literal["settings"] = "settings"
+    settings: Settings
+
+
 class Failure(Model):
     """`fix` tells a front end which next step to offer."""
 
@@ -111,6 +119,7 @@ Event = Annotated[
     | ToolOutput
     | ToolEnd
     | Notice
+    | SettingsChange
     | TurnEnd,
     Field(discriminator="type"),
 ]

@@ -1,5 +1,9 @@
 """Every tool name that flags and rules may use, built or not, and other agents' spellings."""
 
+from typing import Literal
+
+PatternKind = Literal["path", "command", "url", "name"]
+
 CATEGORIES: dict[str, tuple[str, ...]] = {
     "file": (
         "read", "write", "edit", "glob", "grep", "ls", "multiedit", "apply_patch",
@@ -15,6 +19,13 @@ CATEGORIES: dict[str, tuple[str, ...]] = {
     ),
     "mcp": ("mcp_resources",),
 }  # fmt: skip
+
+EDITING_TOOLS = ("edit", "write", "multiedit", "apply_patch", "notebook_edit")
+SHELLS = ("bash", "powershell")
+SESSION_TOOLS = (
+    "todo", "question", "plan", "goal", "jobs", "tool_search", "artifact", "batch", "sleep",
+    "notify", "send_message", "secret_request",
+)  # fmt: skip
 
 _CATEGORY_OF = {tool: category for category, tools in CATEGORIES.items() for tool in tools}
 TOOL_NAMES = tuple(_CATEGORY_OF)
@@ -54,3 +65,14 @@ def tool_named(spelling: str) -> str | None:
 
 def category_of(tool: str) -> str:
     return "mcp" if tool.startswith(_OUTSIDE_PREFIXES) else _CATEGORY_OF[tool]
+
+
+def pattern_kind(subject: str) -> PatternKind | None:
+    """What the patterns of a tool or a category match. None where it takes none."""
+    if subject in ("file", "code", *CATEGORIES["file"], *CATEGORIES["code"]):
+        return "path"
+    if subject in ("shell", *SHELLS):
+        return "command"
+    if subject in ("web", "webfetch"):
+        return "url"
+    return "name" if subject in ("skill", "task", "mcp", "mcp_resources") else None

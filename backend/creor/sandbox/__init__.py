@@ -1,1 +1,1 @@
-"""Runs commands."""
+"""Runs commands, and confines them."""

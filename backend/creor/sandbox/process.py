@@ -24,6 +24,8 @@ class Launch:
     workdir: Path
     environment: dict[str, str]
     timeout_seconds: float
+    before_start: Callable[[], None] | None = None  # in the child
+    descriptors: tuple[int, ...] = ()  # handed over to the child
 
 
 class _Child(asyncio.SubprocessProtocol):
@@ -44,6 +46,26 @@ class _Child(asyncio.SubprocessProtocol):
         self.exited.set_result(None)
 
 
+async def _start(
+    launch: Launch, output: BoundedOutput, marker: str
+) -> tuple[asyncio.SubprocessTransport, _Child]:
+    try:
+        return await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Child(output),
+            *launch.argv,
+            cwd=launch.workdir,
+            env=launch.environment | {ending.MARKER: marker},
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            preexec_fn=launch.before_start,
+            pass_fds=launch.descriptors,
+        )
+    finally:
+        for number in launch.descriptors:
+            os.close(number)
+
+
 class Processes:
     """One session's commands. What they leave running in the background lives until `close`."""
 
@@ -58,15 +80,7 @@ class Processes:
         """The exit code, or None after a timeout."""
         marker = new_id()
         self._markers.add(marker)
-        transport, child = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Child(output),
-            *launch.argv,
-            cwd=launch.workdir,
-            env=launch.environment | {ending.MARKER: marker},
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
-            start_new_session=True,
-        )
+        transport, child = await _start(launch, output, marker)
         try:
             async with asyncio.timeout(launch.timeout_seconds):
                 while not child.exited.done():

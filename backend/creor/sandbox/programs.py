@@ -1,10 +1,23 @@
 """Creor's own short-lived helpers, such as ripgrep and git."""
 
 import asyncio
+import os
+import shutil
 import subprocess
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
+
+
+def find_program(name: str, root: Path) -> str | None:
+    """Never from the workspace, where a sandboxed command could have put one."""
+    folders = [
+        folder
+        for folder in os.get_exec_path()
+        if os.path.isabs(folder)
+        if root == Path(root.anchor) or not Path(os.path.realpath(folder)).is_relative_to(root)
+    ]
+    return shutil.which(name, path=os.pathsep.join(folders))
 
 
 @asynccontextmanager

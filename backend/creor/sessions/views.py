@@ -1,7 +1,17 @@
 """What the model and the front ends each see of a session's records."""
 
-from creor.protocol.events import Event, Message, Notice, ToolEnd, ToolStart, TurnEnd, TurnStart
+from creor.protocol.events import (
+    Event,
+    Message,
+    Notice,
+    SettingsChange,
+    ToolEnd,
+    ToolStart,
+    TurnEnd,
+    TurnStart,
+)
 from creor.protocol.messages import ChatItem, Note, Prompt, Reply, ToolCall, ToolResult
+from creor.protocol.settings import Settings
 from creor.sessions.log import Record
 
 
@@ -37,6 +47,11 @@ def shown(record: Record) -> Event | None:
             return Message(text=record.text)
         case ToolResult():
             return ToolEnd.model_construct(**{n: getattr(record, n) for n in ToolEnd.model_fields})
-        case ToolStart() | Notice() | TurnEnd():
+        case ToolStart() | Notice() | SettingsChange() | TurnEnd():
             return record
     return None
+
+
+def last_settings(records: list[Record]) -> Settings:
+    changes = (each.settings for each in reversed(records) if isinstance(each, SettingsChange))
+    return next(changes, Settings())

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar, get_origin
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from creor.protocol.changes import FileDiff
-from creor.protocol.effects import Effect, RunCommand
+from creor.protocol.effects import Effect, PathEffect, RunCommand
 from creor.protocol.events import Status
 from creor.protocol.messages import Image, ToolSpec
 from creor.protocol.tool_names import fold
@@ -114,7 +114,7 @@ class Tool(ABC, Generic[P]):
     def effects(self, params: P, workspace: Workspace) -> list[Effect]: ...
 
     def target(self, params: P, effects: list[Effect], workspace: Workspace) -> str:
-        names = (workspace.display(e.path) for e in effects if not isinstance(e, RunCommand))
+        names = (workspace.display(e.path) for e in effects if isinstance(e, PathEffect))
         return ", ".join(dict.fromkeys(names))
 
     def spec(self) -> ToolSpec:
@@ -144,6 +144,7 @@ class Command:
     workdir: Path
     description: str
     timeout_seconds: float | None
+    wants_network: bool = False
 
 
 class CommandTool(Tool[P]):
@@ -151,7 +152,7 @@ class CommandTool(Tool[P]):
     def command(self, params: P, workspace: Workspace) -> Command: ...
 
     @abstractmethod
-    def argv(self, text: str) -> list[str]: ...
+    def argv(self, text: str, workspace: Workspace) -> list[str]: ...
 
     def effects(self, params: P, workspace: Workspace) -> list[Effect]:
         command = self.command(params, workspace)

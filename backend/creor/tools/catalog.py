@@ -5,6 +5,7 @@ from typing import Any
 from creor.tools.base import Tool
 from creor.tools.files.apply_patch import ApplyPatch
 from creor.tools.files.edit import Edit
+from creor.tools.files.external_directory import ExternalDirectory
 from creor.tools.files.glob import Glob
 from creor.tools.files.grep import Grep
 from creor.tools.files.ls import Ls
@@ -13,9 +14,10 @@ from creor.tools.files.notebook_edit import NotebookEdit
 from creor.tools.files.read import Read
 from creor.tools.files.write import Write
 from creor.tools.shell.bash import Bash
+from creor.tools.shell.secret_scanner import SecretScanner
 
 _BUILT_IN: tuple[Tool[Any], ...] = (
     Read(), Write(), Edit(), Glob(), Grep(), Ls(), Bash(),
-    MultiEdit(), ApplyPatch(), NotebookEdit(),
+    MultiEdit(), ApplyPatch(), NotebookEdit(), ExternalDirectory(), SecretScanner(),
 )  # fmt: skip
 TOOLS = {tool.name: tool for tool in _BUILT_IN}

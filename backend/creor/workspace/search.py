@@ -4,7 +4,6 @@ import asyncio
 import base64
 import json
 import os
-import shutil
 from collections.abc import AsyncGenerator
 from contextlib import ExitStack, aclosing
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from creor.protocol.base import CreorError
-from creor.sandbox.programs import helper
+from creor.sandbox.programs import find_program, helper
 from creor.workspace.walking import NEVER_LISTED, TOOL_FOLDERS
 
 _SKIPPED = sorted(NEVER_LISTED | TOOL_FOLDERS)
@@ -36,16 +35,18 @@ class Line(NamedTuple):
     column: int = 0
 
 
-def find_ripgrep() -> str | None:
-    return shutil.which("rg") or shutil.which(os.environ.get("CREOR_RIPGREP") or "rg")
+def find_ripgrep(root: Path) -> str | None:
+    return find_program("rg", root) or find_program(os.environ.get("CREOR_RIPGREP") or "rg", root)
 
 
-async def search(query: Query, start: Path, text: str | None = None) -> AsyncGenerator[Line, None]:
+async def search(
+    query: Query, root: Path, start: Path, text: str | None = None
+) -> AsyncGenerator[Line, None]:
     """Searches below `start`, or `text` as if it were that file. A file's lines come together."""
-    if ripgrep := find_ripgrep():
+    if ripgrep := find_ripgrep(root):
         lines = _ripgrep(ripgrep, query, start, text)
-    elif shutil.which("git"):
-        lines = _git_grep(query, start, text)
+    elif git := find_program("git", root):
+        lines = _git_grep(git, query, start, text)
     else:
         raise CreorError("Searching needs ripgrep or git. Install either.")
     async with aclosing(lines):
@@ -114,13 +115,15 @@ async def _ripgrep(
                 )
 
 
-async def _git_grep(query: Query, start: Path, text: str | None) -> AsyncGenerator[Line, None]:
+async def _git_grep(
+    git: str, query: Query, start: Path, text: str | None
+) -> AsyncGenerator[Line, None]:
     with ExitStack() as stack:
         folder, target = (start, ".") if start.is_dir() else (start.parent, start.name)
         if text is not None:
             folder, target = Path(stack.enter_context(TemporaryDirectory())), "buffer"
             (folder / target).write_bytes(text.encode(errors="replace"))
-        argv = ["git", "-c", "core.fsmonitor=false", "grep", "--no-index", "--no-color", "-IPnz"]
+        argv = [git, "-c", "core.fsmonitor=false", "grep", "--no-index", "--no-color", "-IPnz"]
         argv += ["--column", "--no-full-name", *(["--exclude-standard"] if target == "." else [])]
         argv += [*_options(query), "--", f":(literal){target}"]
         argv += [f":(exclude,glob)**/{name}/**" for name in _SKIPPED]

@@ -83,7 +83,7 @@ async def _lines(params: GrepParams, start: Path, context: Context) -> AsyncGene
     buffers = await asyncio.to_thread(context.workspace.buffers.unsaved)
     unsaved = {path: text for path, text in buffers.items() if path.is_relative_to(start)}
     for path, text in [*unsaved.items(), (start, None)]:
-        async with aclosing(search(query, path, text)) as lines:
+        async with aclosing(search(query, context.workspace.root, path, text)) as lines:
             async for line in lines:
                 if (text is not None or line.path not in unsaved) and wanted(line.path):
                     yield line

@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from creor.protocol.base import CreorError
+from creor.sandbox.programs import find_program
 from creor.tools.base import Command, CommandTool, Params
 from creor.workspace.files import Workspace
 
@@ -17,6 +18,7 @@ class BashParams(Params):
     description: str = Field("", description="What it does, in a few words, for the user")
     workdir: str = "."
     timeout_seconds: float | None = Field(None, gt=0, description="120 unless given")
+    network: bool = Field(False, description="Ask for the network")
 
 
 class Bash(CommandTool[BashParams]):
@@ -25,7 +27,8 @@ class Bash(CommandTool[BashParams]):
     description = (
         "Run a shell command in the project's environment, with no stdin. Each call is a new "
         "shell. End a server's command with & to keep it running. Use the file tools, not the "
-        "shell, to read, search and edit."
+        "shell, to read, search and edit. A sandbox usually confines it to the workspace and a "
+        "/tmp of its own, with no network."
     )
     params = BashParams
 
@@ -36,12 +39,13 @@ class Bash(CommandTool[BashParams]):
         if len(text) > MAX_COMMAND_CHARS:
             raise CreorError(f"The command is over {MAX_COMMAND_CHARS:,} characters. Use a file.")
         workdir = workspace.resolve(params.workdir)
-        return Command(text, workdir, params.description, params.timeout_seconds)
+        return Command(text, workdir, params.description, params.timeout_seconds, params.network)
 
-    def argv(self, text: str) -> list[str]:
+    def argv(self, text: str, workspace: Workspace) -> list[str]:
         # On Windows the `bash` on PATH is WSL's; Git's own lies beside git.
-        git = shutil.which("git") if os.name == "nt" else None
-        program = shutil.which("bash", path=str(Path(git).parents[1] / "bin") if git else None)
+        git = find_program("git", workspace.root) if os.name == "nt" else None
+        beside_git = git and shutil.which("bash", path=str(Path(git).parents[1] / "bin"))
+        program = beside_git or find_program("bash", workspace.root)
         if program is None:
             raise CreorError("bash is not installed.")
         return [program, "--norc", "-c", text]

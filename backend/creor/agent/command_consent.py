@@ -1,0 +1,186 @@
+"""Every question that comes before a command runs."""
+
+import asyncio
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from creor.agent.permissions import Openings
+from creor.agent.turn import Turn, always_for, declined, refused
+from creor.config.consent import Grant
+from creor.gate.commands import CommandRuling
+from creor.gate.commits import find_commit
+from creor.gate.ruling import Ruling
+from creor.gate.suggestions import needs_network
+from creor.gate.verdicts import Gate
+from creor.protocol.approvals import Approval, Decision
+from creor.protocol.base import CreorError, describe_error
+from creor.protocol.effects import RunCommand
+from creor.tools.base import Command, Result
+from creor.workspace.commit_content import added_lines
+from creor.workspace.secrets import scan
+
+
+@dataclass(frozen=True)
+class Order:
+    """A command as it may run."""
+
+    tool: str
+    command: Command
+    judged: CommandRuling
+    once: Openings = field(default_factory=Openings)
+    as_preview: bool = False
+
+    def openings(self, turn: Turn) -> Openings:
+        """Rules that have come since still win over what was opened."""
+        gate, judged = turn.permissions.gate, self.judged
+        opened = self.once | turn.permissions.opened
+        network = opened.network or gate.has_network or judged.network
+        redirected = {p for p in judged.writes_to if not gate.is_scratch(p)}
+        return Openings(
+            network and gate.config.network != "deny" and not judged.only_reads,
+            frozenset(path for path in opened.paths | redirected if gate.may_open(path)),
+            opened.unconfined if gate.may_unconfine else frozenset(),
+        )
+
+    def is_confined(self, turn: Turn) -> bool:
+        is_sandboxed = turn.permissions.gate.is_sandboxed
+        return is_sandboxed and self.command.text not in self.openings(turn).unconfined
+
+
+async def order_for(turn: Turn, tool: str, command: Command) -> Order:
+    gate = await turn.permissions.refresh(for_a_command=True)
+    effect = RunCommand(command.text, command.workdir)
+    return Order(tool, command, await asyncio.to_thread(gate.command, tool, effect))
+
+
+async def approve(turn: Turn, tool: str, command: Command, again: str = "") -> Order | Result:
+    """`again` says why a card that was answered once comes back."""
+    project = turn.project
+    order = await order_for(turn, tool, command)
+    ruling = order.judged.ruling
+    if ruling.verdict == "deny" or (ruling.verdict == "ask" and not turn.host.asker):
+        return refused(ruling)
+    can_save = bool(project.editor and project.editor.can_save)
+    network = _network_offer(turn, order)
+    if ruling.verdict == "ask" or again:
+        reason = f"{again} {ruling.reason}".strip()
+    elif network == "wanted":
+        reason = "It seems to need the network, which the sandbox withholds."
+    elif can_save and len(await asyncio.to_thread(project.lander.unsaved_edits)) > 0:
+        reason = "An accepted edit shares a file with your unsaved work."
+    else:
+        return order
+    if not turn.host.asker:
+        return order
+    buffers = await asyncio.to_thread(project.workspace.buffers.unsaved)
+    unsaved = sorted(path for path in buffers if path.is_relative_to(project.root))
+    approval = await _card(turn, order, reason, unsaved, previews=not again)
+    decision = await turn.ask(approval)
+    if decision.choice == "deny" or (decision.choice == "preview" and not approval.can_preview):
+        return declined(decision)
+    if decision.save and project.editor:
+        for path in unsaved:
+            await project.editor.save(path)
+    return await _as_decided(turn, order, approval, decision)
+
+
+async def _as_decided(
+    turn: Turn, shown: Order, approval: Approval, decision: Decision
+) -> Order | Result:
+    """Judged again: the user may have changed the command, the mode or the rules meanwhile."""
+    is_edited = bool(decision.command and decision.command.strip())
+    command = replace(shown.command, text=decision.command or "") if is_edited else shown.command
+    order = await order_for(turn, shown.tool, command)
+    if order.judged.ruling.verdict == "deny":
+        return refused(order.judged.ruling)
+    if command == shown.command and order.judged.writes_to != shown.judged.writes_to:
+        return refused(Ruling("deny", "A redirection led elsewhere by the time it was allowed."))
+    is_always = decision.choice == "always" and bool(approval.remembers)
+    network = approval.network != "no" and (
+        decision.network or (is_always and approval.network == "wanted")
+    )
+    if is_always and command == shown.command:  # only what the card has shown
+        turn.permissions.remember(_grants(shown, network=network), decision.scope)
+    return replace(order, once=Openings(network), as_preview=decision.choice == "preview")
+
+
+def _network_offer(turn: Turn, order: Order) -> Literal["no", "offered", "wanted"]:
+    is_settled = order.openings(turn).network or turn.permissions.gate.config.network == "deny"
+    if is_settled or order.judged.only_reads or not order.is_confined(turn):
+        return "no"
+    is_wanted = order.command.wants_network or any(map(needs_network, order.judged.script.commands))
+    return "wanted" if is_wanted else "offered"
+
+
+def _grants(order: Order, *, network: bool) -> list[Grant]:
+    ruling = order.judged.ruling
+    grants = ruling.grants if ruling.verdict == "ask" else order.judged.patterns * network
+    return [g.model_copy(update={"network": network and g.tool == order.tool}) for g in grants]
+
+
+async def _card(
+    turn: Turn, order: Order, reason: str, unsaved: list[Path], *, previews: bool
+) -> Approval:
+    project, gate, command = turn.project, turn.permissions.gate, order.command
+    network, support = _network_offer(turn, order), await project.sandbox_support()
+    place = project.workspace.display(command.workdir)
+    is_inside = command.workdir.is_relative_to(project.root)
+    grants = _grants(order, network=network == "wanted")
+    return Approval(
+        kind="command",
+        title="Run this command?" if place == "." else f"Run this command in {place}?",
+        reason=reason,
+        detail=command.description,
+        command=command.text,
+        always=always_for(grants),
+        remembers=[grant.describe() for grant in grants],
+        sandbox=_describe_sandbox(turn, gate, order),
+        unsandboxed=not order.is_confined(turn),
+        network=network,
+        can_preview=previews and support.has_overlays and is_inside and not gate.lock_on("edit"),
+        unsaved=[project.workspace.display(path) for path in unsaved],
+        can_save=bool(unsaved and project.editor and project.editor.can_save),
+    )
+
+
+def _describe_sandbox(turn: Turn, gate: Gate, order: Order) -> str:
+    if not order.is_confined(turn):
+        cause = "" if gate.sandbox_works else " No sandbox works here: see `creor doctor`."
+        return f"Unsandboxed: it runs with all your rights.{cause}"
+    opened = order.openings(turn)
+    special = (p for p in sorted(opened.paths) if not gate.is_ordinary(p))
+    places = ["the workspace", *gate.config.writable_roots]
+    places += map(turn.project.workspace.display, special)
+    writes = "nothing" if gate.sandbox_mode == "read-only" else ", ".join(places)
+    return f"Sandboxed: it can change {writes}, {'with' if opened.network else 'without'} network."
+
+
+async def clear_commit(turn: Turn, order: Order) -> Result | None:
+    """None where the command commits nothing that looks like a secret, or the user lets it."""
+    if not (commit := find_commit(order.judged.script, turn.project.root)):
+        return None
+    try:
+        added = await added_lines(commit, turn.project.root)
+        added["(the command)"] = list(enumerate(order.command.text.split("\n"), 1))
+        findings, reason = (await scan(added)).text(), "The commit may hold a secret."
+    except (CreorError, OSError) as error:
+        findings, reason = describe_error(error), "The commit could not be scanned for secrets."
+    if not findings:
+        return None
+    if not turn.host.asker:
+        text = f"This needs approval, and there is nobody to ask. {reason}\n{findings}"
+        return Result(text, f"needs approval. {reason}", "denied")
+    decision = await turn.ask(
+        Approval(
+            kind="secret",
+            title="Commit anyway?",
+            reason=reason,
+            detail=findings,
+            command=order.command.text,
+        )
+    )
+    if decision.allowed:
+        return None
+    result = declined(decision)
+    return replace(result, text=f"{reason}\n{findings}\n{result.text}")

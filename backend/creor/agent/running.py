@@ -1,0 +1,134 @@
+"""One run of a command: confined, streamed, and journalled."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from creor.agent.command_consent import Order
+from creor.agent.confiner import make_placeholders, remove_unused
+from creor.agent.fencing import Fence, Fencer
+from creor.agent.holding import Held, hold_new_paths
+from creor.agent.turn import Turn
+from creor.protocol.base import CreorError, describe_error
+from creor.protocol.changes import FileDiff
+from creor.protocol.events import Notice, ToolOutput
+from creor.protocol.tasks import to_the_end
+from creor.sandbox.environment import command_environment
+from creor.sandbox.output import BoundedOutput
+from creor.sandbox.process import Launch, Processes
+from creor.workspace.diffs import diff_of
+from creor.workspace.undo.history import is_folder_step, readable
+from creor.workspace.undo.snapshot import Window
+
+SHOWN_FILES = 30
+
+
+@dataclass
+class Run:
+    """It is filled in as it goes, so that a cancel leaves a true account."""
+
+    turn: Turn
+    call_id: str
+    output: BoundedOutput = field(default_factory=BoundedOutput)
+    code: int | None = None
+    ending: str = "stopped by the user"
+    fence: Fence | None = None
+    held: list[Held] = field(default_factory=list)
+    changed: set[Path] = field(default_factory=set)
+    diffs: list[FileDiff] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+
+    def text(self) -> str:
+        output = self.output.text().rstrip("\n") or "[No output.]"
+        return output if self.code == 0 else f"{output}\n[{self.ending}]"
+
+    def show(self, text: str) -> None:
+        self.turn.host.show(ToolOutput(call_id=self.call_id, text=self.turn.redact(text)))
+
+    async def execute(self, processes: Processes, launch: Launch) -> None:
+        try:
+            self.code = await processes.run(launch, self.output, self.show)
+            timed_out = f"timed out after {launch.timeout_seconds:g} s"
+            self.ending = timed_out if self.code is None else f"exit {self.code}"
+        except (OSError, ValueError) as error:
+            self.ending = f"could not start: {describe_error(error)}"
+
+
+def launch_for(turn: Turn, order: Order, argv: list[str]) -> Launch:
+    command, limits = order.command, turn.permissions.gate.config.timeouts
+    seconds = min(command.timeout_seconds or limits.command_seconds, limits.tool_seconds)
+    environment = command_environment(turn.project.root, command.workdir, turn.secret_variables)
+    return Launch(argv, command.workdir, environment, seconds)
+
+
+async def perform(run: Run, order: Order, launch: Launch) -> None:
+    turn, gate = run.turn, run.turn.permissions.gate
+    fencer, support = turn.confiner.fencer(gate), await turn.project.sandbox_support()
+    buffers, placeholders = turn.project.workspace.buffers, list[Path]()
+    saves_before = buffers.save_count
+
+    def user_saved(path: Path) -> bool:
+        """What the user saves while the command runs is their work, not the command's."""
+        return buffers.saves.get(path, 0) > saves_before
+
+    def confined() -> Launch:
+        sandbox, opened = turn.confiner.sandbox(support), order.openings(turn)
+        caches = turn.confiner.caches * (gate.sandbox_mode != "read-only")
+        run.fence = fencer.fence(order.judged, opened.paths, caches, network=opened.network)
+        placeholders.extend(make_placeholders(run.fence))
+        return sandbox.confine(launch, run.fence.confinement)
+
+    if not gate.sandbox_works and gate.sandbox_mode != "danger-full-access":
+        turn.permissions.tell_once(f"Commands run unsandboxed. {support.problem}")
+    window = None if order.judged.only_reads else await _open_window(turn)
+    try:
+        is_confined = order.is_confined(turn)
+        ready = await to_the_end(asyncio.to_thread(confined)) if is_confined else launch
+        await run.execute(turn.processes, ready)
+    finally:
+        remove_unused(placeholders)
+        await to_the_end(_account(run, fencer, window, user_saved))
+
+
+async def _open_window(turn: Turn) -> Window | None:
+    try:
+        return await asyncio.to_thread(turn.project.snapshot.open_window)
+    except (CreorError, OSError) as error:
+        _warn_no_undo(turn, error)
+        return None
+
+
+def _warn_no_undo(turn: Turn, error: Exception) -> None:
+    turn.record(Notice(text=f"Undo does not cover this command. {describe_error(error)}"))
+
+
+async def _account(
+    run: Run, fencer: Fencer, window: Window | None, user_saved: Callable[[Path], bool]
+) -> None:
+    try:
+        if run.fence and run.fence.surveyed:
+            run.held = await hold_new_paths(run.turn.project, fencer, run.fence, user_saved)
+    finally:
+        try:
+            if window:
+                await asyncio.to_thread(_journal, run, window, user_saved)
+        except (CreorError, OSError) as error:
+            _warn_no_undo(run.turn, error)
+
+
+def _journal(run: Run, window: Window, user_saved: Callable[[Path], bool]) -> None:
+    project, identity = run.turn.project, run.turn.identity
+    steps, left_out = project.snapshot.close_window(window)
+    run.left_out = left_out[:SHOWN_FILES]
+    steps = [step for step in steps if not user_saved(step.path)]
+    if steps:
+        project.journal.record(identity, steps)
+        project.journal.mark(identity.id, "left_out", run.left_out)
+    files = sorted(step for step in steps if not is_folder_step(step))
+    run.changed = {step.path for step in files}
+    for step in files[:SHOWN_FILES]:
+        with suppress(CreorError):
+            if run.turn.permissions.gate.may_read(step.path):
+                run.diffs.append(diff_of(readable(project.journal.change_of(step)), project.root))

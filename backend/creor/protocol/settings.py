@@ -1,0 +1,41 @@
+"""What the user chooses for one session."""
+
+from typing import Literal
+
+from creor.protocol.base import Model
+
+Mode = Literal["agent", "plan", "ask"]
+Policy = Literal["read-only", "smart", "accept-edits", "full-access", "high", "bypass"]
+SandboxMode = Literal["read-only", "workspace-write", "danger-full-access"]
+DEFAULT_SANDBOX: SandboxMode = "workspace-write"
+
+MEANINGS: dict[str, dict[str, str]] = {
+    "mode": {
+        "agent": "Reads, edits and runs commands",
+        "plan": "Reads and proposes a plan; changes nothing",
+        "ask": "Reads and answers; changes nothing",
+    },
+    "policy": {
+        "read-only": "No edits and no commands",
+        "smart": "Reading is free; the rest asks",
+        "accept-edits": "Edits in the workspace do not ask",
+        "full-access": "Nor do commands in the sandbox",
+        "high": "Nor do the network and outside paths",
+        "bypass": "Nothing asks, and there is no sandbox",
+    },
+    "sandbox": {
+        "read-only": "Nothing can be changed",
+        "workspace-write": "Commands write in the workspace",
+        "danger-full-access": "Commands run with all your rights",
+    },
+}
+
+
+class Settings(Model):
+    mode: Mode = "agent"
+    policy: Policy = "smart"
+    sandbox: SandboxMode | None = None  # None: as creor.json says
+
+    def sandbox_in_force(self, configured: SandboxMode) -> SandboxMode:
+        chosen = self.sandbox or configured
+        return "danger-full-access" if self.policy == "bypass" and chosen != "read-only" else chosen

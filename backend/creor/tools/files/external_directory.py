@@ -1,0 +1,22 @@
+from creor.protocol.effects import Effect, EnterFolder
+from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.files.listing import existing_folder
+from creor.workspace.files import Workspace
+
+
+class ExternalDirectoryParams(Params):
+    path: str
+
+
+class ExternalDirectory(ReadingTool[ExternalDirectoryParams]):
+    name = "external-directory"
+    title = "Open folder"
+    description = "Ask once to use the file tools in a folder outside the workspace."
+    params = ExternalDirectoryParams
+
+    def effects(self, params: ExternalDirectoryParams, workspace: Workspace) -> list[Effect]:
+        return [EnterFolder(workspace.resolve(params.path))]
+
+    async def run(self, params: ExternalDirectoryParams, context: Context) -> Result:
+        folder = existing_folder(context.workspace.resolve(params.path), context.workspace)
+        return Result(f"The file tools may work in {folder}.", "allowed")

@@ -1,0 +1,24 @@
+from creor.gate.commits import Commit
+from creor.protocol.base import plural
+from creor.protocol.effects import Effect
+from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.workspace.commit_content import added_lines
+from creor.workspace.files import Workspace
+from creor.workspace.secrets import scan
+
+
+class SecretScanner(ReadingTool[Params]):
+    name = "git-secret-scanner"
+    title = "Scan for secrets"
+    description = "Look for keys and passwords in the changes that are staged in git."
+    params = Params
+
+    def effects(self, params: Params, workspace: Workspace) -> list[Effect]:
+        return []
+
+    async def run(self, params: Params, context: Context) -> Result:
+        root = context.workspace.root
+        added = await added_lines(Commit(folders=[root]), root)
+        if findings := await scan(added):
+            return Result(findings.text(), plural(len(findings.lines), "finding"))
+        return Result(f"No secrets in {plural(len(added), 'staged file')}.", "nothing found")
