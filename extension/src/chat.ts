@@ -78,9 +78,19 @@ export class Chat implements vscode.Disposable {
   async newChat(): Promise<void> {
     const session_id = this.sessionId;
     await this.remember(undefined);
-    this.set({ turns: [], running: false }, "undo", "problem");
-    if (session_id && this.connection)
-      await this.guarded(() => this.backend.request("creor/close", { session_id }));
+    this.set({ turns: [], running: false }, "undo", "problem", "reply");
+    if (!session_id || !this.connection) return;
+    await this.guarded(() =>
+      Promise.all([this.backend.request("creor/close", { session_id }), this.syncSettings()]),
+    );
+  }
+
+  /** With no change, this only fetches them. A new chat gets its session here. */
+  async syncSettings(change?: Partial<wire.Settings>): Promise<void> {
+    const settings = change && { ...this.state.session?.settings, ...change };
+    const session = await this.backend.request("creor/settings", { session_id: this.sessionId, settings });
+    this.sessionId ??= session.session_id;
+    if (session.session_id === this.sessionId) this.set({ session });
   }
 
   async restart(): Promise<void> {
@@ -89,10 +99,12 @@ export class Chat implements vscode.Disposable {
     await this.open();
   }
 
-  /** The files may have changed under the latest turn's list. */
-  async refreshChanges(): Promise<void> {
+  /** A save may have changed creor.json, or the files under the latest turn's list. */
+  async afterSave(): Promise<void> {
+    if (!this.connection) return;
     const turn = this.state.turns.findLast(({ changes }) => changes?.file_count)?.id;
-    if (turn && this.connection) await this.loadChanges(turn);
+    if (turn) await this.loadChanges(turn);
+    await this.guarded(() => this.syncSettings());
   }
 
   showFocus(): void {
@@ -131,6 +143,7 @@ export class Chat implements vscode.Disposable {
 
   private receive(event: wire.EventParams["event"]): void {
     this.dispatch({ type: "event", event });
+    if (event.type === "settings") void this.guarded(() => this.syncSettings());
     const turn = this.state.turns.at(-1)?.id;
     if (turn && (event.type === "turn_end" || (event.type === "tool_end" && event.files.length))) {
       void this.loadChanges(turn);
@@ -149,6 +162,7 @@ export class Chat implements vscode.Disposable {
       await this.configure();
       this.set({}, "problem");
       await this.restore().catch(() => this.remember(undefined));
+      await this.syncSettings();
     })().catch((error: unknown) => {
       this.connection = undefined;
       throw error;
@@ -182,15 +196,21 @@ export class Chat implements vscode.Disposable {
   private async send(prompt: string, attach: boolean): Promise<void> {
     try {
       await this.connect();
-      if (this.state.running) throw new Error("A turn is running. Wait for it, or stop it.");
-      this.dispatch({ type: "sent", prompt });
+      const wasIdle = !this.state.running;
+      if (wasIdle) this.dispatch({ type: "sent", prompt });
+      const unsend = () =>
+        wasIdle && this.set({ running: false, turns: this.state.turns.filter((turn) => turn.id) });
       const argument = { prompt, sessionId: this.sessionId, ...(attach ? focusArguments() : {}) };
       const answer = await this.backend
-        .command<{ sessionId: string }>("creor.chat", argument)
+        .command<{ sessionId: string; reply?: string }>("creor.chat", argument)
         .catch((error: unknown) => {
-          this.set({ running: false, turns: this.state.turns.filter((turn) => turn.id) });
+          unsend();
           throw error;
         });
+      if (answer.reply) {
+        unsend();
+        this.set({ reply: answer.reply });
+      }
       await this.remember(answer.sessionId);
     } catch (error) {
       this.set({ draft: { text: prompt } });

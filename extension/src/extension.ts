@@ -1,6 +1,7 @@
 import * as vscode from "vscode";
 import { watchAttention } from "./attention";
 import { Chat } from "./chat";
+import { choose, manageGrants, nextMode } from "./controls";
 import { Diffs } from "./diffs";
 import { registerHunkActions } from "./hunkActions";
 import type { Intent } from "./messages";
@@ -18,6 +19,11 @@ export function activate(context: vscode.ExtensionContext): void {
     stop: () => chat.stop(),
     restart: () => chat.restart(),
     showLog: () => chat.backend.log.show(),
+    nextMode: () => nextMode(chat),
+    chooseMode: () => choose(chat, "mode"),
+    choosePermissions: () => choose(chat, "policy"),
+    chooseSandbox: () => choose(chat, "sandbox"),
+    manageGrants: () => manageGrants(chat),
     newChat: () => Promise.all([chat.newChat(), panel.reveal()]),
     chooseModel: () => {
       chat.set({ choosingModel: true });
@@ -40,7 +46,13 @@ export function activate(context: vscode.ExtensionContext): void {
     }
   }
 
+  /** The backend checks and completes creor.json. */
+  function helpWith({ uri }: vscode.TextDocument): void {
+    if (uri.scheme === "file" && /\/creor\.jsonc?$/.test(uri.path)) void chat.open();
+  }
+
   context.subscriptions.push(
+    vscode.workspace.onDidOpenTextDocument(helpWith),
     chat,
     diffs,
     watchAttention(chat, panel),
@@ -51,13 +63,14 @@ export function activate(context: vscode.ExtensionContext): void {
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`creor.${name}`, run)),
     vscode.window.onDidChangeActiveTextEditor(() => chat.showFocus()),
     vscode.window.onDidChangeTextEditorSelection(() => chat.showFocus()),
-    vscode.workspace.onDidSaveTextDocument(() => chat.refreshChanges()),
+    vscode.workspace.onDidSaveTextDocument(() => chat.afterSave()),
     vscode.workspace.onDidGrantWorkspaceTrust(() => panel.view && chat.restart()),
     vscode.workspace.onDidChangeConfiguration(
       (change) => change.affectsConfiguration("creor.path") && panel.view && chat.restart(),
     ),
   );
   chat.showFocus();
+  vscode.workspace.textDocuments.forEach(helpWith);
 }
 
 export async function deactivate(): Promise<void> {

@@ -9,6 +9,17 @@ export interface ModelForm {
   baseUrl: string;
 }
 
+export type PanelCommand =
+  | "stop"
+  | "chooseModel"
+  | "restart"
+  | "showLog"
+  | "openFolder"
+  | "nextMode"
+  | "chooseMode"
+  | "choosePermissions"
+  | "chooseSandbox";
+
 export type Intent =
   | { type: "send"; prompt: string; attach: boolean }
   | { type: "answer"; params: wire.AnswerParams }
@@ -20,7 +31,7 @@ export type Intent =
   | { type: "undo"; request: UndoRequest }
   | { type: "saveModel"; form: ModelForm }
   | { type: "dismiss"; what: "undo" | "problem" | "model" }
-  | { type: "run"; command: "stop" | "chooseModel" | "restart" | "showLog" | "openFolder" };
+  | { type: "run"; command: PanelCommand };
 
 export type FromPanel = Intent | { type: "ready" };
 export type ToPanel = Action | { type: "state"; state: State } | { type: "focusComposer" };

@@ -33,6 +33,9 @@ export interface State {
   running: boolean;
   approvals: wire.Approval[];
   model?: wire.ModelStatus;
+  session?: wire.SessionSettings;
+  /** The answer to a slash command. */
+  reply?: string;
   choosingModel: boolean;
   /** The file and lines that go with the next message. */
   focus?: string;
@@ -67,7 +70,7 @@ export function reduce(state: State, action: Action): State {
         ...state.turns.filter((turn) => turn.id),
         { prompt: action.prompt, attached: "", items: [] },
       ];
-      return { ...state, turns, running: true, problem: undefined, undo: undefined };
+      return { ...state, turns, running: true, problem: undefined, undo: undefined, reply: undefined };
     }
     case "event":
       return {

@@ -10,6 +10,14 @@ export interface Wire {
       params: SessionParams;
       result: SessionHistory;
     };
+    "creor/settings": {
+      params: SettingsParams;
+      result: SessionSettings;
+    };
+    "creor/grants": {
+      params: GrantsParams;
+      result: Grants;
+    };
     "creor/close": {
       params: SessionParams;
       result: Done;
@@ -94,7 +102,17 @@ export interface SessionParams {
 }
 export interface SessionHistory {
   events: (
-    SessionStart | TurnStart | TextDelta | Message | Retry | ToolStart | ToolOutput | ToolEnd | Notice | TurnEnd
+    | SessionStart
+    | TurnStart
+    | TextDelta
+    | Message
+    | Retry
+    | ToolStart
+    | ToolOutput
+    | ToolEnd
+    | Notice
+    | SettingsChange
+    | TurnEnd
   )[];
   changes: TurnChanges[];
 }
@@ -181,6 +199,18 @@ export interface Notice {
   level: "info" | "warning";
   text: string;
 }
+/**
+ * The session's mode, policy or sandbox from here on.
+ */
+export interface SettingsChange {
+  type: "settings";
+  settings: Settings;
+}
+export interface Settings {
+  mode: "agent" | "plan" | "ask";
+  policy: "read-only" | "smart" | "accept-edits" | "full-access" | "high" | "bypass";
+  sandbox: ("read-only" | "workspace-write" | "danger-full-access") | null;
+}
 export interface TurnEnd {
   type: "turn_end";
   reason: "done" | "cancelled" | "error" | "max_turns" | "stopped";
@@ -201,6 +231,42 @@ export interface TurnChanges {
   files: FileDiff[];
   file_count: number;
 }
+/**
+ * With no session, a new one is made. With no settings, none change.
+ */
+export interface SettingsParams {
+  session_id?: string | null;
+  settings?: Settings1 | null;
+}
+export interface Settings1 {
+  mode?: "agent" | "plan" | "ask";
+  policy?: "read-only" | "smart" | "accept-edits" | "full-access" | "high" | "bypass";
+  sandbox?: ("read-only" | "workspace-write" | "danger-full-access") | null;
+}
+export interface SessionSettings {
+  session_id: string;
+  settings: Settings;
+  sandbox: "read-only" | "workspace-write" | "danger-full-access";
+  sandbox_problem: string | null;
+  meanings: {
+    [k: string]: {
+      [k: string]: string;
+    };
+  };
+}
+export interface GrantsParams {
+  session_id?: string | null;
+  revoke?: string[];
+}
+export interface Grants {
+  grants: ListedGrant[];
+}
+export interface ListedGrant {
+  id: string;
+  scope: "session" | "project";
+  tool: string;
+  text: string;
+}
 export interface Done {
   [k: string]: unknown;
 }
@@ -209,10 +275,12 @@ export interface AnswerParams {
   decision: Decision;
 }
 export interface Decision {
-  choice: "allow" | "always" | "deny";
+  choice: "allow" | "always" | "preview" | "deny";
+  scope?: "session" | "project";
   feedback?: string;
   command?: string | null;
   save?: boolean;
+  network?: boolean;
 }
 /**
  * One hunk; with no hunk, one file; with no file, all.
@@ -279,7 +347,18 @@ export interface RewindParams {
 }
 export interface EventParams {
   session_id: string;
-  event: SessionStart | TurnStart | TextDelta | Message | Retry | ToolStart | ToolOutput | ToolEnd | Notice | TurnEnd;
+  event:
+    | SessionStart
+    | TurnStart
+    | TextDelta
+    | Message
+    | Retry
+    | ToolStart
+    | ToolOutput
+    | ToolEnd
+    | Notice
+    | SettingsChange
+    | TurnEnd;
 }
 /**
  * Sent again, with what is still undecided, whenever a review moves on.
@@ -291,12 +370,17 @@ export interface ApprovalParams {
 }
 export interface Approval {
   id: string;
-  kind: "edit" | "command" | "read" | "repeat" | "trust";
+  kind: "edit" | "command" | "blocked" | "read" | "tool" | "secret" | "repeat" | "trust";
   title: string;
   reason: string;
   detail: string;
   always: string | null;
+  remembers: string[];
   command: string | null;
+  sandbox: string;
+  unsandboxed: boolean;
+  network: "no" | "offered" | "wanted";
+  can_preview: boolean;
   unsaved: string[];
   can_save: boolean;
   files: FileDiff[];

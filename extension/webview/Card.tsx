@@ -5,9 +5,35 @@ import { File } from "./Diff";
 import { tell } from "./host";
 import { Button, Icon, IconButton, visible } from "./parts";
 
-const ICONS = { edit: "diff", command: "terminal", read: "eye", repeat: "sync", trust: "shield" };
-const YES = { edit: "Accept", command: "Allow once", read: "Allow once", repeat: "Go on", trust: "Trust" };
-const NO = { edit: "Reject", command: "Decline", read: "Decline", repeat: "Stop", trust: "Not now" };
+const LOOKS: Record<Approval["kind"], { icon: string; yes: string; no: string }> = {
+  edit: { icon: "diff", yes: "Accept", no: "Reject" },
+  command: { icon: "terminal", yes: "Allow once", no: "Decline" },
+  blocked: { icon: "lock", yes: "Allow once", no: "Keep blocked" },
+  read: { icon: "eye", yes: "Allow once", no: "Decline" },
+  tool: { icon: "tools", yes: "Allow", no: "Decline" },
+  secret: { icon: "key", yes: "Commit anyway", no: "Decline" },
+  repeat: { icon: "sync", yes: "Go on", no: "Stop" },
+  trust: { icon: "shield", yes: "Trust", no: "Not now" },
+};
+
+type Scope = Decision["scope"];
+
+function Remember({ patterns, answer }: { patterns: string[]; answer: (scope: Scope) => void }) {
+  return (
+    <div class="remember" role="group" aria-label="Always allow">
+      <p>
+        Always allow{" "}
+        {patterns.map((pattern) => (
+          <code>{visible(pattern)}</code>
+        ))}
+      </p>
+      <div class="buttons">
+        <Button onClick={() => answer("session")}>In this session</Button>
+        <Button onClick={() => answer("project")}>In this project</Button>
+      </div>
+    </div>
+  );
+}
 
 function Files({ approval: { id, files } }: { approval: Approval }) {
   const buttons = (what: string, path: string, hunk_id?: string) =>
@@ -44,18 +70,27 @@ function Files({ approval: { id, files } }: { approval: Approval }) {
 
 export function Card({ approval }: { approval: Approval }) {
   const { kind } = approval;
+  const { icon, yes, no } = LOOKS[kind];
+  const [network, setNetwork] = useState(approval.network === "wanted");
   const [command, setCommand] = useState<string>();
   const [feedback, setFeedback] = useState("");
   const [save, setSave] = useState(false);
   const card = useRef<HTMLElement>(null);
   const editor = useRef<HTMLTextAreaElement>(null);
 
-  const answer = (choice: Decision["choice"]) =>
+  const answer = (choice: Decision["choice"], scope?: Scope) =>
     tell({
       type: "answer",
       params: {
         approval_id: approval.id,
-        decision: { choice, command, save, feedback: choice === "deny" ? feedback.trim() : "" },
+        decision: {
+          choice,
+          scope,
+          command,
+          save,
+          network,
+          feedback: choice === "deny" ? feedback.trim() : "",
+        },
       },
     });
 
@@ -75,18 +110,20 @@ export function Card({ approval }: { approval: Approval }) {
   return (
     <section ref={card} class="card" tabIndex={-1} aria-label={approval.title}>
       <h2 aria-live="assertive">
-        <Icon name={ICONS[kind]} /> <span>{visible(approval.title)}</span>
+        <Icon name={icon} /> <span>{visible(approval.title)}</span>
       </h2>
       {approval.detail && <p class="detail">{visible(approval.detail)}</p>}
       {approval.command !== null &&
         (command === undefined ? (
           <div class="command">
             <pre>{visible(approval.command)}</pre>
-            <IconButton
-              icon="edit"
-              label="Edit the command"
-              onClick={() => setCommand(approval.command ?? "")}
-            />
+            {kind === "command" && (
+              <IconButton
+                icon="edit"
+                label="Edit the command"
+                onClick={() => setCommand(approval.command ?? "")}
+              />
+            )}
           </div>
         ) : (
           <textarea
@@ -99,6 +136,16 @@ export function Card({ approval }: { approval: Approval }) {
           />
         ))}
       {approval.files.length > 0 && <Files approval={approval} />}
+      {approval.sandbox && (
+        <p class={approval.unsandboxed ? "unsandboxed" : "muted"}>
+          <Icon name={approval.unsandboxed ? "warning" : "shield"} /> {visible(approval.sandbox)}
+        </p>
+      )}
+      {approval.network !== "no" && (
+        <label>
+          <input type="checkbox" checked={network} onChange={() => setNetwork(!network)} /> With network
+        </label>
+      )}
       {approval.unsaved.length > 0 && (
         <div class="unsaved">
           <p>
@@ -114,13 +161,26 @@ export function Card({ approval }: { approval: Approval }) {
       )}
       <div class="buttons">
         <Button look="primary" title="Alt+Enter" onClick={() => answer("allow")}>
-          {YES[kind] + several}
+          {network ? "Allow with network" : yes + several}
         </Button>
         <Button title="Shift+Alt+Enter" onClick={() => answer("deny")}>
-          {NO[kind] + several}
+          {no + several}
         </Button>
-        {approval.always && <Button onClick={() => answer("always")}>{approval.always}</Button>}
+        {approval.can_preview && (
+          <Button
+            title="Run it on a copy, with no network, and review what it changes"
+            onClick={() => answer("preview")}
+          >
+            Preview
+          </Button>
+        )}
+        {approval.always && !approval.remembers.length && (
+          <Button onClick={() => answer("always")}>{approval.always}</Button>
+        )}
       </div>
+      {approval.remembers.length > 0 && command === undefined && (
+        <Remember patterns={approval.remembers} answer={(scope) => answer("always", scope)} />
+      )}
       {kind !== "trust" && (
         <input
           type="text"
@@ -133,7 +193,7 @@ export function Card({ approval }: { approval: Approval }) {
           }
         />
       )}
-      <p class="muted reason">{approval.reason}</p>
+      <p class="muted reason">{visible(approval.reason)}</p>
     </section>
   );
 }

@@ -16,7 +16,7 @@ export function Composer({ state, input }: { state: State; input: RefObject<HTML
 
   const stop = () => tell({ type: "run", command: "stop" });
   function send() {
-    if (!text.trim() || state.running) return;
+    if (!text.trim() || (state.running && !text.startsWith("/"))) return;
     tell({ type: "send", prompt: text.trim(), attach });
     setText("");
   }
@@ -24,6 +24,13 @@ export function Composer({ state, input }: { state: State; input: RefObject<HTML
   function onKeyDown(event: KeyboardEvent) {
     if (event.isComposing) return;
     if (event.key === "Escape" && state.running) stop();
+    if (event.key === "Tab" && event.shiftKey) {
+      event.preventDefault();
+      tell({ type: "run", command: "nextMode" });
+    }
+    // Shift+Tab is taken, so this is the keyboard's way back. A waiting card handles it itself.
+    if (event.key === "ArrowUp" && event.altKey && !state.approvals.length)
+      [...document.querySelectorAll<HTMLElement>("main button")].at(-1)?.focus();
     if (event.key === "Enter" && !event.shiftKey && !event.altKey) {
       event.preventDefault();
       send();

@@ -5,6 +5,7 @@ import type { ToPanel } from "../src/messages";
 import { EMPTY, reduce, type State } from "../src/state";
 import { UndoOutcome } from "./Changes";
 import { Composer } from "./Composer";
+import { Controls } from "./Controls";
 import { tell } from "./host";
 import { ModelSetup } from "./ModelSetup";
 import { Banner, Button, Icon } from "./parts";
@@ -69,7 +70,7 @@ function App() {
 
   useLayoutEffect(
     () => void (following.current = true),
-    [turns.length, approvals[0]?.id, state.undo, state.problem, needsModel],
+    [turns.length, approvals[0]?.id, state.undo, state.problem, state.reply, needsModel],
   );
   useLayoutEffect(() => {
     if (following.current && timeline.current) timeline.current.scrollTop = timeline.current.scrollHeight;
@@ -87,7 +88,7 @@ function App() {
           (following.current = it.scrollHeight - it.scrollTop - it.clientHeight < FOLLOW_PIXELS)
         }
       >
-        {!turns.length && !needsModel && !state.problem && !state.undo && <Welcome />}
+        {!turns.length && !needsModel && !state.problem && !state.undo && !state.reply && <Welcome />}
         {turns.map((turn, index) => {
           const isLast = index === turns.length - 1;
           return (
@@ -101,10 +102,16 @@ function App() {
           );
         })}
         {state.undo && <UndoOutcome {...state.undo} />}
+        {state.reply && (
+          <Banner level="info">
+            <p class="detail">{state.reply}</p>
+          </Banner>
+        )}
         {needsModel && <ModelSetup status={model} />}
         {state.problem && <Problem {...state.problem} />}
       </main>
       <Composer state={state} input={input} />
+      {state.session && <Controls {...state.session} />}
     </>
   );
 }

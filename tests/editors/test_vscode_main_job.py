@@ -95,7 +95,7 @@ def test_the_keyboard_alone_is_enough(project, start_vscode, theme):
     project.add({"calc.py": CALC})
     waits = "echo started; until [ -e go ]; do sleep 0.1; done"
     project.model.will(
-        FIX, runs("rm calc.py"), runs("echo model"), says("All **done**."), runs(waits)
+        FIX, runs("rm calc.py"), runs("touch model"), says("All **done**."), runs(waits)
     )
     code = start_vscode({"workbench.colorTheme": theme})
     keys = code.page.keyboard
@@ -110,11 +110,11 @@ def test_the_keyboard_alone_is_enough(project, start_vscode, theme):
 
     expect(code.card).to_contain_text("rm calc.py")
     keys.press("Alt+ArrowUp")
-    for _ in range(5):
+    for _ in range(8):
         keys.press("Tab")
     keys.type("keep the file\n")
 
-    expect(code.card).to_contain_text("echo model")
+    expect(code.card).to_contain_text("touch model")
     assert "keep the file" in project.model.told
     keys.press("Alt+ArrowUp")
     keys.press("Tab")
@@ -125,7 +125,7 @@ def test_the_keyboard_alone_is_enough(project, start_vscode, theme):
     keys.type("user")
     keys.press("Alt+Enter")
     code.expect_reply("All done.")
-    assert "changed the command to: echo user" in project.model.told
+    assert "changed the command to: touch user" in project.model.told
     assert "a + b" in (project / "calc.py").read_text()
 
     expect(code.composer).to_be_focused()
@@ -142,7 +142,9 @@ def test_text_stays_text_and_a_hidden_panel_calls_out(project, start_vscode):
     markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
     links = f"![a]({project.nowhere}/a.png) [b](command:workbench.action.quit) [c](javascript:x)"
     hidden = threading.Event()
-    project.model.will(together(runs(f"echo '{markup}'"), text=markup + links).after(hidden.wait))
+    project.model.will(
+        together(runs(f"echo '{markup}' | tee f"), text=markup + links).after(hidden.wait)
+    )
     code = start_vscode()
     code.open_panel()
     code.ask(markup)
@@ -157,7 +159,7 @@ def test_text_stays_text_and_a_hidden_panel_calls_out(project, start_vscode):
     expect(toast).to_be_visible()
     code.screenshot("hidden")
     toast.get_by_role("button", name="Review").click()
-    code.button("Always allow this exact command").click()
+    code.button("In this session").click()
     code.expect_reply("Done.")
 
     for part in (".prompt", ".markdown", ".output"):

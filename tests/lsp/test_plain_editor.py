@@ -123,7 +123,7 @@ def test_a_command_sees_accepted_edits_but_not_the_users_unsaved_work(project, e
 
 
 def test_an_edit_that_the_user_undid_is_not_written_for_a_command(project, editor):
-    editor.chat(FIX, runs("true"))
+    editor.chat(FIX, runs("touch g"))
     editor.act("f", "Creor: Accept all")
     editor.until(lambda: editor.prompts)
     editor.retype("f", LONG + "mine\n")

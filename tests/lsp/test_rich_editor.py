@@ -110,12 +110,12 @@ def test_feedback_reaches_the_model_and_skips_the_rest_of_the_reply(project, edi
     )
 
 
-def test_always_remembers_the_exact_command_across_restarts(project, editor):
-    editor.chat(runs("echo * >> log"), runs("echo x >> log"))
+def test_a_wildcard_in_a_remembered_command_widens_nothing(project, editor):
+    editor.chat(runs("rm -f *.tmp"), runs("rm -f src x.tmp"))
     editor.answer("always")
-    assert editor.answer("deny")["command"] == "echo x >> log"
+    assert editor.answer("deny")["command"] == "rm -f src x.tmp"
     editor.finish()
-    assert project.turn(runs("echo * >> log"), runs("echo x >> log"), flags=[]).statuses == [
+    assert project.turn(runs("rm -f *.tmp"), runs("rm -f x.tmp"), flags=[]).statuses == [
         "ok",
         "denied",
     ]

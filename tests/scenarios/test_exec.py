@@ -197,7 +197,7 @@ def test_a_log_from_a_newer_release_is_left_alone(project):
 
 def test_a_killed_turn_resumes_with_a_result_for_each_call(project):
     project.model.will(together(runs("kill -9 $PPID"), uses("ls")))
-    assert project.creor("exec", *EVERYTHING, "go").code == -signal.SIGKILL
+    assert project.creor("exec", "--yolo", "go").code == -signal.SIGKILL
     project.turn(flags=["--continue"])
     assert project.model.told.count("stopped before this call ended") == 2
 
@@ -248,7 +248,9 @@ def test_the_tool_list_narrows(project):
         ]
 
     assert listed("--enabled-tools", "Read,grep") == ["read", "grep"]
-    assert listed("--auto", "read-only") == ["read", "glob", "grep", "ls"]
+    assert set(listed()) - set(listed("--auto", "read-only")) == {
+        "write", "edit", "multiedit", "apply_patch", "notebook_edit", "bash",
+    }  # fmt: skip
     run = project.turn(runs("touch f"), flags=[*EVERYTHING, "--disabled-tools", "Bash"])
     assert (run.statuses, project.files()) == (["denied"], {})
     assert "bash" not in [tool["function"]["name"] for tool in project.model.requests[0]["tools"]]

@@ -1,6 +1,10 @@
+import json
+import re
+
 import pytest
 
-from support.model import edits, reads, runs, writes
+from support.model import edits, reads, runs, uses, writes
+from support.project import TOKEN
 
 TOUCH = runs("touch ran")
 
@@ -78,3 +82,56 @@ def test_a_broken_file_stops_the_run(project):
         in project.turn(TOUCH, code=2).stderr
     )
     assert project.model.requests == []
+
+
+def test_a_read_rule_covers_every_way_of_reading(project):
+    project.add({"private.txt": "CANARY-7\n", "public.txt": "CANARY-open\n"})
+    project.configure(permissions={"read": {"private.txt": "deny"}})
+    run = project.turn(
+        reads("private.txt"),
+        uses("grep", pattern="CANARY"),
+        edits("private.txt", "CANARY-8", "x"),
+        runs("cat p*.txt"),
+    )
+    assert run.statuses == ["denied", "ok", "denied", "ok"]
+    assert "CANARY-open" in project.model.told and "CANARY-7" not in str(project.model.requests)
+
+
+def test_explain_names_the_rule_and_runs_nothing(project):
+    project.configure(permissions={"bash": {"touch *": "allow", "rm *": "deny"}})
+    assert project.creor("explain", "Bash", "env rm f").stdout.startswith(
+        f'deny "bash": {{"rm *": "deny"}} in {project / "creor.json"}'
+    )
+    assert project.creor("explain", "bash", "touch f").stdout.startswith("ask")
+    assert project.creor("explain", "--trust", "bash", "touch f").stdout.startswith("allow")
+    assert list(project.files()) == ["creor.json"]
+    assert project.creor("explain", "bsh", "ls").code == 2
+
+
+def test_config_diff_shows_what_is_in_force(project):
+    project.configure(permissions={"web": "deny"}, sandbox={"network": "allow"})
+    rules = {"permissions": {str(project / "creor.json"): ["web: deny"]}}
+    assert json.loads(project.creor("config", "--diff").stdout) == rules | {
+        "ignored_until_trusted": ["let commands use the network"]
+    }
+    project.creor("trust")
+    assert json.loads(project.creor("config", "--diff").stdout) == rules | {
+        "sandbox": {"network": "allow"}
+    }
+
+
+def test_doctor_passes_a_working_machine(project):
+    run = project.creor("doctor")
+    assert run.code == 0 and "openai/scripted" in run.stdout
+
+
+def test_the_scanner_reports_file_line_and_kind_and_never_the_value(project):
+    project.add({"clean.py": "x = 1\n", "settings.py": f'x = 1\nTOKEN = "{TOKEN}"\n'})
+    project.git("init", "-q")
+    project.git("add", "clean.py")
+    assert project.turn(uses("git-secret-scanner")).last["summary"] == "nothing found"
+    project.git("add", ".")
+    run = project.turn(uses("git-secret-scanner"), runs("git commit -m x"), flags=["--yolo"])
+    assert run.statuses == ["ok", "denied"] and TOKEN not in run.stdout
+    for end in run.of_type("tool_end"):
+        assert re.search("settings.py:2: .*GitHub Token", end["output"])

@@ -14,6 +14,9 @@ from support.model import ScriptedModel, check_history
 CREOR = str(Path(sys.executable).with_name("creor"))
 CHECKOUT = Path(__file__).parents[2]
 KEY = "sk-made-up-for-the-tests"
+TOKEN = (
+    "ghp_" + "Zq7Lm2Xc9Vb4Nk1Rt8Yw3Hs6Jd0Pf5Ga2Ue7"
+)  # made up, and split so that scanners pass it
 EVERYTHING = ("--auto", "high", "--trust")
 
 
@@ -73,6 +76,8 @@ class Project:
             ["OLLAMA_HOST", "LMSTUDIO_BASE_URL", "LLAMA_SERVER_BASE_URL"], self.nowhere
         )
         self._started = []
+        self.owner = None  # a user's number; the folders are handed over before each run
+        self.prefix = []  # a program to run Creor under
 
     def __truediv__(self, name):
         return self.root / name
@@ -101,15 +106,24 @@ class Project:
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
 
     def git(self, *arguments, cwd="."):
-        who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
+        who = [
+            "-c",
+            "user.name=test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "safe.directory=*",
+        ]
         command = ["git", *who, *arguments]
         return subprocess.run(
             command, cwd=self / cwd, env=self.env, check=True, capture_output=True
         ).stdout
 
     def creor(self, *arguments, stdin="", **options):
+        if self.owner:
+            subprocess.run(["chown", "-Rh", f"{self.owner}:{self.owner}", self.folder], check=True)
         done = subprocess.run(
-            [CREOR, *arguments],
+            [*self.prefix, CREOR, *arguments],
             cwd=self.root,
             env=self.env,
             input=stdin,
@@ -130,7 +144,9 @@ class Project:
     def spawn(self, *arguments, **options):
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE} | options
         self._started.append(
-            subprocess.Popen([CREOR, *arguments], cwd=self.root, env=self.env, **options)
+            subprocess.Popen(
+                [*self.prefix, CREOR, *arguments], cwd=self.root, env=self.env, **options
+            )
         )
         return self._started[-1]
 

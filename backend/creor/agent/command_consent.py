@@ -97,9 +97,7 @@ async def _as_decided(
     if command == shown.command and order.judged.writes_to != shown.judged.writes_to:
         return refused(Ruling("deny", "A redirection led elsewhere by the time it was allowed."))
     is_always = decision.choice == "always" and bool(approval.remembers)
-    network = approval.network != "no" and (
-        decision.network or (is_always and approval.network == "wanted")
-    )
+    network = approval.network != "no" and decision.network
     if is_always and command == shown.command:  # only what the card has shown
         turn.permissions.remember(_grants(shown, network=network), decision.scope)
     return replace(order, once=Openings(network), as_preview=decision.choice == "preview")
@@ -134,7 +132,7 @@ async def _card(
         detail=command.description,
         command=command.text,
         always=always_for(grants),
-        remembers=[grant.describe() for grant in grants],
+        remembers=[grant.pattern for grant in grants],
         sandbox=_describe_sandbox(turn, gate, order),
         unsandboxed=not order.is_confined(turn),
         network=network,
@@ -153,6 +151,8 @@ def _describe_sandbox(turn: Turn, gate: Gate, order: Order) -> str:
     places = ["the workspace", *gate.config.writable_roots]
     places += map(turn.project.workspace.display, special)
     writes = "nothing" if gate.sandbox_mode == "read-only" else ", ".join(places)
+    if _network_offer(turn, order) != "no":  # the answer decides
+        return f"Sandboxed: it can change {writes}."
     return f"Sandboxed: it can change {writes}, {'with' if opened.network else 'without'} network."
 
 

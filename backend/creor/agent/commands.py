@@ -104,7 +104,7 @@ class _Flow:
             return
         turn = self._turn
         names = ", ".join(turn.project.workspace.display(each.path) for each in held[:SHOWN_FILES])
-        told = f"A command may not make {names} unasked, so Creor moved it to {held[0].folder}."
+        told = f"A command may not make {names} unasked, so that was moved to {held[0].folder}."
         self._after.append(told)
         changes = []
         with suppress(CreorError):

@@ -12,6 +12,7 @@ from creor.gate.reading_commands import reads_unnamed_files
 from creor.gate.targets import anchorings
 from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
+from creor.protocol.links import real
 from creor.sandbox import machine
 from creor.sandbox.confinement import Confinement, Reach
 from creor.workspace.survey import Guard, Survey
@@ -73,7 +74,7 @@ class Fencer:
     def _writable_roots(self) -> Iterator[Path]:
         for text in self.gate.config.writable_roots:
             expanded = re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text)
-            yield Path(os.path.realpath(self.gate.root / os.path.expanduser(expanded)))
+            yield real(self.gate.root / os.path.expanduser(expanded))
 
     def _guards_outside(self) -> Iterator[tuple[Path, Reach]]:
         """Only what a pattern names outright: the whole disk cannot be searched."""
@@ -84,7 +85,7 @@ class Fencer:
             if rule.verdict != "deny" or not os.path.isabs(pattern):
                 continue
             for name in glob.iglob(re.sub(r"(?<=.)(/\*{0,2})+$", "", pattern), include_hidden=True):
-                path = Path(os.path.realpath(name))
+                path = real(name)
                 access = self._survey.guard_of(path).access
                 if not path.is_relative_to(gate.root) and access in ("hidden", "read-only"):
                     yield path, "hidden" if access == "hidden" else "read-only"

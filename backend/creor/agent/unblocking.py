@@ -38,7 +38,7 @@ def _guess(gate: Gate, order: Order, confinement: Confinement, output: str) -> B
     unconfined = (
         Openings(unconfined=frozenset([order.command.text])) if gate.may_unconfine else None
     )
-    if not confinement.network and blocked.lacked_network(output):
+    if not confinement.network and blocked.lacked_network(output, order.command.text):
         if gate.config.network == "deny":
             return Block("the network, which creor.json denies", "", None)
         return Block("the network", "--auto high", Openings(network=True))

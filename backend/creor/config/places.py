@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from creor.config.home import Home
+from creor.protocol.links import real
 
 # What they hold runs, or decides what may run, outside the sandbox.
 _PROTECTED = re.compile(
@@ -34,10 +35,6 @@ _ENV_FILE = re.compile(
 )
 
 
-def _real(path: Path | str) -> Path:
-    return Path(os.path.realpath(path))
-
-
 def _below_any(folders: list[Path]) -> re.Pattern[str]:
     choices = "|".join(re.escape(folder.as_posix()) for folder in folders) or "(?!)"
     return re.compile(f"(?:{choices})(?:/|$)", re.IGNORECASE)
@@ -53,7 +50,7 @@ class Places:
     @cached_property
     def out_of_reach(self) -> list[Path]:
         """Credentials and Creor's own files, unless the user has opened one as the workspace."""
-        found = [_real(Path.home() / name) for name in _CREDENTIALS]
+        found = [real(Path.home() / name) for name in _CREDENTIALS]
         found += dict.fromkeys([self.home.config, self.home.state])
         return [path for path in found if not self.root.is_relative_to(path)]
 
@@ -81,7 +78,7 @@ class Places:
 
     @cached_property
     def _linked(self) -> re.Pattern[str]:
-        targets = [_real(self.root / name) for name in _PROTECTED_AT_ROOT]
+        targets = [real(self.root / name) for name in _PROTECTED_AT_ROOT]
         return _below_any([path for path in targets if not self.root.is_relative_to(path)])
 
     @cached_property
@@ -89,9 +86,9 @@ class Places:
         prefixes = [Path(os.environ[n]) for n in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.getenv(n)]
         prefixes += [self.root / name for name in (".venv", "venv")]
         pythons = [shutil.which("python3"), *(prefix / "bin/python" for prefix in prefixes)]
-        prefixes += [_real(python).parent.parent for python in pythons if python]
+        prefixes += [real(python).parent.parent for python in pythons if python]
         # Only folders with these names: the project decides where its own links lead.
-        found = [_real(each) for prefix in prefixes for each in prefix.glob("lib/python3*")]
+        found = [real(each) for prefix in prefixes for each in prefix.glob("lib/python3*")]
         found = [path for path in found if path.name.startswith("python3")]
         found += [folder / "node_modules" for folder in self.root.parents]
-        return _below_any(found + [_real(Path.home() / name) for name in _PACKAGE_STORES])
+        return _below_any(found + [real(Path.home() / name) for name in _PACKAGE_STORES])

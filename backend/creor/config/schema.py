@@ -118,9 +118,9 @@ class McpServer(Section):
 
 
 def _table_schema() -> dict[str, Any]:
-    verdict = {"enum": list(VERDICTS)}
-    patterns = {"type": "array", "items": {"type": "string"}}
-    by_pattern = {
+    verdict: dict[str, Any] = {"enum": list(VERDICTS)}
+    patterns: dict[str, Any] = {"type": "array", "items": {"type": "string"}}
+    by_pattern: dict[str, Any] = {
         "type": "object",
         "properties": {
             **{each: patterns | {"description": f"Patterns to {each}."} for each in VERDICTS},

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from creor.gate import wrappers
 from creor.gate.words import Word, source_of, word_of
 from creor.protocol.base import CreorError
+from creor.protocol.links import real
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -79,7 +80,7 @@ def located(word: Word, workdir: Path | None) -> Path | None:
     text = os.path.expanduser(re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", word.text))
     if (not word.is_known and re.search("[$`(]", text)) or not (workdir or os.path.isabs(text)):
         return None
-    return Path(os.path.realpath(os.path.join(workdir or "", text)))
+    return real(os.path.join(workdir or "", text))
 
 
 Pipeline = list[SimpleCommand] | None
@@ -181,9 +182,9 @@ class _Reader:
         command = SimpleCommand(assignments, words, self._workdir, pipeline)
         pipeline.append(command)
         self._script.commands.append(command)
-        if not (real := wrappers.layers(words)[-1]):
+        if not (innermost := wrappers.layers(words)[-1]):
             return command
-        program, inner = real[0], wrappers.inner(real)
+        program, inner = innermost[0], wrappers.inner(innermost)
         command.is_unknown = (
             not program.is_known
             or program.expands
@@ -195,7 +196,7 @@ class _Reader:
         for text in inner.scripts + (fed or []) * inner.runs_its_input:
             self._nested().read(text, pipeline if len(pipeline) > 1 else None)
         if program.text in ("cd", "pushd", "popd"):
-            targets = [word for word in real[1:] if word.text not in ("--", "-L", "-P")]
+            targets = [word for word in innermost[1:] if word.text not in ("--", "-L", "-P")]
             known = bool(targets) and targets[0].text != "-" and not targets[0].expands
             self._workdir = located(targets[0], self._workdir) if known else None
         return command

@@ -14,6 +14,7 @@ from urllib.parse import unquote, urlsplit
 from creor.gate.path_patterns import path_pattern
 from creor.gate.shell import SimpleCommand
 from creor.protocol.base import CreorError
+from creor.protocol.links import real
 
 
 class Target(Protocol):
@@ -81,7 +82,7 @@ def anchorings(pattern: str, root: Path) -> tuple[str | None, str | None]:
     climbs = pattern == "~" or pattern.startswith(("~/", "../")) or pattern == ".."
     if not (climbs or os.path.isabs(pattern)):
         return pattern, pattern if "/" not in pattern[:-1] or pattern.startswith("**/") else None
-    full = Path(os.path.realpath(root / os.path.expanduser(pattern)))
+    full = real(root / os.path.expanduser(pattern))
     slash = "/" * pattern.endswith("/")
     if full.is_relative_to(root):
         return "*" if full == root else f"/{full.relative_to(root).as_posix()}{slash}", None

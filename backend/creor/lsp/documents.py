@@ -1,7 +1,6 @@
 """The editor's documents: follows their text, and changes and saves them."""
 
 import asyncio
-import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,7 @@ from creor.agent.prompt import Focus
 from creor.lsp.connection import Connection
 from creor.lsp.wire import Position, Range
 from creor.protocol.changes import Content
+from creor.protocol.links import real
 from creor.workspace.buffers import Buffers
 from creor.workspace.lines import changed_spans, split_lines
 from creor.workspace.merging import holds_change
@@ -30,7 +30,7 @@ def path_of(uri: str) -> Path | None:
     if parts.scheme != "file" or "\0" in unquote(parts.path):
         return None
     share = f"//{parts.netloc}" if parts.netloc not in ("", "localhost") else ""
-    return Path(os.path.realpath(url2pathname(share + parts.path.replace("%3A", ":"))))
+    return real(url2pathname(share + parts.path.replace("%3A", ":")))
 
 
 @dataclass

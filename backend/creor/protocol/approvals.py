@@ -34,7 +34,7 @@ class Approval(Model):
     command: str | None = None
     sandbox: str = ""  # how the command would be confined
     unsandboxed: bool = False
-    network: Literal["no", "offered", "wanted"] = "no"  # "always" includes it where it is wanted
+    network: Literal["no", "offered", "wanted"] = "no"  # wanted: it should be the default
     can_preview: bool = False
     unsaved: list[str] = []
     can_save: bool = False
@@ -42,6 +42,7 @@ class Approval(Model):
 
     def choices(self) -> dict[str, Decision]:
         """Each way to say yes, for a front end that has only a list of titles."""
+        always = Decision(choice="always", network=self.network == "wanted")
         offered = [
             ("Allow once", True, Decision(choice="allow")),
             ("Allow with network", self.network != "no", Decision(choice="allow", network=True)),
@@ -50,12 +51,12 @@ class Approval(Model):
             (
                 "Allow for this session",
                 self.remembers or (self.always and self.kind == "blocked"),
-                Decision(choice="always", scope="session"),
+                always.model_copy(update={"scope": "session"}),
             ),
             (
                 "Always allow",
                 self.kind == "trust" or (self.always and self.kind != "blocked"),
-                Decision(choice="always"),
+                always,
             ),
         ]
         return {title: decision for title, applies, decision in offered if applies}

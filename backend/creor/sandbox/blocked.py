@@ -1,11 +1,12 @@
 """Guesses from a command's output whether the sandbox stopped it. The kernel does not say."""
 
-import os
 import re
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
+
+from creor.protocol.links import real
 
 _NO_NETWORK = re.compile(
     r"Could not resolve (host|proxy)|Temporary failure in name resolution|Network is unreachable"
@@ -27,7 +28,8 @@ _NEEDS_THE_USER = re.compile(
     re.IGNORECASE,
 )
 _PATH = re.compile(
-    r"""['"`\u2018]([^'"`\u2018\u2019\n]+)['"`\u2019]|((?<!\S)[^\s'"]+(?=: (?:read-only|device|operation)))"""
+    r"""['"`\u2018]([^'"`\u2018\u2019\n]+)['"`\u2019]"""
+    r"""|((?<!\S)[^\s'"]+(?=: (?:read-only|device|operation)))"""
     r"""|((?<!\S)/[^\s:'"]+)""",
     re.IGNORECASE,
 )
@@ -35,10 +37,10 @@ _MAX_PATHS = 5
 _LINE_CHARS = 2_000
 
 
-def lacked_network(output: str) -> bool:
+def lacked_network(output: str, command: str) -> bool:
     if _NO_NETWORK.search(output):
         return True
-    numbers = set(re.findall(r"\d+", output)) if _REFUSED.search(output) else set()
+    numbers = set(re.findall(r"\d+", f"{output} {command}")) if _REFUSED.search(output) else set()
     with suppress(psutil.Error):  # a server that runs outside the sandbox, such as a database
         for each in psutil.net_connections("tcp") if numbers else ():
             if each.status == psutil.CONN_LISTEN and each.laddr and str(each.laddr.port) in numbers:
@@ -53,5 +55,5 @@ def lacked_credentials(output: str) -> bool:
 def unwritten_paths(output: str, workdir: Path) -> list[Path]:
     lines = (line[:_LINE_CHARS] for line in output.split("\n") if _READ_ONLY.search(line))
     names = ("".join(groups) for line in lines for groups in _PATH.findall(line))
-    found = dict.fromkeys(Path(os.path.realpath(workdir / name)) for name in names)
+    found = dict.fromkeys(real(workdir / name) for name in names)
     return list(found)[: 4 * _MAX_PATHS]

@@ -21,6 +21,8 @@ from creor.sandbox.process import Launch
 _PRIVATE = (Path("/tmp"), Path("/run"), Path("/dev"))
 # Name lookups, and programs on NixOS, lead into /run.
 _KEPT_IN_RUN = ("/etc/resolv.conf", "/run/current-system")
+# Root needs no capability to write these.
+_KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger")
 _NSENTER_FLAGS = ("--user=", "--pid=", "--mount=", "--net=")
 # As process 1 it inherits orphans, and ignoring SIGCHLD reaps them. It ends with its input.
 _HOLD = "trap '' CHLD; echo; exec cat"
@@ -120,6 +122,8 @@ class Bubblewrap:
         yield from ("--bind" if paths.pop(Path("/"), None) == "writable" else "--ro-bind", "/", "/")
         yield from ("--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/run")
         yield from ("--bind", self._temporary, "/tmp")
+        for name in _KERNEL_SETTINGS:
+            yield from ("--ro-bind-try", name, name)
         for name in _KEPT_IN_RUN:
             kept = name if name.startswith("/run/") else os.path.realpath(name)
             yield from ("--ro-bind-try", kept, kept) * kept.startswith("/run/")

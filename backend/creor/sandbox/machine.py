@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from creor.protocol.links import real
+
 _CACHES = (
     ".cache", ".npm", ".yarn/berry", ".bun/install/cache", ".local/share/pnpm/store",
     ".local/state/pnpm", ".cargo", "go/pkg", ".m2/repository", ".gradle", ".nuget/packages",
@@ -31,7 +33,7 @@ def package_caches() -> list[Path]:
             (Path.home() / name).mkdir(exist_ok=True)
     named = [Path.home() / name for name in _CACHES]
     named += [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.getenv(name)]
-    found = {Path(os.path.realpath(path)) for path in named if os.access(path, os.W_OK)}
+    found = {real(path) for path in named if os.access(path, os.W_OK)}
     found = {path for path in found if path.is_dir() and not Path.home().is_relative_to(path)}
     return sorted(path for path in found if not found.intersection(path.parents))
 
@@ -46,7 +48,7 @@ def unix_sockets() -> set[Path]:
     for name in filter(os.path.isabs, names):
         with suppress(OSError):
             if Path(name).is_socket():
-                found.add(Path(os.path.realpath(name)))
+                found.add(real(name))
     return found
 
 

@@ -87,7 +87,8 @@ class Processes:
                     await asyncio.wait([child.exited], timeout=_SHOW_EVERY_SECONDS)
                     if text := output.take_unshown():
                         show(text)
-            return transport.get_returncode()
+            code = transport.get_returncode() or 0
+            return code if code >= 0 else 128 - code  # a signal, as a shell reports it
         except TimeoutError:
             return None
         finally:

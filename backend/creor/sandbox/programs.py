@@ -8,6 +8,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
+from creor.protocol.links import real
+
 
 def find_program(name: str, root: Path) -> str | None:
     """Never from the workspace, where a sandboxed command could have put one."""
@@ -15,7 +17,7 @@ def find_program(name: str, root: Path) -> str | None:
         folder
         for folder in os.get_exec_path()
         if os.path.isabs(folder)
-        if root == Path(root.anchor) or not Path(os.path.realpath(folder)).is_relative_to(root)
+        if root == Path(root.anchor) or not real(folder).is_relative_to(root)
     ]
     return shutil.which(name, path=os.pathsep.join(folders))
 

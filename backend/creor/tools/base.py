@@ -175,7 +175,7 @@ def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]
         lean["default"] = schema["default"]
     if "items" in schema:
         lean["items"] = _lean(schema["items"], definitions)
-    if properties := schema.get("properties"):
+    if (properties := schema.get("properties")) is not None:
         lean["properties"] = {name: _lean(each, definitions) for name, each in properties.items()}
         lean.pop("description", None)
     return lean

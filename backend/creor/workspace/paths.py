@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from creor.protocol.base import CreorError
+from creor.protocol.links import real
 
 
 def resolve(text: str, root: Path, *, follow: bool = True) -> Path:
@@ -12,8 +13,8 @@ def resolve(text: str, root: Path, *, follow: bool = True) -> Path:
         raise CreorError("A path cannot hold a NUL character.")
     path = root / os.path.expanduser(text)
     if follow or path.name in ("", ".."):
-        return Path(os.path.realpath(path))
-    return Path(os.path.realpath(path.parent), path.name)
+        return real(path)
+    return real(path.parent) / path.name
 
 
 def display(path: Path, root: Path) -> str:
