@@ -8,7 +8,7 @@ pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
 
 def test_from_no_model_through_a_bad_key_and_a_crash(project, start_vscode):
     project.forget_model()
-    project.model.will(refuses(401, "Incorrect API key provided"), says("Hello."), runs("true"))
+    project.model.will(refuses(401, "Incorrect API key provided"), says("Hello."), runs("touch x"))
     code = start_vscode()
     code.open_panel()
     alerts = code.panel.get_by_role("alert")

@@ -7,10 +7,12 @@ a user namespace of its own, which keeps it from the holder's view of the files.
 
 import json
 import os
+import re
 import subprocess
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 from creor.protocol.base import CreorError
@@ -26,6 +28,7 @@ _KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger")
 _NSENTER_FLAGS = ("--user=", "--pid=", "--mount=", "--net=")
 # As process 1 it inherits orphans, and ignoring SIGCHLD reaps them. It ends with its input.
 _HOLD = "trap '' CHLD; echo; exec cat"
+_MOUNT_FAILURE = re.compile(r"bwrap: Can't .*\n")
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ class Bubblewrap:
         if self._holder.poll() is not None:
             raise CreorError("The session's sandbox was ended from outside. Start a new chat.")
         mounts = list(self._mounts(confinement))
+        covered = [path for kind, path in pairwise(mounts) if kind in (os.devnull, "--tmpfs")]
         # Abstract sockets belong to a network namespace, and have no file to cover.
         restrict = landlock.scope_abstract_sockets() if confinement.network else None
         names = ["user", "pid", "mnt", *["net"] * (not confinement.network)]
@@ -73,12 +77,19 @@ class Bubblewrap:
             self._programs.bwrap, "--unshare-user", "--unshare-ipc", "--cap-drop", "ALL",
             *mounts, "--chdir", launch.workdir, "--", *launch.argv,
         ]  # fmt: skip
+
+        def mend(output: str) -> Launch | None:
+            """A path can vanish before it is covered, and then the command never starts."""
+            is_stale = _MOUNT_FAILURE.fullmatch(output) and not all(map(os.path.exists, covered))
+            return self.confine(launch, confinement) if is_stale else None
+
         return replace(
             launch,
             argv=[*map(str, argv)],
             environment=machine.without_credentials(launch.environment) | {"TMPDIR": "/tmp"},
             before_start=restrict,
             descriptors=opened,
+            mend=mend,
         )
 
     def close(self) -> None:

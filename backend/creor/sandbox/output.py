@@ -16,6 +16,9 @@ class BoundedOutput:
     """Keeps the start and the end, where commands put what matters."""
 
     def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._head = self._tail = self._unshown = ""
         self._total = 0

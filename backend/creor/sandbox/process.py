@@ -26,6 +26,8 @@ class Launch:
     timeout_seconds: float
     before_start: Callable[[], None] | None = None  # in the child
     descriptors: tuple[int, ...] = ()  # handed over to the child
+    # Given the output of a failed start: another launch, if the sandbox was at fault.
+    mend: "Callable[[str], Launch | None] | None" = None
 
 
 class _Child(asyncio.SubprocessProtocol):
@@ -78,6 +80,15 @@ class Processes:
         self, launch: Launch, output: BoundedOutput, show: Callable[[str], None]
     ) -> int | None:
         """The exit code, or None after a timeout."""
+        code = await self._run_once(launch, output, show)
+        if code == 1 and launch.mend and (mended := launch.mend(output.text())):
+            output.clear()
+            return await self.run(mended, output, show)
+        return code
+
+    async def _run_once(
+        self, launch: Launch, output: BoundedOutput, show: Callable[[str], None]
+    ) -> int | None:
         marker = new_id()
         self._markers.add(marker)
         transport, child = await _start(launch, output, marker)

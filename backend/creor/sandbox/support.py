@@ -79,11 +79,17 @@ def _try_seatbelt(scratch: Scratch) -> Support:
 def _run_nothing(sandbox: Sandbox, shell: str) -> None:
     try:
         plain = Launch([shell, "-c", ":"], Path(os.sep), {}, 10)
-        argv = sandbox.confine(plain, Confinement({})).argv
-        done = subprocess.run(
-            argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=10
-        )
+        _run(sandbox.confine(plain, Confinement({})))
     finally:
         sandbox.close()
+
+
+def _run(launch: Launch) -> None:
+    done = subprocess.run(
+        launch.argv, env={}, stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+    )
     if done.returncode:
-        raise CreorError(done.stderr.decode(errors="replace").strip())
+        said = done.stderr.decode(errors="replace")
+        if not (mended := launch.mend and launch.mend(said)):
+            raise CreorError(said.strip())
+        _run(mended)
