@@ -19,8 +19,18 @@ export function choose(chat: Chat, name: keyof Settings): Promise<void> {
       description,
       iconPath: new vscode.ThemeIcon(label === current ? "check" : "blank"),
     }));
-    const placeHolder = (name === "sandbox" && session.sandbox_problem) || "For this session";
-    const chosen = await vscode.window.showQuickPick(items, { title: `Creor: ${TITLES[name]}`, placeHolder });
+    // Not `showQuickPick`, which starts on the first item: a stray Enter would change the setting.
+    const picker = vscode.window.createQuickPick();
+    picker.title = `Creor: ${TITLES[name]}`;
+    picker.placeholder = (name === "sandbox" && session.sandbox_problem) || "For this session";
+    picker.items = items;
+    picker.activeItems = items.filter(({ label }) => label === current);
+    const chosen = await new Promise<vscode.QuickPickItem | undefined>((resolve) => {
+      picker.onDidAccept(() => resolve(picker.selectedItems[0]));
+      picker.onDidHide(() => resolve(undefined));
+      picker.show();
+    });
+    picker.dispose();
     if (chosen) await chat.syncSettings({ [name]: chosen.label });
   });
 }

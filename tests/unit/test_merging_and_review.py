@@ -80,3 +80,9 @@ def test_a_very_large_diff_is_still_right():
     old = [f"{n}\n" for n in range(30_000)]
     new = [line if n % 1000 else "x\n" for n, line in enumerate(old)] + ["end\n"]
     assert len(changed_spans(old, new)) == 31
+
+
+def test_a_blank_line_inside_a_hunk_is_not_counted_as_changed(tmp_path):
+    sides = [Content(text.encode(), text=text) for text in ("a\n\nb\n", "A\n\nB\n")]
+    diff = FileReview(FileChange(tmp_path / "f", *sides)).diff(tmp_path)
+    assert (len(diff.hunks), diff.added, diff.removed) == (1, 2, 2)

@@ -80,11 +80,9 @@ async def ask_to_open(turn: Turn, order: Order, block: Block) -> tuple[Openings 
     decision = await turn.ask(
         Approval(
             kind="blocked",
-            title="Run it again with no sandbox?"
-            if is_unconfined
-            else "Allow that, and run again?",
+            title="Run it again with no sandbox?" if is_unconfined else f"Allow {block.what}?",
             reason=told,
-            detail="It runs from its start, so what it has already done happens twice.",
+            detail="The command runs again from its start, so what it has done happens twice.",
             command=order.command.text,
             always="Allow for this session" if block.lasts else None,
             sandbox="Unsandboxed: it runs with all your rights." * is_unconfined,

@@ -127,14 +127,15 @@ class FileReview:
         kind: Literal["modify", "create", "delete", "move"] = (
             "move" if source else "create" if not before else "delete" if not after else "modify"
         )
-        hunks = list(self.hunks())
+        # Not the hunks' lengths: a hunk may hold blank lines that stay.
+        spans = [s for part in self._parts if part.id for s in changed_spans(part.old, part.new)]
         return FileDiff(
             path=display(self.change.path, root),
             kind=kind,
             moved_from=display(source, root) if source else None,
-            added=sum(len(hunk.added) for hunk in hunks),
-            removed=sum(len(hunk.removed) for hunk in hunks),
-            hunks=hunks,
+            added=sum(span.new_end - span.new_start for span in spans),
+            removed=sum(span.old_end - span.old_start for span in spans),
+            hunks=list(self.hunks()),
             note=self._note(),
         )
 
