@@ -1,4 +1,5 @@
 import asyncio
+import os
 import socket
 import sys
 
@@ -38,3 +39,22 @@ def test_a_socket_that_vanishes_before_it_is_covered_stops_nothing(project, conf
         launch = confine(f"echo ran >> log; cat log; exit {code}")
     path.unlink()
     assert run(launch) == (code, "ran\n")
+
+
+def test_a_socket_that_is_replaced_before_it_is_covered_stops_nothing(project, confine):
+    path = project.folder / "brief.sock"
+    with socket.socket(socket.AF_UNIX) as first, socket.socket(socket.AF_UNIX) as second:
+        first.bind(str(path))
+        launch = confine("true")
+        path.unlink()
+        second.bind(str(path))
+        assert launch.mend(f"bwrap: Can't create file {path}: No such file or directory\n")
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="root")
+def test_another_users_private_socket_stops_nothing(project, confine):
+    (folder := project.folder / "theirs").mkdir(0o700)
+    os.chown(folder, 65534, 65534)
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(str(folder / "s"))
+        assert run(confine(f"test -e {folder}/s || echo hidden")) == (0, "hidden\n")

@@ -11,6 +11,7 @@ import re
 import subprocess
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -36,6 +37,25 @@ class Programs:
     bwrap: str
     nsenter: str
     bash: str
+
+
+def _identity(path: str | Path) -> tuple[int, int] | None:
+    """A server that restarts makes another socket under the same name."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def _closed_folder_above(path: Path) -> Path | None:
+    """Root loses its way into other users' folders in the sandbox, so it cannot mount in them."""
+    with suppress(OSError):
+        for folder in reversed(path.parents):
+            status = folder.stat()
+            if status.st_uid and not status.st_mode & (0o001 if status.st_gid else 0o010):
+                return folder
+    return None
 
 
 class Bubblewrap:
@@ -64,6 +84,7 @@ class Bubblewrap:
             raise CreorError("The session's sandbox was ended from outside. Start a new chat.")
         mounts = list(self._mounts(confinement))
         covered = [path for kind, path in pairwise(mounts) if kind in (os.devnull, "--tmpfs")]
+        identities = [*map(_identity, covered)]
         # Abstract sockets belong to a network namespace, and have no file to cover.
         restrict = landlock.scope_abstract_sockets() if confinement.network else None
         names = ["user", "pid", "mnt", *["net"] * (not confinement.network)]
@@ -80,7 +101,8 @@ class Bubblewrap:
 
         def mend(output: str) -> Launch | None:
             """A path can vanish before it is covered, and then the command never starts."""
-            is_stale = _MOUNT_FAILURE.fullmatch(output) and not all(map(os.path.exists, covered))
+            now = [*map(_identity, covered)]
+            is_stale = _MOUNT_FAILURE.fullmatch(output) and (None in now or now != identities)
             return self.confine(launch, confinement) if is_stale else None
 
         return replace(
@@ -130,6 +152,9 @@ class Bubblewrap:
             reach = confinement.reach(socket)
             if reach != "hidden" and (reach or not any(map(socket.is_relative_to, _PRIVATE))):
                 paths[socket] = "hidden"
+        for path in [*paths] if os.geteuid() == 0 else ():
+            if paths[path] == "hidden" and (folder := _closed_folder_above(path)):
+                paths[folder] = paths.pop(path)
         yield from ("--bind" if paths.pop(Path("/"), None) == "writable" else "--ro-bind", "/", "/")
         yield from ("--dev", "/dev", "--bind", "/proc", "/proc", "--tmpfs", "/run")
         yield from ("--bind", self._temporary, "/tmp")
