@@ -46,6 +46,12 @@ def edit(before, old, new, **more):
             b"    if a:\n        c()\n    d()\n",
         ),
         (b"        b()\n", "    b()", "    b()\n    c()", b"        b()\n        c()\n"),
+        (
+            b"        a()  \n        b()\n",
+            "a()\n        b()",
+            "a()\n        if z:\n            b()",
+            b"        a()  \n        if z:\n            b()\n",
+        ),
         (b"a  =  1  \r\nb\r\n", "a = 1\nb", "a = 1\nc", b"a  =  1  \r\nc\r\n"),
     ],
 )

@@ -37,10 +37,23 @@ UPDATE = "*** Begin Patch\n*** Update File: f\n"
             "def f():\n  x\ndef g():\n  y\n",
         ),
         ("x\ny\nx\n", UPDATE + "-x\n+z\n*** End of File\n*** End Patch", "x\ny\nz\n"),
+        ("a\n", "--- f\n+++ b/f\n@@\n-a\n+b\n", "b\n"),
+        ("a\n", "--- a/f\n+++ f\n@@\n-a\n+b\n", "b\n"),
+        ("a\n", "--- f\n+++ f.new\n@@\n-a\n+b\n", "b\n"),
+        ("a\n", HEAD + "@@ -1 +1 @@\n-a\n+b\n-- \n2.39.2\n\n", "b\n"),
+        ("a\n", UPDATE + "-a\n+b\n*** End Patch\nThis:\n- renames a\n", "b\n"),
+        ("a\n", f"```diff\n{HEAD}@@\n-a\n+b\n```\nThis:\n- renames a\n", "b\n"),
+        ("def f(\n  a\n):\n  x\n", UPDATE + "@@ def f\n-  x\n+  y\n", "def f(\n  a\n):\n  y\n"),
     ],
 )
 def test_patches_as_models_write_them(before, patch, after):
     assert changed(before.encode(), "apply_patch", patch=patch) == after.encode()
+
+
+def test_a_hunk_stays_in_the_block_that_it_names():
+    before = b"def f():\n  pass\ndef g():\n  x\n"
+    with pytest.raises(CreorError, match=r"not in `def f\(\):`, but at line 4"):
+        changed(before, "apply_patch", patch=UPDATE + "@@ def f():\n-  x\n+  y\n")
 
 
 @pytest.mark.parametrize(

@@ -59,7 +59,7 @@ def _cuts_indentation(plain: str, offset: int, old: str, new: str) -> bool:
     later = [line for line in new.split("\n")[1:] if line.strip()]
     if not (lead.isspace() and whole_line and later) or "\n" in old.rstrip("\n"):
         return False
-    return old[0] in " \t" and not later[0].startswith(lead + _indent(old))
+    return old[0] in " \t" and not later[0].startswith(lead + indent_of(old))
 
 
 def _splice(lines: list[str], starts: list[int], offsets: list[int], length: int, new: str) -> str:
@@ -88,6 +88,11 @@ def _replace_loosely(lines: list[str], old: str, new: str) -> str:
         raise ambiguous(places, "")
     first, last = places[0], places[0] + len(wanted)
     found = lines[first:last]
+    later = [(a, b) for a, b in zip(wanted[1:], found[1:], strict=True) if a.strip()]
+    if later and not indent_of(old) and all(indent_of(a) == indent_of(b) for a, b in later):
+        # The quote starts after its first line's indentation, and so does the new text.
+        lead = indent_of(found[0])
+        wanted[0], new = lead + wanted[0], lead * (new[:1] not in " \t\n") + new
     if not old.endswith("\n") and ending(found[-1]):
         new += "\n"
     elif not ending(found[-1]):
@@ -96,7 +101,7 @@ def _replace_loosely(lines: list[str], old: str, new: str) -> str:
     return "".join(lines[:first] + replacement + lines[last:])
 
 
-def _indent(line: str) -> str:
+def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
@@ -104,17 +109,19 @@ def adapt(new: list[str], quoted: Sequence[str], found: Sequence[str]) -> list[s
     """`new` was written to suit `quoted`; make it suit `found`, the same lines in the file."""
     pairs = list(zip(quoted, found, strict=True))
     as_in_file = {bare(theirs): bare(ours) for theirs, ours in reversed(pairs) if theirs.strip()}
-    indents = {_indent(theirs): _indent(ours) for theirs, ours in reversed(pairs) if ours.strip()}
+    indents = {
+        indent_of(theirs): indent_of(ours) for theirs, ours in reversed(pairs) if ours.strip()
+    }
     if all(theirs == ours for theirs, ours in indents.items()):
         indents = {}
-    unit, their_unit = _unit([*indents.values()]), _unit([*indents, *map(_indent, new)])
+    unit, their_unit = _unit([*indents.values()]), _unit([*indents, *map(indent_of, new)])
 
     def adapted(line: str) -> str:
         if bare(line) in as_in_file:
             return as_in_file[bare(line)] + ending(line)
         if not line.strip() or not indents:
             return line
-        indent = _indent(line)
+        indent = indent_of(line)
         nearest = min(indents, key=lambda known: abs(len(known) - len(indent)))
         levels, rest = divmod(len(indent) - len(nearest), len(their_unit))
         base = indents[nearest]

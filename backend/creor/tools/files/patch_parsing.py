@@ -14,6 +14,7 @@ from creor.workspace.lines import bare, split_lines, with_lf
 _RANGES = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1,9}(?:,(\d{1,9}))? *@@")
 _SECTION = re.compile(r"\*\*\* (Add File|Delete File|Update File|Move to): *(.+)")
 _GIT_NAMES = re.compile(r'diff --git ("[^"]+"|.+?) ("[^"]+"|b/.+|\S+)$')
+_SIGNATURE = re.compile(r"^-- \n\d+\.\d+\.\d+.*\s*\Z", re.MULTILINE)
 _GIT_MODE = re.compile(r"(new file|deleted file|new) mode ([0-7]{6})$")
 
 
@@ -40,6 +41,7 @@ def parse_patch(text: str) -> list[FilePatch]:
     header = re.search(r"^(diff --git |--- |\*\*\* ).*", text, re.MULTILINE)
     if header and header[0].endswith("\r"):
         text = with_lf(text)  # CRLF on the headers too: it belongs to the patch, not the file
+    text = _without_trailer(text)
     lines = split_lines(text if text.endswith("\n") else text + "\n")
     sections = any(_SECTION.match(line) for line in lines)
     patches = _parse_sections(lines) if sections else _parse_unified(lines)
@@ -52,6 +54,16 @@ def parse_patch(text: str) -> list[FilePatch]:
         for hunk in patch.hunks:
             _finish(hunk)
     return patches
+
+
+def _without_trailer(text: str) -> str:
+    """format-patch's signature, or a list in closing remarks, would pass for removed lines."""
+    is_fenced = text.lstrip().startswith("```")
+    patch, end, rest = text.rpartition("\n*** End Patch")
+    if not end and is_fenced:
+        patch, end, rest = text.rpartition("\n```\n")
+    is_over = end and not re.search(r"^(@@|\*\*\* )", rest, re.MULTILINE)
+    return _SIGNATURE.sub("", patch + "\n" if is_over else text)
 
 
 def _finish(hunk: PatchHunk) -> None:
@@ -165,4 +177,6 @@ def _names(old_text: str, new_text: str) -> tuple[str | None, str | None]:
         raise CreorError("Both of a patch's file names are /dev/null.")
     if (old is None or old.startswith("a/")) and (new is None or new.startswith("b/")):
         old, new = old and old[2:], new and new[2:]
-    return (new if old in (f"{new}.orig", f"{new}.bak") else old), new
+    if old in (f"{new}.orig", f"{new}.bak", f"a/{new}"):
+        return new, new
+    return old, old if new in (f"{old}.new", f"b/{old}") else new

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from creor.protocol.base import CreorError
-from creor.tools.files.matching import adapt, ambiguous, find_runs, not_found, squeeze
+from creor.tools.files.matching import adapt, ambiguous, find_runs, indent_of, not_found, squeeze
 from creor.tools.files.patch_parsing import PatchHunk
 from creor.workspace.lines import bare, end_like, ending_near, split_lines
 
@@ -55,6 +55,9 @@ def _locate(lines: list[str], old: list[str], hunk: PatchHunk, previous_end: int
     places = [n for n in exact or find_runs(lines, old, squeeze) if n >= (after or 0)]
     if not places:
         raise not_found(lines, old)
+    if after is not None and _leaves_block(lines, after, places[0]):
+        where = bare(lines[after]).strip()
+        raise CreorError(f"Its lines are not in `{where}`, but at line {places[0] + 1}.")
     if after is not None and exact:
         return places[0]
     if hunk.at_end and len(lines) - len(old) in places:
@@ -63,6 +66,16 @@ def _locate(lines: list[str], old: list[str], hunk: PatchHunk, previous_end: int
     if len(places) > 1:
         raise ambiguous(places, "")
     return places[0]
+
+
+def _leaves_block(lines: list[str], anchor: int, place: int) -> bool:
+    """Whether the anchor opens a block, and a later one has opened before `place`."""
+    depth = len(indent_of(lines[anchor]))
+    opens = (line for line in lines[anchor:place] if line.rstrip().endswith((":", "{")))
+    beside = [line for line in opens if len(indent_of(line)) <= depth]
+    # `) -> int:`, `} else {` and a lone `{` go on with the anchor's own block.
+    others = [line for line in beside[1:] if line.lstrip()[0] not in ")}{"]
+    return bool(others) and beside[0] == lines[anchor]
 
 
 def _find_anchor(lines: list[str], anchor: str, start: int) -> int:
