@@ -37,7 +37,7 @@ def test_undo_covers_commands_keeps_later_work_and_can_be_redone(project):
     project.add({"f": (project / "f").read_text() + "mine\n", "notes": "mine\n"})
     after = project.files()
 
-    assert project.creor("undo").stdout.startswith("Undid 1 turn: 4 files changed.")
+    assert project.creor("undo").stdout.startswith("Undid “go”: 4 files changed.")
     assert project.files() == {
         "f": f"{LONG}mine\n".encode(),
         "g": b"old\n",
@@ -153,7 +153,12 @@ def test_ignored_and_very_large_files_are_left_out_and_named(project):
 
 
 @pytest.mark.parametrize(
-    "command", ["rm .gitignore; echo more >> secret", "mv secret visible; touch f"]
+    "command",
+    [
+        "rm .gitignore; echo more >> secret",
+        "mv secret visible; touch f",
+        "mv secret a; mv a b; sed -i '$ a more' b; touch f",
+    ],
 )
 def test_undo_never_deletes_a_file_that_was_only_hidden_from_it(project, command):
     project.add({".gitignore": "secret\n", "secret": "precious\n"})
@@ -161,6 +166,19 @@ def test_undo_never_deletes_a_file_that_was_only_hidden_from_it(project, command
     project.turn(runs(command), runs("true"))
     assert project.creor("undo").code == 0
     assert any(data.startswith(b"precious") for data in project.files().values())
+
+
+def test_undo_names_an_ignored_file_that_stays_in_a_moved_folder(project):
+    project.add({".gitignore": ".env\n", "app/.env": "A=1\n", "app/main.c": ""})
+    project.turn(runs("mv app svc"))
+    assert "svc/.env" in project.creor("undo").stdout
+
+
+def test_a_file_that_only_searches_ignore_is_covered(project):
+    project.add({".ignore": "vendor/\n", "vendor/a": "old\n"})
+    project.turn(runs("sed -i s/old/new/ vendor/a"))
+    project.creor("undo")
+    assert (project / "vendor/a").read_text() == "old\n"
 
 
 def test_a_change_through_another_hard_link_is_not_lost(project):

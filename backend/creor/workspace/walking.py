@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,8 @@ NEVER_LISTED = frozenset({".git", ".hg", ".svn", ".jj"})
 TOOL_FOLDERS = frozenset(
     {"node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 )
-IGNORE_FILES = (".git/info/exclude", ".gitignore", ".ignore")
+GIT_IGNORE_FILES = (".git/info/exclude", ".gitignore")
+IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # the last hides files from searches alone
 
 
 class _Rules:
@@ -33,9 +34,9 @@ class _Rules:
         return None
 
 
-def _read_rules(folder: str) -> _Rules | None:
+def _read_rules(folder: str, names: Sequence[str]) -> _Rules | None:
     lines: list[str] = []
-    for name in IGNORE_FILES:
+    for name in names:
         path = os.path.join(folder, name)
         if os.path.isfile(path):
             with suppress(OSError):
@@ -49,8 +50,10 @@ def _read_rules(folder: str) -> _Rules | None:
 class Tree:
     """Paths are relative to the root, with `/`. A folder's ignore files are read once."""
 
-    def __init__(self, root: Path, skip: Path | None = None) -> None:
-        self.root = str(root)
+    def __init__(
+        self, root: Path, skip: Path | None = None, ignore_files: Sequence[str] = IGNORE_FILES
+    ) -> None:
+        self.root, self._ignore_files = str(root), ignore_files
         self._skipped = display(skip, root) if skip else None
         self._chains: dict[str, list[tuple[int, _Rules]]] = {}
 
@@ -95,6 +98,6 @@ class Tree:
             path = os.path.join(self.root, folder)
             starts_a_repository = not folder or os.path.exists(os.path.join(path, ".git"))
             outer = [] if starts_a_repository else self._chain(folder.rpartition("/")[0])
-            own = _read_rules(path)
+            own = _read_rules(path, self._ignore_files)
             self._chains[folder] = [(len(folder) + bool(folder), own), *outer] if own else outer
         return self._chains[folder]

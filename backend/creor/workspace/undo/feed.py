@@ -14,11 +14,12 @@ class ChangeFeed:
     def __init__(self, root: str) -> None:
         self._root = root
         self._folders: dict[int, str] = {}
+        self.renamed: dict[str, str] = {}  # at the last drain: the names that older files had
         self._queue = None
         if sys.platform == "linux":
             from inotify_simple import INotify, flags
 
-            self._overflow = flags.Q_OVERFLOW
+            self._flags = flags
             self._mask = (
                 flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.ATTRIB
                 | flags.MODIFY | flags.CLOSE_WRITE | flags.DONT_FOLLOW | flags.ONLYDIR
@@ -41,10 +42,23 @@ class ChangeFeed:
         if self._queue is None:
             return None
         events = self._queue.read(timeout=0)
-        if any(event.mask & self._overflow for event in events):
+        if any(event.mask & self._flags.Q_OVERFLOW for event in events):
             return None
-        places = ((self._folders[e.wd], e.name) for e in events if e.name and e.wd in self._folders)
-        return {f"{folder}/{name}" if folder else name for folder, name in places}
+        names, made, self.renamed = set(), set(), {}
+        moving: dict[int, str] = {}
+        for event in events:
+            if not event.name or (folder := self._folders.get(event.wd)) is None:
+                continue
+            names.add(name := f"{folder}/{event.name}" if folder else event.name)
+            if event.mask & self._flags.CREATE:
+                made.add(name)
+            elif event.mask & self._flags.MOVED_FROM and name not in made:
+                moving[event.cookie] = self.renamed.get(name, name)
+            elif event.mask & self._flags.MOVED_TO and event.cookie in moving:
+                self.renamed[name] = moving[event.cookie]
+            elif event.mask & self._flags.MOVED_TO and name not in self.renamed:
+                made.add(name)
+        return names
 
     def close(self) -> None:
         if self._queue is not None:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from textwrap import shorten
 
 from creor.protocol.base import CreorError, describe_error, plural
 from creor.protocol.changes import (
@@ -24,6 +25,7 @@ from creor.workspace.landing import Lander
 from creor.workspace.merging import MergeConflict, holds_change, merge
 from creor.workspace.review import FileReview
 from creor.workspace.undo.store import Step, Store, Turn
+from creor.workspace.walking import TOOL_FOLDERS
 
 LISTED_FILES = 200
 
@@ -76,14 +78,18 @@ class History:
                 for change in landed
                 if not all(map(is_folder_step, by_path[change.path]))
             ]
+        left_out = {name for id in ids for name in self._store.marks(id, "left_out")}
+        if done:
+            left_out |= await asyncio.to_thread(self._stranded, changes)
         verb = "Undid" if undo else "Redid"
+        which = f"“{shorten(turns[0].prompt, 60)}”" if len(ids) == 1 else plural(len(ids), "turn")
         return UndoReport(
             done=done,
             turns=ids,
             files=sorted(files),
             conflicts=conflicts,
-            left_out=sorted({name for id in ids for name in self._store.marks(id, "left_out")}),
-            message=f"{verb} {plural(len(ids), 'turn')}: {plural(len(files), 'file')} changed."
+            left_out=sorted(left_out),
+            message=f"{verb} {which}: {plural(len(files), 'file')} changed."
             if done
             else f"Nothing was changed: {plural(len(conflicts), 'file')} would lose later work.",
         )
@@ -129,6 +135,12 @@ class History:
         rest = review.accepted()
         back = FileChange(path, change.after, rest.after if rest else change.before)
         await self._lander.land([back], lambda steps: self._store.record(turn, steps))
+
+    def _stranded(self, changes: ChangeSet) -> set[str]:
+        """What keeps a folder from going, such as an ignored file that was moved with it."""
+        stayed = [c.path for c in changes if c.before and not c.after and c.path.is_dir()]
+        inside = (path for folder in stayed for path in islice(folder.iterdir(), LISTED_FILES))
+        return {self._workspace.display(p) for p in inside if p.name not in TOOL_FOLDERS}
 
     def _live(self, path: Path, steps: list[Step]) -> FileChange:
         back = self._replay(path, steps, undo=True)

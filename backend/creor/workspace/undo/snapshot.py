@@ -15,7 +15,7 @@ from creor.protocol.base import CreorError
 from creor.workspace import disk
 from creor.workspace.undo.feed import ChangeFeed
 from creor.workspace.undo.store import Entry, Step, Store
-from creor.workspace.walking import IGNORE_FILES, NEVER_LISTED, TOOL_FOLDERS, Tree
+from creor.workspace.walking import GIT_IGNORE_FILES, NEVER_LISTED, TOOL_FOLDERS, Tree
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_ENTRIES = 250_000
@@ -31,6 +31,7 @@ class Window:
     opened_at: int = field(default_factory=time.time_ns)
     before: dict[str, Entry | None] = field(default_factory=dict)
     ignored: set[str] = field(default_factory=set)
+    revealed: set[str] = field(default_factory=set)  # renamed from a name that was ignored
 
 
 class Snapshot:
@@ -42,7 +43,7 @@ class Snapshot:
         self._lock = threading.Lock()
         self._stopping = False
         self._feed: ChangeFeed | None = None
-        self._tree = Tree(root, skip)
+        self._tree = Tree(root, skip, GIT_IGNORE_FILES)
         self._needs_scan = True
         self._entries: dict[str, Entry] = {}
         self._children: defaultdict[str, set[str]] = defaultdict(set)
@@ -81,7 +82,7 @@ class Snapshot:
                     not before
                     and after
                     and after.version not in known
-                    and self._predates(name, window)
+                    and (name in window.revealed or self._predates(name, window))
                 ):
                     left_out.add(name)
                 elif (old := before and before.version) != (new := after and after.version):
@@ -112,7 +113,7 @@ class Snapshot:
             self._follow_feed()
         if self._needs_scan:
             self._feed.drain()
-            self._tree = Tree(self._root, self._skip)
+            self._tree = Tree(self._root, self._skip, GIT_IGNORE_FILES)
             self._scan("")
             self._needs_scan = self._stopping
 
@@ -123,13 +124,16 @@ class Snapshot:
             self._scan("")
             self._needs_scan = True
             return
+        revealed = {new for new, old in self._feed.renamed.items() if old not in self._entries}
+        for window in self._windows:
+            window.revealed |= revealed
         for name in sorted(names | self._hard_linked):
             parent, _, last = name.rpartition("/")
             if parent and not _is_folder(self._entries.get(parent)):
                 continue
             path = os.path.join(self._tree.root, name)
             is_folder = os.path.isdir(path) and not os.path.islink(path)
-            self._needs_scan |= last in IGNORE_FILES
+            self._needs_scan |= last in GIT_IGNORE_FILES
             if self._tree.is_ignored(name, is_folder=is_folder):
                 if name in self._entries:
                     self._forget([name, *self._below(name)])
