@@ -177,3 +177,34 @@ def test_a_reading_command_runs_unasked_and_sees_no_env_file(project):
 
 def test_a_signal_is_reported_as_a_shell_would(project):
     assert project.turn(runs("kill -TERM $$"), flags=MEDIUM).last["exit_code"] == 143
+
+
+def test_the_model_learns_how_to_use_git_beside_a_hidden_file(project):
+    project.add({"k.pem": "private", "a": "1\n"}).configure(permissions={"read": {"*.pem": "deny"}})
+    project.git("init")
+    project.git("add", ".")
+    project.git("commit", "-m", "first")
+    project.add({"a": "2\n"})
+    advice = "-- :/ ':/!k.pem'"
+    stopped, advised = outputs(project, "git diff", f"git diff {advice}")
+    assert advice in stopped
+    assert "+2" in advised
+
+
+def test_git_that_could_not_write_is_reported_despite_its_exit_code(project):
+    project.git("init", "-b", "main")
+    for branch in ("one", "two"):
+        project.git("switch", "-c", branch)
+        project.add({".vscode/settings.json": branch}).git("add", ".")
+        project.git("commit", "-m", branch)
+    assert "seems to have blocked a change to .vscode" in outputs(project, "git switch one")[0]
+
+
+def test_a_repositorys_rules_bind_work_in_its_subfolder(project):
+    project.add({"src/a": "", "src/gen/b": "", "keys/k.pem": "private"}).git("init")
+    rules = {"bash": {"rm *": "deny"}, "edit": {"src/gen/": "deny"}, "read": {"*.pem": "deny"}}
+    project.configure(permissions=rules).root /= "src"
+    run = project.turn(runs("rm a"), runs("echo x > gen/b"), runs("cat ../keys/*; touch c"))
+    assert run.statuses == ["denied", "denied", "ok"]
+    assert "private" not in run.stdout
+    assert project.files().keys() == {"a", "gen/b", "c"}

@@ -74,14 +74,18 @@ class Fencer:
     def _writable_roots(self) -> Iterator[Path]:
         for text in self.gate.config.writable_roots:
             expanded = re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text)
-            yield real(self.gate.root / os.path.expanduser(expanded))
+            yield real(self.gate.config.anchor / os.path.expanduser(expanded))
 
     def _guards_outside(self) -> Iterator[tuple[Path, Reach]]:
         """Only what a pattern names outright: the whole disk cannot be searched."""
         gate = self.gate
         yield from ((path, "hidden") for path in gate.places.out_of_reach if os.path.lexists(path))
+        if gate.config.anchor != gate.root and gate.paths.patterns:
+            for path, guard in self._survey.guards(gate.config.anchor).items():
+                if guard.access == "hidden" and not path.is_relative_to(gate.root):
+                    yield path, "hidden"
         for rule in gate.paths.patterns:
-            pattern = anchorings(rule.pattern or "", gate.root)[1] or ""
+            pattern = anchorings(rule.pattern or "", gate.config.anchor)[1] or ""
             if rule.verdict != "deny" or not os.path.isabs(pattern):
                 continue
             for name in glob.iglob(re.sub(r"(?<=.)(/\*{0,2})+$", "", pattern), include_hidden=True):

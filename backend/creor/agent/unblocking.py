@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,8 +29,15 @@ class Block:
 async def find_block(
     turn: Turn, order: Order, confinement: Confinement, output: str, code: int | None
 ) -> Block | None:
+    if (
+        hidden := blocked.files_that_stopped_git(output)
+    ) and "hidden" in confinement.paths.values():
+        others = shlex.join(["--", ":/", *(f":/!{name}" for name in hidden)])
+        what = f"git's reading of {', '.join(hidden)}, which the rules hide. Add `{others}`"
+        return Block(what, "", None)
     # A pipe or a list can end well after a part has failed.
-    if order.judged.only_reads or (code == 0 and len(order.judged.script.commands) == 1):
+    went_well = code == 0 and len(order.judged.script.commands) == 1
+    if order.judged.only_reads or (went_well and not blocked.complains(output)):
         return None
     return await asyncio.to_thread(_guess, turn.permissions.gate, order, confinement, output)
 

@@ -36,6 +36,11 @@ class Config:
         return Config(Layer(self.user.path, ConfigFile()), Layer(self.project.path, ConfigFile()))
 
     @property
+    def anchor(self) -> Path:
+        """The folder from which patterns and paths count."""
+        return self.project.path.parent
+
+    @property
     def model(self) -> str | None:
         return self.project.settings.model or self.user.settings.model
 
@@ -98,7 +103,17 @@ class Config:
 
 
 def load_config(home: Home, root: Path) -> Config:
-    return Config(load_layer(home.config), load_layer(root))
+    return Config(load_layer(home.config), load_layer(project_folder(root)))
+
+
+def project_folder(root: Path) -> Path:
+    """Where the project's file is. A repository's rules also bind work in its subfolders."""
+    folders = [root, *root.parents]
+    depth = next((n for n, each in enumerate(folders) if os.path.lexists(each / ".git")), 0)
+    with_file = (
+        each for each in folders[: depth + 1] if any(os.path.lexists(each / n) for n in FILE_NAMES)
+    )
+    return next(with_file, root)
 
 
 def load_layer(folder: Path) -> Layer:

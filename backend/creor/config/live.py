@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from creor.config.home import Home
-from creor.config.layers import FILE_NAMES, Config, Layer, load_layer
+from creor.config.layers import FILE_NAMES, Config, Layer, load_layer, project_folder
 from creor.protocol.base import ConfigError
 
 
@@ -21,7 +21,7 @@ def _content(path: Path) -> bytes | None:
 
 class LiveConfig:
     def __init__(self, home: Home, root: Path) -> None:
-        self._folders = (home.config, root)
+        self._folders = (home.config, project_folder(root))
         self.files = [folder / name for folder in self._folders for name in FILE_NAMES]
         self._seen: list[bytes | None] | None = None
         self._good: dict[Path, Layer] = {}

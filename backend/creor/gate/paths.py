@@ -26,9 +26,10 @@ class PathJudge:
     def __init__(self, standing: Standing) -> None:
         self._standing, self._places = standing, standing.places
         self._config, self._policy = standing.config, standing.settings.policy
+        self._anchor = standing.config.anchor
 
     def target(self, path: Path) -> PathTarget:
-        return PathTarget(path.as_posix(), self._standing.root, os.path.isdir(path))
+        return PathTarget(path.as_posix(), self._standing.root, os.path.isdir(path), self._anchor)
 
     def reading(self, tool: str, target: PathTarget) -> Ruling:
         found = opinions(self._config, lambda rules: self._reading_rules(rules, tool, target))
@@ -94,7 +95,7 @@ class PathJudge:
         access: Access = "protected" if self._is_protected(path) else "open"
         if not self._has_rules:
             return access, not self._places.may_hold_secrets(path)
-        target = PathTarget(path, self._standing.root, is_folder=False)
+        target = PathTarget(path, self._standing.root, False, self._anchor)
         inside = target.inner is not None
         reading = self.reading("read", target).verdict if inside else self._reading_outside(target)
         if reading == "deny":

@@ -109,24 +109,28 @@ class PathTarget:
     path: str  # absolute, with `/`
     root: Path
     is_folder: bool
+    anchor: Path  # of patterns: the root, or the folder above it that holds creor.json
 
     @property
     def inner(self) -> str | None:
         """From the workspace's root; None for a path outside."""
-        prefix = self.root.as_posix().rstrip("/") + "/"
+        return self._below(self.root)
+
+    def _below(self, folder: Path) -> str | None:
+        prefix = folder.as_posix().rstrip("/") + "/"
         return self.path[len(prefix) :] if (self.path + "/").startswith(prefix) else None
 
     def matches(self, pattern: str, *, widely: bool) -> bool:
-        inside, outside = anchorings(pattern, self.root)
-        if (inner := self.inner) is not None:
+        inside, outside = anchorings(pattern, self.anchor)
+        if (inner := self._below(self.anchor)) is not None:
             return _names(inside, inner, self.is_folder, widely)
         # `~/notes/**` also speaks for listing ~/notes.
         forms = (outside, outside and re.sub(r"(?<=.)/\*\*?$", "/", outside))
         return any(_names(form, self.path, self.is_folder, widely) for form in forms)
 
     def covers(self, wide: str, narrow: str) -> bool:
-        side = self.inner is None
-        outer, inner = (anchorings(pattern, self.root)[side] for pattern in (wide, narrow))
+        side = self._below(self.anchor) is None
+        outer, inner = (anchorings(pattern, self.anchor)[side] for pattern in (wide, narrow))
         if inner is None:
             return False
         # A name alone stands at any depth, so it is wider than the same name at the root.

@@ -33,6 +33,8 @@ _PATH = re.compile(
     r"""|((?<!\S)/[^\s:'"]+)""",
     re.IGNORECASE,
 )
+_COMPLAINT = re.compile(r"^(error|fatal|warning): ", re.MULTILINE)
+_GIT_ON_HIDDEN = re.compile(r"^error: (.+): (?:unsupported file type|can only add regular)", re.M)
 _MAX_PATHS = 5
 _LINE_CHARS = 2_000
 
@@ -46,6 +48,16 @@ def lacked_network(output: str, command: str) -> bool:
             if each.status == psutil.CONN_LISTEN and each.laddr and str(each.laddr.port) in numbers:
                 return True
     return False
+
+
+def complains(output: str) -> bool:
+    """git can fail to write a file, say so, and exit with 0."""
+    return bool(_COMPLAINT.search(output))
+
+
+def files_that_stopped_git(output: str) -> list[str]:
+    """From the repository's root. A hidden file is a device there, which git cannot store."""
+    return list(dict.fromkeys(_GIT_ON_HIDDEN.findall(output)))[:_MAX_PATHS]
 
 
 def lacked_credentials(output: str) -> bool:
