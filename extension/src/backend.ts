@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import * as path from "node:path";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { diagnostics, navigate } from "./intelligence";
 import type { Wire } from "./wire.generated";
 
 declare const CHECKOUT_BACKEND: string;
@@ -100,6 +101,7 @@ export class Backend implements vscode.Disposable {
           "creor/events": true,
           "creor/cards": true,
           "creor/save": true,
+          "creor/intelligence": true,
         },
         errorHandler: {
           error: () => ({ action: ErrorAction.Continue, handled: true }),
@@ -115,6 +117,8 @@ export class Backend implements vscode.Disposable {
       },
     );
     client.onRequest("creor/save", save);
+    client.onRequest("creor/diagnostics", ({ uris }: { uris: string[] }) => diagnostics(uris));
+    client.onRequest("creor/navigate", navigate);
     for (const [method, listener] of Object.entries(this.listeners)) client.onNotification(method, listener);
     try {
       await Promise.race([client.start(), death]);

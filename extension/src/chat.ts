@@ -16,6 +16,7 @@ export class Chat implements vscode.Disposable {
   readonly onApproval = this.approvals.event;
   private readonly models: Models;
   private sessionId?: string;
+  private mentioned?: string;
   private connection?: Promise<void>;
 
   constructor(private readonly context: vscode.ExtensionContext) {
@@ -61,6 +62,12 @@ export class Chat implements vscode.Disposable {
           });
         case "undo":
           return this.undo(intent.request);
+        case "findFiles": {
+          await this.connect();
+          const query = (this.mentioned = intent.query);
+          const { paths } = await this.backend.request("creor/findFiles", { query });
+          return query === this.mentioned && this.set({ mentions: { query, paths } });
+        }
         case "saveModel":
           await this.models.save(intent.form);
           await this.configure();

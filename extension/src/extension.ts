@@ -3,6 +3,7 @@ import { watchAttention } from "./attention";
 import { Chat } from "./chat";
 import { choose, manageGrants, nextMode } from "./controls";
 import { Diffs } from "./diffs";
+import { showPlace } from "./focus";
 import { registerHunkActions } from "./hunkActions";
 import type { Intent } from "./messages";
 import { Panel } from "./panel";
@@ -41,6 +42,8 @@ export function activate(context: vscode.ExtensionContext): void {
         return chat.guarded(() => diffs.showProposal(intent.approvalId, intent.path, { preview: false }));
       case "showChange":
         return chat.guarded(() => diffs.showChange(intent.turn, intent.path, intent.exists));
+      case "showPlace":
+        return chat.guarded(() => showPlace(intent));
       default:
         return chat.handle(intent);
     }

@@ -24,3 +24,9 @@ export function focusArguments(): object {
   const range = { start: plain(editor.selection.start), end: plain(editor.selection.end) };
   return { uri: editor.document.uri.toString(), range };
 }
+
+export async function showPlace({ path, line, column }: { path: string; line: number; column: number }) {
+  const root = vscode.workspace.workspaceFolders?.[0]?.uri;
+  const selection = new vscode.Range(line - 1, column - 1, line - 1, column - 1);
+  if (root) await vscode.window.showTextDocument(vscode.Uri.joinPath(root, path), { selection });
+}

@@ -29,6 +29,8 @@ export type Intent =
   | { type: "keep"; params: wire.KeepParams }
   | { type: "takeBack"; params: wire.TurnFileParams }
   | { type: "undo"; request: UndoRequest }
+  | { type: "findFiles"; query: string }
+  | { type: "showPlace"; path: string; line: number; column: number }
   | { type: "saveModel"; form: ModelForm }
   | { type: "dismiss"; what: "undo" | "problem" | "model" }
   | { type: "run"; command: PanelCommand };

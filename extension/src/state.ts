@@ -11,7 +11,10 @@ export interface Call {
 }
 
 export type Item =
-  Call | { kind: "text"; text: string; streaming: boolean } | { kind: "notice"; text: string };
+  | Call
+  | { kind: "text"; text: string; streaming: boolean }
+  | { kind: "notice"; text: string }
+  | { kind: "diagnostics"; event: wire.Diagnostics };
 
 export interface Turn {
   /** Missing until the backend has begun the turn. */
@@ -39,6 +42,8 @@ export interface State {
   choosingModel: boolean;
   /** The file and lines that go with the next message. */
   focus?: string;
+  /** Files for the @-mention that is being typed. */
+  mentions?: { query: string; paths: string[] };
   problem?: { message: string; fix?: "restart" | "folder" };
   undo?: { request: UndoRequest; report: wire.UndoReport };
   /** Text for the composer. A new object each time, so that the same text can be offered twice. */
@@ -132,6 +137,8 @@ function withItem(items: Item[], event: Event): Item[] {
       return settled;
     case "notice":
       return [...items, { kind: "notice", text: event.text }];
+    case "diagnostics":
+      return [...items, { kind: "diagnostics", event }];
     case "tool_start":
       return [...items, { kind: "call", start: event, output: "" }];
     case "tool_output":

@@ -18,6 +18,10 @@ export interface Wire {
       params: GrantsParams;
       result: Grants;
     };
+    "creor/findFiles": {
+      params: FindFilesParams;
+      result: FoundFiles;
+    };
     "creor/close": {
       params: SessionParams;
       result: Done;
@@ -111,6 +115,7 @@ export interface SessionHistory {
     | ToolOutput
     | ToolEnd
     | Notice
+    | Diagnostics
     | SettingsChange
     | TurnEnd
   )[];
@@ -200,6 +205,33 @@ export interface Notice {
   text: string;
 }
 /**
+ * What the changes since the last request have brought, unless they are known to be clean.
+ */
+export interface Diagnostics {
+  type: "diagnostics";
+  target: string;
+  check: Check;
+}
+export interface Check {
+  state: "checking" | "problems" | "clean" | "unchecked";
+  summary: string;
+  problems: Problem[];
+  count: number;
+  fixed: number;
+  unchecked: string[];
+}
+/**
+ * Lines and columns count from 1, in characters.
+ */
+export interface Problem {
+  path: string;
+  line: number;
+  column: number;
+  severity: "error" | "warning" | "information" | "hint";
+  message: string;
+  source_line: string;
+}
+/**
  * The session's mode, policy or sandbox from here on.
  */
 export interface SettingsChange {
@@ -267,6 +299,12 @@ export interface ListedGrant {
   tool: string;
   text: string;
 }
+export interface FindFilesParams {
+  query: string;
+}
+export interface FoundFiles {
+  paths: string[];
+}
 export interface Done {
   [k: string]: unknown;
 }
@@ -281,6 +319,7 @@ export interface Decision {
   command?: string | null;
   save?: boolean;
   network?: boolean;
+  send_problems?: boolean;
 }
 /**
  * One hunk; with no hunk, one file; with no file, all.
@@ -357,6 +396,7 @@ export interface EventParams {
     | ToolOutput
     | ToolEnd
     | Notice
+    | Diagnostics
     | SettingsChange
     | TurnEnd;
 }
@@ -384,6 +424,7 @@ export interface Approval {
   unsaved: string[];
   can_save: boolean;
   files: FileDiff[];
+  check: Check | null;
 }
 export interface ApprovalId {
   approval_id: string;

@@ -1,6 +1,7 @@
 // A permission card. It never takes the focus, so that typing cannot approve anything.
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Approval, Decision } from "../src/wire.generated";
+import { CheckResult } from "./Checks";
 import { File } from "./Diff";
 import { tell } from "./host";
 import { Button, Icon, IconButton, visible } from "./parts";
@@ -78,14 +79,14 @@ export function Card({ approval }: { approval: Approval }) {
   const card = useRef<HTMLElement>(null);
   const editor = useRef<HTMLTextAreaElement>(null);
 
-  const answer = (choice: Decision["choice"], scope?: Scope) =>
+  const answer = (choice: Decision["choice"], more?: Partial<Decision>) =>
     tell({
       type: "answer",
       params: {
         approval_id: approval.id,
         decision: {
           choice,
-          scope,
+          ...more,
           command,
           save,
           network,
@@ -136,6 +137,7 @@ export function Card({ approval }: { approval: Approval }) {
           />
         ))}
       {approval.files.length > 0 && <Files approval={approval} />}
+      {approval.check && <CheckResult check={approval.check} />}
       {approval.sandbox && (
         <p class={approval.unsandboxed ? "unsandboxed" : "muted"}>
           <Icon name={approval.unsandboxed ? "warning" : "shield"} /> {visible(approval.sandbox)}
@@ -166,6 +168,14 @@ export function Card({ approval }: { approval: Approval }) {
         <Button title="Shift+Alt+Enter" onClick={() => answer("deny")}>
           {no + several}
         </Button>
+        {!!approval.check?.count && (
+          <Button
+            title="Reject it, and tell the model what it breaks"
+            onClick={() => answer("deny", { send_problems: true })}
+          >
+            Send problems back
+          </Button>
+        )}
         {approval.can_preview && (
           <Button
             title="Run it on a copy, with no network, and review what it changes"
@@ -179,7 +189,7 @@ export function Card({ approval }: { approval: Approval }) {
         )}
       </div>
       {approval.remembers.length > 0 && command === undefined && (
-        <Remember patterns={approval.remembers} answer={(scope) => answer("always", scope)} />
+        <Remember patterns={approval.remembers} answer={(scope) => answer("always", { scope })} />
       )}
       {kind !== "trust" && (
         <input

@@ -2,11 +2,13 @@ import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { State } from "../src/state";
 import { tell } from "./host";
+import { useMentions } from "./Mentions";
 import { Icon, IconButton } from "./parts";
 
 export function Composer({ state, input }: { state: State; input: RefObject<HTMLTextAreaElement | null> }) {
   const [text, setText] = useState("");
   const [detached, setDetached] = useState<string>();
+  const mentions = useMentions(state, input, text, setText);
   const attach = detached !== state.focus;
 
   useEffect(() => {
@@ -22,7 +24,7 @@ export function Composer({ state, input }: { state: State; input: RefObject<HTML
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    if (event.isComposing) return;
+    if (event.isComposing || mentions.takesKey(event)) return;
     if (event.key === "Escape" && state.running) stop();
     if (event.key === "Tab" && event.shiftKey) {
       event.preventDefault();
@@ -40,14 +42,16 @@ export function Composer({ state, input }: { state: State; input: RefObject<HTML
   const hint = state.approvals.length ? "Alt+Enter allows · Alt+↑ to the card" : "Working… Esc stops";
   return (
     <div class="composer">
+      {mentions.list}
       <textarea
         ref={input}
         rows={2}
         aria-label="Message to Creor"
-        placeholder={state.running ? hint : "Ask, or describe a change"}
+        placeholder={state.running ? hint : "Ask, or describe a change. @ names a file"}
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
         onKeyDown={onKeyDown}
+        {...mentions.inputProps}
       />
       <div class="composer-bar">
         {state.focus && (

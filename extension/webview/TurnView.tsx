@@ -3,6 +3,7 @@ import type { Turn } from "../src/state";
 import type { Approval } from "../src/wire.generated";
 import { Card } from "./Card";
 import { Changes } from "./Changes";
+import { DiagnosticsTile } from "./Checks";
 import { tell } from "./host";
 import { Markdown } from "./Markdown";
 import { Banner, Button, Icon, IconButton } from "./parts";
@@ -109,6 +110,7 @@ export function TurnView({ turn, isLast, busy, approval }: Props) {
       <Prompt turn={turn} busy={busy} />
       {turn.items.map((item, index) => {
         if (item.kind === "call") return <Tile key={index} call={item} activity={activity} />;
+        if (item.kind === "diagnostics") return <DiagnosticsTile key={index} {...item.event} />;
         if (item.kind === "text") return <Markdown key={index} text={item.text} />;
         return (
           <Banner key={index} level="warning">

@@ -20,7 +20,9 @@ def apply_tool(root, name, **arguments):
             seen.saw(path, workspace.read(path))
         draft = Draft(workspace)
         tool.propose(
-            tool.params.model_validate(arguments), draft, Context(workspace, seen, lambda *_: True)
+            tool.params.model_validate(arguments),
+            draft,
+            Context(workspace, seen, lambda *_: True, None),
         )
         writing.write(writing.new_folders(draft.changes()) + draft.changes())
     finally:

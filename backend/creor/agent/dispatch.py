@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Mapping
+from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -31,7 +32,11 @@ _logger = logging.getLogger(__name__)
 
 
 def _find(call: ToolCall) -> Tool[Any] | None:
-    return TOOLS.get(tool_named(call.name) or "")
+    tool = TOOLS.get(tool_named(call.name) or "")
+    with suppress(ValueError):
+        if tool and isinstance(arguments := from_json(call.arguments), dict):
+            return tool.variant(arguments)
+    return tool
 
 
 def _kind(call: ToolCall) -> object:
@@ -189,6 +194,7 @@ class Dispatcher:
         if not calls:
             return
         tool = calls[0].tool
+        self._turn.may_have_changed_files |= not isinstance(tool, ReadingTool)
         if isinstance(tool, EditingTool):
             await self._guarded(calls, run_edits(self._turn, calls))
         elif isinstance(tool, CommandTool):

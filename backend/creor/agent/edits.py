@@ -4,10 +4,12 @@ import asyncio
 from dataclasses import dataclass, replace
 
 from creor.agent.turn import Call, Turn, declined, failed, refused
+from creor.intel.checking import check_edits, edits_in, is_code
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, describe_error, plural
 from creor.protocol.changes import ChangeSet, FileChange, same_content
-from creor.protocol.effects import ChangePath, ReadPath
+from creor.protocol.checks import Check
+from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.protocol.tasks import to_the_end
 from creor.tools.base import EditingTool, Result
 from creor.workspace import disk
@@ -30,16 +32,16 @@ async def run_edits(turn: Turn, calls: list[Call]) -> None:
     draft = Draft(turn.project.workspace)
     parts: list[tuple[Call, ChangeSet]] = []
     for call in calls:
-        prepared = await asyncio.to_thread(_prepare, turn, call, draft)
+        prepared = await _prepare(turn, call, draft)
         if isinstance(prepared, Result):
             turn.finish(call.id, prepared)
         else:
-            parts.append((call, prepared))
+            parts.append(prepared)
     if not parts:
         return
     proposed = draft.changes()
     decision, accepted = await _review(turn, [call for call, _ in parts], proposed)
-    if denial := await _denial(turn, parts[0][0].tool.name, accepted):
+    if denial := await _denial(turn, _judged_as(parts[0][0]), accepted):
         for call, _ in parts:
             turn.finish(call.id, denial)
         return
@@ -53,15 +55,24 @@ async def run_edits(turn: Turn, calls: list[Call]) -> None:
     await to_the_end(land())
 
 
-def _prepare(turn: Turn, call: Call, shared: Draft) -> ChangeSet | Result:
+def _judged_as(call: Call) -> str:
     assert isinstance(call.tool, EditingTool)
-    workspace = turn.project.workspace
-    draft = Draft(workspace, below=shared)
+    return call.tool.changes_as or call.tool.name
+
+
+async def _prepare(turn: Turn, call: Call, shared: Draft) -> tuple[Call, ChangeSet] | Result:
+    assert isinstance(call.tool, EditingTool)
+    draft = Draft(turn.project.workspace, below=shared)
     try:
-        call.tool.propose(call.params, draft, turn.context_for(call.tool.name))
+        await call.tool.prepare(call.params, draft, turn.context_for(call.tool.name))
     except (CreorError, OSError) as error:
         return failed(describe_error(error))
-    changes = draft.changes()
+    return await asyncio.to_thread(_take_up, turn, call, draft)
+
+
+def _take_up(turn: Turn, call: Call, draft: Draft) -> tuple[Call, ChangeSet] | Result:
+    assert isinstance(call.tool, EditingTool)
+    workspace, changes = turn.project.workspace, draft.changes()
     if not changes:
         return Result("The file already holds that text.", "no change")
     if call.tool.is_dry_run(call.params):
@@ -70,20 +81,26 @@ def _prepare(turn: Turn, call: Call, shared: Draft) -> ChangeSet | Result:
         return Result(f"It would apply; nothing was changed.\n{text}", f"dry run, {counts(diffs)}")
     if call.tool.effects(call.params, workspace) != call.effects:
         return failed("The path led elsewhere by the time it was read.")
+    # A rename learns only now which files it changes.
+    found: list[Effect] = [e for c in changes if (e := ChangePath(c.path)) not in call.effects]
+    if found:
+        ruling = turn.permissions.gate.judge(_judged_as(call), found)
+        if ruling.verdict == "deny" or (ruling.verdict == "ask" and not turn.host.asker):
+            return refused(ruling)
     draft.commit()
-    return changes
+    return replace(call, effects=call.effects + found), changes
 
 
 async def _review(turn: Turn, calls: list[Call], proposed: ChangeSet) -> tuple[Decision, ChangeSet]:
     gate = turn.permissions.gate
     changing = [(c, [e for e in c.effects if not isinstance(e, ReadPath)]) for c in calls]
-    rulings = [gate.judge(call.tool.name, [*effects]) for call, effects in changing]
+    rulings = [gate.judge(_judged_as(call), [*effects]) for call, effects in changing]
     asking = [ruling for ruling in rulings if ruling.verdict != "allow"]
     if not asking or not proposed:
         return Decision(choice="allow"), proposed
     eager = replace(gate, settings=gate.settings.model_copy(update={"policy": "accept-edits"}))
     would_help = gate.settings.policy == "smart" and all(
-        eager.judge(c.tool.name, [*e]).verdict == "allow" for c, e in changing
+        eager.judge(_judged_as(c), [*e]).verdict == "allow" for c, e in changing
     )
     reason = " ".join(dict.fromkeys(ruling.reason for ruling in asking))
     always = "Accept edits for this session" if would_help else None
@@ -100,8 +117,14 @@ async def _ask(
     assert turn.host.asker
     names = [turn.project.workspace.display(change.path) for change in proposed]
     title = f"Change {names[0] if len(names) == 1 else plural(len(names), 'file')}?"
-    approval = Approval(kind="edit", title=title, reason=reason, always=always)
-    decision, accepted = await turn.host.asker.review(approval, proposed)
+    has_code = any(is_code(turn.intel, change.path) for change in proposed)
+    pending = Check.pending() if has_code else None
+    approval = Approval(kind="edit", title=title, reason=reason, always=always, check=pending)
+
+    async def check(changes: ChangeSet) -> Check | None:
+        return (await check_edits(turn.intel, edits_in(changes), landed=False)).check()
+
+    decision, accepted = await turn.host.asker.review(approval, proposed, check)
     turn.redirected |= bool(decision.feedback)
     return decision, accepted
 

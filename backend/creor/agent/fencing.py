@@ -62,14 +62,26 @@ class Fencer:
                 paths[path] = "hidden"
             elif guard.link is None:
                 paths[path] = "writable" if writes and is_open else "read-only"
-        paths |= self._guards_outside()
-        _drop_needless(fence.confinement, gate.root)
-        if len(paths) > MAX_GUARDS:
+        self._complete(fence.confinement)
+        return fence
+
+    def for_reading(self, caches: list[Path]) -> Confinement:
+        paths: dict[Path, Reach] = dict.fromkeys(caches, "writable")
+        for path, guard in self.guards([self.gate.root]).items():
+            if guard.link is None:
+                paths[path] = "hidden" if guard.access == "hidden" else "read-only"
+        confinement = Confinement(paths)
+        self._complete(confinement)
+        return confinement
+
+    def _complete(self, confinement: Confinement) -> None:
+        confinement.paths.update(self._guards_outside())
+        _drop_needless(confinement, self.gate.root)
+        if len(confinement.paths) > MAX_GUARDS:
             raise CreorError(
                 f"The rules single out over {MAX_GUARDS:,} paths, more than the sandbox can guard. "
                 "Name their folders in creor.json instead."
             )
-        return fence
 
     def _writable_roots(self) -> Iterator[Path]:
         for text in self.gate.config.writable_roots:

@@ -4,11 +4,15 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
+from creor.agent.server_sandbox import ServerSandbox
 from creor.config.consent import ConsentStore
 from creor.config.home import Home
 from creor.config.layers import Config
 from creor.config.live import LiveConfig
-from creor.protocol.host import Editor
+from creor.gate.verdicts import Gate
+from creor.intel.service import Knowledge
+from creor.protocol.host import Editor, EditorIntel
+from creor.sandbox.process import Launch
 from creor.sandbox.support import Support, find_support
 from creor.sessions.log import Sessions
 from creor.workspace.buffers import Buffers
@@ -21,7 +25,12 @@ from creor.workspace.undo.store import Store
 
 class Project:
     def __init__(
-        self, root: Path, home: Home, buffers: Buffers | None = None, editor: Editor | None = None
+        self,
+        root: Path,
+        home: Home,
+        buffers: Buffers | None = None,
+        editor: Editor | None = None,
+        editor_intel: EditorIntel | None = None,
     ) -> None:
         self.root, self.home, self.editor = root, home, editor
         self.workspace = Workspace(root, buffers or Buffers())
@@ -32,6 +41,8 @@ class Project:
         self.snapshot = Snapshot(root, self.journal, skip=home.state)
         self.lander = Lander(self.workspace, self.journal, editor)
         self.history = History(self.workspace, self.journal, self.lander)
+        self.knowledge = Knowledge(self.workspace, home, self._confine_server, editor_intel)
+        self._server_sandbox = ServerSandbox(root, home)
         self._support: asyncio.Future[Support] | None = None
 
     def config(self) -> Config:
@@ -47,6 +58,12 @@ class Project:
             self._support = loop.run_in_executor(None, find_support, self.root, self.home)
         return asyncio.shield(self._support)
 
+    async def _confine_server(self, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
+        support = await self.sandbox_support()
+        return await asyncio.to_thread(self._server_sandbox.confine, support, gate, launch)
+
     async def close(self) -> None:
+        await self.knowledge.close()
+        await asyncio.to_thread(self._server_sandbox.close)
         await asyncio.to_thread(self.snapshot.close)
         self.journal.close()

@@ -8,6 +8,7 @@ from typing import Any
 
 from creor.agent.asking_model import ask_model
 from creor.agent.confiner import Confiner
+from creor.agent.diagnosing import Diagnoser
 from creor.agent.dispatch import Dispatcher
 from creor.agent.permissions import Permissions, Trust
 from creor.agent.project import Project
@@ -67,6 +68,7 @@ class Session:
         self._processes = Processes()
         self._confiner = Confiner(project.root, project.home)
         self._seen = SeenFiles(project.workspace)
+        self._diagnoser = Diagnoser()
         self._provider: Provider | None = None
         self._turn: Turn | None = None
         self._work: asyncio.Task[EndReason] | None = None
@@ -96,6 +98,7 @@ class Session:
         self.cancel()
         if self._work:
             await asyncio.wait([self._work])
+        await self._diagnoser.close()
         await self._processes.close()
         await asyncio.to_thread(self._confiner.close)
         self._seen.close()
@@ -138,7 +141,9 @@ class Session:
         dispatcher = Dispatcher(turn, self._options.listed())
         specs = {name: tool.spec() for name, tool in self._options.listed().items()}
         system = next(r.text for r in self.log.records if isinstance(r, Instructions))
+        await self._diagnoser.begin(turn)
         for _ in range(self._options.max_requests):
+            await self._diagnoser.report(turn)
             if changed := await asyncio.to_thread(self._seen.take_changed):
                 names = ", ".join(map(self.project.workspace.display, changed))
                 turn.record(

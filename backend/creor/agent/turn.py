@@ -12,6 +12,7 @@ from creor.agent.project import Project
 from creor.config.consent import Grant
 from creor.gate.ruling import Ruling
 from creor.gate.verdicts import Gate
+from creor.intel.service import Intel
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.changes import FileDiff
 from creor.protocol.effects import Effect
@@ -52,7 +53,15 @@ class Turn:
     keys: list[str] = field(repr=False)
     unanswered: dict[str, str] = field(default_factory=dict)  # by call: its tool
     redirected: bool = False  # the user said what to do instead
+    may_have_changed_files: bool = False  # since the last report of diagnostics
+    _intel: Intel | None = None
     _contexts: dict[str, tuple[Gate, Context]] = field(default_factory=dict)
+
+    @property
+    def intel(self) -> Intel:
+        if self._intel is None or self._intel.gate is not self.permissions.gate:
+            self._intel = Intel(self.project.knowledge, self.permissions.gate)
+        return self._intel
 
     def record(self, record: Record) -> None:
         """Logged first, so that nothing is shown which a crash could lose."""
@@ -65,7 +74,10 @@ class Turn:
         gate = self.permissions.gate
         if tool not in self._contexts or self._contexts[tool][0] is not gate:
             may_find = partial(gate.paths.may_find, tool)
-            self._contexts[tool] = gate, Context(self.project.workspace, self.seen, may_find)
+            self._contexts[tool] = (
+                gate,
+                Context(self.project.workspace, self.seen, may_find, self.intel),
+            )
         return self._contexts[tool][1]
 
     def finish(self, call_id: str, result: Result) -> None:

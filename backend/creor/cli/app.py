@@ -2,6 +2,7 @@
 
 import io
 import sys
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -168,6 +169,19 @@ def grants(
     from creor.cli import rules
 
     rules.grants(revoke or [])
+
+
+@app.command()
+def embeddings(
+    source: Annotated[
+        Path | None, typer.Option("--from", metavar="FOLDER", help="A copy of its repository.")
+    ] = None,
+) -> None:
+    """Get the model (24 MB) that lets codesearch rank by meaning too."""
+    from creor.config.home import find_home
+    from creor.intel.search.model_files import install
+
+    print(f"The model is in {install(find_home(), source)}.")
 
 
 @app.command()

@@ -12,6 +12,8 @@ from creor.cli.terminal import heading, printable
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import ConfigError
 from creor.protocol.changes import ChangeSet
+from creor.protocol.checks import WAIT_SECONDS, Check
+from creor.protocol.host import Checker
 from creor.workspace.diffs import hunk_text
 from creor.workspace.review import Review
 
@@ -46,6 +48,12 @@ class TerminalAsker:
         for text in filter(None, (approval.reason, approval.sandbox, approval.always)):
             self._say(text, "dim")
         choices = {_KEYS[title]: (title, each) for title, each in approval.choices().items()}
+        if check := approval.check:
+            self._say(check.summary, "red" if check.count else "dim")
+            if check.count:
+                self._say(check.describe_problems())
+                send = Decision(choice="deny", feedback=check.as_feedback())
+                choices["b"] = "Send the problems back", send
         offer = "".join(f"[{key}] {title}, " for key, (title, _) in choices.items())
         self._say(f"{offer}[n] Decline, or say what to do instead: ", "bold", end="")
         answer = await self._read_line()
@@ -54,13 +62,19 @@ class TerminalAsker:
             return choices[key][1]
         return Decision(choice="deny", feedback=answer if len(key) > 1 else "")
 
-    async def review(self, approval: Approval, changes: ChangeSet) -> tuple[Decision, ChangeSet]:
+    async def review(
+        self, approval: Approval, changes: ChangeSet, check: Checker
+    ) -> tuple[Decision, ChangeSet]:
         for file in Review(changes).files.values():
             diff = file.diff(self._root)
             self._say(heading(diff), "bold")
             for line in "\n".join(map(hunk_text, diff.hunks)).split("\n"):
                 self._say(line, _STYLES.get(line[:1]))
-        decision = await self.ask(approval)
+        try:
+            found = await asyncio.wait_for(check(changes), WAIT_SECONDS)
+        except TimeoutError:
+            found = Check.overdue()
+        decision = await self.ask(approval.model_copy(update={"check": found}))
         return decision, changes if decision.allowed else []
 
     def _say(self, text: str, style: str | None = None, end: str = "\n") -> None:

@@ -5,10 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from creor.cli.rules import current_config
+from creor.cli.rules import current_config, gate_here
 from creor.cli.terminal import printable
 from creor.config.home import find_home
+from creor.gate.verdicts import Gate
+from creor.intel.languages import languages
+from creor.intel.search import model_files
+from creor.intel.servers import NoServer, command_for
 from creor.protocol.base import CreorError
+from creor.protocol.settings import Settings
 from creor.providers.selection import ModelChoice, choose_endpoint
 from creor.sandbox.programs import find_program
 from creor.sandbox.support import find_support
@@ -34,10 +39,24 @@ def _settings() -> Iterator[Finding]:
             yield "note", "trust", f"Ignored until `creor trust`: {', '.join(config.loosening)}."
         if config.sandbox_mode == "danger-full-access":
             yield "note", "sandbox", "creor.json switches it off."
+        yield from _intelligence(gate_here(Settings(), trust=False))
         subject = "model"
         yield "ok", subject, asyncio.run(choose_endpoint(ModelChoice(), config)).name
     except CreorError as error:
         yield "problem", subject, str(error)
+
+
+def _intelligence(gate: Gate) -> Iterator[Finding]:
+    for language in languages(gate.config):
+        if language.find(gate.root, gate.root) or language.server in gate.config.language_servers:
+            try:
+                yield "ok", "lsp", f"{language.server}: {command_for(language, gate.root, gate)[0]}"
+            except NoServer as error:
+                yield "note", "lsp", f"{error}."
+    if model_files.is_installed(gate.places.home):
+        yield "ok", "index", f"Keywords and {model_files.REPOSITORY}"
+    else:
+        yield "note", "index", "Keywords alone. `creor embeddings` adds search by meaning."
 
 
 def _programs(root: Path) -> Iterator[Finding]:

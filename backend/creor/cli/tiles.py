@@ -36,6 +36,8 @@ class Tiles:
                 )
             case events.Notice():
                 self._line(Text(printable(f"! {event.text}"), "yellow"))
+            case events.Diagnostics():
+                self._diagnostics(event)
             case events.Message() | events.TurnEnd():
                 self._end_line()
 
@@ -60,6 +62,14 @@ class Tiles:
                 self._line(Text(printable(f"    {heading(diff)}"), "dim"))
         if event.left_out:
             self._line(Text(printable(f"    beyond undo: {', '.join(event.left_out)}"), "dim"))
+
+    def _diagnostics(self, event: events.Diagnostics) -> None:
+        check = event.check
+        colour = {"problems": "red", "clean": "green"}.get(check.state, "yellow")
+        tile = Text.assemble(("● ", colour), ("Diagnostics ", "bold"), printable(event.target))
+        self._line(tile.append(printable(f" · {check.count or check.summary}"), "dim"))
+        for problem in check.problems:
+            self._line(Text(printable("    " + problem.describe().partition("\n")[0]), "dim"))
 
     def _tile(self, call_id: str, colour: str) -> Text:
         start = self._started[call_id]

@@ -11,7 +11,7 @@ from typing import get_args
 from creor.config.checking import MAX_CHARS, check
 from creor.config.home import Home
 from creor.config.rules import Verdict
-from creor.config.schema import ConfigFile, ProviderSettings, Timeouts
+from creor.config.schema import ConfigFile, LanguageServer, ProviderSettings, Timeouts
 from creor.protocol.base import ConfigError
 from creor.protocol.decoding import decode
 from creor.protocol.settings import DEFAULT_SANDBOX, SandboxMode
@@ -48,6 +48,11 @@ class Config:
     def providers(self) -> dict[str, ProviderSettings]:
         own = self.project.settings.providers if self.trusted else {}
         return self.user.settings.providers | own
+
+    @property
+    def language_servers(self) -> dict[str, LanguageServer]:
+        own = self.project.settings.lsp.items()
+        return self.user.settings.lsp | {n: s for n, s in own if self.trusted or not s.enabled}
 
     @property
     def timeouts(self) -> Timeouts:
@@ -93,11 +98,16 @@ class Config:
                 f"use the MCP server {name}: {server.url or shlex.join(server.command)}"
                 for name, server in settings.mcp.items()
             ]
+            + [
+                f"run the language server {name}: {shlex.join(server.command) or 'with settings'}"
+                for name, server in settings.lsp.items()
+                if server.enabled
+            ]
         )
 
     @property
     def loosening_digest(self) -> str:
-        servers = {name: server.model_dump() for name, server in self.project.settings.mcp.items()}
+        servers = self.project.settings.model_dump(include={"mcp", "lsp"}, exclude_defaults=True)
         facts = json.dumps([self.loosening, servers], sort_keys=True)
         return hashlib.sha256(facts.encode()).hexdigest()
 

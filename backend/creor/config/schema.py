@@ -18,6 +18,10 @@ from creor.protocol.settings import SandboxMode
 from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, category_of, fold, pattern_kind
 
 _OTHER_SPELLINGS = {"permission": "permissions", "env": "environment", "mcpservers": "mcp"}
+BUILT_IN_SERVERS = (
+    "ty", "typescript", "gopls", "rust-analyzer", "clangd",
+    "zls", "dart", "ruby-lsp", "lua", "sourcekit",
+)  # fmt: skip
 _PATTERN_HELP: dict[str | None, str] = {
     "path": 'Patterns are paths, as in .gitignore: {"*.env": "deny"}.',
     "command": 'Patterns are commands: {"git diff *": "allow", "rm *": "deny"}.',
@@ -84,6 +88,27 @@ class ProviderSettings(Section):
 class Timeouts(Section):
     command_seconds: float = Field(120, gt=0, le=86_400, description="Unless a call sets one.")
     tool_seconds: float = Field(900, gt=0, le=86_400, description="The limit on any call.")
+    language_server_seconds: float = Field(60, gt=0, le=3600, description="Then it is restarted.")
+
+
+class LanguageServer(Section):
+    command: list[str] = Field([], description="Its program and arguments. It speaks on stdio.")
+    extensions: list[str] = Field([], description='The files that it is for, such as ".ex".')
+    language_id: str | None = Field(None, description="LSP's name for their language.")
+    environment: dict[str, str] = Field({}, description="More variables.")
+    initialization: dict[str, Any] = Field({}, description="Its `initializationOptions`.")
+    settings: dict[str, Any] = Field({}, description="The answers to `workspace/configuration`.")
+    runs_project_code: bool | None = Field(None, description="False: it needs no trusted folder.")
+    enabled: bool = True
+
+
+def _complete(servers: dict[str, LanguageServer]) -> dict[str, LanguageServer]:
+    for name, server in servers.items():
+        is_whole = server.command and server.extensions
+        if server.enabled and not is_whole and name not in BUILT_IN_SERVERS:
+            known = ", ".join(BUILT_IN_SERVERS)
+            raise ValueError(f"`{name}` needs a `command` and `extensions`, or be one of {known}.")
+    return servers
 
 
 class Filesystem(Section):
@@ -158,4 +183,7 @@ class ConfigFile(Section):
         default_factory=SandboxSettings, description="How commands are confined."
     )
     mcp: dict[str, McpServer] = Field({}, description="MCP servers, by name.")
+    lsp: Annotated[dict[str, LanguageServer], AfterValidator(_complete)] = Field(
+        {}, description="Language servers, by name: more of them, or changes to the built-in ones."
+    )
     timeouts: Timeouts | None = Field(None, description="Limits on time, in seconds.")

@@ -14,11 +14,19 @@ from creor.lsp.connection import Connection
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, without_surrogates
 from creor.protocol.changes import ChangeSet
+from creor.protocol.checks import WAIT_SECONDS, Check
+from creor.protocol.host import Checker
 from creor.workspace.diffs import hunks_text, shortened
 from creor.workspace.files import Workspace
 from creor.workspace.review import FileReview, Review
 
+SEND_PROBLEMS = "Send problems back"
 _PROMPT_LINES = 30
+
+
+def sending_problems(approval_id: str) -> wire.AnswerParams:
+    decision = Decision(choice="deny", send_problems=True)
+    return wire.AnswerParams(approval_id=approval_id, decision=decision)
 
 
 @dataclass
@@ -26,6 +34,8 @@ class Waiting:
     session_id: str
     approval: Approval
     review: Review | None = None
+    check: Checker | None = None
+    checking: "asyncio.Future[None] | None" = None
     decisions: int = 0
     answer: "asyncio.Future[Decision]" = field(default_factory=asyncio.Future)
 
@@ -40,11 +50,14 @@ class Approvals:
         approval_id = waiting.approval.id
         self.waiting[approval_id] = waiting
         self._announce(waiting)
+        self._check_again(waiting)
         prompt = None if self._cards else self._connection.spawn(self._prompt(waiting))
         try:
             return await waiting.answer
         finally:
             del self.waiting[approval_id]
+            if waiting.checking:
+                waiting.checking.cancel()
             if prompt:
                 prompt.cancel()
             else:
@@ -54,9 +67,13 @@ class Approvals:
 
     async def answer(self, params: wire.AnswerParams) -> None:
         waiting = self._find(params.approval_id)
+        decision, check = params.decision, waiting.approval.check
+        if decision.send_problems and check and check.count:
+            feedback = f"{decision.feedback}\n{check.as_feedback()}".strip()
+            decision = Decision(choice="deny", feedback=feedback)
         if waiting.review:
-            waiting.review.decide_all(params.decision.allowed)
-        waiting.answer.set_result(params.decision)
+            waiting.review.decide_all(decision.allowed)
+        waiting.answer.set_result(decision)
 
     async def decide(self, params: wire.DecideParams) -> None:
         waiting = self._find(params.approval_id)
@@ -64,6 +81,8 @@ class Approvals:
             self._file(params.approval_id, params.path).decide(params.accept, params.hunk_id)
         elif waiting.review:
             waiting.review.decide_all(params.accept)
+        if not params.accept:
+            self._check_again(waiting)
         self._move_on(waiting)
 
     async def proposal(self, params: wire.ProposalParams) -> wire.Texts:
@@ -72,7 +91,8 @@ class Approvals:
 
     async def amend(self, params: wire.AmendParams) -> None:
         self._file(params.approval_id, params.path).amend(params.text)
-        self._announce(self._find(params.approval_id))
+        self._check_again(waiting := self._find(params.approval_id))
+        self._announce(waiting)
 
     def _find(self, approval_id: str) -> Waiting:
         waiting = self.waiting.get(approval_id)
@@ -95,6 +115,28 @@ class Approvals:
             waiting.answer.set_result(
                 Decision(choice="allow" if waiting.review.accepted() else "deny")
             )
+
+    def _check_again(self, waiting: Waiting) -> None:
+        """What is left of a proposal can break where the whole did not."""
+        if waiting.checking:
+            waiting.checking.cancel()
+            waiting.approval = waiting.approval.model_copy(update={"check": Check.pending()})
+        if waiting.approval.check:
+            waiting.checking = self._connection.spawn(self._fill_in_check(waiting))
+
+    async def _fill_in_check(self, waiting: Waiting) -> None:
+        assert waiting.check and waiting.review
+
+        def show(check: Check | None) -> None:
+            if not waiting.answer.done():
+                waiting.approval = waiting.approval.model_copy(update={"check": check})
+                self._announce(waiting)
+
+        overdue = asyncio.get_running_loop().call_later(WAIT_SECONDS, show, Check.overdue())
+        try:
+            show(await waiting.check(waiting.review.proposed()))
+        finally:
+            overdue.cancel()
 
     def _announce(self, waiting: Waiting) -> None:
         if self._cards:
@@ -137,9 +179,15 @@ class Approvals:
             return
         diffs = [shortened(file.diff(self._workspace.root), _PROMPT_LINES) for file in unseen]
         text = "\n".join(f"{diff.kind} {diff.path}\n{hunks_text(diff.hunks)}" for diff in diffs)
-        chosen = await self._connection.choose(
-            f"Creor wants to {text}", ["Accept all", "Reject all"]
-        )
+        if waiting.checking:  # a prompt cannot be filled in later
+            await asyncio.wait([waiting.checking], timeout=WAIT_SECONDS + 0.1)
+        check = waiting.approval.check
+        titles = ["Accept all", "Reject all", *[SEND_PROBLEMS] * bool(check and check.count)]
+        text += f"\n{check.summary}" if check else ""
+        chosen = await self._connection.choose(f"Creor wants to {text}", titles)
+        if chosen == SEND_PROBLEMS:
+            await self.answer(sending_problems(waiting.approval.id))
+            return
         for file in unseen:
             file.decide(chosen == "Accept all")
         self._move_on(waiting)
@@ -163,7 +211,9 @@ class SessionAsker:
     async def ask(self, approval: Approval) -> Decision:
         return await self.approvals.wait(Waiting(self.session_id, approval))
 
-    async def review(self, approval: Approval, changes: ChangeSet) -> tuple[Decision, ChangeSet]:
+    async def review(
+        self, approval: Approval, changes: ChangeSet, check: Checker
+    ) -> tuple[Decision, ChangeSet]:
         review = await asyncio.to_thread(Review, changes)
-        decision = await self.approvals.wait(Waiting(self.session_id, approval, review))
+        decision = await self.approvals.wait(Waiting(self.session_id, approval, review, check))
         return decision, review.accepted()

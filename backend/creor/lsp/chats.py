@@ -2,11 +2,14 @@
 
 import asyncio
 from contextlib import suppress
+from itertools import islice
 
 from creor.agent import controls
 from creor.agent.permissions import Trust
 from creor.agent.project import Project
 from creor.agent.session import Options, Session
+from creor.config.places import Places
+from creor.gate.verdicts import Gate
 from creor.lsp import wire
 from creor.lsp.approvals import Approvals, SessionAsker
 from creor.lsp.connection import Connection
@@ -15,11 +18,14 @@ from creor.lsp.plain_view import PlainView
 from creor.protocol.base import ConfigError, CreorError
 from creor.protocol.events import Event, Failure
 from creor.protocol.host import Host
-from creor.protocol.settings import DEFAULT_SANDBOX, MEANINGS
+from creor.protocol.settings import DEFAULT_SANDBOX, MEANINGS, Settings
 from creor.providers.base import ModelSetupError
 from creor.providers.presets import PRESETS
 from creor.providers.selection import ModelChoice, choose_endpoint
 from creor.sessions.views import shown
+from creor.workspace.fuzzy import best_matches
+
+_MENTIONS = 8
 
 
 class Chats:
@@ -71,7 +77,7 @@ class Chats:
 
     def cancel_progress(self, token: int | str) -> None:
         for session_id, view in self._views.items():
-            if view.token == token:
+            if view.progress and view.progress.token == token:
                 self.cancel(session_id)
 
     async def configure(self, params: wire.ConfigureParams) -> wire.ModelStatus:
@@ -120,6 +126,18 @@ class Chats:
                 for scope, each in left
             ]
         )
+
+    async def find_files(self, params: wire.FindFilesParams) -> wire.FoundFiles:
+        def find() -> list[str]:
+            project = self._project
+            gate = Gate(Places(project.root, project.home), project.config(), Settings())
+            ranked = best_matches(params.query, project.knowledge.inventory.files())
+            offered = (
+                n for n in ranked if gate.paths.access((project.root / n).as_posix())[0] != "hidden"
+            )
+            return list(islice(offered, _MENTIONS))
+
+        return wire.FoundFiles(paths=await asyncio.to_thread(find))
 
     async def history(self, params: wire.SessionParams) -> wire.SessionHistory:
         def gather() -> wire.SessionHistory:

@@ -13,8 +13,9 @@ from creor.config.layers import FILE_NAMES
 from creor.config.live import LiveConfig
 from creor.lsp.connection import Connection
 from creor.lsp.diagnostics import ByUri, Diagnostics
-from creor.lsp.documents import Documents, path_of
+from creor.lsp.documents import Documents
 from creor.protocol.base import ConfigError
+from creor.workspace.positions import path_of
 from creor.workspace.watcher import Watcher
 
 _SETTLE_SECONDS = 0.1  # a save can pass through an empty file

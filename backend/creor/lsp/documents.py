@@ -4,8 +4,6 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
-from urllib.request import url2pathname
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
@@ -14,23 +12,13 @@ from creor.agent.prompt import Focus
 from creor.lsp.connection import Connection
 from creor.lsp.wire import Position, Range
 from creor.protocol.changes import Content
-from creor.protocol.links import real
 from creor.workspace.buffers import Buffers
 from creor.workspace.lines import changed_spans, split_lines
 from creor.workspace.merging import holds_change
+from creor.workspace.positions import Units, path_of
 
 _ANSWER_SECONDS = 20
 _SYNC_SECONDS = 2
-# A position's unit: the codec that counts it, and its size in bytes.
-_UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
-
-
-def path_of(uri: str) -> Path | None:
-    parts = urlsplit(uri)
-    if parts.scheme != "file" or "\0" in unquote(parts.path):
-        return None
-    share = f"//{parts.netloc}" if parts.netloc not in ("", "localhost") else ""
-    return real(url2pathname(share + parts.path.replace("%3A", ":")))
 
 
 @dataclass
@@ -47,7 +35,7 @@ class Documents:
         self.buffers, self.can_save = Buffers(), can_save
         self._connection = connection
         encoding = connection.workspace.position_encoding or "utf-16"
-        self._codec, self._unit = _UNITS[getattr(encoding, "value", encoding)]
+        self._units = Units(getattr(encoding, "value", encoding))
         self._open: dict[str, _Document] = {}
         self._uris: dict[Path, str] = {}
         self._synced = asyncio.Event()
@@ -101,7 +89,7 @@ class Documents:
         return Focus(path, first, first + selection.removesuffix("\n").count("\n"), selection)
 
     def width(self, text: str) -> int:
-        return len(text.encode(self._codec, "surrogatepass")) // self._unit
+        return self._units.width(text)
 
     async def replace(self, texts: dict[Path, tuple[str, str]]) -> bool:
         documents = {path: self._open.get(self.uri_of(path)) for path in texts}
@@ -140,12 +128,7 @@ class Documents:
         return False
 
     def offset(self, text: str, position: lsp.Position | Position) -> int:
-        pieces = text.split("\n", min(position.line, len(text)))
-        if len(pieces) <= position.line:
-            return len(text)
-        line = pieces[-1].partition("\n")[0].removesuffix("\r")
-        before = line.encode(self._codec, "surrogatepass")[: position.character * self._unit]
-        return len(text) - len(pieces[-1]) + len(before.decode(self._codec, "replace"))
+        return self._units.offset(text, position.line, position.character)
 
     def _edits(self, old_text: str, new_text: str) -> list[lsp.TextEdit]:
         """Whole lines, and only those that change, so that the cursor and folds stay."""

@@ -10,16 +10,19 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from creor.lsp.approvals import Approvals
+from creor.lsp.approvals import SEND_PROBLEMS, Approvals, sending_problems
 from creor.lsp.connection import Connection
 from creor.lsp.diagnostics import Diagnostics
-from creor.lsp.documents import Documents, path_of
+from creor.lsp.documents import Documents
 from creor.lsp.wire import DecideParams
 from creor.protocol.changes import FileDiff, Hunk
+from creor.protocol.checks import Check
 from creor.workspace.diffs import hunk_text, shortened
 from creor.workspace.lines import Span, bare, changed_spans, split_lines, with_lf
+from creor.workspace.positions import path_of
 
 DECIDE_COMMAND = "creor.decide"
+ANSWER_COMMAND = "creor.answer"
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class _Mark:
     hunk: Hunk
     range: lsp.Range
     several_files: bool
+    check: Check | None
 
     def touches(self, first_line: int, last_line: int) -> bool:
         return first_line <= self.range.end.line and last_line >= self.range.start.line
@@ -43,7 +47,9 @@ class _Mark:
             "delete": "to delete this file",
             "move": f"to move {diff.moved_from} to {diff.path} ({lines})",
         }[diff.kind]
-        severity = lsp.DiagnosticSeverity.Information
+        what += f" · {self.check.summary}" if self.check else ""
+        levels = lsp.DiagnosticSeverity
+        severity = levels.Warning if self.check and self.check.count else levels.Information
         return lsp.Diagnostic(self.range, f"Creor proposes {what}", severity, source="creor")
 
     def commands(self, *scopes: str) -> Iterator[lsp.Command]:
@@ -59,6 +65,9 @@ class _Mark:
                     yield lsp.Command(
                         f"Creor: {verb} {scope}", DECIDE_COMMAND, arguments=[params.model_dump()]
                     )
+        if "all" in scopes and self.check and self.check.count:
+            argument = sending_problems(self.approval_id).model_dump()
+            yield lsp.Command(f"Creor: {SEND_PROBLEMS}", ANSWER_COMMAND, arguments=[argument])
 
 
 def _moved(line: int, spans: list[Span]) -> int:
@@ -150,7 +159,12 @@ class Marks:
                     last = min(first + max(len(hunk.removed) - 1, 0), len(lines) - 1)
                     end = lsp.Position(last, self._documents.width(bare(lines[last])))
                     place = lsp.Range(lsp.Position(first, 0), end)
-                    yield path, _Mark(approval_id, diff, hunk, place, len(files) > 1)
+                    yield (
+                        path,
+                        _Mark(
+                            approval_id, diff, hunk, place, len(files) > 1, waiting.approval.check
+                        ),
+                    )
 
     async def _refresh_lenses(self) -> None:
         with suppress(JsonRpcException):

@@ -18,12 +18,15 @@ from creor.config.home import find_home
 from creor.lsp import wire
 from creor.lsp.approvals import Approvals
 from creor.lsp.chats import Chats
+from creor.lsp.client_intel import ClientIntel
 from creor.lsp.config_help import ConfigHelp
 from creor.lsp.connection import Connection, as_request_errors
 from creor.lsp.diagnostics import Diagnostics
-from creor.lsp.documents import Documents, path_of
+from creor.lsp.documents import Documents
 from creor.lsp.history import HistoryRequests
-from creor.lsp.marks import DECIDE_COMMAND, Marks
+from creor.lsp.marks import ANSWER_COMMAND, DECIDE_COMMAND, Marks
+from creor.lsp.progress import IndexProgress
+from creor.workspace.positions import path_of
 
 
 class _Workbench:
@@ -35,7 +38,9 @@ class _Workbench:
         root = next(filter(None, map(path_of, uris)), Path.cwd().resolve())
         self._connection = connection
         self._documents = documents = Documents(connection, can_save=client.save)
-        self._project = project = Project(root, find_home(), documents.buffers, documents)
+        intel = ClientIntel(connection) if client.intelligence else None
+        self._project = project = Project(root, find_home(), documents.buffers, documents, intel)
+        project.knowledge.index.on_progress = IndexProgress(connection).report
         self._approvals = Approvals(connection, project.workspace, cards=client.cards)
         diagnostics = Diagnostics(connection)
         self._marks = Marks(connection, self._approvals, documents, diagnostics, root)
@@ -107,6 +112,11 @@ class _Workbench:
             with as_request_errors():
                 await self._approvals.decide(wire.DecideParams.model_validate(only(arguments)))
 
+        @connection.command(ANSWER_COMMAND)
+        async def answer(*arguments: Any) -> None:
+            with as_request_errors():
+                await self._approvals.answer(wire.AnswerParams.model_validate(only(arguments)))
+
         @connection.command("creor.undo")
         async def undo(*_: Any) -> Any:
             with as_request_errors():
@@ -133,6 +143,7 @@ class _Workbench:
         answer("creor/history", self._chats.history)
         answer("creor/settings", self._chats.settings)
         answer("creor/grants", self._chats.grants)
+        answer("creor/findFiles", self._chats.find_files)
         answer("creor/close", self._chats.close)
         answer("creor/answer", self._approvals.answer)
         answer("creor/decide", self._approvals.decide)

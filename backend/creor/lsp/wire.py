@@ -17,6 +17,7 @@ class ClientOptions(Model):
     events: bool = Field(False, alias="creor/events")
     cards: bool = Field(False, alias="creor/cards")
     save: bool = Field(False, alias="creor/save")
+    intelligence: bool = Field(False, alias="creor/intelligence")
 
 
 class Position(Model):
@@ -138,6 +139,14 @@ class Grants(Model):
     grants: list[ListedGrant]
 
 
+class FindFilesParams(Model):
+    query: str = Field(max_length=200)
+
+
+class FoundFiles(Model):
+    paths: list[str]
+
+
 class SessionHistory(Model):
     events: list[Event]
     changes: list[TurnChanges]
@@ -173,6 +182,7 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/history": (SessionParams, SessionHistory),
     "creor/settings": (SettingsParams, SessionSettings),
     "creor/grants": (GrantsParams, Grants),
+    "creor/findFiles": (FindFilesParams, FoundFiles),
     "creor/close": (SessionParams, Done),
     "creor/answer": (AnswerParams, Done),
     "creor/decide": (DecideParams, Done),

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from creor.protocol.base import Model, new_id
 from creor.protocol.changes import FileDiff
+from creor.protocol.checks import Check
 
 Scope = Literal["session", "project"]
 
@@ -17,6 +18,7 @@ class Decision(Model):
     command: str | None = None  # to run in place of the proposed one
     save: bool = False  # the approval's unsaved files, first
     network: bool = False
+    send_problems: bool = False  # with "deny": tell the model what the check found
 
     @property
     def allowed(self) -> bool:
@@ -39,6 +41,7 @@ class Approval(Model):
     unsaved: list[str] = []
     can_save: bool = False
     files: list[FileDiff] = []
+    check: Check | None = None  # of an edit to code
 
     def choices(self) -> dict[str, Decision]:
         """Each way to say yes, for a front end that has only a list of titles."""

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from creor.protocol.base import Model
 from creor.protocol.changes import FileDiff
+from creor.protocol.checks import Check
 from creor.protocol.settings import Settings
 
 Status = Literal["ok", "error", "denied"]
@@ -87,6 +88,14 @@ class Notice(Model):
     text: str
 
 
+class Diagnostics(Model):
+    """What the changes since the last request have brought, unless they are known to be clean."""
+
+    type: Literal["diagnostics"] = "diagnostics"
+    target: str
+    check: Check
+
+
 class SettingsChange(Model):
     """The session's mode, policy or sandbox from here on."""
 
@@ -119,6 +128,7 @@ Event = Annotated[
     | ToolOutput
     | ToolEnd
     | Notice
+    | Diagnostics
     | SettingsChange
     | TurnEnd,
     Field(discriminator="type"),

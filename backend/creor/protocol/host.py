@@ -1,19 +1,25 @@
 """What the engine needs from a front end."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.changes import ChangeSet
+from creor.protocol.checks import Check
 from creor.protocol.events import Event
+
+Checker = Callable[[ChangeSet], Awaitable[Check | None]]  # None: there is no code in it
+EditorDiagnostics = dict[Path, list[dict[str, Any]]]
 
 
 class Asker(Protocol):
     async def ask(self, approval: Approval) -> Decision: ...
 
-    async def review(self, approval: Approval, changes: ChangeSet) -> tuple[Decision, ChangeSet]:
+    async def review(
+        self, approval: Approval, changes: ChangeSet, check: Checker
+    ) -> tuple[Decision, ChangeSet]:
         """The decision, and the part of `changes` that the user accepted or rewrote."""
 
 
@@ -24,6 +30,15 @@ class Editor(Protocol):
         """Change open buffers from the first text to the second, as one step of its undo."""
 
     async def save(self, path: Path) -> bool: ...
+
+
+class EditorIntel(Protocol):
+    """The editor's own language support, in LSP's shapes and UTF-16."""
+
+    async def diagnostics(self, paths: list[Path]) -> EditorDiagnostics:
+        """Those that it has now, for each file with a tab. It gives `paths` one."""
+
+    async def navigate(self, method: str, params: dict[str, Any]) -> Any: ...
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from creor.config.home import Home
 from creor.protocol.base import ConfigError, CreorError, Model, new_id
-from creor.protocol.events import Notice, SettingsChange, ToolStart, TurnEnd
+from creor.protocol.events import Diagnostics, Notice, SettingsChange, ToolStart, TurnEnd
 from creor.protocol.messages import Note, Prompt, Reply, ToolResult
 
 FORMAT = 1
@@ -51,6 +51,7 @@ Record = (
     | ToolStart
     | ToolResult
     | Notice
+    | Diagnostics
     | SettingsChange
     | TurnEnd
     | Rewind

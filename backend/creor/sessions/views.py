@@ -1,6 +1,7 @@
 """What the model and the front ends each see of a session's records."""
 
 from creor.protocol.events import (
+    Diagnostics,
     Event,
     Message,
     Notice,
@@ -47,7 +48,7 @@ def shown(record: Record) -> Event | None:
             return Message(text=record.text)
         case ToolResult():
             return ToolEnd.model_construct(**{n: getattr(record, n) for n in ToolEnd.model_fields})
-        case ToolStart() | Notice() | SettingsChange() | TurnEnd():
+        case ToolStart() | Notice() | Diagnostics() | SettingsChange() | TurnEnd():
             return record
     return None
 

@@ -1,5 +1,6 @@
 """What a tool is. It declares its effects and does its work; dispatch does all the asking."""
 
+import asyncio
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import Any, ClassVar, Generic, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from creor.intel.service import Intel
 from creor.protocol.changes import FileDiff
 from creor.protocol.effects import Effect, PathEffect, RunCommand
 from creor.protocol.events import Status
@@ -38,6 +40,7 @@ _OTHER_SPELLINGS = {
     "cell": ("cell_id",),
     "source": ("new_source",),
     "operation": ("edit_mode",),
+    "column": ("character",),
 }
 _REMARKS = ("description", "explanation")
 
@@ -98,6 +101,7 @@ class Context:
     workspace: Workspace
     seen: SeenFiles
     may_read: Callable[[Path, Path], bool]  # a path, found below one that the gate has passed
+    intel: Intel
     withheld: dict[Path, int] = field(default_factory=dict)  # by folder: files that it may not read
 
 
@@ -117,6 +121,10 @@ class Tool(ABC, Generic[P]):
         names = (workspace.display(e.path) for e in effects if isinstance(e, PathEffect))
         return ", ".join(dict.fromkeys(names))
 
+    def variant(self, arguments: dict[str, Any]) -> "Tool[P]":
+        """For a tool whose operations take different paths through dispatch."""
+        return self
+
     def spec(self) -> ToolSpec:
         schema = self.params.model_json_schema()
         return ToolSpec(self.name, self.description, _lean(schema, schema.pop("$defs", {})))
@@ -130,9 +138,14 @@ class ReadingTool(Tool[P]):
 
 
 class EditingTool(Tool[P]):
-    @abstractmethod
+    changes_as: ClassVar[str | None] = None  # the tool whose rules judge its changes, if another
+
+    async def prepare(self, params: P, draft: Draft, context: Context) -> None:
+        await asyncio.to_thread(self.propose, params, draft, context)
+
     def propose(self, params: P, draft: Draft, context: Context) -> None:
-        """Makes the edit in the draft. Runs in a thread."""
+        """Makes the edit in the draft. A tool that must await overrides `prepare` instead."""
+        raise NotImplementedError
 
     def is_dry_run(self, params: P) -> bool:
         return False

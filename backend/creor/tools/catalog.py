@@ -3,9 +3,12 @@
 from typing import Any
 
 from creor.tools.base import Tool
+from creor.tools.code.codesearch import CodeSearch
+from creor.tools.code.lsp import Lsp
 from creor.tools.files.apply_patch import ApplyPatch
 from creor.tools.files.edit import Edit
 from creor.tools.files.external_directory import ExternalDirectory
+from creor.tools.files.find_files import FindFiles
 from creor.tools.files.glob import Glob
 from creor.tools.files.grep import Grep
 from creor.tools.files.ls import Ls
@@ -17,7 +20,8 @@ from creor.tools.shell.bash import Bash
 from creor.tools.shell.secret_scanner import SecretScanner
 
 _BUILT_IN: tuple[Tool[Any], ...] = (
-    Read(), Write(), Edit(), Glob(), Grep(), Ls(), Bash(),
-    MultiEdit(), ApplyPatch(), NotebookEdit(), ExternalDirectory(), SecretScanner(),
+    Read(), Write(), Edit(), Glob(), Grep(), Ls(), Bash(), Lsp(),
+    MultiEdit(), ApplyPatch(), NotebookEdit(), FindFiles(), CodeSearch(),
+    ExternalDirectory(), SecretScanner(),
 )  # fmt: skip
 TOOLS = {tool.name: tool for tool in _BUILT_IN}

@@ -30,6 +30,11 @@ class Draft:
             raise CreorError(f"{self.workspace.display(path)} is not a text file.")
         return content.text
 
+    def texts(self) -> dict[Path, str]:
+        """Of the files that are edited so far."""
+        below = self._below.texts() if self._below else {}
+        return below | {path: new.text or "" if new else "" for path, new in self._edited.items()}
+
     def is_edited(self, path: Path) -> bool:
         return path in self._edited or bool(self._below and self._below.is_edited(path))
 

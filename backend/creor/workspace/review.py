@@ -98,11 +98,16 @@ class FileReview:
             self._parts.insert(0, _Part([], [], "whole"))
 
     def accepted(self) -> FileChange | None:
+        return self._with(self.left) if self._accepted_any else None
+
+    def proposed(self) -> FileChange | None:
+        """What would land if the rest were accepted."""
+        return self._with(self.right) if self.pending or self._accepted_any else None
+
+    def _with(self, text: str) -> FileChange:
         after = self.change.after
-        if not self._accepted_any:
-            return None
-        if after and self._is_text and self.left != after.text:
-            return replace(self.change, after=after.with_text(self.left))
+        if after and self._is_text and text != after.text:
+            return replace(self.change, after=after.with_text(text))
         return self.change
 
     def hunks(self) -> Iterator[Hunk]:
@@ -168,3 +173,6 @@ class Review:
 
     def accepted(self) -> ChangeSet:
         return [change for file in self.files.values() if (change := file.accepted())]
+
+    def proposed(self) -> ChangeSet:
+        return [change for file in self.files.values() if (change := file.proposed())]

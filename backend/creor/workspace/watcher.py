@@ -1,9 +1,10 @@
-"""Tells when chosen files may have changed."""
+"""Tells when files may have changed."""
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +12,10 @@ if TYPE_CHECKING:
     from watchdog.observers.api import BaseObserver
 
 _READS = ("opened", "closed_no_write")
+
+
+def _paths(event: "FileSystemEvent") -> set[Path]:
+    return {Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name}
 
 
 class Watcher:
@@ -40,7 +45,7 @@ class Watcher:
     def dispatch(self, event: "FileSystemEvent") -> None:
         if event.event_type in _READS:
             return
-        paths = {Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name}
+        paths = _paths(event)
         if event.is_directory and event.event_type != "modified":
             self._folders -= paths
             paths = {file for file in list(self._files) if file.parent in paths}
@@ -50,3 +55,35 @@ class Watcher:
     def close(self) -> None:
         if self._observer:
             self._observer.stop()
+
+
+class TreeWatcher:
+    """A `ChangeFeed` for systems without inotify. Its events come a moment after the change."""
+
+    def __init__(self, root: str) -> None:
+        from watchdog.observers import Observer
+
+        self._root = Path(root)
+        self._names: SimpleQueue[str] = SimpleQueue()
+        self._observer = Observer()
+        with suppress(OSError):
+            self._observer.schedule(self, root, recursive=True)  # type: ignore[arg-type]
+            self._observer.start()
+
+    def watch(self, folder: str) -> None:
+        """The whole tree is watched already."""
+
+    def dispatch(self, event: "FileSystemEvent") -> None:
+        if event.event_type in _READS or (event.is_directory and event.event_type == "modified"):
+            return
+        for path in _paths(event):
+            if self._root in path.parents:
+                self._names.put(path.relative_to(self._root).as_posix())
+
+    def drain(self) -> set[str] | None:
+        if not self._observer.is_alive():
+            return None
+        return {self._names.get() for _ in range(self._names.qsize())}
+
+    def close(self) -> None:
+        self._observer.stop()

@@ -67,7 +67,9 @@ def _count_withheld(start: Path, context: Context) -> int:
     return context.withheld[start]
 
 
-async def _lines(params: GrepParams, start: Path, context: Context) -> AsyncGenerator[Line, None]:
+async def matching_lines(
+    params: GrepParams, start: Path, context: Context
+) -> AsyncGenerator[Line, None]:
     shows_text = params.output_mode == "content"
     before, after = ((n or params.context) * shows_text for n in (params.before, params.after))
     query = Query(params.pattern, before, after, params.case_insensitive)
@@ -100,7 +102,7 @@ async def _report(params: GrepParams, start: Path, context: Context) -> tuple[li
     counts: dict[str, int] = {}
     rows: list[tuple[str, int, str]] = []
     matches, room, more = 0, RESULT_CHARS, False
-    async with aclosing(_lines(params, start, context)) as lines:
+    async with aclosing(matching_lines(params, start, context)) as lines:
         async for line in lines:
             name = context.workspace.display(line.path)
             is_new = line.is_match if shows_text else name not in counts

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from creor.protocol.base import CreorError
 from creor.workspace import disk
-from creor.workspace.undo.feed import ChangeFeed
+from creor.workspace.feed import ChangeFeed
 from creor.workspace.undo.store import Entry, Step, Store
 from creor.workspace.walking import GIT_IGNORE_FILES, NEVER_LISTED, TOOL_FOLDERS, Tree
 

@@ -176,10 +176,11 @@ class Store:
         with self.transaction(write=False) as db:
             return [Turn(*row) for row in db.execute("SELECT * FROM turns ORDER BY rowid")]
 
-    def steps(self, turn: str, *, undone: bool = False) -> list[Step]:
-        query = "SELECT path, before, after, number FROM steps WHERE turn = ? AND undone = ?"
+    def steps(self, turn: str, *, undone: bool = False, after: int = 0) -> list[Step]:
+        query = """SELECT path, before, after, number FROM steps
+            WHERE turn = ? AND undone = ? AND number > ? ORDER BY number"""
         with self.transaction(write=False) as db:
-            rows = db.execute(query, [turn, undone]).fetchall()
+            rows = db.execute(query, [turn, undone, after]).fetchall()
         return [Step(Path(os.fsdecode(row[0])), *row[1:]) for row in rows]
 
     def set_undone(self, turns: Iterable[str], steps: Iterable[Step], *, undone: bool) -> None:

@@ -1,0 +1,1 @@
+"""What Creor knows of the code: language servers, checks and the search index."""

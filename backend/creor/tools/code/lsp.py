@@ -1,0 +1,259 @@
+import asyncio
+import re
+from contextlib import suppress
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import Field, field_validator, model_validator
+
+from creor.intel import navigation
+from creor.intel.from_editor import diagnostics_after_news
+from creor.intel.navigation import Place, Spot, readable_text
+from creor.intel.problems import LINE_CHARS, line_at, problems_in
+from creor.intel.rpc import Refused, Unavailable
+from creor.intel.server import Json
+from creor.intel.servers import NoServer, no_server_for
+from creor.intel.service import Intel
+from creor.protocol.base import CreorError, plural
+from creor.protocol.checks import Severity
+from creor.protocol.effects import Effect, ReadPath
+from creor.protocol.tool_names import fold
+from creor.tools.base import Context, EditingTool, Params, ReadingTool, Result, Tool
+from creor.tools.files.listing import footnotes
+from creor.workspace.draft import Draft
+from creor.workspace.files import Workspace
+from creor.workspace.lines import split_lines
+from creor.workspace.positions import Units
+from creor.workspace.walking import TOOL_FOLDERS
+
+LISTED = 100
+_HOVER_CHARS = 8_000
+_CUTS_A_WORD = re.compile(r"(?<=\w)\w")
+_OTHER_SPELLINGS = {
+    "gotodefinition": "definition",
+    "findreferences": "references",
+    "documentsymbol": "symbols",
+    "workspacesymbol": "symbols",
+}
+
+
+class LspParams(Params):
+    operation: Literal["diagnostics", "hover", "definition", "references", "symbols", "rename"]
+    file_path: str | None = None
+    line: int | None = Field(None, ge=1)
+    column: int | None = Field(None, ge=1)
+    query: str = Field("", description="A symbol's name: to search for, or in place of column")
+    severity: Severity = Field("warning", description="The least to list")
+    new_name: str = ""
+
+    @field_validator("operation", "severity", mode="before")
+    @classmethod
+    def _usual_words(cls, word: Any) -> Any:
+        return _OTHER_SPELLINGS.get(fold(str(word)), fold(str(word)))
+
+    @model_validator(mode="after")
+    def _enough(self) -> Self:
+        needs: dict[str, object]
+        if self.operation == "symbols":
+            needs = {"file_path or query": self.file_path or self.query}
+        elif self.operation == "diagnostics":
+            needs = {"file_path": self.file_path}
+        else:
+            needs = {"file_path": self.file_path, "line": self.line}
+            needs["column or query"] = self.query or self.column
+            needs["new_name"] = self.new_name.strip() or self.operation != "rename"
+        if missing := [name for name, value in needs.items() if not value]:
+            raise ValueError(f"{self.operation} needs {', and '.join(missing)}")
+        return self
+
+
+class _Lsp(Tool[LspParams]):
+    name = "lsp"
+    title = "Look up"
+    description = (
+        "Ask a language server: a file's diagnostics; hover, definition, references or rename at "
+        "a place; a file's symbols or, with no file, the workspace's."
+    )
+    params = LspParams
+
+    def effects(self, params: LspParams, workspace: Workspace) -> list[Effect]:
+        return [ReadPath(workspace.resolve(params.file_path or "."))]
+
+    def target(self, params: LspParams, effects: list[Effect], workspace: Workspace) -> str:
+        place = super().target(params, effects, workspace) if params.file_path else params.query
+        place += f":{params.line}" * bool(params.line)
+        if params.operation == "rename":
+            return f"{place} to {params.new_name}"
+        return f"{params.operation} {place}"
+
+
+class Rename(_Lsp, EditingTool[LspParams]):
+    title = "Rename"
+    changes_as = "edit"
+
+    async def prepare(self, params: LspParams, draft: Draft, context: Context) -> None:
+        path = context.workspace.resolve(params.file_path or "")
+        spot = _spot(params, path, await asyncio.to_thread(draft.text, path))
+        new_name = params.new_name.strip()
+        try:
+            edits, units = await navigation.rename(context.intel, spot, new_name, draft.texts())
+        except Unavailable as error:
+            raise CreorError(f"Nothing was renamed: {error}.") from error
+        if not any(edits.values()):
+            raise CreorError("There is nothing to rename there, or the server cannot rename it.")
+        root = context.workspace.root
+        for other in edits:
+            if not other.is_relative_to(root) or TOOL_FOLDERS & {*other.relative_to(root).parts}:
+                raise CreorError("That rename would change a file outside the project's own code.")
+            if other != path and not context.intel.may_read(other):
+                raise CreorError("That rename would change a file that the rules keep unread.")
+
+        def write() -> None:
+            for other, each in edits.items():
+                draft.write(other, _edited(draft.text(other), each, units, new_name))
+
+        await asyncio.to_thread(write)
+
+
+def _edited(text: str, edits: list[Json], units: Units, new_name: str) -> str:
+    lines = [*split_lines(text), ""]
+    starts = [0, *accumulate(map(len, lines))]
+
+    def offset(position: Json) -> int:
+        line = min(position["line"], len(lines) - 1)
+        return starts[line] + units.characters(line_at(lines, line), position["character"])
+
+    spans = [(offset(e["range"]["start"]), offset(e["range"]["end"]), e["newText"]) for e in edits]
+    pieces, position = [], 0
+    for start, end, new in sorted(spans, key=lambda span: span[:2]):
+        if not position <= start <= end:
+            raise CreorError("The server's edits overlap, so nothing was renamed.")
+        if any(_CUTS_A_WORD.match(text, at) for at in (start, end)) and new == new_name:
+            raise CreorError("The file changed while the server answered. Ask again.")
+        pieces += [text[position:start], new]
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+class Lsp(_Lsp, ReadingTool[LspParams]):
+    def variant(self, arguments: dict[str, Any]) -> Tool[LspParams]:
+        words = (fold(str(value)) for key, value in arguments.items() if fold(key) == "operation")
+        return Rename() if "rename" in words else self
+
+    async def run(self, params: LspParams, context: Context) -> Result:
+        try:
+            return await _answer(params, context)
+        except Unavailable as error:
+            verb = "Not checked" if params.operation == "diagnostics" else "No answer"
+            raise CreorError(f"{verb}: {error}.") from error
+
+
+async def _answer(params: LspParams, context: Context) -> Result:
+    intel = context.intel
+    if not params.file_path:
+        places, gaps = await navigation.workspace_symbols(intel, params.query)
+        if gaps and not places:
+            raise Unavailable("; ".join(gaps))
+        notes = [f"[Incomplete: {gap}.]" for gap in gaps]
+        return await asyncio.to_thread(_listed, places, "symbol", context, None, notes)
+    path = context.workspace.resolve(params.file_path)
+    text = await readable_text(intel, path)
+    if params.operation == "diagnostics":
+        return await _diagnostics(intel, path, text, params.severity)
+    if params.operation == "symbols":
+        places = await navigation.document_symbols(intel, path)
+        places = [place for place in places if params.query.lower() in place.label.lower()]
+        return await asyncio.to_thread(_listed, places, "symbol", context, path, [])
+    spot = _spot(params, path, text)
+    if params.operation == "hover":
+        return await _hover(context, spot, text)
+    is_definition = params.operation == "definition"
+    places = await (navigation.definitions if is_definition else navigation.references)(intel, spot)
+    noun = params.operation.removesuffix("s")
+    return await asyncio.to_thread(_listed, places, noun, context, path, [])
+
+
+def _spot(params: LspParams, path: Path, text: str) -> Spot:
+    """Models miscount columns, so a name on the line counts for more."""
+    assert params.line
+    line = line_at(split_lines(text), params.line - 1)
+    if not params.query:
+        return Spot(path, params.line, params.column or 1)
+    whole_word = rf"(?<!\w){re.escape(params.query)}(?!\w)"
+    columns = [found.start() + 1 for found in re.finditer(whole_word, line)]
+    if not columns:
+        shown = line.strip()[:LINE_CHARS]
+        raise CreorError(f"`{params.query}` is not on line {params.line}, which is: {shown}")
+    column = min(columns, key=lambda column: abs(column - (params.column or 1)))
+    return Spot(path, params.line, column + params.query.rfind(".") + 1)
+
+
+async def _diagnostics(intel: Intel, path: Path, text: str, least: Severity) -> Result:
+    notes = []
+    try:
+        if not (language := intel.language_of(path)):
+            raise no_server_for(path)
+        texts = await asyncio.to_thread(intel.unsaved, language) | {path: text}
+        folder = language.folder_for(path, intel.workspace.root)
+        async with intel.server(language, folder) as server:
+            found, units = (await server.diagnose([path], texts))[path], server.units
+    except NoServer as error:
+        editor = intel.knowledge.editor
+        shown = await diagnostics_after_news(editor, [path], {}) if editor else {}
+        if not shown.get(path):
+            raise NoServer(f"{error}{', and the editor shows none' * bool(editor)}") from error
+        found, units, notes = shown[path], Units(), ["[From the editor, which may lag behind.]"]
+    problems = problems_in(intel.workspace.display(path), text, found, units, least)
+    problems.sort(key=lambda problem: get_args(Severity).index(problem.severity))
+    lines = [problem.describe() for problem in problems[:LISTED]] or ["No problems."]
+    notes += footnotes(cut=len(problems) - LISTED)
+    return Result("\n".join(lines + notes), plural(len(problems), "problem"))
+
+
+async def _hover(context: Context, spot: Spot, text: str) -> Result:
+    """It shows what the definition says, so that file must be readable too."""
+    with suppress(Refused):
+        for place in await navigation.definitions(context.intel, spot):
+            if place.path != spot.path and not _may_show(context, place.path, is_text=False):
+                raise CreorError("It is defined in a file that the rules do not allow reading.")
+    said = (await navigation.hover(context.intel, spot)).strip()[:_HOVER_CHARS]
+    line = line_at(split_lines(text), spot.line - 1).strip()[:LINE_CHARS]
+    where = f"{context.workspace.display(spot.path)}:{spot.line}:{spot.column}"
+    return Result(
+        f"{where}: {line}\n{said or 'Nothing is known there.'}", "found" if said else "nothing"
+    )
+
+
+def _may_show(context: Context, path: Path, *, is_text: bool) -> bool:
+    """Toolchains lie outside the workspace. A place there may be named, unless it is denied."""
+    root, gate = context.workspace.root, context.intel.gate
+    if path.is_relative_to(root):
+        return context.may_read(path, root)
+    return gate.may_read(path) if is_text else gate.paths.access(path.as_posix())[1]
+
+
+def _listed(
+    places: list[Place], noun: str, context: Context, asked: Path | None, notes: list[str]
+) -> Result:
+    @cache
+    def is_shown(path: Path) -> bool:
+        return path == asked or _may_show(context, path, is_text=False)
+
+    @cache
+    def lines_of(path: Path) -> list[str]:
+        may_read = path == asked or _may_show(context, path, is_text=True)
+        return split_lines(context.intel.text(path) or "") if may_read else []
+
+    shown, rows = [place for place in places if is_shown(place.path)], []
+    for path, position, units, label in shown[:LISTED]:
+        line = line_at(lines_of(path), position["line"])
+        column = units.characters(line, position["character"]) if line else position["character"]
+        if label:  # a symbol's range may start at its keyword
+            column = max(line.find(re.split("[ .]", label)[-1], column), column)
+        where = f"{context.workspace.display(path)}:{position['line'] + 1}:{column + 1}"
+        rows.append(": ".join(filter(None, [where, label, line.strip()[:LINE_CHARS]])))
+    withheld = len({place.path for place in places if not is_shown(place.path)})
+    notes = notes + footnotes(cut=len(shown) - LISTED, withheld=withheld)
+    return Result("\n".join((rows or [f"No {noun}s found."]) + notes), plural(len(shown), noun))

@@ -1,0 +1,147 @@
+"""What the model learns after a change, from real servers."""
+
+import venv
+
+import pytest
+
+from support.model import edits, runs, together, uses, writes
+from support.servers import REPORT, SHAPES, install_typescript
+
+
+@pytest.fixture
+def python(project):
+    return project.add({"shapes.py": SHAPES, "report.py": REPORT})
+
+
+def reported(run):
+    """For each report: where its problems are."""
+    checks = [event["check"] for event in run.of_type("diagnostics")]
+    assert not [gap for check in checks for gap in check["unchecked"]]
+    return [[f"{p['path']}:{p['line']}" for p in check["problems"]] for check in checks]
+
+
+def test_only_new_problems_are_told_and_only_once(python):
+    breaks = edits("shapes.py", "    return width * width", "    pass\n    return hieght")
+    run = python.turn(breaks, edits("shapes.py", "    pass\n", ""), flags=["--auto", "low"])
+    assert reported(run) == [["shapes.py:3"]]
+    told = str(python.model.requests[1]["messages"][-1])
+    assert "Name `hieght` used when not defined" in told
+    assert "return hieght" in told
+    assert "old_mistake" not in told
+
+
+def test_the_terminal_shows_a_tile(python):
+    python.model.will(edits("shapes.py", "width * width", "a * b"))
+    assert "● Diagnostics shapes.py · 2\n" in python.creor("exec", "--auto", "low", "go").stdout
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        edits("shapes.py", "width: int", "width: int, height: int"),
+        runs("sed -i 's/width: int/width: int, height: int/' shapes.py"),
+    ],
+)
+def test_a_caller_breaks(python, change):
+    assert reported(python.turn(change)) == [["report.py:3"]]
+
+
+@pytest.mark.parametrize("command", ["rm shapes.py", "mv shapes.py forms.py"])
+def test_a_module_that_goes_breaks_its_importers_and_takes_its_old_problems(python, command):
+    warm_up = edits("report.py", "(2)", "(3)")
+    assert reported(python.turn(warm_up, runs(command))) == [["report.py:1"]]
+
+
+def test_a_caller_behind_a_package_breaks(project):
+    files = {"geo/__init__.py": "from .shapes import area\n", "geo/shapes.py": SHAPES}
+    project.add(files | {"main.py": "from geo import (\n    area,\n)\n\narea(1)\n"})
+    assert reported(project.turn(edits("geo/shapes.py", "width: int", "width: int, h: int"))) == [
+        ["main.py:5"]
+    ]
+
+
+def test_a_new_module_can_be_imported(python):
+    uses_it = edits("report.py", "from shapes import", "from sizes import")
+    warm_up = edits("report.py", "(2)", "(3)")
+    assert (
+        reported(python.turn(warm_up, together(writes("sizes.py", "area = abs\n"), uses_it))) == []
+    )
+
+
+def test_the_projects_own_environment_is_used_and_followed(project):
+    venv.create(project / ".venv")
+    [packages] = (project / ".venv").glob("lib/*/site-packages")
+    run = project.turn(
+        writes("a.py", "import httpx\n"),
+        runs(f"touch {packages}/late.py"),
+        writes("b.py", "import late\n"),
+    )
+    assert reported(run) == [["a.py:1"]]
+
+
+def test_creors_own_packages_are_not_the_projects(project):
+    assert reported(project.turn(writes("a.py", "import pygls\n"))) == [["a.py:1"]]
+
+
+def test_of_many_users_the_affected_are_checked_and_the_rest_named(python):
+    python.add({f"a{n}.py": "import shapes\n" for n in range(70)})
+    run = python.turn(edits("shapes.py", "width: int", "width: int, height: int"))
+    [check] = [event["check"] for event in run.of_type("diagnostics")]
+    assert [problem["path"] for problem in check["problems"]] == ["report.py"]
+    assert "and 20 more, as a check takes the 50 files" in python.model.told
+
+
+def test_the_number_is_bounded(project):
+    run = project.turn(writes("a.py", "".join(f"missing_{n}\n" for n in range(90))))
+    assert len(reported(run)[0]) == 20
+    assert "90 new problems" in project.model.told
+    assert "[70 more.]" in project.model.told
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [b"x = 1\r\ny = 2\r\n", b"\xef\xbb\xbfx = 1\ny = 2\n", b"x = 1  # caf\xe9\x0c\ny = 2\n"],
+)
+def test_a_file_as_users_save_it_gives_the_same_place(project, saved):
+    run = project.add({"a.py": saved}).turn(edits("a.py", "y = 2", "y = 'é' + zed"))
+    [problem] = run.of_type("diagnostics")[0]["check"]["problems"]
+    assert (problem["line"], problem["column"]) == (2, 11)
+
+
+def test_an_unreadable_file_shows_in_no_report(python):
+    python.configure(permissions={"read": {"report.py": "deny"}})
+    assert reported(python.turn(edits("shapes.py", "width: int", "width: int, h: int"))) == []
+
+
+def test_a_missing_server_is_told_once_and_prose_never(project):
+    project.turn(writes("a.md", "x"), writes("A.java", "x"), writes("B.java", "x"))
+    told = str(project.model.requests[-1]["messages"])
+    assert told.count("Not checked") == 1
+    assert "Not checked: A.java, as no language server is set for .java" in told
+
+
+@pytest.mark.parametrize("kind", ["native", "tsserver"])
+def test_typescript(project, kind):
+    install_typescript(project, kind)
+    shapes = "export const area = (w: number) => w * w;\nconst old: string = 1;\n"
+    report = 'import { area } from "./shapes";\nconst face = "😀"; area(2);\n'
+    project.add({"tsconfig.json": "{}", "shapes.ts": shapes, "report.ts": report})
+    project.turn(edits("shapes.ts", "w * w", "w ** 2"), flags=["--auto", "low"])
+    assert "needs `creor trust`" in project.model.told
+
+    place = {"file_path": "report.ts", "line": 2, "column": 19}
+    run = project.turn(
+        uses("lsp", operation="references", **place),
+        edits("shapes.ts", "w ** 2", "w * w"),
+        uses(
+            "lsp", operation="rename", new_name="size", file_path="shapes.ts", line=1, query="area"
+        ),
+        edits("shapes.ts", "w: number", "w: number, h: number"),
+        uses("lsp", operation="symbols", query="size"),
+    )
+    assert run.statuses == ["ok"] * 5
+    assert "report.ts:2:19: " in run.of_type("tool_end")[0]["output"]
+    assert (project / "report.ts").read_text() == report.replace("area", "size")
+    problems = [p for event in run.of_type("diagnostics") for p in event["check"]["problems"]]
+    assert [(p["path"], p["line"], p["column"]) for p in problems] == [("report.ts", 2, 19)]
+    assert "shapes.ts:1:14: " in run.last["output"]

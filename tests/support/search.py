@@ -1,0 +1,26 @@
+"""The code index in this process, on real files."""
+
+from contextlib import contextmanager
+
+from creor.config.home import Home
+from creor.config.layers import load_config
+from creor.config.places import Places
+from creor.gate.verdicts import Gate
+from creor.intel.search.index import CodeIndex
+from creor.protocol.settings import Settings
+from creor.workspace.files import Workspace
+from creor.workspace.inventory import Inventory
+
+
+@contextmanager
+def searching(root, state):
+    """Gives a function from a query to its hits and gaps."""
+    home = Home(state, state)
+    inventory = Inventory(root, state)
+    index = CodeIndex(Workspace(root), inventory, home)
+    gate = Gate(Places(root, home), load_config(home, root), Settings())
+    try:
+        yield lambda query, limit=5: index.search(query, "", gate, lambda _: True, limit)[:2]
+    finally:
+        index.close()
+        inventory.close()

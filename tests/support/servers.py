@@ -1,0 +1,52 @@
+"""Puts language servers where a project's Creor finds them."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from support.project import CHECKOUT
+
+SHAPES = "def area(width: int) -> int:\n    return width * width\n\n\nprint(old_mistake)\n"
+REPORT = "from shapes import area\n\nprint(area(2))\n"
+
+
+def use_stub(project, fault, **settings):
+    """For `.x` files."""
+    script = shutil.copy(Path(__file__).with_name("stub_server.py"), project.folder)
+    stub = {"command": ["python3", str(script), fault], "extensions": ["x"]}
+    project.configure_user(lsp={"stub": stub}, **settings)
+    return project.add({"a.x": "one\ntwo\n"})
+
+
+def running_stubs(project):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            found += [process] * (str(project.folder / "stub_server.py") in process.cmdline())
+    return found
+
+
+def install_typescript(project, kind):
+    """As copies, since the sandbox does not show a checkout under /tmp."""
+    source, target = CHECKOUT / "node_modules", project / "node_modules"
+    packages, program, script = {
+        "native": (
+            {"typescript-7": "typescript", "@typescript": "@typescript"},
+            "tsc",
+            "typescript/bin/tsc",
+        ),
+        "tsserver": (
+            {name: name for name in ("typescript", "typescript-language-server")},
+            "typescript-language-server",
+            "typescript-language-server/lib/cli.mjs",
+        ),
+    }[kind]
+    for name, copy in packages.items():
+        shutil.copytree(source / name, target / copy)
+    (target / ".bin").mkdir()
+    (target / ".bin" / program).symlink_to(f"../{script}")
+    (target / script).chmod(0o755)
+    project.env["PATH"] += os.pathsep + str(Path(shutil.which("node")).resolve().parent)

@@ -1,0 +1,144 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from creor.config.schema import BUILT_IN_SERVERS
+from creor.intel.languages import BUILT_IN
+from creor.intel.problems import Edit, compare, problems_in
+from creor.intel.search.chunks import chunks, words
+from creor.intel.users import Users
+from creor.workspace.fuzzy import best_matches
+from creor.workspace.inventory import Inventory
+from creor.workspace.positions import Units
+from support.project import wait_for
+
+
+def new_lines(before, after):
+    """Each line with `!` has a problem, and all have the same message."""
+
+    def problems(text):
+        starts = [
+            {"line": n, "character": 0} for n, line in enumerate(text.split("\n")) if "!" in line
+        ]
+        found = [{"range": {"start": start}, "message": "bad"} for start in starts]
+        return problems_in("f", text, found, Units(), "error")
+
+    came, _ = compare(problems(before), problems(after), {"f": Edit(before, after)})
+    return [problem.line for problem in came]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "new"),
+    [
+        ("a\nb!\n", "x\ny\na\nb!\n", []),
+        ("a\nb!\n", "a\nc!\n", []),
+        ("a!\nb\nc\nd\n", "b\nc\nd\n  a!\n", []),
+        ("a!\nb\n", "a!\nb\na!\n", [3]),
+        ("a!\nb\nc\n", "a\nb\nc!\n", [3]),
+    ],
+)
+def test_which_problems_are_new(before, after, new):
+    assert new_lines(before, after) == new
+
+
+LINES = st.lists(st.sampled_from(["a", "b", "", "a!", "b!"]), max_size=12)
+
+
+@given(LINES, st.lists(st.tuples(st.integers(0, 12), st.sampled_from(["a", "x", "", "n!"]))))
+def test_inserted_lines_bring_only_their_own_problems(lines, insertions):
+    after = list(lines)
+    for index, line in insertions:
+        after.insert(index, line)
+    new = new_lines("\n".join([*lines, ""]), "\n".join([*after, ""]))
+    assert [after[number - 1] for number in new] == ["n!"] * after.count("n!")
+
+
+@given(st.text("aé😀\u2028", max_size=8), st.sampled_from(["utf-8", "utf-16", "utf-32"]))
+def test_positions_go_there_and_back(line, encoding):
+    units = Units(encoding)
+    assert [units.characters(line, units.width(line[:n])) for n in range(len(line))] == [
+        *range(len(line))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("changed", "user", "text"),
+    [
+        ("p/shapes.py", "a.py", "\ufeffimport p.shapes as s"),
+        ("p/shapes.py", "p/a.py", "def f():\n    from . import (\n  x,\n  shapes)"),
+        ("p/__init__.py", "p/q/a.py", "from .. import x"),
+        ("my-shapes.ts", "a.ts", 'import {\n a,\n} from "./my-shapes.js";'),
+        ("geo/index.ts", "a.ts", "const geo = require('./geo')"),
+        ("geo/area.go", "main.go", 'import (\n\t"fmt"\n\t"x.org/m/geo"\n)'),
+        ("geo/area.go", "geo/other.go", "package geo"),
+        ("src/shapes.rs", "src/main.rs", "fn main() { shapes::area(1); }"),
+        ("inc/shapes.h", "a.c", '#include "inc/shapes.h"'),
+    ],
+)
+def test_users_are_found_by_their_imports(project, changed, user, text):
+    suffix = os.path.splitext(user)[1]
+    project.add({changed: "", user: text, f"else/no{suffix}": "import other\nshapes = geo"})
+    inventory = Inventory(project.root, project.state)
+    assert Users(project.root, inventory, [suffix]).of({changed: Edit("", "x")}, {}, 9) == [user]
+    inventory.close()
+
+
+@pytest.mark.parametrize("inotify", [True, False])
+def test_the_inventory_follows_the_disk(project, inotify):
+    project.add({"a/b/c": "", "d": "", "e": "", "f.log": ""})
+    inventory = Inventory(project.root, project.state, inotify=inotify)
+    follower, seen = inventory.follow(), {}
+    shutil.move(project / "a", project / "z")
+    (project / "d").unlink()
+    project.add({"d/new": "", "e": "more", ".gitignore": "*.log\n"})
+    expected = dict.fromkeys(["a/b/c", "d", "f.log"], "deleted") | {"e": "changed"}
+    expected |= dict.fromkeys(["z/b/c", "d/new", ".gitignore"], "created")
+    wait_for(lambda: seen.update(inventory.changes(follower) | seen) or seen == expected)
+    project.add({"z/b/later": ""})
+    wait_for(lambda: inventory.files().keys() == {"z/b/c", "z/b/later", "d/new", "e", ".gitignore"})
+    inventory.close()
+
+
+def test_identifiers_are_split():
+    assert words("parseHTTPHeader2 retry_once größe_x") == [
+        *("parse", "http", "header", "2", "retry", "once", "größe", "x")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "names"),
+    [
+        ("a.py", "x = 1\nclass A:\n    # why\n    async def f(self): ...\n", ["", "A", "A.f"]),
+        (
+            "a.ts",
+            "export const f = (a) => 1\nclass B {\n  go(x: T): U {\n if (x) {\n",
+            ["f", "B", "B.go"],
+        ),
+        ("a.go", "func (s *S) Run() {\n}\ntype T struct {\n", ["Run", "T"]),
+        ("a.rs", "pub(crate) fn go() {}\n", ["go"]),
+        ("a.c", "static int *find(char *s) {\n", ["find"]),
+        ("a.md", "# One\ntext\n## Two\n", ["One", "Two"]),
+    ],
+)
+def test_chunks_are_cut_at_definitions(name, text, names):
+    assert [chunk.name for chunk in chunks(name, text)] == names
+
+
+@pytest.mark.parametrize(
+    ("query", "ranked"),
+    [
+        ("app", ["src/App.tsx", "src/app_test.py", "app/wrapper.py"]),
+        ("src test", ["src/app_test.py"]),
+        ("wrapepr", ["app/wrapper.py"]),
+        ("[^\\", []),
+    ],
+)
+def test_fuzzy_names(query, ranked):
+    assert best_matches(query, ["app/wrapper.py", "src/app_test.py", "src/App.tsx"]) == ranked
+
+
+def test_the_schema_knows_the_built_in_servers():
+    assert tuple(language.server for language in BUILT_IN) == BUILT_IN_SERVERS
