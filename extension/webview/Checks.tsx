@@ -32,7 +32,10 @@ function Problems({ check, landed }: { check: Check; landed: boolean }) {
 }
 
 export function CheckResult({ check }: { check: Check }) {
-  const summary = visible(check.summary.replace(/^./, (first) => first.toUpperCase()));
+  const first = check.problems[0]?.message.split("\n")[0];
+  // The list below has the message.
+  const short = first ? check.summary.replace(`: ${first}`, ":").replace(":;", ";") : check.summary;
+  const summary = visible(short.replace(/^./, (first) => first.toUpperCase()));
   return (
     <div class={`check ${check.state}`} role="status">
       <p>

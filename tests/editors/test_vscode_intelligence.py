@@ -24,7 +24,8 @@ def test_a_card_warns_while_the_file_is_untouched(project, start_vscode):
     expect(code.composer).to_have_value("add a height in @shapes.py ")
     code.composer.press("Enter")
 
-    expect(code.card).to_contain_text("1 new problem: Name `hieght` used when not defined")
+    expect(code.card).to_contain_text("1 new problem:")
+    expect(code.card).to_contain_text("shapes.py:2 Name `hieght` used when not defined")
     expect(code.card).not_to_contain_text("old_mistake")
     assert project.files() == before
     code.screenshot("check")

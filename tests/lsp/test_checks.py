@@ -3,7 +3,7 @@
 import pytest
 
 from support.editor import RICH, Editor
-from support.model import edits, together, uses, writes
+from support.model import edits, runs, together, uses, writes
 from support.servers import REPORT, SHAPES, use_stub
 
 
@@ -94,6 +94,18 @@ def test_the_prompt_for_a_new_file_has_the_check(project):
     assert "1 new problem" in editor.choose("Send problems back")
     editor.finish()
     assert "a.py:1:7" in project.model.told
+
+
+def test_what_a_stopped_turn_changed_is_told_in_the_next(python):
+    editor = Editor(python, RICH)
+    editor.chat(together(edits("shapes.py", "* width", "* h"), runs("touch a")))
+    editor.answer("allow")
+    editor.card()
+    editor.command("creor.cancel")
+    editor.finish()
+    editor.chat()
+    editor.finish()
+    assert "1 new problem since your changes" in python.model.told
 
 
 def test_a_slow_server_delays_no_card(project):

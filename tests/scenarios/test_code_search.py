@@ -70,6 +70,13 @@ def test_it_searches_unsaved_text(project):
     assert project.model.told == "net.py:1-1 quota\n1\tdef quota(): pass"
 
 
+def test_the_editor_is_shown_progress(project):
+    editor = Editor(project.add({f"m{n}.py": NET for n in range(150)}), RICH)
+    editor.chat(asks("backoff"))
+    editor.finish()
+    assert editor.sent("window/workDoneProgress/create")
+
+
 def test_a_damaged_index_is_built_again(project):
     project.add({"net.py": NET}).turn(asks("backoff"))
     [path] = project.state.glob("index/*/*.sqlite")

@@ -26,6 +26,7 @@ class Diagnoser:
 
     def __init__(self) -> None:
         self._before: dict[Path, str | None] = {}  # the journal's versions, for what is unreported
+        self._turn: Turn | None = None
         self._last_step = 0
         self._running: asyncio.Task[Outcome] | None = None
         self._is_behind = False
@@ -34,7 +35,9 @@ class Diagnoser:
 
     async def begin(self, turn: Turn) -> None:
         editor = turn.project.knowledge.editor
-        self._last_step = 0
+        if self._turn and await self._take_in_steps(self._turn, turn.intel):  # it was stopped
+            await self.close()
+        self._turn, self._last_step = turn, 0
         self._watch = EditorWatch(editor, await editor.diagnostics([])) if editor else None
 
     async def close(self) -> None:
@@ -47,7 +50,8 @@ class Diagnoser:
         """Before each request. A check that is slow goes on, and is reported at a later one."""
         intel = turn.intel
         has_changed = await self._take_in_steps(turn, intel)
-        if has_changed or await self._is_outdated(intel):
+        is_owed = self._before and not self._running
+        if has_changed or is_owed or await self._is_outdated(intel):
             await self.close()
             self._running = asyncio.create_task(self._check(turn, intel, dict(self._before)))
         edits: dict[Path, Edit] = {}

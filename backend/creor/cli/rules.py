@@ -95,6 +95,7 @@ def _described(config: Config) -> dict[str, Any]:
         },
         # By name alone: their variables and headers can hold keys.
         "mcp": sorted({name for o in layers[: 1 + config.trusted] for name in o.settings.mcp}),
+        "lsp": {name: each.enabled for name, each in config.language_servers.items()},
         "timeouts": config.timeouts.model_dump(),
         "ignored_until_trusted": ignored,
     }

@@ -1,6 +1,7 @@
 """Finds the problems that a change brings, by showing a server the texts on both sides of it."""
 
 import asyncio
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,13 +15,14 @@ from creor.intel.server import Server
 from creor.intel.servers import NoServer, command_for, no_server_for
 from creor.intel.service import MAX_TEXT_CHARS, Intel
 from creor.intel.users import is_import, module_name
-from creor.protocol.base import plural
+from creor.protocol.base import describe_error, plural
 from creor.protocol.changes import ChangeSet, Content
 from creor.protocol.checks import Check, Problem
 
 MAX_CHANGED = 50
 MAX_USERS = 50
 TOO_MANY = f"a check takes {MAX_CHANGED} changed files"
+_logger = logging.getLogger(__name__)
 
 
 @dataclass
@@ -107,6 +109,14 @@ class _Comparison:
         self._others: dict[Path, str] = {}  # unsaved buffers, and the users
 
     async def run(self) -> None:
+        """A check that fails must cost the turn nothing."""
+        try:
+            await self._run()
+        except Exception as error:
+            _logger.exception("A check failed")
+            self._findings.skip(f"the check failed ({describe_error(error)})", *self._named)
+
+    async def _run(self) -> None:
         by_folder: defaultdict[Path, list[Path]] = defaultdict(list)
         for path in await asyncio.to_thread(self._gather):
             by_folder[self._language.folder_for(path, self._root)].append(path)

@@ -27,6 +27,7 @@ class Language:
     settings: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
     enabled: bool = True
+    knows_closed_files: bool = True
 
     def id_of(self, path: Path) -> str | None:
         return self.ids.get(path.suffix.lower())
@@ -121,6 +122,7 @@ BUILT_IN = (
         "clangd",
         _ids(c="c h", cpp="cc cpp cxx hh hpp hxx"),
         _on_path("clangd --use-dirty-headers --background-index=false --log=error"),
+        knows_closed_files=False,  # its index of them would be written into the project
         runs_project_code=False,
     ),
     Language("zls", _ids(zig="zig"), _on_path("zls"), ("build.zig",)),

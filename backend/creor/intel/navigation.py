@@ -10,6 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from creor.intel.checking import MAX_USERS
+from creor.intel.problems import Edit
 from creor.intel.rpc import Unavailable
 from creor.intel.server import Json, Server, as_sent
 from creor.intel.servers import NoServer, no_server_for
@@ -24,6 +26,7 @@ _SYMBOL_KINDS = (  # noqa: SIM905
     "type-parameter"
 ).split()
 _SERVERS_FOR_SYMBOLS = 4
+_ABOUT_ALL_USES = ("textDocument/references", "textDocument/rename")
 
 
 class Spot(NamedTuple):
@@ -94,6 +97,8 @@ async def _ask(
 ) -> Any:
     """A server that reads a file itself may count its BOM, or decode it another way."""
     server.show(texts)
+    if method in _ABOUT_ALL_USES and not server.language.knows_closed_files:
+        await _open_users(intel, server, texts, params)
     answer = await server.request(method, params)
 
     def unusual_files() -> dict[Path, str]:
@@ -109,6 +114,25 @@ async def _ask(
         return answer
     server.show(texts | unusual)
     return await server.request(method, params)
+
+
+async def _open_users(intel: Intel, server: Server, texts: dict[Path, str], params: Json) -> None:
+    """Those of the file that is asked about, and of the one that declares the symbol."""
+    place = {key: params[key] for key in ("textDocument", "position")}
+    declared = await server.request("textDocument/declaration", place)
+    root = intel.workspace.root
+
+    def load() -> dict[Path, str]:
+        paths = [path for uri in _uris([place, declared]) if (path := path_of(uri))]
+        names = {intel.workspace.display(p): Edit("", "") for p in paths if root in p.parents}
+        users = intel.users(server.language).of(names, {}, MAX_USERS)
+        if len(users) > MAX_USERS:
+            raise Unavailable(f"over {MAX_USERS} files may use it, too many for this server")
+        readable = filter(intel.may_read, (root / name for name in [*names, *users]))
+        return {path: text for path in readable if (text := intel.text(path))}
+
+    texts.update(await asyncio.to_thread(load) | texts)
+    await server.diagnose(list(texts), texts)  # returns once it has parsed them
 
 
 def _uris(value: Any) -> Iterator[str]:

@@ -100,7 +100,7 @@ class Servers:
                 if not self._is_alive(running):
                     await self._fail(seat, str(error))
                 raise
-            except (LookupError, TypeError, AttributeError) as error:
+            except (LookupError, TypeError, AttributeError, ValueError) as error:
                 raise await self._fail(seat, f"{language.server} gave a bad answer") from error
 
     async def close(self) -> None:

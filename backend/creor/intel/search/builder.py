@@ -115,6 +115,8 @@ class Builder:
         """False when a later query has cut in. Its files come before any more vectors."""
         gate = rounds[-1].gate
         self._find_stale(gate)
+        if len(self._stale) > _BATCH:
+            self._next_report = 0
         while self._stale:
             self._report(f"indexing: {plural(len(self._stale), 'file')} to go")
             batch = [self._stale.popitem() for _ in range(min(_BATCH, len(self._stale)))]
