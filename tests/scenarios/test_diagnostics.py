@@ -68,6 +68,37 @@ def test_a_new_module_can_be_imported(python):
     )
 
 
+def test_a_warm_server_follows_folders_that_come_and_go(project):
+    project.add({"p/__init__.py": "", "p/a.py": SHAPES, "p/b.py": "from .a import area\narea(1)\n"})
+    run = project.turn(
+        edits("p/b.py", "(1)", "(2)"),
+        together(writes("p/s/__init__.py", "X = 1\n"), writes("p/c.py", "from .s import X\n")),
+        runs("mv p q"),
+        edits("q/a.py", "width: int", "width: int, h: int"),
+    )
+    assert reported(run) == [["q/b.py:2"]]
+
+
+def test_a_moved_packages_old_problems_are_not_new(project):
+    project.add({"p/__init__.py": "", "p/a.py": SHAPES, "p/b.py": "from .a import area\narea()\n"})
+    assert reported(project.turn(runs("mkdir src; mv p src"))) == []
+
+
+def test_a_file_that_ty_excludes_is_not_taken_for_clean(project):
+    project.add({"pyproject.toml": '[tool.ty.src]\nexclude = ["tests"]\n', "tests/t.py": "x = 1\n"})
+    asks = uses("lsp", operation="diagnostics", file_path="tests/t.py")
+    run = project.turn(edits("tests/t.py", "1", "(nope"), asks)
+    [check] = [event["check"] for event in run.of_type("diagnostics")]
+    assert check["summary"] == "not checked: tests/t.py, as the settings of ty exclude it"
+    assert run.last["output"] == "Not checked: the settings of ty exclude it."
+
+
+def test_a_subfolders_environment_is_used(project):
+    venv.create(project / "backend/.venv")
+    next((project / "backend/.venv").glob("lib/*/site-packages")).joinpath("dep.py").touch()
+    assert reported(project.turn(writes("backend/app/a.py", "import dep\n"))) == []
+
+
 def test_the_projects_own_environment_is_used_and_followed(project):
     venv.create(project / ".venv")
     [packages] = (project / ".venv").glob("lib/*/site-packages")

@@ -52,6 +52,16 @@ def test_diagnostics_by_severity(project):
     [
         ({"operation": "hover", "file_path": "shapes.py"}, "hover needs line, and column or query"),
         ({"operation": "hover", "file_path": "shapes.py", "line": 99, "column": 1}, "only 5 lines"),
+        (
+            {
+                "operation": "rename",
+                "file_path": "shapes.py",
+                "line": 1,
+                "column": 5,
+                "new_name": "class",
+            },
+            "`class` cannot be a name",
+        ),
         ({"operation": "diagnostics", "file_path": "shape.py"}, "Did you mean: shapes.py"),
         ({"operation": "symbols", "file_path": "notes.txt"}, "no language server is set for .txt"),
     ],
@@ -82,6 +92,13 @@ def test_a_rename_is_an_edit_like_any_other(python):
     assert python.files() == {n: data.replace(b"area", b"size") for n, data in before.items()}
     python.creor("undo")
     assert python.files() == before
+
+
+def test_mentions_that_the_server_misses_are_listed(python):
+    python.add({"all.py": 'from shapes import area\n\nNAMES = ["area"]\n', "notes.md": "area"})
+    asks = uses("lsp", operation="references", file_path="shapes.py", line=1, column=6)
+    for end in python.turn(asks, RENAME).of_type("tool_end"):
+        assert end["output"].endswith('may or may not mean it:]\nall.py:3: NAMES = ["area"]')
 
 
 def test_a_rename_sees_earlier_edits_of_its_reply(python):

@@ -69,6 +69,8 @@ def test_positions_go_there_and_back(line, encoding):
     [
         ("p/shapes.py", "a.py", "\ufeffimport p.shapes as s"),
         ("p/shapes.py", "p/a.py", "def f():\n    from . import (\n  x,\n  shapes)"),
+        ("p/shapes.py", "a.py", "from p import (\n  x,  # noqa (old)\n  shapes)"),
+        ("p/shapes.py", "a.py", "from p import x, \\\r\n  shapes"),
         ("p/__init__.py", "p/q/a.py", "from .. import x"),
         ("my-shapes.ts", "a.ts", 'import {\n a,\n} from "./my-shapes.js";'),
         ("geo/index.ts", "a.ts", "const geo = require('./geo')"),
@@ -103,7 +105,7 @@ def test_the_inventory_follows_the_disk(project, inotify):
 
 
 def test_identifiers_are_split():
-    assert words("parseHTTPHeader2 retry_once größe_x") == [
+    assert words("parseHTTPHeader2 retry_once größeX") == [
         *("parse", "http", "header", "2", "retry", "once", "größe", "x")
     ]
 

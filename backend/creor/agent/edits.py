@@ -50,7 +50,8 @@ async def run_edits(turn: Turn, calls: list[Call]) -> None:
         outcome = _Outcome(proposed, accepted, [], decision)
         results = await _land(turn, [changes for _, changes in parts], outcome, [])
         for (call, _), result in zip(parts, results, strict=True):
-            turn.finish(call.id, result)
+            remarks = call.remarks if result.status == "ok" else ()
+            turn.finish(call.id, replace(result, text="\n".join([result.text, *remarks])))
 
     await to_the_end(land())
 
@@ -64,10 +65,10 @@ async def _prepare(turn: Turn, call: Call, shared: Draft) -> tuple[Call, ChangeS
     assert isinstance(call.tool, EditingTool)
     draft = Draft(turn.project.workspace, below=shared)
     try:
-        await call.tool.prepare(call.params, draft, turn.context_for(call.tool.name))
+        remarks = await call.tool.prepare(call.params, draft, turn.context_for(call.tool.name))
     except (CreorError, OSError) as error:
         return failed(describe_error(error))
-    return await asyncio.to_thread(_take_up, turn, call, draft)
+    return await asyncio.to_thread(_take_up, turn, replace(call, remarks=remarks), draft)
 
 
 def _take_up(turn: Turn, call: Call, draft: Draft) -> tuple[Call, ChangeSet] | Result:

@@ -37,6 +37,7 @@ class Call:
     params: Any
     effects: list[Effect]
     target: str
+    remarks: Sequence[str] = ()
 
 
 @dataclass

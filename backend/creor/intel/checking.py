@@ -93,6 +93,10 @@ async def check_edits(intel: Intel, edits: Mapping[Path, Edit], *, landed: bool)
     return findings
 
 
+def _is_about_import(problem: Problem) -> bool:
+    return is_import(problem.source_line) or "import" in problem.message
+
+
 class _Comparison:
     """Of one language's files."""
 
@@ -171,8 +175,10 @@ class _Comparison:
             came = certain
             gone = {name for name, edit in self._named.items() if edit.after is None}
             self._findings.fixed += sum(problem.path not in gone for problem in went)
-        self._findings.new += came
-        self._findings.any_checked = True
+        # A moved file's old side may not have found its imports, which hides its old problems.
+        old_texts = {edit.before for edit in self._named.values() if edit.after is None}
+        moved = {n for n, e in self._named.items() if e.before is None and e.after in old_texts}
+        self._findings.new += [p for p in came if p.path not in moved or _is_about_import(p)]
 
     async def _problems(
         self, server: Server, paths: list[Path], *, is_after: bool
@@ -185,7 +191,12 @@ class _Comparison:
             # An empty document hides a file that is on disk, and is not on this side.
             if text is not None or is_after != self._landed:
                 texts[path] = text or ""
-        found = await server.diagnose([path for path in paths if path not in absent], texts)
+        asked = [path for path in paths if path not in absent]
+        found = await server.diagnose(asked, texts)
+        if is_after:
+            if passed_over := [self._name_of(path) for path in asked if path not in found]:
+                self._findings.skip(server.passes_over, *passed_over)
+            self._findings.any_checked |= bool(found) or not asked
         return [
             problem
             for path, each in found.items()
@@ -201,6 +212,6 @@ class _Comparison:
         return [
             problem
             for problem in problems
-            if not (is_import(problem.source_line) or "import" in problem.message)
+            if not _is_about_import(problem)
             or modules.isdisjoint(re.findall(r"[\w-]+", problem.message))
         ]

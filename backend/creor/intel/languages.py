@@ -28,6 +28,7 @@ class Language:
     environment: dict[str, str] = field(default_factory=dict)
     enabled: bool = True
     knows_closed_files: bool = True
+    sure_error: str = ""  # a text that it reports on, unless it passes over the file
 
     def id_of(self, path: Path) -> str | None:
         return self.ids.get(path.suffix.lower())
@@ -86,9 +87,10 @@ def _ids(**suffixes: str) -> dict[str, str]:
 BUILT_IN = (
     Language(
         "ty",
-        _ids(python="py pyi"),
+        _ids(python="py pyi pyw"),
         _ty,
-        ("pyproject.toml", "ty.toml", "setup.py"),
+        ("pyproject.toml", "ty.toml", "setup.py", ".venv/pyvenv.cfg", "venv/pyvenv.cfg"),
+        sure_error="\n)\n",
         runs_project_code=False,
         initialization={"untrustedWorkspace": True, "logLevel": "error"},
     ),

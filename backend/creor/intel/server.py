@@ -49,9 +49,14 @@ class Server:
         self._open: dict[Path, tuple[str, int]] = {}
         self._versions = itertools.count(1)
         self._pushed: dict[Path, tuple[int, list[Json]]] = {}
+        self._looked_at: set[Path] = set()
         self._pushes_versions: bool | None = None
         self._not_ready: str | None = None
         self._news: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    @property
+    def passes_over(self) -> str:
+        return f"the settings of {self.language.server} exclude it"
 
     @property
     def channel(self) -> Channel:
@@ -90,6 +95,8 @@ class Server:
 
     def files_changed(self, changes: Mapping[Path, Change]) -> None:
         events = [{"uri": p.as_uri(), "type": _CHANGE_KINDS[kind]} for p, kind in changes.items()]
+        if any(path.suffix == ".toml" for path in changes):  # it may exclude other files now
+            self._looked_at.clear()
         if events:
             self.channel.notify("workspace/didChangeWatchedFiles", {"changes": events})
 
@@ -125,7 +132,20 @@ class Server:
     async def diagnose(
         self, paths: Sequence[Path], texts: Mapping[Path, str]
     ) -> dict[Path, list[Json]]:
-        """`texts` holds each of `paths`: to some servers an unopened file looks clean."""
+        """`texts` holds each of `paths`. A file that the server passes over is left out."""
+        found = await self._diagnose(paths, texts)
+        if not self.language.sure_error:
+            return found
+        self._looked_at.update(path for path in paths if found[path])
+        if doubted := [path for path in paths if path not in self._looked_at]:
+            broken = {path: self.language.sure_error + texts[path] for path in doubted}
+            tried = await self._diagnose(doubted, {**texts, **broken})
+            self._looked_at.update(path for path in doubted if tried[path])
+        return {path: each for path, each in found.items() if path in self._looked_at}
+
+    async def _diagnose(
+        self, paths: Sequence[Path], texts: Mapping[Path, str]
+    ) -> dict[Path, list[Json]]:
         commands = (self._capabilities.get("executeCommandProvider") or {}).get("commands", ())
         if self._capabilities.get("diagnosticProvider") is not None:
             ask = self._pull

@@ -88,7 +88,7 @@ class Servers:
                 async with asyncio.timeout(seconds):
                     follower = await asyncio.shield(running.started)
                     news = await to_the_end(
-                        asyncio.to_thread(self._inventory.changes, follower, changed)
+                        asyncio.to_thread(self._inventory.changes_with_folders, follower, changed)
                     )
                     running.server.files_changed({self._root / n: c for n, c in news.items()})
                     yield running.server

@@ -15,7 +15,7 @@ from creor.workspace.lines import changed_spans, split_lines
 _READ_BYTES = 2**16
 _IMPORT = re.compile(
     r"""^[ \t]*(?:from|import|(?:pub\S* )?(?:use|mod)|using|\#[ \t]*include|require\w*)\b
-        [^\n({]{0,500}(?:[({][^)}]{0,2000})?
+        (?:\\\r?\n|[^\n({]){0,2000}+(?:[({](?:\#.*|//.*|[^)}]){0,8000}+)?
       | \b(?:from|require|import)[ (]{0,2}["'][^"'\n]{1,500}
       | \b\w{1,100}+(?=::)""",
     re.MULTILINE | re.VERBOSE,

@@ -140,8 +140,10 @@ class ReadingTool(Tool[P]):
 class EditingTool(Tool[P]):
     changes_as: ClassVar[str | None] = None  # the tool whose rules judge its changes, if another
 
-    async def prepare(self, params: P, draft: Draft, context: Context) -> None:
+    async def prepare(self, params: P, draft: Draft, context: Context) -> list[str]:
+        """Gives remarks for the model, should the edit land."""
         await asyncio.to_thread(self.propose, params, draft, context)
+        return []
 
     def propose(self, params: P, draft: Draft, context: Context) -> None:
         """Makes the edit in the draft. A tool that must await overrides `prepare` instead."""

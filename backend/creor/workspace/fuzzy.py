@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 
 _SEPARATORS = "/_-. "
-_TYPO_SCORE = 80
+_LETTERS_FOR_A_TYPO = 4
 
 
 def best_matches(query: str, names: Collection[str]) -> list[str]:
@@ -20,11 +20,13 @@ def best_matches(query: str, names: Collection[str]) -> list[str]:
     if found or not words:
         return sorted(found, key=lambda n: (sum(_cost(word, n) for word in words), len(n), n))
 
-    from rapidfuzz import fuzz, process
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
 
     stems = {name: name.rpartition("/")[2].partition(".")[0].lower() for name in names}
     stem = "".join(words).rpartition("/")[2].partition(".")[0]
-    near = process.extract(stem, stems, scorer=fuzz.ratio, score_cutoff=_TYPO_SCORE, limit=None)
+    typos = min(len(stem) // _LETTERS_FOR_A_TYPO, 2)
+    near = process.extract(stem, stems, scorer=OSA.distance, score_cutoff=typos, limit=None)
     return [name for _, _, name in near]
 
 

@@ -21,8 +21,9 @@ Change = Literal["created", "changed", "deleted"]
 class Follower:
     """One reader's place in the stream of changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, folders: set[str]) -> None:
         self.existed: dict[str, bool] = {}  # by changed name: whether it did at the last look
+        self.folders = folders  # as its reader last knew them
 
 
 def _stamp(status: os.stat_result) -> str:
@@ -51,7 +52,7 @@ class Inventory:
     def follow(self) -> Follower:
         with self._lock:
             self._catch_up()
-            self._followers.add(follower := Follower())
+            self._followers.add(follower := Follower(set(self._folders)))
             return follower
 
     def unfollow(self, follower: Follower) -> None:
@@ -66,6 +67,16 @@ class Inventory:
                 name: "deleted" if name not in self._files else "changed" if was else "created"
                 for name, was in existed.items()
             }
+
+    def changes_with_folders(self, follower: Follower, hints: Iterable[str]) -> dict[str, Change]:
+        files = self.changes(follower, hints)
+        if set(files.values()) <= {"changed"}:
+            return files
+        with self._lock:
+            old, follower.folders = follower.folders, set(self._folders)
+        folders: dict[str, Change] = dict.fromkeys(sorted(old - follower.folders), "deleted")
+        folders.update(dict.fromkeys(sorted(follower.folders - old), "created"))
+        return folders | files
 
     def close(self) -> None:
         self._closed = True

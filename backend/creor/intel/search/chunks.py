@@ -40,9 +40,15 @@ def words(text: str) -> list[str]:
     return [
         word.lower()
         for identifier in _IDENTIFIER.findall(text)
-        for word in (_WORD.findall(identifier) if identifier.isascii() else identifier.split("_"))
+        for word in (_WORD.findall(identifier) if identifier.isascii() else _split(identifier))
         if word
     ]
+
+
+def _split(identifier: str) -> list[str]:
+    """For letters whose case a pattern cannot tell."""
+    pairs = pairwise(f"_{identifier}")
+    return "".join("_" * (a.islower() and b.isupper()) + b for a, b in pairs).split("_")
 
 
 def chunks(name: str, text: str) -> Iterator[Chunk]:

@@ -1,4 +1,5 @@
 import asyncio
+import keyword
 import re
 from contextlib import suppress
 from functools import cache
@@ -21,6 +22,7 @@ from creor.protocol.checks import Severity
 from creor.protocol.effects import Effect, ReadPath
 from creor.protocol.tool_names import fold
 from creor.tools.base import Context, EditingTool, Params, ReadingTool, Result, Tool
+from creor.tools.code.mentions import other_mentions
 from creor.tools.files.listing import footnotes
 from creor.workspace.draft import Draft
 from creor.workspace.files import Workspace
@@ -93,10 +95,13 @@ class Rename(_Lsp, EditingTool[LspParams]):
     title = "Rename"
     changes_as = "edit"
 
-    async def prepare(self, params: LspParams, draft: Draft, context: Context) -> None:
+    async def prepare(self, params: LspParams, draft: Draft, context: Context) -> list[str]:
         path = context.workspace.resolve(params.file_path or "")
-        spot = _spot(params, path, await asyncio.to_thread(draft.text, path))
-        new_name = params.new_name.strip()
+        spot = _spot(params, path, text := await asyncio.to_thread(draft.text, path))
+        new_name, is_python = params.new_name.strip(), path.suffix.startswith(".py")
+        is_name = new_name.isidentifier() and not keyword.iskeyword(new_name)
+        if len(new_name.split()) > 1 or (is_python and not is_name):
+            raise CreorError(f"`{new_name}` cannot be a name.")
         try:
             edits, units = await navigation.rename(context.intel, spot, new_name, draft.texts())
         except Unavailable as error:
@@ -115,6 +120,7 @@ class Rename(_Lsp, EditingTool[LspParams]):
                 draft.write(other, _edited(draft.text(other), each, units, new_name))
 
         await asyncio.to_thread(write)
+        return await other_mentions(context, spot, text, draft.texts(), ())
 
 
 def _edited(text: str, edits: list[Json], units: Units, new_name: str) -> str:
@@ -171,8 +177,10 @@ async def _answer(params: LspParams, context: Context) -> Result:
         return await _hover(context, spot, text)
     is_definition = params.operation == "definition"
     places = await (navigation.definitions if is_definition else navigation.references)(intel, spot)
+    listed = {(place.path, place.position["line"] + 1) for place in places}
+    notes = [] if is_definition else await other_mentions(context, spot, text, {}, listed)
     noun = params.operation.removesuffix("s")
-    return await asyncio.to_thread(_listed, places, noun, context, path, [])
+    return await asyncio.to_thread(_listed, places, noun, context, path, notes)
 
 
 def _spot(params: LspParams, path: Path, text: str) -> Spot:
@@ -198,7 +206,9 @@ async def _diagnostics(intel: Intel, path: Path, text: str, least: Severity) -> 
         texts = await asyncio.to_thread(intel.unsaved, language) | {path: text}
         folder = language.folder_for(path, intel.workspace.root)
         async with intel.server(language, folder) as server:
-            found, units = (await server.diagnose([path], texts))[path], server.units
+            if path not in (answers := await server.diagnose([path], texts)):
+                raise Unavailable(server.passes_over)
+            found, units = answers[path], server.units
     except NoServer as error:
         editor = intel.knowledge.editor
         shown = await diagnostics_after_news(editor, [path], {}) if editor else {}
