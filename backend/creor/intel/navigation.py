@@ -14,7 +14,7 @@ from creor.intel.checking import MAX_USERS
 from creor.intel.problems import Edit
 from creor.intel.rpc import Unavailable
 from creor.intel.server import Json, Server, as_sent
-from creor.intel.servers import NoServer, no_server_for
+from creor.intel.servers import NoServer
 from creor.intel.service import Intel
 from creor.protocol.base import CreorError, plural
 from creor.workspace.lines import bare, split_lines
@@ -151,13 +151,9 @@ async def _source(
     text = drafts[path] if path in drafts else await readable_text(intel, path)
     async with AsyncExitStack() as stack:
         try:
-            if not (language := intel.language_of(path)):
-                raise no_server_for(path)
-            texts = await asyncio.to_thread(intel.unsaved, language)
-            texts |= {other: draft for other, draft in drafts.items() if language.id_of(other)}
-            folder = language.folder_for(path, intel.workspace.root)
-            server = await stack.enter_async_context(intel.server(language, folder))
-            texts[path] = text
+            server, texts = await stack.enter_async_context(
+                intel.server_for(path, {**drafts, path: text})
+            )
             source = _Source(partial(_ask, intel, server, texts), server.units, text)
         except NoServer:
             if not intel.knowledge.editor:

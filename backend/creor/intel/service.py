@@ -1,8 +1,8 @@
 """A project's knowledge of its code, and one session's view of it."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from creor.gate.verdicts import Gate
 from creor.intel.languages import Language, languages
 from creor.intel.search.index import CodeIndex
 from creor.intel.server import Server
-from creor.intel.servers import Confine, Servers
+from creor.intel.servers import Confine, Servers, no_server_for
 from creor.intel.users import Users
 from creor.protocol.base import CreorError
 from creor.protocol.host import EditorIntel
@@ -67,6 +67,18 @@ class Intel:
         self, language: Language, folder: Path, changed: Iterable[str] = ()
     ) -> AbstractAsyncContextManager[Server]:
         return self.knowledge.servers.use(language, folder, self.gate, changed)
+
+    @asynccontextmanager
+    async def server_for(
+        self, path: Path, own: Mapping[Path, str]
+    ) -> AsyncIterator[tuple[Server, dict[Path, str]]]:
+        """A file's server, and the texts to show it: the unsaved ones, under the caller's `own`."""
+        if not (language := self.language_of(path)):
+            raise no_server_for(path)
+        texts = await asyncio.to_thread(self.unsaved, language)
+        texts |= {other: text for other, text in own.items() if language.id_of(other)}
+        async with self.server(language, language.folder_for(path, self.workspace.root)) as server:
+            yield server, texts
 
     def users(self, language: Language) -> Users:
         fresh = Users(self.workspace.root, self.knowledge.inventory, language.ids)

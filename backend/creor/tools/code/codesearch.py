@@ -9,7 +9,7 @@ from creor.intel.search.store import Hit
 from creor.protocol.base import CreorError, plural
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
-from creor.tools.files.listing import existing_folder, footnotes
+from creor.tools.files.listing import existing_folder, footnotes, search_target
 from creor.workspace.files import Workspace
 from creor.workspace.lines import bare, split_lines
 
@@ -32,7 +32,7 @@ class CodeSearch(ReadingTool[CodeSearchParams]):
         return [ReadPath(workspace.resolve(params.path))]
 
     def target(self, params: CodeSearchParams, effects: list[Effect], workspace: Workspace) -> str:
-        return params.query + ("" if params.path == "." else f" in {params.path}")
+        return search_target(params.query, params.path)
 
     async def run(self, params: CodeSearchParams, context: Context) -> Result:
         return await asyncio.to_thread(_search, params, context)

@@ -15,7 +15,7 @@ from creor.intel.navigation import Place, Spot, readable_text
 from creor.intel.problems import LINE_CHARS, line_at, problems_in
 from creor.intel.rpc import Refused, Unavailable
 from creor.intel.server import Json
-from creor.intel.servers import NoServer, no_server_for
+from creor.intel.servers import NoServer
 from creor.intel.service import Intel
 from creor.protocol.base import CreorError, plural
 from creor.protocol.checks import Severity
@@ -201,11 +201,7 @@ def _spot(params: LspParams, path: Path, text: str) -> Spot:
 async def _diagnostics(intel: Intel, path: Path, text: str, least: Severity) -> Result:
     notes = []
     try:
-        if not (language := intel.language_of(path)):
-            raise no_server_for(path)
-        texts = await asyncio.to_thread(intel.unsaved, language) | {path: text}
-        folder = language.folder_for(path, intel.workspace.root)
-        async with intel.server(language, folder) as server:
+        async with intel.server_for(path, {path: text}) as (server, texts):
             if path not in (answers := await server.diagnose([path], texts)):
                 raise Unavailable(server.passes_over)
             found, units = answers[path], server.units

@@ -7,7 +7,7 @@ from creor.protocol.base import plural
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files.grep import GrepParams, matching_lines
-from creor.tools.files.listing import existing_folder, files_below, footnotes
+from creor.tools.files.listing import existing_folder, files_below, footnotes, search_target
 from creor.workspace.files import Workspace
 from creor.workspace.fuzzy import best_matches
 
@@ -30,7 +30,7 @@ class FindFiles(ReadingTool[FindFilesParams]):
         return [ReadPath(workspace.resolve(params.path))]
 
     def target(self, params: FindFilesParams, effects: list[Effect], workspace: Workspace) -> str:
-        return params.query + ("" if params.path == "." else f" in {params.path}")
+        return search_target(params.query, params.path)
 
     async def run(self, params: FindFilesParams, context: Context) -> Result:
         workspace = context.workspace

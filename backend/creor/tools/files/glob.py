@@ -6,7 +6,13 @@ from pathlib import Path, PurePosixPath
 from creor.protocol.base import plural
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
-from creor.tools.files.listing import existing_folder, files_below, footnotes, matcher
+from creor.tools.files.listing import (
+    existing_folder,
+    files_below,
+    footnotes,
+    matcher,
+    search_target,
+)
 from creor.workspace.files import Workspace
 
 LISTED = 200
@@ -35,7 +41,7 @@ class Glob(ReadingTool[GlobParams]):
         return [ReadPath(_split(params, workspace)[0])]
 
     def target(self, params: GlobParams, effects: list[Effect], workspace: Workspace) -> str:
-        return params.pattern + ("" if params.path == "." else f" in {params.path}")
+        return search_target(params.pattern, params.path)
 
     async def run(self, params: GlobParams, context: Context) -> Result:
         return await asyncio.to_thread(_find, params, context)

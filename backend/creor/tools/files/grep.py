@@ -10,7 +10,7 @@ from pydantic import Field, field_validator
 from creor.protocol.base import CreorError, plural
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
-from creor.tools.files.listing import files_below, footnotes, matcher
+from creor.tools.files.listing import files_below, footnotes, matcher, search_target
 from creor.workspace.files import Workspace
 from creor.workspace.search import Line, Query, search
 
@@ -45,7 +45,7 @@ class Grep(ReadingTool[GrepParams]):
         return [ReadPath(workspace.resolve(params.path))]
 
     def target(self, params: GrepParams, effects: list[Effect], workspace: Workspace) -> str:
-        return params.pattern + ("" if params.path == "." else f" in {params.path}")
+        return search_target(params.pattern, params.path)
 
     async def run(self, params: GrepParams, context: Context) -> Result:
         start = context.workspace.resolve(params.path)

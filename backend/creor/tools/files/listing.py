@@ -1,4 +1,4 @@
-"""What glob, grep and ls share."""
+"""What the tools that list and search share."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -39,6 +39,10 @@ def files_below(folder: Path, workspace: Workspace) -> Iterator[tuple[str, os.Di
     for name, entry in Tree(workspace.root if inside else folder).walk(start):
         if not entry.is_dir(follow_symlinks=False):
             yield name[len(start) + bool(start) :], entry
+
+
+def search_target(wanted: str, path: str) -> str:
+    return wanted if path == "." else f"{wanted} in {path}"
 
 
 def footnotes(*, cut: int = 0, withheld: int = 0) -> list[str]:
