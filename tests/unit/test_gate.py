@@ -25,13 +25,16 @@ LISTS = {"bash": {"allow": ["npm *", "curl *"], "deny": ["curl * | bash"], "defa
 HOSTS = {"webfetch": {"*.example.com": "allow", "https://docs.example.com/private/*": "deny"}}
 
 
-def ruling(table, tool, target, *, user=None, trusted=True, grants=(), **chosen):
+def gate_for(table, *, user=None, trusted=True, grants=(), **chosen):
     layers = [
         Layer(ROOT / name, check(json.dumps({"permissions": each or {}})))
         for name, each in [("user.json", user), ("creor.json", table)]
     ]
     places = Places(ROOT, Home(Path("/nowhere/config"), Path("/nowhere/state")))
-    gate = Gate(places, Config(*layers, trusted), Settings(**chosen), grants)
+    return Gate(places, Config(*layers, trusted), Settings(**chosen), grants)
+
+
+def judge(gate, tool, target):
     path = real(ROOT / target[:200])
     effect = {
         "path": effects.ChangePath(path) if tool in EDITING_TOOLS else effects.ReadPath(path),
@@ -39,6 +42,10 @@ def ruling(table, tool, target, *, user=None, trusted=True, grants=(), **chosen)
         "url": effects.ReachUrl(target),
     }.get(pattern_kind(tool), effects.UseTool(target))
     return gate.judge(tool, [effect])
+
+
+def ruling(table, tool, target, **options):
+    return judge(gate_for(table, **options), tool, target)
 
 
 def verdict(*arguments, **options):
@@ -184,8 +191,8 @@ def levels(rules, user, trusted, policy):
             built.setdefault(subject, {})[pattern or "default"] = said
         return built
 
-    options = {"user": table(user), "trusted": trusted, "policy": policy}
-    return [VERDICTS.index(verdict(table(rules), *call, **options)) for call in CALLS]
+    gate = gate_for(table(rules), user=table(user), trusted=trusted, policy=policy)
+    return [VERDICTS.index(judge(gate, *call).verdict) for call in CALLS]
 
 
 @settings(max_examples=120)
