@@ -1,5 +1,7 @@
 """The `creor` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
+import atexit
+import gc
 import io
 import sys
 from pathlib import Path
@@ -192,9 +194,16 @@ def doctor() -> None:
     raise typer.Exit(report())
 
 
+def _skip_needless_work() -> None:
+    # Where click is installed, httpx loads its own command line, unless that import fails.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    atexit.register(gc.freeze)  # a process that is ending need not look for garbage
+
+
 def main() -> None:
     from creor.protocol.base import ConfigError, CreorError, describe_error
 
+    _skip_needless_work()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
