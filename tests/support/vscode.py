@@ -16,6 +16,7 @@ SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.colorTheme": "Default Dark Modern",
     "workbench.tips.enabled": False,
+    "workbench.reduceMotion": "on",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
     "files.autoSave": "off",  # code-server's default would hide faults with unsaved buffers
@@ -101,6 +102,7 @@ def code_server(project, browser, settings, *, packaged=True):
     env = project.env | {
         "PATH": f"{Path(program).parent}{os.pathsep}{project.env['PATH']}",
         "EXTENSIONS_GALLERY": "{}",
+        "NODE_COMPILE_CACHE": str(project.folder.parent / "node-cache"),  # shared between tests
     }
     command = [program, "--config", folder / "config.yaml", "--user-data-dir", folder / "data"]
     command += ["--extensions-dir", folder / "extensions"]
@@ -116,7 +118,10 @@ def code_server(project, browser, settings, *, packaged=True):
     ]
     with (
         server(command, f"http://{address}/healthz", folder / "log", env=env) as process,
-        browser.new_context(viewport={"width": 1280, "height": 800}) as context,
+        browser.new_context(
+            viewport={"width": 1280, "height": 800},
+            extra_http_headers={"Accept-Encoding": "identity"},  # compressing VS Code takes seconds
+        ) as context,
     ):
         page = context.new_page()
         page.goto(f"http://{address}/?folder={project.root}")
