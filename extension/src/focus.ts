@@ -2,6 +2,11 @@
 import * as path from "node:path";
 import * as vscode from "vscode";
 
+export const toRange = ({ start, end }: vscode.Range) => ({
+  start: { line: start.line, character: start.character },
+  end: { line: end.line, character: end.character },
+});
+
 function activeEditor(): vscode.TextEditor | undefined {
   const editor = vscode.window.activeTextEditor;
   return editor?.document.uri.scheme === "file" ? editor : undefined;
@@ -20,9 +25,7 @@ export function focusLabel(): string | undefined {
 export function focusArguments(): object {
   const editor = activeEditor();
   if (!editor) return {};
-  const plain = ({ line, character }: vscode.Position) => ({ line, character });
-  const range = { start: plain(editor.selection.start), end: plain(editor.selection.end) };
-  return { uri: editor.document.uri.toString(), range };
+  return { uri: editor.document.uri.toString(), range: toRange(editor.selection) };
 }
 
 export async function showPlace({ path, line, column }: { path: string; line: number; column: number }) {

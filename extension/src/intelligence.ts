@@ -1,14 +1,10 @@
 // Lends the editor's own language support to the backend, in LSP's shapes.
 import * as vscode from "vscode";
+import { toRange } from "./focus";
 
 const KEEP_TAB_MILLISECONDS = 15_000;
 const MOST_DIAGNOSTICS = 200;
 const borrowedTabs = new Map<string, NodeJS.Timeout>();
-
-const toRange = ({ start, end }: vscode.Range) => ({
-  start: { line: start.line, character: start.character },
-  end: { line: end.line, character: end.character },
-});
 
 function fileTabs(): { tab: vscode.Tab; uri: vscode.Uri }[] {
   return vscode.window.tabGroups.all

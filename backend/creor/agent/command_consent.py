@@ -59,7 +59,7 @@ async def approve(turn: Turn, tool: str, command: Command, again: str = "") -> O
     project = turn.project
     order = await order_for(turn, tool, command)
     ruling = order.judged.ruling
-    if ruling.verdict == "deny" or (ruling.verdict == "ask" and not turn.host.asker):
+    if turn.must_refuse(ruling):
         return refused(ruling)
     can_save = bool(project.editor and project.editor.can_save)
     network = _network_offer(turn, order)

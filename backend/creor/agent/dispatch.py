@@ -4,7 +4,6 @@ import asyncio
 import json
 import logging
 from collections.abc import Awaitable, Mapping
-from contextlib import suppress
 from itertools import groupby
 from typing import Any
 
@@ -33,10 +32,7 @@ _logger = logging.getLogger(__name__)
 
 def _find(call: ToolCall) -> Tool[Any] | None:
     tool = TOOLS.get(tool_named(call.name) or "")
-    with suppress(ValueError):
-        if tool and isinstance(arguments := from_json(call.arguments), dict):
-            return tool.variant(arguments)
-    return tool
+    return tool.variant(call.arguments) if tool else None
 
 
 def _kind(call: ToolCall) -> object:
@@ -169,7 +165,7 @@ class Dispatcher:
             return None  # its own path judges it
         gate, workspace = turn.permissions.gate, turn.project.workspace
         ruling = gate.judge(call.tool.name, call.effects)
-        if ruling.verdict == "deny" or (ruling.verdict == "ask" and not turn.host.asker):
+        if turn.must_refuse(ruling):
             return refused(ruling)
         asked = call.effects
         if isinstance(call.tool, EditingTool):  # preparing its diff reads the file

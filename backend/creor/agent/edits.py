@@ -86,7 +86,7 @@ def _take_up(turn: Turn, call: Call, draft: Draft) -> tuple[Call, ChangeSet] | R
     found: list[Effect] = [e for c in changes if (e := ChangePath(c.path)) not in call.effects]
     if found:
         ruling = turn.permissions.gate.judge(_judged_as(call), found)
-        if ruling.verdict == "deny" or (ruling.verdict == "ask" and not turn.host.asker):
+        if turn.must_refuse(ruling):
             return refused(ruling)
     draft.commit()
     return replace(call, effects=call.effects + found), changes

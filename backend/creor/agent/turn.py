@@ -81,6 +81,9 @@ class Turn:
             )
         return self._contexts[tool][1]
 
+    def must_refuse(self, ruling: Ruling) -> bool:
+        return ruling.verdict == "deny" or (ruling.verdict == "ask" and not self.host.asker)
+
     def finish(self, call_id: str, result: Result) -> None:
         self.record(
             ToolResult(

@@ -20,11 +20,12 @@ from creor.protocol.base import CreorError, plural
 from creor.workspace.lines import bare, split_lines
 from creor.workspace.positions import Units, path_of
 
-_SYMBOL_KINDS = (  # noqa: SIM905
+_KIND_NAMES = (  # noqa: SIM905
     "file module namespace package class method property field constructor enum interface function "
     "variable constant string number boolean array object key null member struct event operator "
     "type-parameter"
 ).split()
+_SYMBOL_KINDS = dict(enumerate(_KIND_NAMES, 1))
 _SERVERS_FOR_SYMBOLS = 4
 _ABOUT_ALL_USES = ("textDocument/references", "textDocument/rename")
 
@@ -75,7 +76,7 @@ class _Source:
     def symbols(self, answer: Any, path: Path, above: str = "") -> Iterator[Place]:
         for symbol in answer or ():
             name = above + symbol["name"]
-            label = f"{dict(enumerate(_SYMBOL_KINDS, 1)).get(symbol['kind'], 'symbol')} {name}"
+            label = f"{_SYMBOL_KINDS.get(symbol['kind'], 'symbol')} {name}"
             if "selectionRange" not in symbol:
                 yield from self.place(symbol["location"], label)
                 continue

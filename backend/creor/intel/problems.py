@@ -26,6 +26,10 @@ def line_at(lines: list[str], index: int) -> str:
     return bare(lines[index]) if 0 <= index < len(lines) else ""
 
 
+def quoted(line: str) -> str:
+    return line.strip()[:LINE_CHARS]
+
+
 def problems_in(
     name: str, text: str, diagnostics: Iterable[dict[str, Any]], units: Units, least: Severity
 ) -> list[Problem]:
@@ -40,7 +44,7 @@ def problems_in(
                 column=units.characters(line, start["character"]) + 1,
                 severity=severities[rank],
                 message=each["message"].strip()[:_MESSAGE_CHARS],
-                source_line=line.strip()[:LINE_CHARS],
+                source_line=quoted(line),
             )
             found.append(problem)
     return sorted(found, key=lambda problem: (problem.line, problem.column))

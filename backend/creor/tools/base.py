@@ -121,7 +121,7 @@ class Tool(ABC, Generic[P]):
         names = (workspace.display(e.path) for e in effects if isinstance(e, PathEffect))
         return ", ".join(dict.fromkeys(names))
 
-    def variant(self, arguments: dict[str, Any]) -> "Tool[P]":
+    def variant(self, arguments_json: str) -> "Tool[P]":
         """For a tool whose operations take different paths through dispatch."""
         return self
 

@@ -27,6 +27,7 @@ class Follower:
 
 
 def _stamp(status: os.stat_result) -> str:
+    """With no inode: on Windows a folder's listing gives 0 for it, and `lstat` does not."""
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
+from pydantic_core import from_json
 
 from creor.intel import navigation
 from creor.intel.from_editor import diagnostics_after_news
 from creor.intel.navigation import Place, Spot, readable_text
-from creor.intel.problems import LINE_CHARS, line_at, problems_in
+from creor.intel.problems import line_at, problems_in, quoted
 from creor.intel.rpc import Refused, Unavailable
 from creor.intel.server import Json
 from creor.intel.servers import NoServer
@@ -144,9 +145,12 @@ def _edited(text: str, edits: list[Json], units: Units, new_name: str) -> str:
 
 
 class Lsp(_Lsp, ReadingTool[LspParams]):
-    def variant(self, arguments: dict[str, Any]) -> Tool[LspParams]:
-        words = (fold(str(value)) for key, value in arguments.items() if fold(key) == "operation")
-        return Rename() if "rename" in words else self
+    def variant(self, arguments_json: str) -> Tool[LspParams]:
+        with suppress(ValueError):
+            if isinstance(arguments := from_json(arguments_json), dict):
+                words = (fold(str(v)) for key, v in arguments.items() if fold(key) == "operation")
+                return Rename() if "rename" in words else self
+        return self
 
     async def run(self, params: LspParams, context: Context) -> Result:
         try:
@@ -192,7 +196,7 @@ def _spot(params: LspParams, path: Path, text: str) -> Spot:
     whole_word = rf"(?<!\w){re.escape(params.query)}(?!\w)"
     columns = [found.start() + 1 for found in re.finditer(whole_word, line)]
     if not columns:
-        shown = line.strip()[:LINE_CHARS]
+        shown = quoted(line)
         raise CreorError(f"`{params.query}` is not on line {params.line}, which is: {shown}")
     column = min(columns, key=lambda column: abs(column - (params.column or 1)))
     return Spot(path, params.line, column + params.query.rfind(".") + 1)
@@ -225,7 +229,7 @@ async def _hover(context: Context, spot: Spot, text: str) -> Result:
             if place.path != spot.path and not _may_show(context, place.path, is_text=False):
                 raise CreorError("It is defined in a file that the rules do not allow reading.")
     said = (await navigation.hover(context.intel, spot)).strip()[:_HOVER_CHARS]
-    line = line_at(split_lines(text), spot.line - 1).strip()[:LINE_CHARS]
+    line = quoted(line_at(split_lines(text), spot.line - 1))
     where = f"{context.workspace.display(spot.path)}:{spot.line}:{spot.column}"
     return Result(
         f"{where}: {line}\n{said or 'Nothing is known there.'}", "found" if said else "nothing"
@@ -259,7 +263,7 @@ def _listed(
         if label:  # a symbol's range may start at its keyword
             column = max(line.find(re.split("[ .]", label)[-1], column), column)
         where = f"{context.workspace.display(path)}:{position['line'] + 1}:{column + 1}"
-        rows.append(": ".join(filter(None, [where, label, line.strip()[:LINE_CHARS]])))
+        rows.append(": ".join(filter(None, [where, label, quoted(line)])))
     withheld = len({place.path for place in places if not is_shown(place.path)})
     notes = notes + footnotes(cut=len(shown) - LISTED, withheld=withheld)
     return Result("\n".join((rows or [f"No {noun}s found."]) + notes), plural(len(shown), noun))

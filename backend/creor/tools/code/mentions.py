@@ -6,7 +6,7 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 from creor.intel.navigation import Spot
-from creor.intel.problems import LINE_CHARS, line_at
+from creor.intel.problems import line_at, quoted
 from creor.protocol.base import CreorError
 from creor.tools.base import Context
 from creor.tools.files.grep import GrepParams, matching_lines
@@ -45,7 +45,7 @@ async def other_mentions(
                 if len(found) > _LISTED:
                     break
     rows = [
-        f"{context.workspace.display(path)}:{number}: {line.strip()[:LINE_CHARS]}"
+        f"{context.workspace.display(path)}:{number}: {quoted(line)}"
         for path, number, line in sorted(found[:_LISTED])
     ]
     heading = f"[These lines also hold `{name}`, and may or may not mean it:]"
