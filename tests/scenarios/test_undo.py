@@ -144,12 +144,12 @@ def test_nested_repositories_are_covered_and_no_git_folder_is_touched(project):
     assert [tree(project / name) for name in (".git", "inner/.git")] == internals
 
 
-def test_ignored_and_very_large_files_are_left_out_and_named(project):
+def test_an_ignored_file_is_covered_and_a_very_large_one_is_named(project):
     project.add({".gitignore": "*.log\n", "big": b"\0" * 9 * 2**20, "a.log": "a\n"})
     run = project.turn(runs("echo b | tee -a a.log big f"))
-    assert run.last["left_out"] == ["a.log", "big"]
-    assert "a.log, big" in project.creor("undo").stdout
-    assert project.files().keys() == {".gitignore", "big", "a.log"}
+    assert run.last["left_out"] == ["big"]
+    assert "big (larger than 8 MiB)" in project.creor("undo").stdout
+    assert (project / "a.log").read_text() == "a\n"
 
 
 @pytest.mark.parametrize(
@@ -168,10 +168,19 @@ def test_undo_never_deletes_a_file_that_was_only_hidden_from_it(project, command
     assert any(data.startswith(b"precious") for data in project.files().values())
 
 
-def test_undo_names_an_ignored_file_that_stays_in_a_moved_folder(project):
+def test_undo_keeps_a_file_that_was_moved_in_from_a_folder_that_it_skips(project):
+    project.add({"node_modules/notes": "precious\n"})
+    os.utime(project / "node_modules/notes", (time.time() - 60,) * 2)
+    project.turn(runs("mv node_modules/notes ."))
+    assert "notes (older than the command" in project.creor("undo").stdout
+    assert project.files() == {"notes": b"precious\n"}
+
+
+def test_an_ignored_file_moves_back_with_its_folder(project):
     project.add({".gitignore": ".env\n", "app/.env": "A=1\n", "app/main.c": ""})
     project.turn(runs("mv app svc"))
-    assert "svc/.env" in project.creor("undo").stdout
+    assert "svc/.env → app/.env" in project.creor("undo").stdout
+    assert not (project / "svc").exists()
 
 
 def test_a_file_that_only_searches_ignore_is_covered(project):

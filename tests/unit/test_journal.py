@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -16,6 +16,10 @@ from creor.config.home import Home
 from creor.protocol.base import CreorError
 from creor.protocol.changes import Content
 from creor.workspace.draft import Draft
+from creor.workspace.undo import coverage
+from creor.workspace.undo.housekeeping import enforce_quota
+from creor.workspace.undo.recorder import Recorder
+from creor.workspace.undo.saved_versions import save_versions, saved_versions
 from creor.workspace.undo.store import Step, Store, Turn
 from creor.workspace.walking import Tree
 
@@ -66,9 +70,9 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
             as_a_command(root, *action)
         start = state(root)
         project = Project(root, Home(folder, folder))
-        project.snapshot.rescan()
+        project.recorder.rescan()
         if not has_feed:  # as on macOS and Windows
-            project.snapshot._feed.close()
+            project.recorder.snapshot._feed.close()
         for actions in steps:
             if actions and actions[0][0] == "edit":
                 with suppress(CreorError):
@@ -78,10 +82,10 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
                         draft.changes(), lambda done: project.journal.record(turn, done)
                     )
                 continue
-            window = project.snapshot.open_window()
+            recording = project.recorder.begin(turn, "")
             for action in actions:
                 as_a_command(root, *action)
-            project.journal.record(turn, project.snapshot.close_window(window)[0])
+            project.recorder.finish(recording)
         end = state(root)
         for undo, wanted in ((True, start), (False, end)):
             report = await project.history.replay([turn], undo=undo, skip_conflicts=False)
@@ -97,7 +101,7 @@ def test_the_quota_drops_the_oldest_turns(tmp_path):
     for number in range(30):
         version = store.put(Content(noise.randbytes(100_000)))
         store.record(Turn(str(number), "session", ""), [Step(tmp_path / "f", None, version)])
-        store.enforce_quota()
+        enforce_quota(store)
     kept = store.turns()
     assert 3 < len(kept) < 10 and kept[-1].id == "29"
     assert all(store.change_of(step).after for turn in kept for step in store.steps(turn.id))
@@ -105,8 +109,53 @@ def test_the_quota_drops_the_oldest_turns(tmp_path):
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= 1_000_000
 
 
+def test_the_quota_keeps_the_newest_saved_versions(tmp_path):
+    store, noise = Store(tmp_path, quota_bytes=1_000_000), random.Random(1)
+    for number in range(30):
+        version = store.put(Content(noise.randbytes(100_000)))
+        save_versions(store, [(tmp_path / "f", version)], str(number))
+        enforce_quota(store)
+    kept = saved_versions(store)
+    assert 3 < len(kept) < 10 and kept[0].cause == "29"
+    assert all(store.get(saved.version) for saved in kept)
+
+
+def uncovered_after_scans(folder, *rounds):
+    """Add each round of files, by name and size, and scan with room for 100,000 bytes."""
+    (root := folder / "root").mkdir(exist_ok=True)
+    with closing(Recorder(root, Store(folder, quota_bytes=200_000), folder)) as recorder:
+        for sizes in rounds:
+            for name, size in sizes.items():
+                (root / name).parent.mkdir(exist_ok=True)
+                (root / name).write_bytes(b"x" * size)
+            recorder.rescan()
+        return {gap.path.relative_to(root).as_posix() for gap in recorder.gaps()}
+
+
+@pytest.mark.parametrize("data_came_first", [False, True])
+def test_source_and_databases_come_before_data_when_space_is_short(tmp_path, data_came_first):
+    data = {f"image{number}.JPG": 500 for number in range(400)}
+    precious = {f"src/m{number}.py": 1_000 for number in range(10)} | {"dev.db": 4_000}
+    rounds = [data, precious] if data_came_first else [data | precious]
+    uncovered = uncovered_after_scans(tmp_path, *rounds)
+    assert uncovered < data.keys() and len(uncovered) > 200
+
+
+def test_a_file_is_covered_once_there_is_room_again(tmp_path):
+    assert uncovered_after_scans(tmp_path, {"a.png": 50_000, "b.png": 60_000}) == {"b.png"}
+    assert uncovered_after_scans(tmp_path, {"a.png": 0}, {}) == set()
+
+
+def test_an_ignored_folder_with_too_many_files_is_named_as_a_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr(coverage, "MAX_ENTRIES_OF_IGNORED_FOLDER", 5)
+    (tmp_path / "root").mkdir()
+    (tmp_path / "root/.gitignore").write_text("data/\nsmall/\n")
+    files = {f"{folder}/{number}": 1 for folder in ("data", "src") for number in range(6)}
+    assert uncovered_after_scans(tmp_path, files | {"small/a": 1}) == {"data"}
+
+
 def test_a_journal_from_a_newer_release_is_refused(tmp_path):
-    sqlite3.connect(tmp_path / "journal.sqlite").execute("PRAGMA user_version = 2")
+    sqlite3.connect(tmp_path / "journal.sqlite").execute("PRAGMA user_version = 3")
     with pytest.raises(CreorError, match="newer Creor"):
         Store(tmp_path).turns()
 

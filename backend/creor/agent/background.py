@@ -10,6 +10,7 @@ from creor.sandbox.spawning import Launch
 from creor.sessions.artifacts import ends_of
 from creor.sessions.jobs import Job
 from creor.tools.base import Result
+from creor.workspace.undo.reporting import listing
 
 _FIRST_SECONDS = 0.3  # in which a mistyped command shows
 
@@ -30,6 +31,10 @@ async def start_in_background(turn: Turn, call_id: str, order: Order, launch: La
             if not job.work:
                 turn.jobs.update(job, status="failed")
         turn.may_have_changed_files = True
+        turn.inbox.extend(f"{job.info.id}: {note}" for note in run.effects.notes)
+        if run.effects.left_out:
+            names = listing(run.effects.left_out)
+            turn.record(Notice(text=f"Undo cannot restore what {job.info.id} changed in {names}."))
         if run.held:
             told = f"{job.info.id} {run.describe_held()}"
             turn.record(Notice(text=told))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
+from creor.agent.command_undo import warning_for_a_card
 from creor.agent.permissions import Openings
 from creor.agent.turn import Turn, always_for, refused
 from creor.config.consent import Grant
@@ -16,6 +17,7 @@ from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.effects import RunCommand
+from creor.protocol.events import Notice
 from creor.tools.base import Command, Result, declined
 from creor.workspace.commit_content import added_lines
 from creor.workspace.secrets import scan
@@ -83,17 +85,29 @@ async def approve(turn: Turn, tool: str, command: Command, again: str = "") -> O
     if decision.choice == "deny" or (decision.choice == "preview" and not approval.can_preview):
         return declined(decision)
     if decision.save and project.editor:
-        for path in unsaved:
-            await project.editor.save(path)
+        failed = [path for path in unsaved if not await project.editor.save(path)]
+        if failed:
+            return _not_saved(turn, failed)
     return await _as_decided(turn, order, approval, decision)
+
+
+def _not_saved(turn: Turn, paths: list[Path]) -> Result:
+    """The user allowed the command on saved files, so it does not run on others."""
+    names = ", ".join(map(turn.project.workspace.display, paths))
+    told = f"The editor could not save {names}, so the command did not run."
+    turn.record(Notice(text=f"{told} Save it yourself to see why."))
+    return Result(f"{told} Ask the user to save it.", f"could not save {names}", "error")
 
 
 async def _as_decided(
     turn: Turn, shown: Order, approval: Approval, decision: Decision
 ) -> Order | Result:
     """Judged again: the user may have changed the command, the mode or the rules meanwhile."""
-    is_edited = bool(decision.command and decision.command.strip())
-    command = replace(shown.command, text=decision.command or "") if is_edited else shown.command
+    command = shown.command
+    if decision.command is not None:
+        if not decision.command.strip():
+            return refused(Ruling("deny", "The user cleared the command, so nothing ran."))
+        command = replace(command, text=decision.command)
     order = await order_for(turn, shown.tool, command)
     if order.judged.ruling.verdict == "deny":
         return refused(order.judged.ruling)
@@ -128,11 +142,16 @@ async def _card(
     place = project.workspace.display(command.workdir)
     fits_a_preview = command.workdir.is_relative_to(project.root) and not command.in_background
     grants = _grants(order, network=network == "wanted")
+    details = [command.description]
+    if command.in_background:
+        details.append(_IN_BACKGROUND)
+    if not order.judged.only_reads:
+        details.append(await warning_for_a_card(project))
     return Approval(
         kind="command",
         title="Run this command?" if place == "." else f"Run this command in {place}?",
         reason=reason,
-        detail=f"{command.description} {_IN_BACKGROUND * command.in_background}".strip(),
+        detail="\n".join(filter(None, details)),
         command=command.text,
         always=always_for(grants),
         remembers=[grant.pattern for grant in grants],

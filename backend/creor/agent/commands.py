@@ -9,10 +9,11 @@ from typing import Any
 
 from creor.agent.background import start_in_background
 from creor.agent.command_consent import Order, approve, clear_commit, order_for
+from creor.agent.command_undo import LEFT_OUT_NAMES, SHOWN_FILES
 from creor.agent.edits import review_and_land
 from creor.agent.holding import Held
 from creor.agent.previews import preview
-from creor.agent.running import SHOWN_FILES, Run, launch_for, perform
+from creor.agent.running import Run, launch_for, perform
 from creor.agent.turn import Call, Turn, failed
 from creor.agent.unblocking import ask_to_open, find_block
 from creor.protocol.base import CreorError, describe_error, plural
@@ -75,18 +76,27 @@ class _Flow:
 
     async def _show_accepted_edits(self) -> None:
         project = self._turn.project
-        if stale := await project.lander.flush():
-            names = ", ".join(map(project.workspace.display, stale))
-            self._before = [
-                f"The command does not see your edit of {names}: the user has not saved it."
-            ]
-            self._turn.record(Notice(text=f"The command runs without the unsaved edit of {names}."))
+        unsaved = await project.lander.flush()
+        if not unsaved:
+            return
+        names = ", ".join(map(project.workspace.display, unsaved))
+        if project.lander.failed_saves.isdisjoint(unsaved):
+            cause = "the user has not saved it"
+        else:
+            cause = "the editor could not save it"
+        self._before = [
+            f"The command does not see your edit of {names}: {cause}. "
+            "Ask the user to save it, and run the command again."
+        ]
+        told = f"The command runs without the unsaved edit of {names}."
+        self._turn.record(Notice(text=f"{told} Save the file so that commands see the edit."))
 
     async def _run(self, order: Order) -> None:
         turn = self._turn
         while True:
             self._runs.append(run := Run(turn, self._call_id))
             await perform(run, order, self._launch(order))
+            self._after += run.effects.notes
             await self._offer(run.held)
             confinement = run.fence and run.fence.confinement
             if not confinement or turn.redirected:
@@ -150,14 +160,21 @@ class _Flow:
 
     def _result(self) -> Result:
         last = self._runs[-1]
-        diffs = [diff for run in self._runs for diff in run.diffs] + self._accepted
-        count = len({path for run in self._runs for path in run.changed}) + len(self._accepted)
+        effects = [run.effects for run in self._runs]
+        diffs = [diff for each in effects for diff in each.diffs] + self._accepted
+        count = len({path for each in effects for path in each.changed}) + len(self._accepted)
+        left_out = sorted({name for each in effects for name in each.left_out})
+        summary = [last.ending]
+        if count:
+            summary.append(f"{plural(count, 'file')} changed")
+        if left_out:
+            summary.append(f"{len(left_out):,} beyond undo")
         return Result(
             last.text(),
-            last.ending + (f" · {plural(count, 'file')} changed" if count else ""),
+            " · ".join(summary),
             "error" if last.code is None else "ok",
             files=list({diff.path: diff for diff in diffs}.values()),
-            left_out=sorted({name for run in self._runs for name in run.left_out}),
+            left_out=left_out[:LEFT_OUT_NAMES],
             exit_code=last.code,
         )
 

@@ -28,6 +28,7 @@ class SlashCommand(Model):
 
 
 _DEFAULT, _SKIP = "default", "skip-conflicts"
+_LISTED_VERSIONS = 30
 _SETTINGS = {"mode": "mode", "permissions": "policy", "sandbox": "sandbox", "effort": "effort"}
 _CHOICES = MEANINGS | {"effort": MEANINGS["effort"] | {_DEFAULT: "As in a new session"}}
 _DESCRIPTIONS = {
@@ -35,6 +36,7 @@ _DESCRIPTIONS = {
     "effort": "How long the model thinks",
     "undo": "Take back the last turn's file changes",
     "redo": "Restore what the last undo took back",
+    "recover": "List the files that an undo replaced; or bring back a NUMBER",
     "compact": "Sum up the conversation, to make room",
     "mode": "Whether Creor may change things",
     "spec": "Agree on a specification first; or `off`",
@@ -107,6 +109,8 @@ def obey(text: str, session: Session) -> str | Awaitable[str] | None:
             return _set("mode", "agent" if words.lower() == "off" else "spec", session)
         case "undo" | "redo":
             return _replay(project, command, words)
+        case "recover":
+            return _recover(project, words)
         case "rename":
             return _rename(words, session)
         case "memory" | "schedules":
@@ -164,6 +168,19 @@ async def _replay(project: Project, command: str, words: str) -> str:
     report = await undoing.replay(project, None, undo=command == "undo", skip_conflicts=bool(words))
     hint = f"To leave those files as they are and go on, send /{command} {_SKIP}."
     return "\n".join([*undoing.describe(report), *[hint] * (not report.done)])
+
+
+async def _recover(project: Project, words: str) -> str:
+    if words.isascii() and words.isdecimal() and len(words) < 20:
+        return "\n".join(await project.recovery.restore(int(words)))
+    below = project.workspace.resolve(words) if words else None
+    versions = await asyncio.to_thread(project.recovery.listed, below)
+    if not versions:
+        return "There are no saved versions. Undo saves each file that it deletes or overwrites."
+    lines = [version.describe() for version in versions[:_LISTED_VERSIONS]]
+    if len(versions) > _LISTED_VERSIONS:
+        lines.append("For older ones, name a file or folder: /recover PATH.")
+    return "\n".join([*lines, "To bring one back, send /recover NUMBER."])
 
 
 async def _show_or_stop(action: str, name: str, session: Session) -> str:

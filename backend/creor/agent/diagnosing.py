@@ -87,6 +87,7 @@ class Diagnoser:
         journal = turn.project.journal
         steps = await asyncio.to_thread(journal.steps, turn.identity.id, after=self._last_step)
         self._last_step = max((step.number for step in steps), default=self._last_step)
+        steps = [part for step in steps for part in step.without_rename()]
         root = intel.workspace.root
         is_here = root == turn.project.origin
         code = [

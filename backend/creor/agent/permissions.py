@@ -104,10 +104,13 @@ class Permissions:
         for part in kept:
             self.opened |= part
 
-    def tell_once(self, text: str) -> None:
-        if text not in self._told:
-            self._told.add(text)
-            self._host.show(Notice(text=text))
+    def tell_once(self, text: str) -> bool:
+        """Show a notice unless this session has had it. Return whether it was new."""
+        if text in self._told:
+            return False
+        self._told.add(text)
+        self._host.show(Notice(text=text))
+        return True
 
     async def _is_trusted(self, config: Config) -> bool:
         consent, digest = self.project.consent, config.loosening_digest

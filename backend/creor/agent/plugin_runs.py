@@ -9,6 +9,7 @@ from typing import Any
 
 from creor.addons.plugins import Hook, Plugin, PluginTool
 from creor.agent.command_consent import Order
+from creor.agent.command_undo import LEFT_OUT_NAMES
 from creor.agent.permissions import Openings
 from creor.agent.running import Run, launch_for, perform
 from creor.agent.turn import Call, Turn
@@ -42,11 +43,11 @@ async def run_tool(
     await perform(run := Run(turn, call_id), replace(order, once=Openings(tool.network)), launch)
     text = run.text() + (f"\n[It {run.describe_held()}]" if run.held else "")
     return Result(
-        text,
+        "\n".join([text, *(f"[{note}]" for note in run.effects.notes)]),
         run.ending,
         "ok" if run.code == 0 else "error",
-        files=run.diffs,
-        left_out=run.left_out,
+        files=run.effects.diffs,
+        left_out=run.effects.left_out[:LEFT_OUT_NAMES],
         exit_code=run.code,
     )
 

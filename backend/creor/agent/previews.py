@@ -20,7 +20,7 @@ from creor.sandbox.scratch import Scratch
 from creor.sandbox.spawning import Launch
 from creor.workspace import disk
 from creor.workspace.paths import display
-from creor.workspace.undo.history import readable
+from creor.workspace.undo.replaying import readable
 from creor.workspace.walking import NEVER_LISTED, TOOL_FOLDERS
 
 MAX_FILES = 2_000

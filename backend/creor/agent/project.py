@@ -26,8 +26,11 @@ from creor.sessions.store import Sessions
 from creor.workspace.buffers import Buffers
 from creor.workspace.files import Workspace
 from creor.workspace.landing import Lander
+from creor.workspace.undo.changed_files import ChangedFiles
+from creor.workspace.undo.claims import Claims
 from creor.workspace.undo.history import History
-from creor.workspace.undo.snapshot import Snapshot
+from creor.workspace.undo.recorder import Recorder
+from creor.workspace.undo.recovering import Recovery
 from creor.workspace.undo.store import Store
 
 
@@ -52,9 +55,14 @@ class Project:
         self.consent = ConsentStore(home, root)
         self.live_config = LiveConfig(home, root)
         self.journal = Store(home.folder_for("undo", root))
-        self.snapshot = Snapshot(root, self.journal, skip=home.state)
-        self.lander = Lander(self.workspace, self.journal, editor)
-        self.history = History(self.workspace, self.journal, self.lander)
+        self.recorder = Recorder(root, self.journal, home.state)
+        self.claims = Claims(home, self.journal)
+        self.workspace.buffers.save_listeners.append(self.claims.claim_save)
+        self.lander = Lander(self.workspace, self.journal, self.claims, editor)
+        self.history = History(self.workspace, self.journal, self.lander, self.recorder)
+        self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
+        self.history.changes = self.changed_files.of_turn  # type: ignore[attr-defined]
+        self.recovery = Recovery(self.workspace, self.journal, self.history)
         self.knowledge = Knowledge(self.workspace, home, self._confine_server, editor_intel)
         self._server_sandbox = ServerSandbox(root, home)
         self._support: asyncio.Future[Support] | None = None
@@ -63,7 +71,7 @@ class Project:
         """With this one's rules, sessions and undo journal."""
         other = copy.copy(self)
         other.root, other.workspace = root, Workspace(root, self.workspace.buffers)
-        other.snapshot = Snapshot(root, self.journal, skip=self.home.state, is_worktree=True)
+        other.recorder = Recorder(root, self.journal, self.home.state)
         other._server_sandbox = ServerSandbox(root, self.home)
         editor = self.knowledge.editor
         other.knowledge = Knowledge(other.workspace, self.home, other._confine_server, editor)
@@ -101,10 +109,12 @@ class Project:
 
     async def close(self) -> None:
         await asyncio.gather(self.local_server.close(), self.mcp.close(), self.close_own_services())
+        self.workspace.buffers.save_listeners.remove(self.claims.claim_save)
+        await asyncio.to_thread(self.claims.close)
         self.journal.close()
 
     async def close_own_services(self) -> None:
         """Those that a worktree does not share."""
         await self.knowledge.close()
         await asyncio.to_thread(self._server_sandbox.close)
-        await asyncio.to_thread(self.snapshot.close)
+        await asyncio.to_thread(self.recorder.close)

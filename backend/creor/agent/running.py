@@ -2,30 +2,25 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from creor.agent.command_consent import Order
+from creor.agent.command_undo import CommandEffects, recorded
 from creor.agent.confiner import make_placeholders, remove_unused
 from creor.agent.fencing import Fence
 from creor.agent.holding import Held, hold_new_paths
-from creor.agent.project import Project
 from creor.agent.turn import Turn
-from creor.protocol.base import CreorError, describe_error
-from creor.protocol.changes import FileDiff
-from creor.protocol.events import Notice, ToolOutput
+from creor.protocol.base import describe_error
+from creor.protocol.events import ToolOutput
 from creor.protocol.tasks import to_the_end
 from creor.sandbox.environment import command_environment
 from creor.sandbox.output import BoundedOutput
 from creor.sandbox.process import Processes
 from creor.sandbox.spawning import Launch
-from creor.workspace.diffs import diff_of
-from creor.workspace.undo.history import is_folder_step, readable
-from creor.workspace.undo.snapshot import Window
 
-SHOWN_FILES = 30
 OUTPUT_CHARS = 30_000
 _NOTES_CHARS = 1_000  # around the output
 _BACKGROUND_SECONDS = 86_400
@@ -44,9 +39,7 @@ class Run:
     ending: str = "stopped"
     fence: Fence | None = None
     held: list[Held] = field(default_factory=list)
-    changed: set[Path] = field(default_factory=set)
-    diffs: list[FileDiff] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
+    effects: CommandEffects = field(default_factory=CommandEffects)
 
     def text(self) -> str:
         output = self.printed.rstrip("\n") or "[No output.]"
@@ -124,53 +117,13 @@ async def accounted(run: Run, order: Order, launch: Launch) -> AsyncIterator[Lau
 
     if not gate.sandbox_works and gate.sandbox_mode != "danger-full-access":
         turn.permissions.tell_once(f"Commands run unsandboxed. {support.problem}")
-    window = None if order.judged.only_reads else await _open_window(turn)
-    try:
-        is_confined = order.is_confined(turn)
-        yield await to_the_end(asyncio.to_thread(confined)) if is_confined else launch
-    finally:
-        remove_unused(placeholders)
+    async with AsyncExitStack() as stack:
+        if not order.judged.only_reads:
+            await stack.enter_async_context(recorded(turn, order.command.text, run.effects))
         try:
+            is_confined = order.is_confined(turn)
+            yield await to_the_end(asyncio.to_thread(confined)) if is_confined else launch
+        finally:
+            remove_unused(placeholders)
             if run.fence and run.fence.surveyed:
                 run.held = await to_the_end(hold_new_paths(project, fencer, run.fence, is_approved))
-        finally:
-            if window:
-                await to_the_end(_account(run, project, window, user_saved))
-
-
-async def _open_window(turn: Turn) -> Window | None:
-    try:
-        return await asyncio.to_thread(turn.project.snapshot.open_window)
-    except (CreorError, OSError) as error:
-        _warn_no_undo(turn, error)
-        return None
-
-
-def _warn_no_undo(turn: Turn, error: Exception) -> None:
-    turn.record(Notice(text=f"Undo does not cover this command. {describe_error(error)}"))
-
-
-async def _account(
-    run: Run, project: Project, window: Window, user_saved: Callable[[Path], bool]
-) -> None:
-    try:
-        await asyncio.to_thread(_journal, run, project, window, user_saved)
-    except (CreorError, OSError) as error:
-        _warn_no_undo(run.turn, error)
-
-
-def _journal(
-    run: Run, project: Project, window: Window, user_saved: Callable[[Path], bool]
-) -> None:
-    identity = run.turn.identity
-    steps, left_out = project.snapshot.close_window(window)
-    run.left_out = left_out[:SHOWN_FILES]
-    steps = [step for step in steps if not user_saved(step.path)]
-    if steps := steps and project.journal.record_rest(identity, steps, window.last_step):
-        project.journal.mark(identity.id, "left_out", run.left_out)
-    files = sorted(step for step in steps if not is_folder_step(step))
-    run.changed = {step.path for step in files}
-    for step in files[:SHOWN_FILES]:
-        with suppress(CreorError):
-            if run.turn.permissions.gate.may_read(step.path):
-                run.diffs.append(diff_of(readable(project.journal.change_of(step)), project.root))

@@ -18,6 +18,7 @@ from creor.sessions.conversation import Conversation
 from creor.sessions.records import Loading, Record
 from creor.tools.agent import Brief, Member
 from creor.tools.base import Refusal, Result, declined
+from creor.workspace.undo.housekeeping import forget_worktree
 
 
 class Services:
@@ -104,4 +105,4 @@ class Services:
         await self._turn.move_to(worktree)
 
     def forget_changes_below(self, folder: Path) -> None:
-        self._turn.project.journal.forget_below(folder)
+        forget_worktree(self._turn.project.journal, folder)

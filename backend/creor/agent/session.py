@@ -38,6 +38,7 @@ from creor.sessions.jobs import Jobs
 from creor.sessions.log import LogFailure, SessionLog
 from creor.sessions.records import Instructions, Steering
 from creor.workspace.undo import store
+from creor.workspace.undo.housekeeping import enforce_quota
 
 _logger = logging.getLogger(__name__)
 
@@ -256,6 +257,6 @@ class Session:
 def _snapshot(project: Project, runs_commands: bool) -> None:
     """Runs while the model thinks. A command waits for it, and reports its failure."""
     with suppress(CreorError, OSError):
-        project.journal.enforce_quota()
+        enforce_quota(project.journal)
         if runs_commands:
-            project.snapshot.rescan()
+            project.recorder.rescan()

@@ -262,6 +262,33 @@ def redo(
 
 
 @app.command()
+def recover(
+    context: typer.Context,
+    number: Annotated[
+        int | None, typer.Argument(help="The version to bring back. Without it, list them.")
+    ] = None,
+    path: Annotated[Path | None, typer.Option(help="List only this file or folder.")] = None,
+    print_: Annotated[
+        bool, typer.Option("--print", help="Print the version, and change no file.")
+    ] = False,
+    json: Json = False,
+    host: flags.Host = None,
+) -> None:
+    """List or bring back the versions of files that an undo deleted or overwrote."""
+    _leave_for(host, context)
+    from creor.cli import history
+
+    if number is None and print_:
+        raise typer.BadParameter("--print needs the number of a version.")
+    if number is not None and (path or json):
+        raise typer.BadParameter("--path and --json are for the list, so they take no number.")
+    if number is None:
+        history.list_saved_versions(path, json)
+    else:
+        history.recover(number, only_print=print_)
+
+
+@app.command()
 def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
 ) -> None:

@@ -13,9 +13,13 @@ class Home:
     config: Path
     state: Path
 
+    def place_of(self, kind: str, root: Path) -> Path:
+        """Return where one kind of state of one workspace belongs, without making the folder."""
+        return self.state / kind / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+
     def folder_for(self, kind: str, root: Path) -> Path:
-        """A private folder for one kind of state of one workspace."""
-        folder = self.state / kind / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+        """Return a private folder for one kind of state of one workspace."""
+        folder = self.place_of(kind, root)
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder

@@ -25,29 +25,27 @@ class HistoryRequests:
             self._offer.cancel()
 
     async def changes(self, params: wire.TurnParams) -> TurnChanges:
-        def gather() -> TurnChanges:
-            for turn in self._project.journal.turns():
-                if turn.id == params.turn:
-                    return self._project.history.changes(turn)
-            return TurnChanges(turn=params.turn, undone=False, files=[], file_count=0)
-
-        return await asyncio.to_thread(gather)
+        for turn in await undoing.recorded_turns(self._project):
+            if turn.id == params.turn:
+                return await asyncio.to_thread(self._project.changed_files.of_turn, turn)
+        return TurnChanges(turn=params.turn, undone=False, files=[], file_count=0)
 
     async def changed_file(self, params: wire.TurnFileParams) -> wire.Texts:
-        turn = undoing.find_turn(self._project, params.turn)
-        live_change = self._project.history.live_change
+        turn = await undoing.find_turn(self._project, params.turn)
+        live_change = self._project.changed_files.live_change
         change = await asyncio.to_thread(live_change, turn, self._path(params.path))
         left, right = (side.text or "" if side else "" for side in (change.before, change.after))
         return wire.Texts(left=left, right=right)
 
     async def keep(self, params: wire.KeepParams) -> TurnChanges:
-        turn = undoing.find_turn(self._project, params.turn)
+        turn = await undoing.find_turn(self._project, params.turn)
         path = self._path(params.path) if params.path else None
-        await asyncio.to_thread(self._project.history.keep, turn, path, params.hunk_id)
+        await asyncio.to_thread(self._project.changed_files.keep, turn, path, params.hunk_id)
         return await self.changes(params)
 
     async def take_back(self, params: wire.TurnFileParams) -> TurnChanges:
-        await undoing.take_back(self._project, params.turn, self._path(params.path), params.hunk_id)
+        path = self._path(params.path)
+        self._warn(await undoing.take_back(self._project, params.turn, path, params.hunk_id))
         return await self.changes(params)
 
     async def replay(self, params: wire.ReplayParams) -> UndoReport:
@@ -70,7 +68,7 @@ class HistoryRequests:
         report = await undoing.replay(self._project, None, undo=undo)
         self.withdraw_offer()
         if report.done:
-            self._connection.say(report.message)
+            self._say_outcome(report)
         else:
             self._offer = self._connection.spawn(self._offer_the_rest(report, undo))
         return report
@@ -81,13 +79,20 @@ class HistoryRequests:
         text = "\n".join([f"{speaker}: {report.message}", *lines])
         if await self._window.prompts.choose(text, [go_on, "Cancel"], gives_way=True) == go_on:
             try:
-                latest = self._project.history.next_to_replay(undo=undo)
+                latest = await undoing.next_turns(self._project, undo=undo)
                 if [turn.id for turn in latest] != report.turns:
                     raise CreorError("That turn is no longer the last one. Nothing was changed.")
                 work = undoing.replay(self._project, None, undo=undo, skip_conflicts=True)
-                self._connection.say((await to_the_end(work)).message)
+                self._say_outcome(await to_the_end(work))
             except CreorError as error:
                 self._connection.say(str(error), lsp.MessageType.Error)
+
+    def _say_outcome(self, report: UndoReport) -> None:
+        self._connection.say("\n".join([report.message, *report.notes]))
+
+    def _warn(self, notes: list[str]) -> None:
+        for note in notes:
+            self._connection.say(note, lsp.MessageType.Warning)
 
     def _path(self, name: str) -> Path:
         return self._project.root / name

@@ -89,13 +89,28 @@ class FileDiff(Model):
     note: str = ""
 
 
+class TakenBack(Model):
+    """A file or hunk that the user has undone by itself, and can redo."""
+
+    id: str
+    path: str
+
+
 class TurnChanges(Model):
     """What a turn changed, as the files stand now, less the hunks that the user has kept."""
 
     turn: str
-    undone: bool
+    undone: bool  # If it was undone only in part, `files` holds the rest.
     files: list[FileDiff]
-    file_count: int  # of all that the turn changed
+    file_count: int  # This counts all the files that the turn changed.
+    restored_count: int = 0  # This counts those that undoing the turn has restored.
+    taken_back: list[TakenBack] = []
+    notes: list[str] = []  # These sentences say what undo does not take back.
+
+
+class Rename(Model):
+    old: str
+    new: str
 
 
 class Conflict(Model):
@@ -109,7 +124,9 @@ class UndoReport(Model):
 
     done: bool
     turns: list[str]
-    files: list[str]
+    files: list[str]  # A renamed file is here under both its names.
+    renames: list[Rename] = []
     conflicts: list[Conflict]
     left_out: list[str]
+    notes: list[str] = []  # These sentences say what was left as it is, why, and what to do.
     message: str

@@ -1,5 +1,7 @@
 """Asks git, outside the sandbox, without running anything that a repository's settings name."""
 
+import os
+import subprocess
 from pathlib import Path
 
 from creor.protocol.base import CreorError
@@ -7,6 +9,36 @@ from creor.sandbox.programs import find_program, helper
 
 MAX_OUTPUT_BYTES = 64 * 2**20
 _QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
+# A partial clone would otherwise fetch a missing object, through a program that it names.
+_OFFLINE = ("-c", "protocol.allow=never")
+_BLOCKING_SECONDS = 30
+
+
+def read_from_git(root: Path, folder: Path, *arguments: str) -> bytes:
+    """Run git in `folder` and return its output. This blocks, so call it from a worker thread.
+
+    Use it only for what reads the index, references or objects. `Git` is for what compares the
+    working files, since that would run the repository's filters.
+    """
+    program = find_program("git", root)
+    if not program:
+        raise CreorError("git is not installed.")
+    # Variables such as GIT_DIR would lead git to another repository than the folder's.
+    environment = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
+    try:
+        done = subprocess.run(
+            [program, *_QUIET, *_OFFLINE, *arguments],
+            cwd=folder,
+            env=environment | {"GIT_NO_LAZY_FETCH": "1"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_BLOCKING_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise CreorError(f"git did not answer within {_BLOCKING_SECONDS} seconds.") from None
+    if done.returncode:
+        raise CreorError(f"git: {done.stderr.decode(errors='replace').strip()[:500]}")
+    return done.stdout
 
 
 class Git:

@@ -1,5 +1,6 @@
 """The editor's open documents."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from creor.workspace import disk
 from creor.workspace.lines import with_lf
 
 
-def _shows(text: str, stored: Content | None) -> bool:
+def shows(text: str, stored: Content | None) -> bool:
     """Whether an editor that loaded `stored` might hold `text`, perhaps having garbled it."""
 
     def loose(view: str) -> str:
@@ -32,7 +33,7 @@ class Buffer:
 
     def is_unsaved(self, stored: Content | None) -> bool:
         """LSP has no dirty flag. A buffer that merely lags behind the disk is not unsaved."""
-        if self.text != self.clean_text and _shows(self.text, stored):
+        if self.text != self.clean_text and shows(self.text, stored):
             self.clean_text = self.text
         return self.text != self.clean_text
 
@@ -42,6 +43,8 @@ class Buffers:
         self.open: dict[Path, Buffer] = {}
         self.saves: dict[Path, int] = {}  # by path: the value of `save_count` after its last save
         self.save_count = 0
+        # Each is called with the path of a saved file, and its text if the file is open.
+        self.save_listeners: list[Callable[[Path, str | None], None]] = []
 
     def opened(self, path: Path, text: str) -> None:
         buffer = self.open[path] = Buffer(text)
@@ -56,6 +59,8 @@ class Buffers:
         self.saves[path] = self.save_count
         if buffer := self.open.get(path):
             buffer.clean_text = buffer.text
+        for listener in self.save_listeners:
+            listener(path, buffer.text if buffer else None)
 
     def closed(self, path: Path) -> None:
         self.open.pop(path, None)

@@ -14,7 +14,6 @@ class ChangeFeed:
     def __init__(self, root: str) -> None:
         self._root = root
         self._folders: dict[int, str] = {}
-        self.renamed: dict[str, str] = {}  # at the last drain: the names that older files had
         self._queue = None
         if sys.platform == "linux":
             from inotify_simple import INotify, flags
@@ -44,20 +43,11 @@ class ChangeFeed:
         events = self._queue.read(timeout=0)
         if any(event.mask & self._flags.Q_OVERFLOW for event in events):
             return None
-        names, made, self.renamed = set(), set(), {}
-        moving: dict[int, str] = {}
+        names = set()
         for event in events:
-            if not event.name or (folder := self._folders.get(event.wd)) is None:
-                continue
-            names.add(name := f"{folder}/{event.name}" if folder else event.name)
-            if event.mask & self._flags.CREATE:
-                made.add(name)
-            elif event.mask & self._flags.MOVED_FROM and name not in made:
-                moving[event.cookie] = self.renamed.get(name, name)
-            elif event.mask & self._flags.MOVED_TO and event.cookie in moving:
-                self.renamed[name] = moving[event.cookie]
-            elif event.mask & self._flags.MOVED_TO and name not in self.renamed:
-                made.add(name)
+            folder = self._folders.get(event.wd)
+            if event.name and folder is not None:
+                names.add(f"{folder}/{event.name}" if folder else event.name)
         return names
 
     def close(self) -> None:

@@ -1,4 +1,8 @@
-"""Lands an approved change set in the editor's buffers and on the disk."""
+"""Lands an approved change set in the editor's buffers and on the disk.
+
+A file whose buffer holds the user's unsaved text is never written: the editor would then refuse
+to save that buffer, or would save it over the change.
+"""
 
 import asyncio
 import time
@@ -15,12 +19,16 @@ from creor.protocol.host import Editor
 from creor.protocol.tasks import to_the_end
 from creor.workspace import disk
 from creor.workspace.files import Workspace
-from creor.workspace.merging import MergeConflict, holds_change, merge
+from creor.workspace.merging import MergeConflict, merge
 from creor.workspace.undo import writing
+from creor.workspace.undo.claims import Claims
 from creor.workspace.undo.store import Step, Store
+from creor.workspace.unsaved_edits import UnsavedEdits
 
 _LOCK_SECONDS = 30
 _TRIES = 3
+
+Record = Callable[[list[Step]], None]
 
 
 class _BufferChanged(Exception):
@@ -29,6 +37,7 @@ class _BufferChanged(Exception):
 
 @dataclass
 class _Plan:
+    began_at: int = field(default_factory=time.time_ns)
     landed: ChangeSet = field(default_factory=list)
     on_disk: ChangeSet = field(default_factory=list)
     in_buffers: ChangeSet = field(default_factory=list)
@@ -37,15 +46,21 @@ class _Plan:
 
 
 class Lander:
-    def __init__(self, workspace: Workspace, store: Store, editor: Editor | None) -> None:
-        self._workspace, self._store, self._editor = workspace, store, editor
-        self.landed_at: dict[Path, float] = {}  # by the monotonic clock
-        self._turnstile = asyncio.Lock()
+    def __init__(
+        self, workspace: Workspace, store: Store, claims: Claims, editor: Editor | None
+    ) -> None:
+        self.landed_at: dict[Path, float] = {}  # The times are by the monotonic clock.
+        self.failed_saves: set[Path] = set()  # The editor could not save these when last asked.
+        self._workspace = workspace
+        self._store = store
+        self._claims = claims
+        self._editor = editor
+        self._one_at_a_time = asyncio.Lock()
         self._lock = FileLock(store.folder / "landing.lock", _LOCK_SECONDS, thread_local=False)
-        self._owed: dict[Path, FileChange] = {}  # accepted in a buffer, and not on the disk yet
+        self._unsaved = UnsavedEdits(workspace)
 
     async def recover(self) -> list[Path]:
-        """Rolls back what a killed process left half written."""
+        """Roll back what a killed process left half written, and return those files."""
 
         def under_lock() -> list[Path]:
             if self._store.landing():
@@ -53,18 +68,49 @@ class Lander:
                     return writing.roll_back(self._store)
             return []
 
-        async with self._turnstile:
+        async with self._one_at_a_time:
             return await to_the_end(asyncio.to_thread(under_lock))
 
-    async def land(self, changes: ChangeSet, record: Callable[[list[Step]], None]) -> ChangeSet:
-        """What really changed. `record` runs in the transaction that completes the landing."""
-        async with self._turnstile:
+    async def land(self, changes: ChangeSet, record: Record) -> ChangeSet:
+        """Return what really changed. `record` runs in the transaction that ends the landing."""
+        async with self._one_at_a_time:
             for _ in range(_TRIES):
                 with suppress(_BufferChanged):
                     return await to_the_end(self._land(changes, record))
         raise CreorError("Nothing was changed: the editor refused the edit.")
 
-    async def _land(self, changes: ChangeSet, record: Callable[[list[Step]], None]) -> ChangeSet:
+    def unsaved_edits(self) -> list[Path]:
+        """Return the files whose buffers hold accepted edits that the disk lacks. This blocks."""
+        return self._unsaved.paths()
+
+    async def flush(self) -> list[Path]:
+        """Bring accepted edits to the disk for a command, unless the user's text would go along.
+
+        Return the files whose edits the disk still lacks.
+        """
+        if not self._unsaved:
+            return []
+        async with self._one_at_a_time:
+            edits = await asyncio.to_thread(self._unsaved.without_user_text)
+            if self._editor and self._editor.can_save:
+                for edit in edits:
+                    await to_the_end(self._save(edit.path))
+            elif edits:
+                await to_the_end(asyncio.to_thread(self._write_buffers_text, edits))
+            return await asyncio.to_thread(self._unsaved.paths)
+
+    def refuse_to_remove_unsaved_work(self, change: FileChange) -> None:
+        """Raise if the change deletes or renames a file with the user's unsaved text in it."""
+        source = change.moved_from or change.path
+        stays_a_file = change.after and change.after.kind == "file" and not change.moved_from
+        if stays_a_file or not change.alters or source not in self._workspace.buffers.open:
+            return
+        holds_only_edits = any(edit.path == source for edit in self._unsaved.without_user_text())
+        if source in self._workspace.buffers.unsaved() and not holds_only_edits:
+            name = self._workspace.display(source)
+            raise CreorError(f"{name} has unsaved changes. Save or close it first.")
+
+    async def _land(self, changes: ChangeSet, record: Record) -> ChangeSet:
         try:
             plan = await asyncio.to_thread(self._write, changes)
             texts = {change.path: _buffer_texts(change) for change in plan.in_buffers}
@@ -87,31 +133,33 @@ class Lander:
         for change in changes:
             self._place(change, plan)
         folders = writing.new_folders(plan.on_disk)
+        plan.on_disk = folders + plan.on_disk
         with self._store.transaction():
-            plan.steps = self._store.steps_for(writing.without_moves(folders + plan.landed))
-            self._store.set_landing(
-                self._store.steps_for(writing.without_moves(folders + plan.on_disk))
-            )
-        self.landed_at |= dict.fromkeys((c.path for c in folders + plan.landed), time.monotonic())
-        writing.write(folders + plan.on_disk)
+            plan.steps = self._store.steps_for(folders + plan.landed)
+            self._store.set_landing(self._store.steps_for(plan.on_disk))
+        for change in folders + plan.landed:
+            self.landed_at[change.path] = time.monotonic()
+        writing.write(plan.on_disk)
         return plan
 
     def _place(self, change: FileChange, plan: _Plan) -> None:
-        """Checks the change against the file as it is now, and decides where it goes."""
-        workspace, source = self._workspace, change.moved_from or change.path
-        name = workspace.display(source)
+        """Check the change against the file as it is now, and decide where it goes."""
+        workspace = self._workspace
+        source = change.moved_from or change.path
         if change.moved_from and workspace.read(change.path):
             raise CreorError(f"{workspace.display(change.path)} exists now.")
         current, in_buffer = workspace.locate(source)
         try:
             after = merge(change.before, current, change.after)
         except MergeConflict:
+            name = workspace.display(source)
             raise CreorError(
                 f"The same lines of {name} changed meanwhile. Read it again."
             ) from None
         landed = replace(change, before=current, after=after)
         if not landed.alters:
             return
+        self.refuse_to_remove_unsaved_work(landed)
         plan.landed.append(landed)
         stored = disk.read_raw(source) if in_buffer else current
         if not (in_buffer and after and after.kind == "file" and not change.moved_from):
@@ -124,71 +172,53 @@ class Lander:
         if same_content(stored, current):
             plan.were_clean.add(source)
 
-    def _finish(self, plan: _Plan, record: Callable[[list[Step]], None]) -> None:
+    def _finish(self, plan: _Plan, record: Record) -> None:
         with self._store.transaction():
             record(plan.steps)
             self._store.set_landing([])
+        self._claims.claim_writes(writing.without_moves(plan.on_disk), plan.began_at)
 
-    async def _settle(
-        self, change: FileChange, plan: _Plan, record: Callable[[list[Step]], None]
-    ) -> FileChange:
-        """Saves a buffer that was clean, or notes what the disk is owed."""
+    async def _settle(self, change: FileChange, plan: _Plan, record: Record) -> FileChange:
+        """Save a buffer that was clean, or else note that the disk lacks the change."""
         path = change.path
-        if change not in plan.in_buffers:
+        if not plan.in_buffers or change not in plan.in_buffers:
             return change
         assert self._editor
-        if path in plan.were_clean and self._editor.can_save and await self._editor.save(path):
+        self.failed_saves.discard(path)
+        if path in plan.were_clean and self._editor.can_save and await self._save(path):
             saved = await asyncio.to_thread(self._workspace.read, path)
-            if not same_content(saved, change.after):  # format on save
+            if not same_content(saved, change.after):  # The editor formatted it on saving.
                 formatting = [FileChange(path, change.after, saved)]
                 await asyncio.to_thread(lambda: record(self._store.steps_for(formatting)))
             return replace(change, after=saved)
-        await asyncio.to_thread(self._owe, change)
+        await asyncio.to_thread(self._unsaved.add, change)
         return change
 
-    def _owe(self, change: FileChange) -> None:
-        stored = disk.read_raw(change.path)
-        earlier = self._owed.get(change.path)
-        start = earlier.after if earlier and same_content(earlier.before, stored) else stored
+    async def _save(self, path: Path) -> bool:
+        assert self._editor
+        self._claims.saved_for_creor.add(path)
         try:
-            wanted = merge(change.before, start, change.after)
-        except MergeConflict:
-            wanted = None  # the edit builds on the user's unsaved lines
-        self._owed[change.path] = FileChange(change.path, stored, wanted)
+            is_saved = await self._editor.save(path)
+        finally:
+            self._claims.saved_for_creor.discard(path)
+        if is_saved:
+            self.failed_saves.discard(path)
+        else:
+            self.failed_saves.add(path)
+        return is_saved
 
-    def unsaved_edits(self) -> list[Path]:
-        """The unsaved buffers that hold accepted edits which the disk lacks."""
-        unsaved = self._workspace.buffers.unsaved()
-        for path, owed in list(self._owed.items()):
-            if not (
-                path in unsaved
-                and same_content(owed.before, disk.read_raw(path))
-                and (
-                    not owed.after
-                    or holds_change(owed.before, owed.after, self._workspace.read(path))
-                )
-            ):
-                del self._owed[path]
-        return list(self._owed)
-
-    async def flush(self) -> list[Path]:
-        """Writes the accepted edits alone to the disk. Returns the files where that cannot be."""
-        if not self._owed:
-            return []
-        async with self._turnstile:
-            return await to_the_end(asyncio.to_thread(self._flush))
-
-    def _flush(self) -> list[Path]:
-        changes = [self._owed[path] for path in self.unsaved_edits() if self._owed[path].after]
+    def _write_buffers_text(self, edits: ChangeSet) -> None:
+        """For an editor that cannot be asked to save: write the very text that it shows."""
+        began_at = time.time_ns()
         with self._lock:
             writing.roll_back(self._store)
-            self._store.set_landing(self._store.steps_for(changes))
+            self._store.set_landing(self._store.steps_for(edits))
             try:
-                writing.write(changes)
+                writing.write(edits)
                 self._store.set_landing([])
             finally:
                 writing.roll_back(self._store)
-        return self.unsaved_edits()
+        self._claims.claim_writes(edits, began_at)
 
 
 def _buffer_texts(change: FileChange) -> tuple[str, str]:

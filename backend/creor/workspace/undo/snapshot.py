@@ -1,232 +1,213 @@
 """A stored copy of the tree, kept current, so that a command's changes can be told and undone."""
 
-import os
+import shutil
 import stat
 import threading
-import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import islice
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from creor.protocol.base import CreorError
-from creor.workspace import disk
 from creor.workspace.feed import ChangeFeed
-from creor.workspace.undo.store import Entry, Step, Store
-from creor.workspace.walking import GIT_IGNORE_FILES, NEVER_LISTED, TOOL_FOLDERS, Tree
+from creor.workspace.paths import display
+from creor.workspace.undo.attribution import Attribution
+from creor.workspace.undo.capturing import Capturer, Outdated
+from creor.workspace.undo.coverage import (
+    MAX_ENTRIES,
+    Budget,
+    Coverage,
+    Gap,
+    Priority,
+    is_cache_name,
+)
+from creor.workspace.undo.entries import Entry, EntryTable, file_signature, folder_signature
+from creor.workspace.undo.repositories import Repositories
+from creor.workspace.undo.running_commands import RunningCommand, running_commands
+from creor.workspace.undo.scanning import Found, Scanner
+from creor.workspace.undo.store import Store
 
-MAX_FILE_BYTES = 8 * 2**20
-MAX_ENTRIES = 250_000
-_BATCH = 200
-# Some file systems stamp times this coarsely, so a younger file can change under the same stamp.
-_CLOCK_NANOSECONDS = 2 * 10**9
+_PATHS_IN_ONE_TRANSACTION = 200
 
 
-@dataclass(eq=False)
-class Window:
-    """The time that a command runs, and what was there before each path changed in it."""
-
-    last_step: int  # of the journal, when it opened
-    opened_at: int = field(default_factory=time.time_ns)
-    before: dict[str, Entry | None] = field(default_factory=dict)
-    ignored: set[str] = field(default_factory=set)
-    revealed: set[str] = field(default_factory=set)  # renamed from a name that was ignored
+class WorkspaceTooLarge(CreorError):
+    def __init__(self) -> None:
+        super().__init__(f"The workspace holds more than {MAX_ENTRIES:,} files.")
 
 
 class Snapshot:
-    """Its methods block; call them in a thread."""
+    """Its methods block, so call them from a worker thread.
 
-    def __init__(self, root: Path, store: Store, skip: Path, *, is_worktree: bool = False) -> None:
-        """`skip` is Creor's own state, which may lie in the workspace."""
-        self._prefix = f"{root}{os.sep}" * is_worktree
-        self._root, self._store, self._skip = root, store, skip
+    The entries live in the journal alone. So all processes share them, and a write that fails
+    cannot leave this one believing in a copy that was never stored.
+    """
+
+    def __init__(self, root: Path, store: Store, state_folder: Path) -> None:
+        self.root = root
+        self.entries = EntryTable(store, root)
+        self.repositories = Repositories(root)
+        self.own_commands: set[int] = set()  # These run in this process, and its feed serves them.
+        self._store = store
+        self._state_folder = state_folder
         self._lock = threading.Lock()
-        self._stopping = False
+        self._is_closing = False
         self._feed: ChangeFeed | None = None
-        self._tree = Tree(root, skip, GIT_IGNORE_FILES)
-        self._needs_scan = True
-        self._entries: dict[str, Entry] = {}
-        self._children: defaultdict[str, set[str]] = defaultdict(set)
-        self._stored_bytes = 0
-        self._hard_linked: set[str] = set()  # these can change with no event in their folder
-        self._windows: list[Window] = []
+        self._scanner: Scanner | None = None  # This is None while a whole scan is due.
+        self._budget = Budget(0, Counter())
+        self._rules_have_changed = False
+        self._hard_linked: set[str] = set()  # These can change with no event in their folder.
 
     def rescan(self) -> None:
-        """Once a turn, for the changes that send no event, as on a network drive."""
+        """Look at every path. This finds the changes that send no event, as on a network drive."""
         with self._lock:
-            self._needs_scan = True
-            self._catch_up()
+            self._scanner = None
+            self._update(())
 
-    def open_window(self) -> Window:
+    def update(self, killed: Sequence[RunningCommand] = ()) -> None:
+        """Store what has changed, and record it as the work of the commands that are running."""
         with self._lock:
-            self._catch_up()
-            self._windows.append(Window(self._store.last_number()))
-            return self._windows[-1]
-
-    def close_window(self, window: Window) -> tuple[list[Step], list[str]]:
-        """What changed meanwhile: the steps, and the names that undo cannot cover."""
-        with self._lock:
-            try:
-                # Under the old ignore rules: a file that a new rule reveals was not created.
-                self._follow_feed()
-            finally:
-                self._windows.remove(window)
-            known = {entry.version for entry in window.before.values() if entry}
-            steps, left_out = [], set(window.ignored)
-            for name, before in window.before.items():
-                after = self._entries.get(name)
-                if (before and not before.version) or (after and not after.version):
-                    if not (before and after and before.signature == after.signature):
-                        left_out.add(name)
-                elif (
-                    not before
-                    and after
-                    and after.version not in known
-                    and (name in window.revealed or self._predates(name, window))
-                ):
-                    left_out.add(name)
-                elif (old := before and before.version) != (new := after and after.version):
-                    steps.append(Step(self._root / name, old, new))
-            return steps, sorted(left_out)
+            self._update(killed)
 
     def close(self) -> None:
-        self._stopping = True
+        self._is_closing = True
         with self._lock:
             if self._feed:
                 self._feed.close()
 
-    def _predates(self, name: str, window: Window) -> bool:
-        """It may be the only copy of a file moved here, as by `mv .env .env.old`."""
-        try:
-            status = (self._root / name).lstat()
-        except OSError:
-            return False
-        margin = 20_000_000 if status.st_mtime_ns % 10**9 else _CLOCK_NANOSECONDS
-        return stat.S_ISREG(status.st_mode) and status.st_mtime_ns < window.opened_at - margin
-
-    def _catch_up(self) -> None:
+    def _update(self, killed: Sequence[RunningCommand]) -> None:
         if self._feed is None:
-            for name, entry in self._store.snapshot(self._prefix).items():
-                self._index(name, entry)
-            self._feed = ChangeFeed(self._tree.root)
-        if not self._needs_scan:
-            self._follow_feed()
-        if self._needs_scan:
-            self._feed.drain()
-            self._tree = Tree(self._root, self._skip, GIT_IGNORE_FILES)
-            self._scan("")
-            self._needs_scan = self._stopping
+            self._feed = ChangeFeed(str(self.root))
+        is_frozen = any(
+            command.root == self.root and command.started_at is not None
+            for command in running_commands(self._store)
+        )
+        scanner = self._scanner
+        # If this update fails, the events that it has drained are gone. So a whole scan is due.
+        self._scanner = None
+        events = self._feed.drain()
+        changed = events or set()
+        if any(name.rpartition("/")[2] == ".gitignore" for name in changed):
+            self._rules_have_changed = True
+        if self._rules_have_changed and not is_frozen:
+            self._rules_have_changed = False
+            scanner = None
+        newly_tracked = set() if is_frozen else self._newly_tracked()
+        tops = self._tops_of(changed | newly_tracked | self._hard_linked, newly_tracked)
+        if scanner is None or events is None:
+            coverage = Coverage(self.root, self._state_folder)
+            scanner = Scanner(self.root, coverage, self.repositories, self._feed)
+            self._budget = self._new_budget()
+            tops = {"": False}
+        gone, outdated = self._compare(scanner, tops, is_frozen=is_frozen)
+        self._write(scanner, gone, sorted(outdated), killed)
+        self._scanner = scanner
 
-    def _follow_feed(self) -> None:
-        assert self._feed
-        names = self._feed.drain()
-        if names is None:
-            self._scan("")
-            self._needs_scan = True
-            return
-        revealed = {new for new, old in self._feed.renamed.items() if old not in self._entries}
-        for window in self._windows:
-            window.revealed |= revealed
-        for name in sorted(names | self._hard_linked):
-            parent, _, last = name.rpartition("/")
-            if parent and not _is_folder(self._entries.get(parent)):
-                continue
-            path = os.path.join(self._tree.root, name)
-            is_folder = os.path.isdir(path) and not os.path.islink(path)
-            self._needs_scan |= last in GIT_IGNORE_FILES
-            if self._tree.is_ignored(name, is_folder=is_folder):
-                if name in self._entries:
-                    self._forget([name, *self._below(name)])
-                if last not in NEVER_LISTED and last not in TOOL_FOLDERS:
-                    for window in self._windows:
-                        window.ignored.add(name)
-                continue
-            self._look([name], trust_signature=name not in names)
-            if is_folder:
-                self._scan(name)
-            else:
-                self._forget(list(self._below(name)), gone=True)
+    def _newly_tracked(self) -> set[str]:
+        paths = self.repositories.newly_tracked()
+        return {display(path, self.root) for path in paths if path.is_relative_to(self.root)}
 
-    def _scan(self, folder: str) -> None:
-        assert self._feed
-        listed: set[str] = set()
-        names = (name for name, _ in self._tree.walk(folder, self._feed.watch))
-        while batch := list(islice(names, _BATCH)):
-            if self._stopping:
-                return
-            listed.update(batch)
-            if len(listed) > MAX_ENTRIES:
-                self._needs_scan = True
-                raise CreorError(f"The workspace holds more than {MAX_ENTRIES:,} files.")
-            self._look(batch, trust_signature=True)
-        self._forget([name for name in self._below(folder) if name not in listed])
+    def _new_budget(self) -> Budget:
+        """The snapshot may take half of the journal's quota, and half of the disk's free space."""
+        used = self.entries.stored_bytes()
+        free = shutil.disk_usage(self._store.folder).free
+        return Budget(min(self._store.quota_bytes, used.total() + free) // 2, used)
 
-    def _look(self, names: list[str], *, trust_signature: bool) -> None:
-        stale: list[tuple[str, os.stat_result | None]] = []
-        for name in names:
-            try:
-                status = os.lstat(os.path.join(self._tree.root, name))
-            except OSError:
-                stale.append((name, None))
-                continue
-            if stat.S_ISREG(status.st_mode) and status.st_nlink > 1:
-                self._hard_linked.add(name)
-            entry = self._entries.get(name)
-            if not (trust_signature and entry and entry.signature == _signature(status)):
-                stale.append((name, status))
-        if stale:
+    def _tops_of(self, changed: set[str], newly_tracked: set[str]) -> dict[str, bool]:
+        """Return the paths to walk from, each with whether it lies in an ignored folder."""
+        tops: dict[str, bool] = {}
+        changed_inside: dict[str, Gap] = {}
+        folders: dict[str, Entry | None] = {}
+        for name in sorted(changed):
+            parts = name.split("/")
+            in_ignored_folder = False
+            for depth in range(1, len(parts) + 1):
+                folder = "/".join(parts[:depth])
+                if folder in tops:
+                    break
+                if folder != name and folder not in folders:
+                    folders[folder] = self.entries.get(folder)
+                entry = folders.get(folder)
+                if folder == name or entry is None or not entry.is_folder:
+                    tops[folder] = in_ignored_folder
+                    break
+                if entry.gap:
+                    # A tracked file is covered even inside a skipped folder.
+                    if name in newly_tracked or self.entries.get(name):
+                        tops[folder] = in_ignored_folder
+                    elif not any(map(is_cache_name, parts[depth:])):
+                        changed_inside[folder] = entry.gap
+                    break
+                in_ignored_folder = entry.priority is Priority.IGNORED_FOLDER
+        self._record_changes_inside(changed_inside)
+        return tops
+
+    def _record_changes_inside(self, skipped_folders: dict[str, Gap]) -> None:
+        for folder, gap in skipped_folders.items():
+            if self.own_commands and gap in (Gap.BUILD_FOLDER, Gap.LARGE_FOLDER):
+                with self._store.transaction():
+                    attribution = Attribution(self._store, self.root)
+                    attribution.record_change_inside(folder, gap, self.own_commands)
+
+    def _compare(
+        self, scanner: Scanner, tops: dict[str, bool], *, is_frozen: bool
+    ) -> tuple[list[str], list[Outdated]]:
+        """Return the known paths that are gone, and the paths that are new or have changed."""
+        gone = []
+        outdated = []
+        for top, in_ignored_folder in tops.items():
+            known = self.entries.at_and_below(top)
+            frozen = known if is_frozen else None
+            walk = scanner.walk(top, in_ignored_folder=in_ignored_folder, frozen=frozen)
+            for count, found in enumerate(walk, 1):
+                self._stop_if_closing()
+                if count > MAX_ENTRIES:
+                    raise WorkspaceTooLarge
+                if self._is_outdated(found, known.pop(found.name, None)):
+                    outdated.append(Outdated.of(found, scanner))
+            for name, entry in known.items():
+                still_there = scanner.find_again(name) if is_frozen else None
+                if still_there is None:
+                    gone.append(name)
+                elif self._is_outdated(still_there, entry):
+                    outdated.append(Outdated.of(still_there, scanner))
+        return gone, outdated
+
+    def _is_outdated(self, found: Found, entry: Entry | None) -> bool:
+        status = found.status
+        if stat.S_ISDIR(status.st_mode):
+            return (
+                entry is None
+                or entry.signature != folder_signature(status, found.folder_gap)
+                or entry.gap != found.folder_gap
+                or found.in_ignored_folder != (entry.priority is Priority.IGNORED_FOLDER)
+            )
+        if status.st_nlink > 1:
+            self._hard_linked.add(found.name)
+        if entry is None or entry.signature != file_signature(status):
+            return True
+        return entry.gap is Gap.NO_SPACE and self._budget.has_room(entry.priority, status.st_size)
+
+    def _write(
+        self,
+        scanner: Scanner,
+        gone: list[str],
+        outdated: list[Outdated],
+        killed: Sequence[RunningCommand],
+    ) -> None:
+        """Deletions come first, since they make room. Other processes get in between batches."""
+        capturer = Capturer(self.root, self._store, scanner, self._budget)
+        work: list[str | Outdated] = [*gone, *outdated]
+        for start in range(0, len(work), _PATHS_IN_ONE_TRANSACTION):
+            self._stop_if_closing()
             with self._store.transaction():
-                for name, found in stale:
-                    self._set(name, self._capture(name, found) if found else None)
+                attribution = Attribution(self._store, self.root)
+                for command in killed:
+                    attribution.treat_as_killed(command)
+                for item in work[start : start + _PATHS_IN_ONE_TRANSACTION]:
+                    if isinstance(item, Outdated):
+                        capturer.capture(item, attribution)
+                    else:
+                        capturer.forget(item, attribution)
 
-    def _capture(self, name: str, status: os.stat_result) -> Entry:
-        size = status.st_size if stat.S_ISREG(status.st_mode) else 0
-        if size <= MAX_FILE_BYTES and self._stored_bytes + size <= self._store.quota_bytes // 2:
-            with suppress(OSError):
-                if any(test(status.st_mode) for test in (stat.S_ISREG, stat.S_ISDIR, stat.S_ISLNK)):
-                    settled = time.time_ns() - status.st_ctime_ns > _CLOCK_NANOSECONDS
-                    version = self._store.put(disk.read_raw(self._root / name))
-                    return Entry(_signature(status) if settled else "", size, version)
-        return Entry(_signature(status), 0, None)
-
-    def _forget(self, names: Iterable[str], *, gone: bool = False) -> None:
-        """A path that is still there has become ignored or unreadable, and was not deleted."""
-        for name in names:
-            deleted = gone or not os.path.lexists(os.path.join(self._tree.root, name))
-            self._set(name, None, is_change=deleted)
-
-    def _set(self, name: str, entry: Entry | None, *, is_change: bool = True) -> None:
-        if (old := self._entries.get(name)) != entry:
-            for window in self._windows if is_change else ():
-                window.before.setdefault(name, old)
-            self._store.set_entry(self._prefix + name, entry)
-            self._index(name, entry)
-
-    def _index(self, name: str, entry: Entry | None) -> None:
-        siblings = self._children[name.rpartition("/")[0]]
-        if old := self._entries.pop(name, None):
-            self._stored_bytes -= old.size
-        if entry:
-            self._entries[name] = entry
-            self._stored_bytes += entry.size
-            siblings.add(name)
-        else:
-            siblings.discard(name)
-            self._hard_linked.discard(name)
-
-    def _below(self, folder: str) -> Iterator[str]:
-        folders = [folder]
-        while folders:
-            children = self._children.get(folders.pop(), ())
-            yield from children
-            folders += children
-
-
-def _signature(status: os.stat_result) -> str:
-    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}:{status.st_ino}"
-
-
-def _is_folder(entry: Entry | None) -> bool:
-    return bool(entry and entry.version and entry.version.startswith("folder"))
+    def _stop_if_closing(self) -> None:
+        if self._is_closing:
+            raise CreorError("Creor is shutting down.")

@@ -1,49 +1,33 @@
-"""The undo journal of one workspace, in SQLite."""
+"""The core of the undo journal: file versions, turns, and the steps that each turn took."""
 
 import hashlib
 import os
-import sqlite3
-import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, Content, FileChange
+from creor.workspace.undo.database import Database
 
-FORMAT = 1
 QUOTA_BYTES = 2**30
+_PROMPT_CHARS = 200
 
-# A version is "KIND:MODE:SHA256", and NULL stands for no file.
-_SCHEMA = f"""
-BEGIN IMMEDIATE;
-CREATE TABLE IF NOT EXISTS blobs (hash TEXT PRIMARY KEY, data BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS snapshot (
-    name BLOB PRIMARY KEY, signature TEXT NOT NULL, size INTEGER NOT NULL, version TEXT
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS turns (
-    id TEXT PRIMARY KEY, session TEXT NOT NULL, prompt TEXT NOT NULL,
-    changed_at INTEGER NOT NULL, undone_at INTEGER
-);
-CREATE TABLE IF NOT EXISTS steps (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE,
-    path BLOB NOT NULL, before TEXT, after TEXT, undone INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX IF NOT EXISTS steps_by_turn ON steps (turn);
-CREATE TABLE IF NOT EXISTS marks (
-    turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE, kind TEXT NOT NULL, value BLOB NOT NULL,
-    PRIMARY KEY (turn, kind, value)
-) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS landing (path BLOB NOT NULL, before TEXT, after TEXT);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+# A mark is a fact about a turn:
+#   kept       the user kept this hunk
+#   saved      the user saved this file while one of the turn's commands ran
+#   shared     this file changed while a command of another turn ran too
+#   head       a command moved git's HEAD in this way
+#   uncovered  a command ran without undo, for this reason
+Mark = Literal["kept", "saved", "shared", "head", "uncovered"]
 
-Mark = Literal["left_out", "kept"]
+_HAS_CHANGED_SOMETHING = """(
+    EXISTS (SELECT 1 FROM steps WHERE turn = turns.id)
+    OR EXISTS (SELECT 1 FROM omissions WHERE turn = turns.id)
+    OR EXISTS (SELECT 1 FROM marks WHERE turn = turns.id AND kind IN ('head', 'uncovered'))
+)"""
 
 
 class Turn(NamedTuple):
@@ -52,65 +36,57 @@ class Turn(NamedTuple):
     prompt: str
     changed_at: int = 0
     undone_at: int | None = None
+    git_position: str | None = None  # This is where HEAD stood at the turn's last change.
 
 
 class Step(NamedTuple):
+    """One change of one path, between two stored versions. None stands for no file."""
+
     path: Path
-    before: str | None
+    before: str | None  # In a rename, this is the version that `moved_from` held.
     after: str | None
     number: int = 0
+    moved_from: Path | None = None
+    command: int | None = None  # This numbers the command that took the step, if one did.
+    take_back: str | None = None  # This names the user's undo of a file or hunk, if it was one.
+
+    @property
+    def is_about_a_folder(self) -> bool:
+        return all(side is None or is_folder(side) for side in (self.before, self.after))
+
+    def without_rename(self) -> "list[Step]":
+        """Return a rename as a deletion and a creation, and any other step as it is."""
+        if self.moved_from is None:
+            return [self]
+        deletion = self._replace(path=self.moved_from, after=None, moved_from=None)
+        creation = self._replace(before=None, moved_from=None)
+        return [deletion, creation]
 
 
-class Entry(NamedTuple):
-    """A path in the snapshot. With no version, its content is not stored."""
-
-    signature: str
-    size: int
-    version: str | None
+def is_folder(version: str | None) -> bool:
+    return version is not None and version.startswith("folder:")
 
 
-class Store:
-    """Safe to share between threads, and between processes."""
+def same_bytes(one: str | None, other: str | None) -> bool:
+    """Compare two versions, leaving their modes aside."""
+    if one is None or other is None:
+        return one is other
+    return one.split(":")[::2] == other.split(":")[::2]
+
+
+def stored_path(value: bytes) -> Path:
+    return Path(os.fsdecode(value))
+
+
+class Store(Database):
+    """Its methods block, so call them from a worker thread."""
 
     def __init__(self, folder: Path, quota_bytes: int = QUOTA_BYTES) -> None:
-        self.folder = folder
+        super().__init__(folder)
         self.quota_bytes = quota_bytes
-        self._lock = threading.RLock()
-        self._connection: sqlite3.Connection | None = None
-
-    @contextmanager
-    def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            try:
-                db = self._connection = self._connection or self._open()
-                if db.in_transaction or not write:
-                    yield db
-                    return
-                with db:
-                    db.execute("BEGIN IMMEDIATE")
-                    yield db
-            except sqlite3.Error as error:
-                raise CreorError(f"The undo journal in {self.folder} failed: {error}.") from error
-
-    def _open(self) -> sqlite3.Connection:
-        file = self.folder / "journal.sqlite"
-        db = sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
-        (found,) = db.execute("PRAGMA user_version").fetchone()
-        if found > FORMAT:
-            db.close()
-            raise CreorError(f"{file} was written by a newer Creor. Upgrade Creor.")
-        if not found:
-            db.executescript(f"PRAGMA auto_vacuum = 2; PRAGMA journal_mode = WAL; {_SCHEMA}")
-        db.executescript("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
-        return db
-
-    def close(self) -> None:
-        with self._lock:
-            if self._connection:
-                self._connection.close()
-                self._connection = None
 
     def put(self, content: Content | None) -> str | None:
+        """Store the content, and return its version."""
         if content is None:
             return None
         digest = hashlib.sha256(content.data).hexdigest()
@@ -118,9 +94,8 @@ class Store:
             if not db.execute("SELECT 1 FROM blobs WHERE hash = ?", [digest]).fetchone():
                 packed = zlib.compress(content.data, 1)
                 db.execute("INSERT INTO blobs VALUES (?, ?)", [digest, packed])
-        return (
-            f"{content.kind}:{'' if content.mode is None else format(content.mode, 'o')}:{digest}"
-        )
+        mode = "" if content.mode is None else format(content.mode, "o")
+        return f"{content.kind}:{mode}:{digest}"
 
     def get(self, version: str | None) -> Content | None:
         if version is None:
@@ -134,130 +109,149 @@ class Store:
         return Content(zlib.decompress(row[0]), kind, int(mode, 8) if mode else None)
 
     def steps_for(self, changes: ChangeSet) -> list[Step]:
-        return [Step(c.path, self.put(c.before), self.put(c.after)) for c in changes]
+        return [
+            Step(
+                change.path,
+                self.put(change.before),
+                self.put(change.after),
+                moved_from=change.moved_from,
+            )
+            for change in changes
+        ]
 
     def change_of(self, step: Step) -> FileChange:
-        return FileChange(step.path, self.get(step.before), self.get(step.after))
-
-    def snapshot(self, prefix: str = "") -> dict[str, Entry]:
-        """The workspace's names are relative. Those in a worktree have its whole path before."""
-        with self.transaction(write=False) as db:
-            rows = ((os.fsdecode(r[0]), r[1:]) for r in db.execute("SELECT * FROM snapshot"))
-            return {
-                name.removeprefix(prefix): Entry(*rest)
-                for name, rest in rows
-                if (name.startswith(prefix) if prefix else not os.path.isabs(name))
-            }
-
-    def forget_below(self, folder: Path) -> None:
-        """For a worktree that is gone."""
-        start = os.fsencode(folder) + os.sep.encode()
-        with self.transaction() as db:
-            for table, column in (("snapshot", "name"), ("steps", "path")):
-                db.execute(
-                    f"DELETE FROM {table} WHERE substr({column}, 1, ?) = ?", [len(start), start]
-                )
-            db.execute("DELETE FROM turns WHERE id NOT IN (SELECT turn FROM steps)")
-
-    def last_number(self) -> int:
-        with self.transaction(write=False) as db:
-            return int(db.execute("SELECT coalesce(max(number), 0) FROM steps").fetchone()[0])
-
-    def record_rest(self, turn: Turn, steps: list[Step], since: int) -> list[Step]:
-        """Records what of `steps` no other step has accounted for since that number.
-
-        While a command runs, another agent, session or command may change files too.
-        """
-        with self.transaction() as db:
-            query = "SELECT path, after FROM steps WHERE number > ? AND NOT undone ORDER BY number"
-            known = {Path(os.fsdecode(path)): after for path, after in db.execute(query, [since])}
-            chained = (step._replace(before=known.get(step.path, step.before)) for step in steps)
-            if rest := [step for step in chained if step.before != step.after]:
-                self.record(turn, rest)
-            return rest
-
-    def set_entry(self, name: str, entry: Entry | None) -> None:
-        with self.transaction() as db:
-            if entry:
-                db.execute("REPLACE INTO snapshot VALUES (?, ?, ?, ?)", [os.fsencode(name), *entry])
-            else:
-                db.execute("DELETE FROM snapshot WHERE name = ?", [os.fsencode(name)])
+        return FileChange(step.path, self.get(step.before), self.get(step.after), step.moved_from)
 
     def set_landing(self, steps: list[Step]) -> None:
-        """The writes that are under way. Rows that outlive their process are rolled back."""
+        """Note the writes that are under way. Rows that outlive their process are rolled back."""
+        rows = [
+            (os.fsencode(part.path), part.before, part.after)
+            for step in steps
+            for part in step.without_rename()
+        ]
         with self.transaction() as db:
             db.execute("DELETE FROM landing")
-            rows = [(os.fsencode(step.path), step.before, step.after) for step in steps]
             db.executemany("INSERT INTO landing VALUES (?, ?, ?)", rows)
 
     def landing(self) -> list[Step]:
         with self.transaction(write=False) as db:
-            rows = db.execute("SELECT * FROM landing").fetchall()
-        return [Step(Path(os.fsdecode(row[0])), *row[1:]) for row in rows]
+            rows = db.execute("SELECT path, before, after FROM landing").fetchall()
+        return [Step(stored_path(path), before, after) for path, before, after in rows]
 
-    def record(self, turn: Turn, steps: list[Step]) -> None:
+    def add_turn(self, turn: Turn) -> None:
+        """Make sure that the turn has a row. `turns` lists it once it has changed something."""
         with self.transaction() as db:
             db.execute(
-                "INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, NULL)",
-                [turn.id, turn.session, turn.prompt[:200], time.time_ns()],
+                "INSERT OR IGNORE INTO turns (id, session, prompt, changed_at) VALUES (?, ?, ?, 0)",
+                [turn.id, turn.session, turn.prompt[:_PROMPT_CHARS]],
             )
-            rows = [(turn.id, os.fsencode(s.path), s.before, s.after) for s in steps]
-            db.executemany("INSERT INTO steps (turn, path, before, after) VALUES (?,?,?,?)", rows)
+
+    def note_change(self, turn_id: str, *, at: int | None = None) -> None:
+        """Note when the turn last changed something, which decides its place in the history."""
+        with self.transaction() as db:
+            db.execute(
+                "UPDATE turns SET changed_at = max(changed_at, ?), undone_at = NULL WHERE id = ?",
+                [at or time.time_ns(), turn_id],
+            )
+
+    def set_git_position(self, turn_id: str, position: str | None) -> None:
+        with self.transaction() as db:
+            db.execute("UPDATE turns SET git_position = ? WHERE id = ?", [position, turn_id])
+
+    def drop_turn_if_empty(self, turn_id: str) -> None:
+        with self.transaction() as db:
+            db.execute(
+                f"""DELETE FROM turns WHERE id = ? AND NOT {_HAS_CHANGED_SOMETHING}
+                AND NOT EXISTS (SELECT 1 FROM commands WHERE turn = turns.id)""",
+                [turn_id],
+            )
 
     def turns(self) -> list[Turn]:
-        """Those that changed files, oldest first."""
+        """Return the turns that changed something, in the order of their last changes."""
+        query = f"SELECT * FROM turns WHERE {_HAS_CHANGED_SOMETHING} ORDER BY changed_at, rowid"
         with self.transaction(write=False) as db:
-            return [Turn(*row) for row in db.execute("SELECT * FROM turns ORDER BY rowid")]
+            return [Turn(*row) for row in db.execute(query)]
 
-    def steps(self, turn: str, *, undone: bool = False, after: int = 0) -> list[Step]:
-        query = """SELECT path, before, after, number FROM steps
-            WHERE turn = ? AND undone = ? AND number > ? ORDER BY number"""
+    def record(self, turn: Turn, steps: list[Step]) -> None:
+        with self.transaction():
+            self.add_turn(turn)
+            self.note_change(turn.id)
+            self.add_steps(turn.id, steps)
+
+    def add_steps(self, turn_id: str, steps: Iterable[Step]) -> None:
+        now = time.time_ns()
+        rows = [(turn_id, now, *_columns(step), step.command, step.take_back) for step in steps]
+        with self.transaction() as db:
+            db.executemany(
+                """INSERT INTO steps
+                (turn, recorded_at, path, before, after, moved_from, command, take_back)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+                rows,
+            )
+
+    def replace_steps(self, old: Iterable[Step], new: Sequence[Step]) -> None:
+        """Rewrite each old step that has a new one of the same number, and delete the others."""
+        dropped = {step.number for step in old} - {step.number for step in new}
+        with self.transaction() as db:
+            db.executemany("DELETE FROM steps WHERE number = ?", [[number] for number in dropped])
+            db.executemany(
+                "UPDATE steps SET path = ?, before = ?, after = ?, moved_from = ? WHERE number = ?",
+                [(*_columns(step), step.number) for step in new],
+            )
+
+    def steps(self, turn_id: str, *, undone: bool = False, after: int = 0) -> list[Step]:
+        return self._steps_where("turn = ? AND undone = ? AND number > ?", [turn_id, undone, after])
+
+    def steps_of_command(self, command: int) -> list[Step]:
+        return self._steps_where("command = ?", [command])
+
+    def steps_recorded_since(self, moment: int) -> list[Step]:
+        return self._steps_where("recorded_at >= ? AND NOT undone", [moment])
+
+    def latest_take_back(self, since: int) -> tuple[str, str] | None:
+        """Return the turn and the id of the last undo of a file or hunk since that moment."""
+        query = """SELECT turn, take_back FROM steps
+            WHERE recorded_at > ? AND take_back IS NOT NULL AND NOT undone
+            ORDER BY recorded_at DESC"""
         with self.transaction(write=False) as db:
-            rows = db.execute(query, [turn, undone, after]).fetchall()
-        return [Step(Path(os.fsdecode(row[0])), *row[1:]) for row in rows]
+            rows = db.execute(query, [since]).fetchall()
+        return (rows[0][0], rows[0][1]) if rows else None
 
-    def set_undone(self, turns: Iterable[str], steps: Iterable[Step], *, undone: bool) -> None:
+    def _steps_where(self, condition: str, values: Sequence[object]) -> list[Step]:
+        query = f"""SELECT path, before, after, number, moved_from, command, take_back
+            FROM steps WHERE {condition}"""
+        with self.transaction(write=False) as db:
+            rows = db.execute(query, values).fetchall()
+        steps = []
+        for path, before, after, number, source, *rest in rows:
+            moved_from = stored_path(source) if source else None
+            steps.append(Step(stored_path(path), before, after, number, moved_from, *rest))
+        # With ORDER BY, SQLite would read the whole table in that order and use no index.
+        return sorted(steps, key=lambda step: step.number)
+
+    def set_undone(self, turn_ids: Iterable[str], steps: Iterable[Step], *, undone: bool) -> None:
         moment = time.time_ns() if undone else None
         with self.transaction() as db:
             db.executemany(
-                "UPDATE turns SET undone_at = ? WHERE id = ?", [(moment, t) for t in turns]
+                "UPDATE turns SET undone_at = ? WHERE id = ?",
+                [(moment, turn_id) for turn_id in turn_ids],
             )
-            rows = [(undone, step.number) for step in steps]
-            db.executemany("UPDATE steps SET undone = ? WHERE number = ?", rows)
+            db.executemany(
+                "UPDATE steps SET undone = ? WHERE number = ?",
+                [(undone, step.number) for step in steps],
+            )
 
-    def mark(self, turn: str, kind: Mark, values: Iterable[str]) -> None:
+    def mark(self, turn_id: str, kind: Mark, values: Iterable[str]) -> None:
+        rows = [(turn_id, kind, os.fsencode(value)) for value in values]
         with self.transaction() as db:
-            rows = [(turn, kind, os.fsencode(value)) for value in values]
             db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", rows)
 
-    def marks(self, turn: str, kind: Mark) -> list[str]:
+    def marks(self, turn_id: str, kind: Mark) -> list[str]:
+        query = "SELECT value FROM marks WHERE turn = ? AND kind = ?"
         with self.transaction(write=False) as db:
-            rows = db.execute("SELECT value FROM marks WHERE turn = ? AND kind = ?", [turn, kind])
-            return [os.fsdecode(value) for (value,) in rows]
+            return [os.fsdecode(value) for (value,) in db.execute(query, [turn_id, kind])]
 
-    def enforce_quota(self) -> None:
-        """Drops what nothing refers to, then the oldest turns. The newest turn always stays."""
-        if self._used_bytes() <= self.quota_bytes:
-            return
-        with self.transaction() as db:
-            while True:
-                db.execute("""
-                    DELETE FROM blobs WHERE hash NOT IN (
-                        SELECT substr(version, -64) FROM (
-                            SELECT version FROM snapshot
-                            UNION SELECT before FROM steps UNION SELECT after FROM steps
-                            UNION SELECT before FROM landing UNION SELECT after FROM landing
-                        ) WHERE version IS NOT NULL)""")
-                older = self.turns()[:-1]
-                if not older or self._used_bytes() <= self.quota_bytes * 3 // 4:
-                    break
-                oldest = older[: len(older) // 4 + 1]
-                db.executemany("DELETE FROM turns WHERE id = ?", [[turn.id] for turn in oldest])
-        with self.transaction(write=False) as db:
-            db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def _used_bytes(self) -> int:
-        with self.transaction(write=False) as db:
-            names = ("page_count", "freelist_count", "page_size")
-            pages, free, size = (db.execute(f"PRAGMA {name}").fetchone()[0] for name in names)
-        return int((pages - free) * size)
+def _columns(step: Step) -> tuple[bytes, str | None, str | None, bytes | None]:
+    source = os.fsencode(step.moved_from) if step.moved_from else None
+    return os.fsencode(step.path), step.before, step.after, source

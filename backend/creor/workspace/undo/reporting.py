@@ -1,0 +1,95 @@
+"""Puts into words what undo could not or did not restore, and what the user can do about it."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from creor.workspace.paths import display
+from creor.workspace.undo.coverage import EXPLANATIONS, Gap
+from creor.workspace.undo.head_notes import (
+    HeadMoves,
+    describe_later_move,
+    describe_moves,
+    describe_unfinished_operation,
+)
+from creor.workspace.undo.omissions import Omission, omissions_of
+from creor.workspace.undo.planning import last_git_position
+from creor.workspace.undo.repositories import Repositories
+from creor.workspace.undo.store import Mark, Store, Turn
+
+_LISTED_NAMES = 50
+RECOVER_HINT = "`creor recover` lists"
+
+
+def listing(names: Iterable[str], limit: int = _LISTED_NAMES) -> str:
+    ordered = sorted(set(names))
+    text = ", ".join(ordered[:limit])
+    if len(ordered) > limit:
+        text += f" and {len(ordered) - limit:,} more"
+    return text
+
+
+def name_of(omission: Omission, root: Path) -> str:
+    name = display(root / omission.path, root)
+    return f"{name}/" if omission.is_folder else name
+
+
+def explain(omissions: list[Omission], root: Path, limit: int = _LISTED_NAMES) -> str:
+    """Return the names by their reason, such as "a.mp4, b.mp4 (larger than 8 MiB)"."""
+    by_gap: defaultdict[Gap, list[str]] = defaultdict(list)
+    for omission in omissions:
+        by_gap[omission.gap].append(name_of(omission, root))
+    return "; ".join(
+        f"{listing(names, limit)} ({EXPLANATIONS[gap]})" for gap, names in sorted(by_gap.items())
+    )
+
+
+class TurnNotes:
+    """What is to be said of some turns, whichever files are undone. Its methods block."""
+
+    def __init__(
+        self, root: Path, store: Store, repositories: Repositories, turns: list[Turn]
+    ) -> None:
+        self._root = root
+        self._store = store
+        self._repositories = repositories
+        self._turns = turns
+        self._omissions = [each for turn in turns for each in omissions_of(store, turn.id)]
+
+    def left_out(self) -> list[str]:
+        return sorted({name_of(omission, self._root) for omission in self._omissions})
+
+    def beyond_undo(self) -> list[str]:
+        """Return a note for each kind of change that undo does not take back."""
+        notes = []
+        if self._omissions:
+            notes.append(f"Undo cannot restore {explain(self._omissions, self._root)}.")
+        if any(omission.gap is Gap.AFTER_CRASH for omission in self._omissions):
+            notes.append(f"{RECOVER_HINT} those files as they were before Creor was killed.")
+        for reason in self._marks("uncovered"):
+            notes.append(f"A command ran without undo, and its changes stay. {reason}")
+        moves = [HeadMoves.from_json(text) for text in self._marks("head")]
+        return notes + describe_moves(moves, self._repositories, self._root)
+
+    def about_an_undo(self) -> list[str]:
+        """Return the notes for the report of an undo."""
+        notes = self.beyond_undo()
+        if saved := self._named("saved"):
+            notes.append(
+                f"You saved {saved} while a command ran. Undo goes back no further than your "
+                f"save, and {RECOVER_HINT} what was there before it."
+            )
+        if shared := self._named("shared"):
+            notes.append(f"A command of another turn ran too, and may have changed {shared}.")
+        if latest := last_git_position(self._turns, self._repositories):
+            repository, position = latest
+            if not self._marks("head"):
+                notes += describe_later_move(repository, position, self._root)
+            notes += describe_unfinished_operation(repository, self._root)
+        return notes
+
+    def _named(self, kind: Mark) -> str:
+        return listing(display(Path(path), self._root) for path in self._marks(kind))
+
+    def _marks(self, kind: Mark) -> list[str]:
+        return [value for turn in self._turns for value in self._store.marks(turn.id, kind)]
