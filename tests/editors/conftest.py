@@ -1,9 +1,12 @@
+import shutil
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support.model import check_history
 from support.programs import need
+from support.project import Project
 from support.vscode import OFFLINE, code_server
 
 
@@ -26,3 +29,50 @@ def start_vscode(project, browser, request):
             return code
 
         yield start
+
+
+@pytest.fixture(scope="module")
+def shared_project(tmp_path_factory, forker):
+    """The folder and the model of the VS Code that a module's tests share."""
+    project = Project(tmp_path_factory.mktemp("shared"), forker)
+    yield project
+    project.close()
+
+
+@pytest.fixture(scope="module")
+def shared_vscode(shared_project, browser):
+    with code_server(shared_project, browser, {}) as code:
+        code.wait_until_ready()
+        yield code
+
+
+@pytest.fixture
+def vscode(shared_vscode, shared_project, request):
+    """A running VS Code with a new chat, no editors, no files and an empty model script.
+
+    Its folder and model are `shared_project`. The undo journal and the remembered permissions
+    carry over from test to test, so a test that needs those empty uses `start_vscode`.
+    """
+    shared_vscode.open_panel()
+    shared_vscode.start_new_chat()
+    shared_vscode.close_editors()
+    _empty_folder(shared_project.root)
+    _reset_model(shared_project.model)
+    shared_vscode.open_panel()
+    yield shared_vscode
+    shared_vscode.screenshot(f"end-of-{request.node.name}")
+    for sent in shared_project.model.requests:
+        check_history(sent)
+
+
+def _empty_folder(folder):
+    for path in folder.iterdir():
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _reset_model(model):
+    for record in (model.script, model.children, model.requests, model.paths, model.keys):
+        record.clear()

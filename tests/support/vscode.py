@@ -57,6 +57,22 @@ class VsCode:
         self.page.keyboard.press("Control+Alt+k")
         expect(self.composer).to_be_visible()
 
+    def start_new_chat(self):
+        """Stop the turn that runs, which would otherwise go on behind the new chat."""
+        self.composer.fill("")
+        self.composer.press("Escape")
+        expect(self.button("Send")).to_be_visible()
+        self.page.locator(".part.sidebar").get_by_role("button", name="New Chat").click()
+        expect(self.panel.locator(".welcome")).to_be_visible()
+        expect(self.button("Mode: agent")).to_be_visible()
+
+    def close_editors(self):
+        """Close every tab, and drop its unsaved text."""
+        tabs = self.page.locator(".tab")
+        while count := tabs.count():
+            self.pick(">View: Revert and Close Editor")
+            expect(tabs).not_to_have_count(count)
+
     def widen_panel(self, pixels):
         box = self.page.locator(".part.sidebar").bounding_box()
         self.page.mouse.move(box["x"] + box["width"], 400)
