@@ -63,6 +63,10 @@ export interface Wire {
       params: DecideParams;
       result: Done;
     };
+    "creor/undecide": {
+      params: UndecideParams;
+      result: Done;
+    };
     "creor/proposal": {
       params: ProposalParams;
       result: Texts;
@@ -614,15 +618,28 @@ export interface Decision {
   save?: boolean;
   network?: boolean;
   send_problems?: boolean;
+  keep_accepted?: boolean;
   answers?: string[][];
   value?: string;
 }
 /**
  * One hunk; with no hunk, one file; with no file, all.
+ *
+ * Accepting a file or all never takes a hunk that was rejected. Rejecting one also takes back
+ * the hunks that were accepted, unless `keep_accepted` is set.
  */
 export interface DecideParams {
   approval_id: string;
   accept: boolean;
+  path?: string | null;
+  hunk_id?: string | null;
+  keep_accepted?: boolean;
+}
+/**
+ * Takes back the decision on one hunk; with no hunk, on one file; with no file, on all.
+ */
+export interface UndecideParams {
+  approval_id: string;
   path?: string | null;
   hunk_id?: string | null;
 }
@@ -781,8 +798,23 @@ export interface Approval {
   unsaved: string[];
   can_save: boolean;
   files: FileDiff[];
+  review: ReviewedFile[];
   check: Check | null;
   questions: Question[];
+}
+/**
+ * A file of a review with all its hunks, decided or not.
+ */
+export interface ReviewedFile {
+  diff: FileDiff;
+  decisions: {
+    [k: string]: "accepted" | "rejected";
+  };
+  lengths: {
+    [k: string]: number;
+  };
+  conflicts: string[];
+  conflict_reason: string;
 }
 export interface Question {
   text: string;

@@ -90,9 +90,13 @@ def test_typing_on_the_same_line_is_never_overwritten(project, editor):
     editor.marks("f")
     editor.type("f", 0, 3, " mine")
     editor.act("f", "Creor: Accept all")
+    editor.until(lambda: editor.marks("f")[0]["message"].startswith("Conflict: f changed"))
+    editor.act("f", "Creor: Accept all")
+    assert "Accept or reject each conflicting" in editor.sent("window/showMessage")[-1]["message"]
+    editor.act("f", "Creor: Reject hunk")
     editor.finish()
     assert editor.text("f").startswith("top mine\n")
-    assert "Nothing was changed" in project.model.told
+    assert "declined" in project.model.told
 
 
 @pytest.mark.parametrize(("encoding", "column"), [("utf-16", 5), ("utf-8", 9)])

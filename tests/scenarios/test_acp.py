@@ -11,7 +11,7 @@ import psutil
 import pytest
 from acp import RequestError, connect_to_agent, schema
 
-from support.model import DONE, Answer, delta, edits, reads, runs, says, uses
+from support.model import DONE, Answer, delta, edits, reads, runs, says, together, uses
 from support.project import CHECKOUT, CREOR, PNG
 
 
@@ -231,3 +231,23 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
+
+
+def test_after_a_conflict_the_rest_of_the_edit_is_offered(project):
+    project.add({"a": "one\n", "b": "one\n"})
+    project.model.will(together(edits("a", "one", "two"), edits("b", "one", "two")))
+
+    async def change_a_then_allow():
+        project.add({"a": "mine\n"})
+        return "allow_once"
+
+    async def scenario():
+        async with opened(project) as editor:
+            await editor.begin(project)
+            editor.answers = [change_a_then_allow, "allow_once"]
+            await editor.send("Count")
+            assert "a changed in the same lines" in json.dumps(editor.asked[1])
+
+    asyncio.run(scenario())
+    assert project.files() == {"a": b"mine\n", "b": b"two\n"}
+    assert "This change was left out" in project.model.told

@@ -127,6 +127,23 @@ class Editor:
         self.until(lambda: card["id"] not in self.cards)
         return card
 
+    def decide(self, path=None, hunk=None, *, accept, **more):
+        """Decide on the card. `hunk` counts all the hunks of the file from 0, decided or not."""
+        self.request("creor/decide", **self._place(path, hunk), accept=accept, **more)
+
+    def undecide(self, path=None, hunk=None):
+        self.request("creor/undecide", **self._place(path, hunk))
+
+    def amend(self, path, text):
+        self.request("creor/amend", approval_id=self.card()["id"], path=path, text=text)
+
+    def reviewed(self, path):
+        return next(file for file in self.card()["review"] if file["diff"]["path"] == path)
+
+    def _place(self, path, hunk):
+        hunk_id = None if hunk is None else self.reviewed(path)["diff"]["hunks"][hunk]["id"]
+        return {"approval_id": self.card()["id"], "path": path, "hunk_id": hunk_id}
+
     def notify(self, method, **params):
         self._write(method=method, params=params)
 

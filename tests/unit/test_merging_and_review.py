@@ -70,10 +70,63 @@ def test_a_second_click_never_decides_a_hunks_twin():
         file.decide(True, first.id)
 
 
-def test_a_move_is_decided_as_one():
+def test_the_hunks_of_a_move_are_decided_singly():
     file = review("a\n1\na\n", "b\n1\nb\n", moved_from=Path("/g"))
-    file.decide(False, next(file.hunks()).id)
+    first, second = file.hunks()
+    file.decide(False, first.id)
+    file.decide(True, second.id)
+    assert (file.accepted().moved_from, file.accepted().after.text) == (Path("/g"), "a\n1\nb\n")
+
+
+def test_a_move_with_every_hunk_rejected_does_not_happen():
+    file = review("a\n1\na\n", "b\n1\nb\n", moved_from=Path("/g"))
+    file.decide(False)
     assert not file.pending and file.accepted() is None
+
+
+def test_retyping_keeps_the_decisions_on_other_hunks():
+    file = review("a\n1\nb\n2\nc\n", "A\n1\nB\n2\nC\n")
+    first, _, last = file.hunks()
+    file.decide(True, first.id)
+    file.decide(False, last.id)
+    file.amend("A\n1\nmine\nmore\n2\nc\n")
+    assert [hunk.added for hunk in file.hunks()] == [["mine", "more"]]
+    file.undecide(last.id)
+    assert (file.left, file.right) == ("A\n1\nb\n2\nc\n", "A\n1\nmine\nmore\n2\nC\n")
+
+
+@given(TEXTS, TEXTS, st.lists(TEXTS, max_size=3), st.randoms())
+def test_retyping_never_loses_the_original_or_the_typed_text(before, after, typings, random):
+    file = review(before, after)
+    for typed in typings:
+        for hunk in list(file.hunks()):
+            if random.random() < 0.6:
+                file.decide(random.random() < 0.5, hunk.id)
+        file.amend(typed)
+        assert file.right == typed
+    file.reject()
+    assert file.left == file.right == before
+
+
+@given(TEXTS, TEXTS, TEXTS, st.randoms())
+def test_rejecting_a_rebased_review_leaves_the_current_text(before, after, current, random):
+    file = review(before, after)
+    for hunk in list(file.hunks()):
+        file.decide(random.random() < 0.7, hunk.id)
+    file.rebase(Content().with_text(current), "It changed.")
+    assert file.conflicts
+    file.reject()
+    assert file.left == file.right == current
+
+
+def test_a_rebase_reopens_only_the_hunk_whose_lines_changed():
+    file = review("a\n1\nb\n2\nc\n", "A\n1\nB\n2\nC\n")
+    file.decide(False, next(file.hunks()).id)
+    file.decide(True)
+    file.rebase(Content().with_text("new\nlines\n1\nmine\n2\nc\n"), "It changed.")
+    [conflict] = file.hunks()
+    assert (conflict.removed, conflict.added) == (["mine"], ["B"])
+    assert file.left == "new\nlines\n1\nmine\n2\nC\n"
 
 
 def test_a_very_large_diff_is_still_right():

@@ -11,7 +11,7 @@ from creor.acp.calls import Calls
 from creor.acp.outbox import Outbox
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.changes import ChangeSet
-from creor.protocol.host import Checker, check_in_time
+from creor.protocol.host import Proposal, check_in_time
 
 _NO = Decision(choice="deny")
 _KINDS: dict[str, schema.PermissionOptionKind] = {"always": "allow_always", "deny": "reject_once"}
@@ -27,13 +27,13 @@ class PermissionAsker:
         diffs = [part for diff in approval.files for part in content.landed(diff, root)]
         return await self._request(approval, diffs)
 
-    async def review(
-        self, approval: Approval, changes: ChangeSet, check: Checker
-    ) -> tuple[Decision, ChangeSet]:
+    async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
+        changes = proposal.changes
+
         def gather() -> list[content.Content]:
             return [part for each in changes for part in content.proposed(each, self._calls.root)]
 
-        found = await check_in_time(check, changes)
+        found = await check_in_time(proposal.check, changes)
         checked = approval.model_copy(update={"check": found})
         decision = await self._request(checked, await asyncio.to_thread(gather))
         return decision, changes if decision.allowed else []

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.changes import ChangeSet
-from creor.protocol.host import Asker, Checker
+from creor.protocol.host import Asker, Proposal
 
 
 @dataclass(frozen=True)
@@ -18,11 +18,9 @@ class OneAtATime:
         async with self.turnstile:
             return await self.asker.ask(self._signed(approval))
 
-    async def review(
-        self, approval: Approval, changes: ChangeSet, check: Checker
-    ) -> tuple[Decision, ChangeSet]:
+    async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
         async with self.turnstile:
-            return await self.asker.review(self._signed(approval), changes, check)
+            return await self.asker.review(self._signed(approval), proposal)
 
     def _signed(self, approval: Approval) -> Approval:
         title = f"{self.speaker}: {approval.title}"

@@ -1,21 +1,26 @@
 """Prepares the edits of one reply as one change set, has it reviewed, and lands it."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from creor.agent.turn import Call, Turn, failed, refused
+from creor.gate.ruling import Ruling
+from creor.gate.verdicts import Gate
 from creor.intel.checking import check_edits, edits_in, is_code
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, describe_error, plural
 from creor.protocol.changes import ChangeSet, FileChange, same_content
 from creor.protocol.checks import Check
 from creor.protocol.effects import ChangePath, Effect, ReadPath
+from creor.protocol.host import EditOrigin, Proposal
 from creor.protocol.tasks import to_the_end
 from creor.tools.base import EditingTool, Result, declined
 from creor.workspace import disk
 from creor.workspace.diffs import counts, diff_of, hunks_text
 from creor.workspace.draft import Draft
 from creor.workspace.merging import holds_change
+from creor.workspace.review_conflicts import find_conflicts, without_conflicts
 
 _VERBS = {"modify": "Changed", "create": "Created", "delete": "Deleted", "move": "Moved to"}
 
@@ -24,8 +29,9 @@ _VERBS = {"modify": "Changed", "create": "Created", "delete": "Deleted", "move":
 class _Outcome:
     proposed: ChangeSet
     accepted: ChangeSet
-    landed: ChangeSet
     decision: Decision
+    conflicts: dict[Path, str] = field(default_factory=dict)  # These say why hunks were left out.
+    landed: ChangeSet = field(default_factory=list)
 
 
 async def run_edits(turn: Turn, calls: list[Call]) -> None:
@@ -40,14 +46,13 @@ async def run_edits(turn: Turn, calls: list[Call]) -> None:
     if not parts:
         return
     proposed = draft.changes()
-    decision, accepted = await _review(turn, [call for call, _ in parts], proposed)
-    if denial := await _denial(turn, _judged_as(parts[0][0]), accepted):
+    outcome = await _review(turn, [call for call, _ in parts], proposed)
+    if denial := await _denial(turn, _judged_as(parts[0][0]), outcome.accepted):
         for call, _ in parts:
             turn.finish(call.id, denial)
         return
 
     async def land() -> None:
-        outcome = _Outcome(proposed, accepted, [], decision)
         results = await _land(turn, [changes for _, changes in parts], outcome, [])
         for (call, _), result in zip(parts, results, strict=True):
             remarks = call.remarks if result.status == "ok" else ()
@@ -92,28 +97,47 @@ def _take_up(turn: Turn, call: Call, draft: Draft) -> tuple[Call, ChangeSet] | R
     return replace(call, effects=call.effects + found), changes
 
 
-async def _review(turn: Turn, calls: list[Call], proposed: ChangeSet) -> tuple[Decision, ChangeSet]:
+async def _review(turn: Turn, calls: list[Call], proposed: ChangeSet) -> _Outcome:
     gate = turn.permissions.gate
     changing = [(c, [e for e in c.effects if not isinstance(e, ReadPath)]) for c in calls]
     rulings = [gate.judge(_judged_as(call), [*effects]) for call, effects in changing]
     asking = [ruling for ruling in rulings if ruling.verdict != "allow"]
     if not asking or not proposed:
-        return Decision(choice="allow"), proposed
+        return _Outcome(proposed, proposed, Decision(choice="allow"))
     eager = replace(gate, settings=gate.settings.model_copy(update={"policy": "accept-edits"}))
     would_help = gate.settings.policy == "smart" and all(
         eager.judge(_judged_as(c), [*e]).verdict == "allow" for c, e in changing
     )
     reason = " ".join(dict.fromkeys(ruling.reason for ruling in asking))
     always = "Accept edits for this session" if would_help else None
-    decision, accepted = await _ask(turn, proposed, reason, always)
+    outcome = await _ask(turn, proposed, tool=_judged_as(calls[0]), reason=reason, always=always)
     settings = turn.permissions.settings
-    if decision.choice == "always" and would_help and settings.policy == "smart":
+    if outcome.decision.choice == "always" and would_help and settings.policy == "smart":
         turn.permissions.change(settings.model_copy(update={"policy": "accept-edits"}))
-    return decision, accepted
+    return outcome
 
 
 async def _ask(
-    turn: Turn, proposed: ChangeSet, reason: str, always: str | None = None
+    turn: Turn, proposed: ChangeSet, *, tool: str, reason: str, always: str | None = None
+) -> _Outcome:
+    """Have the changes reviewed.
+
+    A front end that decides hunks settles conflicts within its review. Any other is asked a
+    second time, about the hunks that can still land.
+    """
+    decision, accepted = await _ask_once(turn, proposed, tool=tool, reason=reason, always=always)
+    conflicts = await asyncio.to_thread(find_conflicts, accepted, turn.project.workspace)
+    rest = await asyncio.to_thread(without_conflicts, accepted, conflicts) if conflicts else []
+    if not rest:
+        return _Outcome(proposed, accepted, decision)
+    reasons = {conflict.path: conflict.reason for conflict in conflicts}
+    reason = " ".join([*reasons.values(), "Nothing has changed yet. This is the rest of the edit."])
+    decision, accepted = await _ask_once(turn, rest, tool=tool, reason=reason, always=always)
+    return _Outcome(proposed, accepted, decision, reasons)
+
+
+async def _ask_once(
+    turn: Turn, proposed: ChangeSet, *, tool: str, reason: str, always: str | None
 ) -> tuple[Decision, ChangeSet]:
     assert turn.host.asker
     names = [turn.project.workspace.display(change.path) for change in proposed]
@@ -125,7 +149,8 @@ async def _ask(
     async def check(changes: ChangeSet) -> Check | None:
         return (await check_edits(turn.intel, edits_in(changes), landed=False)).check()
 
-    decision, accepted = await turn.host.asker.review(approval, proposed, check)
+    origin = EditOrigin(turn=turn.identity.id, tool=tool, root=turn.project.root)
+    decision, accepted = await turn.host.asker.review(approval, Proposal(proposed, check, origin))
     turn.take_feedback(decision)
     return decision, accepted
 
@@ -133,20 +158,27 @@ async def _ask(
 async def _denial(turn: Turn, tool: str, accepted: ChangeSet) -> Result | None:
     """The mode or the rules may have changed while the review waited."""
     gate = await turn.permissions.refresh()
-    paths = [path for change in accepted for path in (change.path, change.moved_from) if path]
-    ruling = gate.judge(tool, [*map(ChangePath, paths)]) if paths else None
-    return refused(ruling) if ruling and ruling.verdict == "deny" else None
+    ruling = denying_ruling(gate, tool, accepted)
+    return refused(ruling) if ruling else None
+
+
+def denying_ruling(gate: Gate, tool: str, changes: ChangeSet) -> Ruling | None:
+    """Return the ruling that forbids these changes even with the user's consent, if any does."""
+    paths = [path for change in changes for path in (change.path, change.moved_from) if path]
+    if not paths:
+        return None
+    ruling = gate.judge(tool, [*map(ChangePath, paths)])
+    return ruling if ruling.verdict == "deny" else None
 
 
 async def review_and_land(turn: Turn, changes: ChangeSet, reason: str) -> tuple[Result, bool]:
     """For changes that a command has proposed. Also tells whether all was accepted."""
     proposed = [change for change in changes if change.is_reviewable]
-    decision, accepted = await _ask(turn, proposed, reason)
-    if denial := await _denial(turn, "edit", accepted):
+    outcome = await _ask(turn, proposed, tool="edit", reason=reason)
+    if denial := await _denial(turn, "edit", outcome.accepted):
         return denial, False
-    is_whole = accepted == proposed
+    is_whole = outcome.accepted == proposed
     folders = [change for change in changes if is_whole and not change.is_reviewable]
-    outcome = _Outcome(proposed, accepted, [], decision)
     [result] = await to_the_end(_land(turn, [proposed], outcome, folders))
     return result, is_whole
 
@@ -175,12 +207,10 @@ def _results(turn: Turn, parts: list[ChangeSet], outcome: _Outcome) -> list[Resu
         after = change.after and disk.decoded(change.after)
         turn.seen.edited(path, change.before, after)
         if not same_content(after, proposed[path].after):
-            own = diff_of(FileChange(path, change.before, after), root)
+            own = diff_of(replace(change, after=after), root)
             cause = _cause(proposed[path], accepted[path], change)
-            surprises[path] = (
-                own,
-                f"{own.path}: {cause}. This is what landed:\n{hunks_text(own.hunks)}",
-            )
+            name = f"{own.path}, moved from {own.moved_from}" if own.moved_from else own.path
+            surprises[path] = own, f"{name}: {cause}. This is what landed:\n{hunks_text(own.hunks)}"
     last_part = {change.path: part for part in parts for change in part}
     results = []
     for part in parts:
@@ -191,6 +221,8 @@ def _results(turn: Turn, parts: list[ChangeSet], outcome: _Outcome) -> list[Resu
                 taken = True
                 lines.append(f"{_VERBS[diff.kind]} {diff.path} ({counts([diff])}).")
                 diffs.append(diff)
+            elif path in outcome.conflicts:
+                lines.append(f"{outcome.conflicts[path]} This change was left out. Read it again.")
             else:
                 lines.append(f"The user rejected this change to {diff.path}.")
             if path in surprises and last_part[path] is part:
@@ -199,6 +231,10 @@ def _results(turn: Turn, parts: list[ChangeSet], outcome: _Outcome) -> list[Resu
                     lines.pop()
                     diffs = [each for each in diffs if each is not diff] + [own]
                 lines.append(told)
+        has_conflict = any(change.path in outcome.conflicts for change in part)
+        if not taken and has_conflict and outcome.decision.allowed:
+            results.append(failed("\n".join(lines)))
+            continue
         if not taken and not any(change.path in surprises for change in part):
             results.append(declined(outcome.decision))
             continue
@@ -225,6 +261,8 @@ def _was_taken(
 
 
 def _cause(proposed: FileChange, accepted: FileChange, landed: FileChange) -> str:
+    if not same_content(accepted.before, proposed.before):
+        return "the same lines changed while the edit waited, and the user settled the conflict"
     if not same_content(accepted.after, proposed.after):
         return "the user rejected or rewrote part of the edit"
     if not same_content(landed.before, proposed.before):

@@ -10,7 +10,7 @@ from rich.console import Console
 from creor.cli.terminal import heading, printable
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.changes import ChangeSet
-from creor.protocol.host import Checker, check_in_time
+from creor.protocol.host import Proposal, check_in_time
 from creor.protocol.questions import Question
 from creor.workspace.diffs import hunk_text
 from creor.workspace.review import Review
@@ -62,15 +62,14 @@ class TerminalAsker:
             return choices[key][1]
         return Decision(choice="deny", feedback=answer if len(key) > 1 else "")
 
-    async def review(
-        self, approval: Approval, changes: ChangeSet, check: Checker
-    ) -> tuple[Decision, ChangeSet]:
+    async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
+        changes = proposal.changes
         for file in Review(changes).files.values():
             diff = file.diff(self._root)
             self._say(heading(diff), "bold")
             for line in "\n".join(map(hunk_text, diff.hunks)).split("\n"):
                 self._say(line, _STYLES.get(line[:1]))
-        found = await check_in_time(check, changes)
+        found = await check_in_time(proposal.check, changes)
         decision = await self.ask(approval.model_copy(update={"check": found}))
         return decision, changes if decision.allowed else []
 

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from lsprotocol import types as lsp
+
 from creor.lsp import wire
 from creor.lsp.plain_approvals import PlainApprovals
 from creor.lsp.waiting import Waiting
@@ -13,10 +15,11 @@ from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, without_surrogates
 from creor.protocol.changes import ChangeSet
 from creor.protocol.checks import WAIT_SECONDS, Check
-from creor.protocol.host import Checker
+from creor.protocol.host import Proposal
 from creor.workspace.diffs import shortened
 from creor.workspace.files import Workspace
 from creor.workspace.review import FileReview, Review
+from creor.workspace.review_conflicts import find_conflicts, reopen_conflicts
 
 
 class Approvals:
@@ -32,7 +35,7 @@ class Approvals:
     async def wait(self, waiting: Waiting) -> Decision:
         approval_id = waiting.approval.id
         self.waiting[approval_id] = waiting
-        self._announce(waiting)
+        self.announce(waiting)
         self._check_again(waiting)
         if not self._cards:
             self._plain.ask(waiting)
@@ -68,8 +71,9 @@ class Approvals:
         ):
             raise CreorError(fault)
         if waiting.review:
-            waiting.review.decide_all(decision.allowed)
-        waiting.answer.set_result(decision)
+            await self._answer_review(waiting, waiting.review, decision)
+        else:
+            waiting.answer.set_result(decision)
 
     def answer_in_words(self, session_id: str, text: str) -> bool:
         """A message that is typed while a question or a plan waits is about that."""
@@ -88,12 +92,28 @@ class Approvals:
     async def decide(self, params: wire.DecideParams) -> None:
         waiting = self._find(params.approval_id)
         if params.path:
-            self._file(params.approval_id, params.path).decide(params.accept, params.hunk_id)
+            file = self._file(params.approval_id, params.path)
+            if params.accept or params.hunk_id or params.keep_accepted:
+                file.decide(params.accept, params.hunk_id)
+            else:
+                file.reject()
         elif waiting.review:
-            waiting.review.decide_all(params.accept)
+            _decide_all(waiting.review, accept=params.accept, keep_accepted=params.keep_accepted)
+            self._tell_of_conflicts(waiting.review)
         if not params.accept:
             self._check_again(waiting)
-        self._move_on(waiting)
+        await self._move_on(waiting)
+
+    async def undecide(self, params: wire.UndecideParams) -> None:
+        waiting = self._find(params.approval_id)
+        if params.path:
+            self._file(params.approval_id, params.path).undecide(params.hunk_id)
+        elif waiting.review:
+            waiting.review.undecide_all()
+        self._check_again(waiting)
+        await self._move_on(waiting)
+        if waiting.review and not self._cards:
+            self._plain.ask(waiting)
 
     async def proposal(self, params: wire.ProposalParams) -> wire.Texts:
         file = self._file(params.approval_id, params.path)
@@ -101,8 +121,9 @@ class Approvals:
 
     async def amend(self, params: wire.AmendParams) -> None:
         self._file(params.approval_id, params.path).amend(params.text)
-        self._check_again(waiting := self._find(params.approval_id))
-        self._announce(waiting)
+        waiting = self._find(params.approval_id)
+        self._check_again(waiting)
+        self._record_change(waiting)
 
     def _find(self, approval_id: str) -> Waiting:
         waiting = self.waiting.get(approval_id)
@@ -117,14 +138,46 @@ class Approvals:
                 return file
         raise CreorError(f"{name} is not in that review.")
 
-    def _move_on(self, waiting: Waiting) -> None:
+    async def _answer_review(self, waiting: Waiting, review: Review, decision: Decision) -> None:
+        _decide_all(review, accept=decision.allowed, keep_accepted=decision.keep_accepted)
+        waiting.is_always |= decision.choice == "always"
+        waiting.feedback = decision.feedback or waiting.feedback
+        await self._move_on(waiting)
+
+    async def _move_on(self, waiting: Waiting) -> None:
+        """Show a decision. After the last one, end the review or reopen its conflicts."""
         waiting.decisions += 1
-        if not waiting.review or waiting.review.pending:
-            self._announce(waiting)
-        elif not waiting.answer.done():
-            waiting.answer.set_result(
-                Decision(choice="allow" if waiting.review.accepted() else "deny")
-            )
+        review = waiting.review
+        if not review or review.pending:
+            self._record_change(waiting)
+            return
+        waiting.revision += 1
+        revision = waiting.revision
+        conflicts = await asyncio.to_thread(find_conflicts, review.accepted(), self._workspace)
+        if waiting.answer.done() or waiting.revision != revision:
+            return
+        if not conflicts:
+            waiting.answer.set_result(_final_decision(waiting, review))
+            return
+        reopen_conflicts(review, conflicts)
+        waiting.decisions += 1
+        self._check_again(waiting)
+        self._record_change(waiting)
+        self._tell_of_conflicts(review)
+        if not self._cards:
+            self._plain.ask(waiting)
+
+    def _tell_of_conflicts(self, review: Review) -> None:
+        """Without a card, nothing else says why the review has not ended."""
+        reasons = [file.conflict_reason for file in review.files.values() if file.conflicts]
+        if reasons and not self._cards:
+            advice = "Nothing has changed yet. Accept or reject each conflicting hunk."
+            self._connection.say(" ".join([*reasons, advice]), lsp.MessageType.Warning)
+
+    def _record_change(self, waiting: Waiting) -> None:
+        waiting.revision += 1
+        waiting.on_change()
+        self.announce(waiting)
 
     def _check_again(self, waiting: Waiting) -> None:
         """What is left of a proposal can break where the whole did not."""
@@ -140,7 +193,7 @@ class Approvals:
         def show(check: Check | None) -> None:
             if not waiting.answer.done():
                 waiting.approval = waiting.approval.model_copy(update={"check": check})
-                self._announce(waiting)
+                self.announce(waiting)
 
         overdue = asyncio.get_running_loop().call_later(WAIT_SECONDS, show, Check.overdue())
         try:
@@ -148,17 +201,43 @@ class Approvals:
         finally:
             overdue.cancel()
 
-    def _announce(self, waiting: Waiting) -> None:
+    def announce(self, waiting: Waiting) -> None:
         if self._cards:
-            files = waiting.review.files.values() if waiting.review else []
-            diffs = [shortened(file.diff(self._workspace.root)) for file in files if file.pending]
-            approval = waiting.approval.model_copy(update={"files": diffs})
+            approval = waiting.approval
+            if waiting.review:
+                approval = _with_files(approval, waiting.review, self._workspace.root)
             params = wire.ApprovalParams(
                 session_id=waiting.session_id, approval=approval, decisions=waiting.decisions
             )
             self._connection.tell("creor/approval", params)
         if waiting.review:
             self.on_review_change()
+
+
+def _decide_all(review: Review, *, accept: bool, keep_accepted: bool) -> None:
+    if accept:
+        review.accept_rest()
+    elif keep_accepted:
+        review.reject_rest()
+    else:
+        review.reject_all()
+
+
+def _final_decision(waiting: Waiting, review: Review) -> Decision:
+    if not review.has_accepted:
+        return Decision(choice="deny", feedback=waiting.feedback)
+    return Decision(choice="always" if waiting.is_always else "allow", feedback=waiting.feedback)
+
+
+def _with_files(approval: Approval, review: Review, root: Path) -> Approval:
+    undecided = []
+    overviews = []
+    for file in review.files.values():
+        if file.pending:
+            undecided.append(shortened(file.diff(root)))
+        overview = file.overview(root)
+        overviews.append(overview.model_copy(update={"diff": shortened(overview.diff)}))
+    return approval.model_copy(update={"files": undecided, "review": overviews})
 
 
 @dataclass(frozen=True)
@@ -169,9 +248,9 @@ class SessionAsker:
     async def ask(self, approval: Approval) -> Decision:
         return await self.approvals.wait(Waiting(self.session_id, approval))
 
-    async def review(
-        self, approval: Approval, changes: ChangeSet, check: Checker
-    ) -> tuple[Decision, ChangeSet]:
-        review = await asyncio.to_thread(Review, changes)
-        decision = await self.approvals.wait(Waiting(self.session_id, approval, review, check))
+    async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
+        review = await asyncio.to_thread(Review, proposal.changes)
+        decision = await self.approvals.wait(
+            Waiting(self.session_id, approval, review, proposal.check)
+        )
         return decision, review.accepted()

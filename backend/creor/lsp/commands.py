@@ -10,6 +10,7 @@ class Command(StrEnum):
     SEND = "creor.send"
     REOPEN = "creor.reopen"
     DECIDE = "creor.decide"
+    UNDECIDE = "creor.undecide"
     ANSWER = "creor.answer"
     CHOOSE = "creor.choose"
     UNDO = "creor.undo"

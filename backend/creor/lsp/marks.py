@@ -11,15 +11,16 @@ from pygls.exceptions import JsonRpcException
 
 from creor.lsp.approvals import Approvals
 from creor.lsp.commands import Command
-from creor.lsp.waiting import SEND_PROBLEMS, sending_problems
+from creor.lsp.waiting import REJECT_THE_REST, SEND_PROBLEMS, sending_problems
 from creor.lsp.window import Window
-from creor.lsp.wire import DecideParams
+from creor.lsp.wire import DecideParams, UndecideParams
 from creor.protocol.changes import FileDiff, Hunk
 from creor.protocol.checks import Check
 from creor.protocol.markdown import fenced
 from creor.workspace.diffs import hunk_text
 from creor.workspace.lines import Span, bare, changed_spans, split_lines, with_lf
 from creor.workspace.positions import path_of
+from creor.workspace.review import Review
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class _Mark:
     diff: FileDiff
     hunk: Hunk
     range: lsp.Range
-    several_files: bool
+    review: Review
+    conflict_reason: str  # It is empty unless this hunk is a conflict.
     check: Check | None
     others_are_prompted: bool
 
@@ -48,7 +50,11 @@ class _Mark:
         what += f" · {self.check.summary}" if self.check else ""
         levels = lsp.DiagnosticSeverity
         severity = levels.Warning if self.check and self.check.count else levels.Information
-        return lsp.Diagnostic(self.range, f"Creor proposes {what}", severity, source="creor")
+        message = f"Creor proposes {what}"
+        if self.conflict_reason:
+            severity = levels.Warning
+            message = f"Conflict: {self.conflict_reason} {message}"
+        return lsp.Diagnostic(self.range, message, severity, source="creor")
 
     def commands(self, *scopes: str) -> Iterator[lsp.Command]:
         if self.others_are_prompted:  # "all" would answer that prompt, perhaps unread
@@ -61,10 +67,20 @@ class _Mark:
                     path=None if scope == "all" else self.diff.path,
                     hunk_id=self.hunk.id if scope == "hunk" else None,
                 )
-                if scope != "file" or self.several_files:
+                if scope != "file" or len(self.review.files) > 1:
                     yield lsp.Command(
                         f"Creor: {verb} {scope}", Command.DECIDE, arguments=[params.model_dump()]
                     )
+        if "all" in scopes and self.review.has_accepted:
+            rest = DecideParams(approval_id=self.approval_id, accept=False, keep_accepted=True)
+            yield lsp.Command(
+                f"Creor: {REJECT_THE_REST}", Command.DECIDE, arguments=[rest.model_dump()]
+            )
+        if "file" in scopes and self.review.has_decisions:
+            everything = UndecideParams(approval_id=self.approval_id)
+            yield lsp.Command(
+                "Creor: Undo my decisions", Command.UNDECIDE, arguments=[everything.model_dump()]
+            )
         if "all" in scopes and self.check and self.check.count:
             argument = sending_problems(self.approval_id).model_dump()
             yield lsp.Command(f"Creor: {SEND_PROBLEMS}", Command.ANSWER, arguments=[argument])
@@ -132,8 +148,9 @@ class Marks:
 
     def _current(self) -> Iterator[tuple[Path, _Mark]]:
         for approval_id, waiting in self._approvals.waiting.items():
-            files = list(waiting.review.files.values()) if waiting.review else []
-            for file in files:
+            if not waiting.review:
+                continue
+            for file in waiting.review.files.values():
                 change = file.change
                 path = change.moved_from or change.path
                 buffer = self._documents.buffers.open.get(path)
@@ -141,16 +158,23 @@ class Marks:
                 lines = split_lines(with_lf(shown or "")) or [""]
                 spans = changed_spans(split_lines(with_lf(file.left)), lines)
                 diff = file.diff(self._root)
+                conflicts = file.conflicts
                 for hunk in diff.hunks:
                     first = min(_moved(hunk.old_start - 1, spans), len(lines) - 1)
                     last = min(first + max(len(hunk.removed) - 1, 0), len(lines) - 1)
                     end = lsp.Position(last, self._documents.width(bare(lines[last])))
                     place = lsp.Range(lsp.Position(first, 0), end)
-                    check, prompted = waiting.approval.check, bool(waiting.prompted - {change.path})
-                    yield (
-                        path,
-                        _Mark(approval_id, diff, hunk, place, len(files) > 1, check, prompted),
+                    mark = _Mark(
+                        approval_id=approval_id,
+                        diff=diff,
+                        hunk=hunk,
+                        range=place,
+                        review=waiting.review,
+                        conflict_reason=file.conflict_reason if hunk.id in conflicts else "",
+                        check=waiting.approval.check,
+                        others_are_prompted=bool(waiting.prompted - {change.path}),
                     )
+                    yield path, mark
 
     async def _refresh_lenses(self) -> None:
         with suppress(JsonRpcException):

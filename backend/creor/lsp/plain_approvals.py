@@ -7,7 +7,7 @@ from pathlib import Path
 from lsprotocol import types as lsp
 
 from creor.lsp.plain_questions import ask_by_prompts
-from creor.lsp.waiting import SEND_PROBLEMS, Waiting, sending_problems
+from creor.lsp.waiting import REJECT_THE_REST, SEND_PROBLEMS, Waiting, sending_problems
 from creor.lsp.window import Window
 from creor.lsp.wire import AnswerParams
 from creor.protocol.approvals import Decision
@@ -27,7 +27,7 @@ class PlainApprovals:
         window: Window,
         workspace: Workspace,
         answer: Callable[[AnswerParams], Awaitable[None]],
-        move_on: Callable[[Waiting], None],
+        move_on: Callable[[Waiting], Awaitable[None]],
         on_review_change: Callable[[], None],
     ) -> None:
         self._window, self._workspace = window, workspace
@@ -37,7 +37,7 @@ class PlainApprovals:
 
     def ask(self, waiting: Waiting, *, focus: bool = False) -> None:
         """Only at the user's wish with `focus`: keys being typed would go to the other file."""
-        if waiting.prompt:
+        if waiting.prompt and waiting.prompt is not asyncio.current_task():
             waiting.prompt.cancel()
         review, waiting.is_dismissed = waiting.review, False
         asking = self._bring_into_view(waiting, review, focus) if review else self._prompt(waiting)
@@ -124,11 +124,16 @@ class PlainApprovals:
         if waiting.checking:  # a prompt cannot be filled in later
             await asyncio.wait([waiting.checking], timeout=WAIT_SECONDS + 0.1)
         check, accept = waiting.approval.check, f"Accept {scope}"
-        titles = [accept, f"Reject {scope}", *[SEND_PROBLEMS] * bool(check and check.count)]
+        titles = [accept, f"Reject {scope}"]
+        if scope == "all" and waiting.review and waiting.review.has_accepted:
+            titles.append(REJECT_THE_REST)
+        if check and check.count:
+            titles.append(SEND_PROBLEMS)
+        conflicts = [f"Conflict: {file.conflict_reason}" for file in files if file.conflicts]
 
         def text_of(shown: list[FileDiff]) -> str:
             lines = [*map(_described, shown), *([check.summary] if check else [])]
-            return f"{self._speaker} wants to " + "\n".join(lines)
+            return "\n".join([*conflicts, f"{self._speaker} wants to " + "\n".join(lines)])
 
         whole, short = text_of(diffs), text_of([shortened(diff, _PROMPT_LINES) for diff in diffs])
         chosen = await self._prompts.choose(short, titles + [_SHOW_ALL] * (short != whole))
@@ -139,10 +144,16 @@ class PlainApprovals:
         elif chosen == SEND_PROBLEMS:
             await self._answer(sending_problems(waiting.approval.id))
         else:
-            for file in files:
-                file.decide(chosen == accept)
+            if chosen in (accept, REJECT_THE_REST):
+                for file in files:
+                    file.decide(chosen == accept)
+            elif scope == "all" and waiting.review:
+                waiting.review.reject_all()
+            else:
+                for file in files:
+                    file.reject()
             waiting.prompted = set()
-            self._move_on(waiting)
+            await self._move_on(waiting)
 
     def _places(self, review: Review) -> dict[Path, int]:
         """The first line that waits, in each file."""

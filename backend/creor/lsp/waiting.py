@@ -1,6 +1,7 @@
 """An approval that waits in an editor."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from creor.protocol.host import Checker
 from creor.workspace.review import Review
 
 SEND_PROBLEMS = "Send problems back"
+REJECT_THE_REST = "Reject the rest"
 
 
 def sending_problems(approval_id: str) -> wire.AnswerParams:
@@ -28,4 +30,8 @@ class Waiting:
     is_dismissed: bool = False
     prompted: set[Path] = field(default_factory=set)  # the files whose diff is in a prompt
     decisions: int = 0
+    revision: int = 0  # It counts every change of the review, retyping included.
+    is_always: bool = False  # The user chose "always", perhaps before a conflict came up.
+    feedback: str = ""
+    on_change: Callable[[], None] = lambda: None
     answer: "asyncio.Future[Decision]" = field(default_factory=asyncio.Future)

@@ -90,9 +90,21 @@ class AnswerParams(ApprovalId):
 
 
 class DecideParams(ApprovalId):
-    """One hunk; with no hunk, one file; with no file, all."""
+    """One hunk; with no hunk, one file; with no file, all.
+
+    Accepting a file or all never takes a hunk that was rejected. Rejecting one also takes back
+    the hunks that were accepted, unless `keep_accepted` is set.
+    """
 
     accept: bool
+    path: str | None = None
+    hunk_id: str | None = None
+    keep_accepted: bool = False
+
+
+class UndecideParams(ApprovalId):
+    """Takes back the decision on one hunk; with no hunk, on one file; with no file, on all."""
+
     path: str | None = None
     hunk_id: str | None = None
 
@@ -279,6 +291,7 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/close": (SessionParams, Done),
     "creor/answer": (AnswerParams, Done),
     "creor/decide": (DecideParams, Done),
+    "creor/undecide": (UndecideParams, Done),
     "creor/proposal": (ProposalParams, Texts),
     "creor/amend": (AmendParams, Done),
     "creor/changes": (TurnParams, TurnChanges),

@@ -38,6 +38,7 @@ _REQUESTS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/findSymbols": lambda folder: folder.mentions.find_symbols,
     "creor/answer": lambda folder: folder.approvals.answer,
     "creor/decide": lambda folder: folder.approvals.decide,
+    "creor/undecide": lambda folder: folder.approvals.undecide,
     "creor/proposal": lambda folder: folder.approvals.proposal,
     "creor/amend": lambda folder: folder.approvals.amend,
     "creor/changes": lambda folder: folder.history.changes,
@@ -51,6 +52,7 @@ _ARGUMENTS: dict[Command, type[Model]] = {
     Command.CHAT: wire.ChatArguments,
     Command.CANCEL: wire.CommandArguments,
     Command.DECIDE: wire.DecideParams,
+    Command.UNDECIDE: wire.UndecideParams,
     Command.ANSWER: wire.AnswerParams,
     Command.CHOOSE: wire.ChooseArguments,
 }
@@ -159,6 +161,8 @@ class Workbench:
                 return folder.plain.open(params)
             case Command.DECIDE:
                 return folder.approvals.decide(params)
+            case Command.UNDECIDE:
+                return folder.approvals.undecide(params)
             case Command.ANSWER:
                 return folder.approvals.answer(params)
             case Command.CHOOSE:

@@ -10,6 +10,7 @@ from creor.protocol.checks import Check
 from creor.protocol.questions import Question
 
 Scope = Literal["session", "project"]
+HunkDecision = Literal["accepted", "rejected"]
 Kind = Literal[
     "edit", "command", "blocked", "read", "tool", "secret", "repeat", "trust", "download",
     "plan", "question", "credential", "discard",
@@ -24,12 +25,23 @@ class Decision(Model):
     save: bool = False  # the approval's unsaved files, first
     network: bool = False
     send_problems: bool = False  # with "deny": tell the model what the check found
+    keep_accepted: bool = False  # With "deny", the hunks that were accepted earlier still land.
     answers: list[list[str]] = []  # for each question
     value: str = Field("", repr=False)  # of a credential
 
     @property
     def allowed(self) -> bool:
         return self.choice in ("allow", "always")
+
+
+class ReviewedFile(Model):
+    """A file of a review with all its hunks, decided or not."""
+
+    diff: FileDiff
+    decisions: dict[str, HunkDecision]  # The keys are hunk IDs. An undecided hunk has no entry.
+    lengths: dict[str, int]  # How many lines each hunk has on the right side, cut ones included.
+    conflicts: list[str]  # These undecided hunks could not land on the file as it is now.
+    conflict_reason: str
 
 
 class Approval(Model):
@@ -47,7 +59,8 @@ class Approval(Model):
     can_preview: bool = False
     unsaved: list[str] = []
     can_save: bool = False
-    files: list[FileDiff] = []
+    files: list[FileDiff] = []  # In a review, these hold only what is still undecided.
+    review: list[ReviewedFile] = []
     check: Check | None = None  # of an edit to code
     questions: list[Question] = []
 

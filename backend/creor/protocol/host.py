@@ -24,13 +24,27 @@ async def check_in_time(check: Checker, changes: ChangeSet) -> Check | None:
         return Check.overdue()
 
 
+@dataclass(frozen=True)
+class EditOrigin:
+    """What is needed to land an edit after the turn that proposed it has ended."""
+
+    turn: str
+    tool: str  # The rules for this tool apply.
+    root: Path  # This is the workspace, or the worktree that the agent worked in.
+
+
+@dataclass(frozen=True)
+class Proposal:
+    changes: ChangeSet
+    check: Checker
+    origin: EditOrigin
+
+
 class Asker(Protocol):
     async def ask(self, approval: Approval) -> Decision: ...
 
-    async def review(
-        self, approval: Approval, changes: ChangeSet, check: Checker
-    ) -> tuple[Decision, ChangeSet]:
-        """The decision, and the part of `changes` that the user accepted or rewrote."""
+    async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
+        """The decision, and the part of the changes that the user accepted or rewrote."""
 
 
 class Editor(Protocol):
