@@ -1,75 +1,78 @@
-// Native diffs: of a proposal under review, and of what a turn changed.
+// Opens and closes native diffs: of a proposal under review, and of what a turn changed.
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Chat } from "./chat";
 import { folderPath } from "./focus";
+import { pendingHunks, rangeOfHunk } from "./hunks";
 import type { Panel } from "./panel";
-import { BASE, parseVirtual, PROPOSAL, VirtualFiles, virtualUri } from "./proposals";
+import { ProposalDocuments } from "./proposalDocuments";
+import { BASE, parseVirtual, PROPOSAL, virtualUri } from "./proposals";
 import type * as wire from "./wire.generated";
 
-const TYPING_PAUSE_MS = 4000;
-const withLf = (text: string) => text.replace(/\r\n?/g, "\n");
+/** For this long after a decision in a diff, the keyboard counts as being there. */
+const DECIDING_MS = 2000;
+
+interface ProposalTab {
+  tab: vscode.Tab;
+  uri: vscode.Uri;
+}
 
 export class Diffs implements vscode.Disposable {
-  private readonly files = new VirtualFiles();
-  /** By proposal: the text that the backend holds. */
-  private readonly agreed = new Map<string, string>();
-  private readonly subscriptions: vscode.Disposable[];
-  private decisions = 0;
-  private typedAt = 0;
+  readonly documents: ProposalDocuments;
+  private readonly subscription: vscode.Disposable;
+  /** By approval, the number of decisions that the tabs reflect. */
+  private readonly decisionCounts = new Map<string, number>();
+  private isKeyboardInPanel = false;
+  private decidedInDiffAt = 0;
   private queue = Promise.resolve();
 
   constructor(
     private readonly chat: Chat,
     private readonly panel: Panel,
   ) {
-    this.subscriptions = [
-      vscode.workspace.registerFileSystemProvider(PROPOSAL, this.files, { isCaseSensitive: true }),
-      vscode.workspace.registerFileSystemProvider(BASE, this.files, {
-        isCaseSensitive: true,
-        isReadonly: true,
-      }),
-      vscode.workspace.onDidChangeTextDocument(({ document }) => this.amend(document)),
-      vscode.workspace.onDidCloseTextDocument(({ uri }) => {
-        if ([PROPOSAL, BASE].includes(uri.scheme) && !this.isPending(uri)) this.files.delete(uri);
-      }),
-      vscode.window.onDidChangeTextEditorSelection(({ kind, textEditor }) => {
-        const typed = kind === vscode.TextEditorSelectionChangeKind.Keyboard;
-        if (typed && textEditor.document.uri.scheme === "file" && textEditor.document.isDirty)
-          this.typedAt = Date.now();
-      }),
-      chat.onApproval((params) => this.inTurn(() => this.follow(params))),
+    this.documents = new ProposalDocuments(chat);
+    this.subscription = vscode.Disposable.from(
+      this.documents,
+      chat.onApproval((params) => this.enqueue(() => this.follow(params))),
       chat.onAction((action) => {
         const isOtherChat = action.type === "set" && !!action.values.approvals;
-        if (isOtherChat || action.type === "approvalEnd") this.inTurn(() => this.closeDecided());
-        if (isOtherChat) this.inTurn(() => this.showNext());
+        if (action.type === "approvalEnd") this.enqueue(() => this.afterEnd(action.id));
+        if (isOtherChat) this.enqueue(() => this.advance());
       }),
-      panel.onVisibility(() => this.inTurn(() => this.showNext())),
-    ];
-    this.inTurn(() => this.closeDecided()); // tabs that the last window left
+      panel.onVisibility(() => this.enqueue(() => this.showFirstPending())),
+      // VS Code restores the unsaved tabs of the last window at any time after the start.
+      vscode.window.tabGroups.onDidChangeTabs(({ opened }) => {
+        if (opened.some(proposalOf)) this.enqueue(() => this.closeDead());
+      }),
+    );
+    this.enqueue(() => this.closeDead());
   }
 
+  followKeyboard(isInPanel: boolean): void {
+    this.isKeyboardInPanel = isInPanel;
+  }
+
+  /** Sends a decision that was made in a diff, and resolves once the tabs reflect it. */
+  async decide(params: wire.DecideParams): Promise<void> {
+    this.decidedInDiffAt = Date.now();
+    await this.chat.backend.request("creor/decide", params);
+    await this.queue;
+  }
+
+  /** Opens a file's diff at its first conflict, or else at its first undecided hunk. */
   async showProposal(
     approvalId: string,
     name: string,
     options: vscode.TextDocumentShowOptions = {},
   ): Promise<void> {
-    const right = await this.load(approvalId, name);
-    const title = `${path.basename(name)} (proposed)`;
-    await vscode.commands.executeCommand(
-      "vscode.diff",
-      virtualUri(BASE, approvalId, name),
-      right,
-      title,
-      options,
-    );
+    await this.openDiff(await this.documents.load(approvalId, name), options);
   }
 
   async showChange(turn: string, name: string, exists: boolean): Promise<void> {
     const texts = await this.chat.backend.request("creor/changedFile", { turn, path: name });
     const [left, gone] = [virtualUri(BASE, turn, name), virtualUri(BASE, "deleted", name)];
-    this.files.set(left, texts.left);
-    this.files.set(gone, "");
+    this.documents.files.set(left, texts.left);
+    this.documents.files.set(gone, "");
     const right = exists ? vscode.Uri.file(path.resolve(folderPath(this.chat.state), name)) : gone;
     await vscode.commands.executeCommand(
       "vscode.diff",
@@ -80,104 +83,130 @@ export class Diffs implements vscode.Disposable {
   }
 
   dispose(): void {
-    vscode.Disposable.from(...this.subscriptions).dispose();
+    this.subscription.dispose();
   }
 
   /** One at a time, so that a tab is never opened after it was meant to close. */
-  private inTurn(work: () => Promise<void>): void {
+  private enqueue(work: () => Promise<void>): void {
     // A review may end while its texts are being fetched; the next step then closes its tabs.
     this.queue = this.queue.then(work).catch((error: unknown) => this.chat.backend.log.debug(String(error)));
   }
 
   private async follow({ approval, decisions }: wire.ApprovalParams): Promise<void> {
-    const wasAmended = decisions === this.decisions && proposalTabs().some(({ uri }) => this.isPending(uri));
-    this.decisions = decisions;
-    if (wasAmended) return;
-    for (const file of approval.files) {
-      if (this.agreed.has(virtualUri(PROPOSAL, approval.id, file.path).toString()))
-        await this.load(approval.id, file.path);
-    }
-    const hadFocus = vscode.window.activeTextEditor?.document.uri.scheme === PROPOSAL;
-    await this.closeDecided();
-    await this.showNext(hadFocus);
+    if (this.decisionCounts.get(approval.id) === decisions) return;
+    this.decisionCounts.set(approval.id, decisions);
+    await this.documents.reload(approval);
+    await this.advance();
   }
 
-  private async showNext(takeFocus = false): Promise<void> {
-    const approval = this.chat.state.approvals.find(({ files }) => files.length);
+  private async afterEnd(approvalId: string): Promise<void> {
+    this.decisionCounts.delete(approvalId);
+    await this.closeDead();
+  }
+
+  /** Closes the tabs that have nothing left to decide, and shows the next file in their place. */
+  private async advance(): Promise<void> {
+    await this.closeDead();
+    const decided = proposalTabs().filter(({ uri }) => this.documents.isLive(uri) && !this.isPending(uri));
+    const inFront = decided.find(({ tab }) => tab.isActive);
+    const next = inFront && this.pendingFileAfter(inFront.uri);
+    if (inFront && next) {
+      await this.showProposal(parseVirtual(inFront.uri).owner, next, {
+        viewColumn: inFront.tab.group.viewColumn,
+        preserveFocus: !this.hasKeyboard(inFront.tab),
+      });
+    }
+    for (const each of decided) await this.close(each);
+    await this.showFirstPending();
+  }
+
+  /**
+   * A diff that covered the editor that the user writes in would get their keys. So it opens in
+   * the active group only if that is empty, or if the keyboard is known to be in the panel.
+   */
+  private async showFirstPending(): Promise<void> {
+    const approval = this.chat.state.approvals.find(({ review }) => review.length);
     const file = approval?.files[0];
-    if (!approval || !file || proposalTabs().length || !(takeFocus || this.panel.view?.visible)) return;
-    // Opening over the editor that the user types in would send their keys to the proposal.
-    const viewColumn = Date.now() - this.typedAt < TYPING_PAUSE_MS ? vscode.ViewColumn.Beside : undefined;
-    await this.showProposal(approval.id, file.path, {
-      preserveFocus: !takeFocus,
-      preview: false,
-      viewColumn,
+    if (!approval || !file || !this.panel.view?.visible) return;
+    if (proposalTabs().some(({ uri }) => this.documents.isLive(uri))) return;
+    const uri = await this.documents.load(approval.id, file.path);
+    const mayCover = this.isKeyboardInPanel || !vscode.window.tabGroups.activeTabGroup.activeTab;
+    await this.openDiff(uri, {
+      viewColumn: mayCover ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside,
+      preserveFocus: true,
     });
   }
 
-  private async load(approvalId: string, name: string): Promise<vscode.Uri> {
-    const { left, right } = await this.chat.backend.request("creor/proposal", {
-      approval_id: approvalId,
-      path: name,
-    });
-    const uri = virtualUri(PROPOSAL, approvalId, name);
-    this.files.set(virtualUri(BASE, approvalId, name), left);
-    this.agreed.set(uri.toString(), withLf(right));
-    const document = openDocument(uri);
-    if (!document?.isDirty) this.files.set(uri, right);
-    else if (withLf(document.getText()) !== withLf(right)) {
-      const edit = new vscode.WorkspaceEdit();
-      edit.replace(uri, new vscode.Range(0, 0, document.lineCount, 0), right);
-      await vscode.workspace.applyEdit(edit);
-    }
-    return uri;
-  }
-
-  private amend(document: vscode.TextDocument): void {
-    const { uri } = document;
-    if (uri.scheme !== PROPOSAL || !this.isPending(uri)) return;
-    const text = document.getText();
-    if (withLf(text) === this.agreed.get(uri.toString())) return;
-    this.agreed.set(uri.toString(), withLf(text));
-    const { owner, name } = parseVirtual(uri);
-    void this.chat.guarded(() =>
-      this.chat.backend
-        .request("creor/amend", { approval_id: owner, path: name, text })
-        .catch((error: unknown) => {
-          // What is shown must be what would land.
-          this.inTurn(async () => void (await this.load(owner, name)));
-          throw error;
-        }),
+  private async openDiff(right: vscode.Uri, options: vscode.TextDocumentShowOptions): Promise<void> {
+    const { owner, name } = parseVirtual(right);
+    const file = this.documents.reviewedFile(right);
+    const hunks = file ? pendingHunks(file) : [];
+    const first = hunks.find(({ id }) => file?.conflicts.includes(id)) ?? hunks[0];
+    const start = file && first && rangeOfHunk(file, first).start;
+    await vscode.commands.executeCommand(
+      "vscode.diff",
+      virtualUri(BASE, owner, name),
+      right,
+      `${path.basename(name)} (proposed)`,
+      { preview: false, selection: start && new vscode.Range(start, start), ...options },
     );
   }
 
   private isPending(uri: vscode.Uri): boolean {
-    const { owner, name } = parseVirtual(uri);
-    return this.chat.state.approvals.some(
-      ({ id, files }) => id === owner && files.some((file) => file.path === name),
-    );
+    const file = this.documents.reviewedFile(uri);
+    return file !== undefined && pendingHunks(file).length > 0;
   }
 
-  private async closeDecided(): Promise<void> {
-    for (const { tab, uri } of proposalTabs()) {
-      if (this.isPending(uri)) continue;
-      this.agreed.delete(uri.toString());
-      if (tab.isDirty) await openDocument(uri)?.save(); // to memory; else VS Code would ask
-      await vscode.window.tabGroups.close(tab, true);
+  private pendingFileAfter(uri: vscode.Uri): string | undefined {
+    const { owner, name } = parseVirtual(uri);
+    const files = this.chat.state.approvals.find(({ id }) => id === owner)?.review ?? [];
+    const index = files.findIndex(({ diff }) => diff.path === name);
+    const inOrder = [...files.slice(index + 1), ...files.slice(0, index)];
+    return inOrder.find((file) => pendingHunks(file).length)?.diff.path;
+  }
+
+  private hasKeyboard(tab: vscode.Tab): boolean {
+    const isDeciding = Date.now() - this.decidedInDiffAt < DECIDING_MS;
+    return isDeciding && !this.isKeyboardInPanel && tab.isActive && tab.group.isActive;
+  }
+
+  /** Closes the tabs that belong to no waiting review, unless that would lose the user's text. */
+  private async closeDead(): Promise<void> {
+    for (const each of proposalTabs()) {
+      if (this.documents.isLive(each.uri)) continue;
+      if (each.tab.isDirty && this.documents.holdsOnlyCopy(each.uri)) {
+        void this.chat.open(); // The backend may have stored the review, and this text with it.
+      } else {
+        await this.close(each);
+      }
     }
   }
-}
 
-function openDocument(uri: vscode.Uri): vscode.TextDocument | undefined {
-  return vscode.workspace.textDocuments.find((document) => document.uri.toString() === uri.toString());
-}
-
-function proposalTabs(): { tab: vscode.Tab; uri: vscode.Uri }[] {
-  return vscode.window.tabGroups.all
-    .flatMap((group) => group.tabs)
-    .flatMap((tab) =>
-      tab.input instanceof vscode.TabInputTextDiff && tab.input.modified.scheme === PROPOSAL
-        ? [{ tab, uri: tab.input.modified }]
-        : [],
+  private async close({ tab, uri }: ProposalTab): Promise<void> {
+    const preserveFocus = !this.hasKeyboard(tab);
+    if (tab.isDirty) await this.documents.markAsSaved(uri);
+    // VS Code replaces its tab objects when the groups change, so they are looked up again.
+    const tabs = proposalTabs().filter((each) => each.uri.toString() === uri.toString());
+    await vscode.window.tabGroups.close(
+      tabs.map((each) => each.tab),
+      preserveFocus,
     );
+    this.documents.forget(uri);
+  }
+}
+
+/** Returns the URI of the proposal that a tab shows, in a diff or by itself. */
+export function proposalOf({ input }: vscode.Tab): vscode.Uri | undefined {
+  let uri: vscode.Uri | undefined;
+  if (input instanceof vscode.TabInputTextDiff) uri = input.modified;
+  if (input instanceof vscode.TabInputText) uri = input.uri;
+  return uri?.scheme === PROPOSAL ? uri : undefined;
+}
+
+function proposalTabs(): ProposalTab[] {
+  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+  return tabs.flatMap((tab) => {
+    const uri = proposalOf(tab);
+    return uri ? [{ tab, uri }] : [];
+  });
 }

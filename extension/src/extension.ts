@@ -59,6 +59,12 @@ export function activate(context: vscode.ExtensionContext): void {
         return chat.backend.request("creor/answer", intent.params);
       case "decide":
         return chat.backend.request("creor/decide", intent.params);
+      case "undecide":
+        return chat.backend.request("creor/undecide", intent.params);
+      case "returnToComposer":
+        return chat.set({ draft: { text: intent.text } });
+      case "keyboard":
+        return diffs.followKeyboard(intent.isInPanel);
       case "keep":
       case "takeBack": {
         const changes = await chat.backend.request(`creor/${intent.type}`, intent.params);
@@ -73,7 +79,7 @@ export function activate(context: vscode.ExtensionContext): void {
       case "dismiss":
         return intent.what === "model" ? chat.set({ choosingModel: false }) : chat.set({}, intent.what);
       case "showProposal":
-        return diffs.showProposal(intent.approvalId, intent.path, { preview: false });
+        return diffs.showProposal(intent.approvalId, intent.path);
       case "showChange":
         return diffs.showChange(intent.turn, intent.path, intent.exists);
       case "showPlace":
@@ -111,7 +117,7 @@ export function activate(context: vscode.ExtensionContext): void {
     chat,
     diffs,
     watchAttention(chat, panel),
-    registerHunkActions(chat),
+    registerHunkActions(chat, diffs),
     registerAskingActions((message, uri) =>
       inPanel(async () => {
         await chat.connect();

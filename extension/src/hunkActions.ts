@@ -1,98 +1,105 @@
-// Lenses, code actions and commands that decide a proposal from inside its diff.
+// Offers the commands that decide a proposal: as keys, lenses and code actions in its diff.
 import * as vscode from "vscode";
 import type { Chat } from "./chat";
+import type { Diffs } from "./diffs";
+import { editorOf, HunkCommands, type Scope } from "./hunkCommands";
+import { visibleHunkNear } from "./hunks";
 import { parseVirtual, PROPOSAL } from "./proposals";
 import type * as wire from "./wire.generated";
 
-type Scope = "Hunk" | "File" | "All";
 const SCOPES: Scope[] = ["Hunk", "File", "All"];
 const VERBS = [
   ["accept", "Accept"],
   ["reject", "Reject"],
 ] as const;
+const UNDECIDE = "creor.undecideHunk";
 
-export function registerHunkActions(chat: Chat): vscode.Disposable {
-  function hunksIn(uri: vscode.Uri): wire.Hunk[] {
-    const { owner, name } = parseVirtual(uri);
-    return (
-      chat.state.approvals.find(({ id }) => id === owner)?.files.find(({ path }) => path === name)?.hunks ??
-      []
+function decidingCommands(uri: vscode.Uri, scope: Scope, hunk?: wire.Hunk): vscode.Command[] {
+  return VERBS.map(([id, verb]) => ({
+    command: `creor.${id}${scope}`,
+    title: `${verb} ${scope.toLowerCase()}`,
+    arguments: [uri, hunk?.id],
+  }));
+}
+
+function lensCommands(uri: vscode.Uri, file: wire.ReviewedFile, hunk: wire.Hunk): vscode.Command[] {
+  const decision = file.decisions[hunk.id];
+  const hunkArguments = [uri, hunk.id];
+  if (decision) {
+    const title = decision === "accepted" ? "Accepted (undo)" : "Rejected (undo)";
+    return [{ command: UNDECIDE, title, arguments: hunkArguments }];
+  }
+  if (!file.conflicts.includes(hunk.id)) return decidingCommands(uri, "Hunk", hunk);
+  return [
+    { command: "", title: "$(warning) Conflict", tooltip: file.conflict_reason },
+    { command: "creor.rejectHunk", title: "Keep mine", arguments: hunkArguments },
+    { command: "creor.acceptHunk", title: "Use proposed", arguments: hunkArguments },
+  ];
+}
+
+export function registerHunkActions(chat: Chat, diffs: Diffs): vscode.Disposable {
+  const commands = new HunkCommands(chat, diffs);
+  const lensesChanged = new vscode.EventEmitter<void>();
+
+  function liveFile(uri: vscode.Uri): wire.ReviewedFile | undefined {
+    return diffs.documents.isLive(uri) ? diffs.documents.reviewedFile(uri) : undefined;
+  }
+
+  function registerDecision(verb: "accept" | "reject", scope: Scope): vscode.Disposable {
+    return vscode.commands.registerCommand(`creor.${verb}${scope}`, (uri: unknown, hunkId: unknown) =>
+      commands.press({
+        accept: verb === "accept",
+        scope,
+        uri: uri instanceof vscode.Uri ? uri : undefined,
+        hunkId: typeof hunkId === "string" ? hunkId : undefined,
+      }),
     );
   }
 
-  /** The hunk at the line, else the next one, else the last. */
-  function hunkNear(uri: vscode.Uri, line: number): wire.Hunk | undefined {
-    const hunks = hunksIn(uri);
-    return hunks.find((hunk) => line < hunk.new_start - 1 + Math.max(hunk.added.length, 1)) ?? hunks.at(-1);
+  function undecide(uri: vscode.Uri, hunkId: string): Promise<void> {
+    const { owner, name } = parseVirtual(uri);
+    const params = { approval_id: owner, path: name, hunk_id: hunkId };
+    return chat.guarded(() => chat.backend.request("creor/undecide", params));
   }
 
-  async function decide(accept: boolean, scope: Scope, target?: unknown, hunkId?: unknown): Promise<void> {
-    const editor = vscode.window.activeTextEditor;
-    const uri = target instanceof vscode.Uri ? target : editor?.document.uri;
-    const place = uri?.scheme === PROPOSAL ? parseVirtual(uri) : undefined;
-    const approval_id = place?.owner ?? chat.state.approvals.find(({ kind }) => kind === "edit")?.id;
-    if (!approval_id) return;
-    const params: wire.DecideParams = { approval_id, accept };
-    if (scope !== "All") {
-      if (!uri || !place) return;
-      params.path = place.name;
-    }
-    if (scope === "Hunk" && uri) {
-      params.hunk_id =
-        typeof hunkId === "string" ? hunkId : hunkNear(uri, editor?.selection.active.line ?? 0)?.id;
-      if (!params.hunk_id) return;
-    }
-    await chat.guarded(() => chat.backend.request("creor/decide", params));
+  function provideCodeLenses({ uri, lineCount }: vscode.TextDocument): vscode.CodeLens[] {
+    const file = liveFile(uri);
+    if (!file) return [];
+    return file.diff.hunks.flatMap((hunk) => {
+      const line = Math.min(hunk.new_start, lineCount) - 1;
+      const range = new vscode.Range(line, 0, line, 0);
+      return lensCommands(uri, file, hunk).map((command) => new vscode.CodeLens(range, command));
+    });
   }
 
-  const commandsFor = (uri: vscode.Uri, hunk: wire.Hunk, scope: Scope): vscode.Command[] =>
-    VERBS.map(([id, verb]) => ({
-      command: `creor.${id}${scope}`,
-      title: `${verb} ${scope.toLowerCase()}`,
-      arguments: [uri, hunk.id],
-    }));
+  function provideCodeActions({ uri }: vscode.TextDocument, range: vscode.Range): vscode.CodeAction[] {
+    const file = liveFile(uri);
+    const editor = editorOf(uri);
+    if (!file || !editor) return [];
+    const hunk = visibleHunkNear(file, editor, range.start.line);
+    const scopes = SCOPES.filter((scope) => hunk || scope !== "Hunk");
+    return scopes
+      .flatMap((scope) => decidingCommands(uri, scope, hunk))
+      .map((command) => ({
+        title: `Creor: ${command.title}`,
+        kind: vscode.CodeActionKind.QuickFix,
+        command,
+      }));
+  }
 
-  const changed = new vscode.EventEmitter<void>();
   return vscode.Disposable.from(
-    ...VERBS.flatMap(([id]) =>
-      SCOPES.map((scope) =>
-        vscode.commands.registerCommand(`creor.${id}${scope}`, (uri, hunkId) =>
-          decide(id === "accept", scope, uri, hunkId),
-        ),
-      ),
-    ),
+    ...VERBS.flatMap(([verb]) => SCOPES.map((scope) => registerDecision(verb, scope))),
+    vscode.commands.registerCommand(UNDECIDE, undecide),
     chat.onAction(({ type }) => {
       if (type !== "approval" && type !== "approvalEnd") return;
-      changed.fire();
+      lensesChanged.fire();
       const reviewing = chat.state.approvals.some(({ kind }) => kind === "edit");
       void vscode.commands.executeCommand("setContext", "creor.reviewing", reviewing);
     }),
     vscode.languages.registerCodeLensProvider(
       { scheme: PROPOSAL },
-      {
-        onDidChangeCodeLenses: changed.event,
-        provideCodeLenses: ({ uri, lineCount }) =>
-          hunksIn(uri).flatMap((hunk) => {
-            const line = Math.min(hunk.new_start, lineCount) - 1;
-            return commandsFor(uri, hunk, "Hunk").map(
-              (command) => new vscode.CodeLens(new vscode.Range(line, 0, line, 0), command),
-            );
-          }),
-      },
+      { onDidChangeCodeLenses: lensesChanged.event, provideCodeLenses },
     ),
-    vscode.languages.registerCodeActionsProvider(
-      { scheme: PROPOSAL },
-      {
-        provideCodeActions: ({ uri }, range) => {
-          const hunk = hunkNear(uri, range.start.line);
-          const commands = hunk ? SCOPES.flatMap((scope) => commandsFor(uri, hunk, scope)) : [];
-          return commands.map((command) => ({
-            title: `Creor: ${command.title}`,
-            kind: vscode.CodeActionKind.QuickFix,
-            command,
-          }));
-        },
-      },
-    ),
+    vscode.languages.registerCodeActionsProvider({ scheme: PROPOSAL }, { provideCodeActions }),
   );
 }

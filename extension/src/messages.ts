@@ -32,6 +32,9 @@ export type Intent =
   | { type: "send"; message: wire.ChatArguments; attach: boolean }
   | { type: "answer"; params: wire.AnswerParams }
   | { type: "decide"; params: wire.DecideParams }
+  | { type: "undecide"; params: wire.UndecideParams }
+  | { type: "returnToComposer"; text: string }
+  | { type: "keyboard"; isInPanel: boolean }
   | { type: "showProposal"; approvalId: string; path: string }
   | { type: "showChange"; turn: string; path: string; exists: boolean }
   | { type: "keep"; params: wire.KeepParams }

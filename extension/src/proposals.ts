@@ -1,13 +1,21 @@
 // The two sides of a diff as virtual files. The right one is writable, so that the user can amend it.
+import { randomUUID } from "node:crypto";
 import * as vscode from "vscode";
 
 export const PROPOSAL = "creor-proposal";
 export const BASE = "creor-base";
 
+/** VS Code restores tabs after a reload. This part of a URI tells those from the new ones. */
+const WINDOW_ID = randomUUID();
+const REFUSAL =
+  "This proposal is no longer under review, and it is not the real file. Copy your text or use Save As.";
+
 export class VirtualFiles implements vscode.FileSystemProvider {
   private readonly files = new Map<string, { data: Uint8Array; mtime: number }>();
   private readonly changes = new vscode.EventEmitter<vscode.FileChangeEvent[]>();
   readonly onDidChangeFile = this.changes.event;
+
+  constructor(private readonly mayWrite: (uri: vscode.Uri) => boolean) {}
 
   text(uri: vscode.Uri): string | undefined {
     const file = this.files.get(uri.toString());
@@ -19,7 +27,7 @@ export class VirtualFiles implements vscode.FileSystemProvider {
     const settings = vscode.workspace.getConfiguration("files", uri);
     const readsUtf8 = settings.get("encoding") === "utf8" && !settings.get("autoGuessEncoding");
     const bom = readsUtf8 ? "" : "\ufeff"; // which overrides those settings
-    this.writeFile(uri, new TextEncoder().encode(bom + text));
+    this.store(uri, new TextEncoder().encode(bom + text));
     this.changes.fire([{ type: vscode.FileChangeType.Changed, uri }]);
   }
 
@@ -33,8 +41,8 @@ export class VirtualFiles implements vscode.FileSystemProvider {
   }
 
   writeFile(uri: vscode.Uri, data: Uint8Array): void {
-    const mtime = Math.max(Date.now(), (this.files.get(uri.toString())?.mtime ?? 0) + 1);
-    this.files.set(uri.toString(), { data, mtime });
+    if (!this.mayWrite(uri)) throw new vscode.FileSystemError(REFUSAL);
+    this.store(uri, data);
   }
 
   delete(uri: vscode.Uri): void {
@@ -55,6 +63,11 @@ export class VirtualFiles implements vscode.FileSystemProvider {
     throw vscode.FileSystemError.NoPermissions(uri);
   }
 
+  private store(uri: vscode.Uri, data: Uint8Array): void {
+    const mtime = Math.max(Date.now(), (this.files.get(uri.toString())?.mtime ?? 0) + 1);
+    this.files.set(uri.toString(), { data, mtime });
+  }
+
   private find(uri: vscode.Uri) {
     const file = this.files.get(uri.toString());
     if (!file) throw vscode.FileSystemError.FileNotFound(uri);
@@ -67,11 +80,11 @@ export function virtualUri(scheme: string, owner: string, name: string): vscode.
   return vscode.Uri.from({
     scheme,
     path: `/${name.replace(/^\/+/, "")}`,
-    query: JSON.stringify([owner, name]),
+    query: JSON.stringify([owner, name, WINDOW_ID]),
   });
 }
 
-export function parseVirtual(uri: vscode.Uri): { owner: string; name: string } {
-  const [owner, name] = JSON.parse(uri.query) as [string, string];
-  return { owner, name };
+export function parseVirtual(uri: vscode.Uri): { owner: string; name: string; isFromThisWindow: boolean } {
+  const [owner, name, windowId] = JSON.parse(uri.query) as [string, string, string?];
+  return { owner, name, isFromThisWindow: windowId === WINDOW_ID };
 }

@@ -2,11 +2,14 @@
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Approval, Decision } from "../src/wire.generated";
 import { CheckResult } from "./Checks";
-import { File } from "./Diff";
 import { Field } from "./Field";
 import { tell } from "./host";
 import { Markdown } from "./Markdown";
 import { Button, Icon, IconButton, visible } from "./parts";
+import { ReviewFiles, ReviewProgress, summarizeReview } from "./Review";
+
+/** A card that is younger than this has not been read, so Alt+Enter was meant for the one before. */
+const UNREAD_MS = 400;
 
 const LOOKS: Record<Approval["kind"], { icon: string; yes: string; no: string }> = {
   edit: { icon: "diff", yes: "Accept", no: "Reject" },
@@ -26,7 +29,13 @@ const LOOKS: Record<Approval["kind"], { icon: string; yes: string; no: string }>
 
 type Scope = Decision["scope"];
 
-function Remember({ patterns, answer }: { patterns: string[]; answer: (scope: Scope) => void }) {
+interface RememberProps {
+  patterns: string[];
+  disabled: boolean;
+  answer: (scope: Scope) => void;
+}
+
+function Remember({ patterns, disabled, answer }: RememberProps) {
   return (
     <div class="remember" role="group" aria-label="Always allow">
       <p>
@@ -36,44 +45,35 @@ function Remember({ patterns, answer }: { patterns: string[]; answer: (scope: Sc
         ))}
       </p>
       <div class="buttons">
-        <Button onClick={() => answer("session")}>In this session</Button>
-        <Button onClick={() => answer("project")}>In this project</Button>
+        <Button disabled={disabled} onClick={() => answer("session")}>
+          In this session
+        </Button>
+        <Button disabled={disabled} onClick={() => answer("project")}>
+          In this project
+        </Button>
       </div>
     </div>
   );
 }
 
-function Files({ approval: { id, files } }: { approval: Approval }) {
-  const buttons = (what: string, path: string, hunk_id?: string) =>
-    [true, false].map((accept) => (
-      <IconButton
-        icon={accept ? "check" : "discard"}
-        label={`${accept ? "Accept" : "Reject"} ${what}`}
-        onClick={() => tell({ type: "decide", params: { approval_id: id, accept, path, hunk_id } })}
-      />
-    ));
-  return (
-    <div class="files">
-      {files.map((file) => (
-        <File
-          key={file.path}
-          file={file}
-          startOpen={files.length <= 3}
-          hunkActions={(hunk) => buttons("hunk", file.path, hunk.id)}
-          actions={
-            <>
-              <IconButton
-                icon="diff"
-                label={`Open the diff of ${file.path}`}
-                onClick={() => tell({ type: "showProposal", approvalId: id, path: file.path })}
-              />
-              {files.length > 1 && buttons(file.path, file.path)}
-            </>
-          }
-        />
-      ))}
-    </div>
+/** Whether a key was pressed in a field outside the card that holds text, such as the composer. */
+function isInUnsentText({ target }: KeyboardEvent): boolean {
+  return target instanceof HTMLTextAreaElement && !target.closest(".card") && target.value.trim() !== "";
+}
+
+/** Whatever ends the card, the text that it has not sent goes to the composer. */
+function useUnsentText(texts: string[]) {
+  const latest = useRef(texts);
+  const sent = useRef<string[]>([]);
+  latest.current = texts;
+  useEffect(
+    () => () => {
+      const unsent = latest.current.filter((text) => text && !sent.current.includes(text));
+      if (unsent.length) tell({ type: "returnToComposer", text: unsent.join("\n") });
+    },
+    [],
   );
+  return (settled: string[]) => sent.current.push(...settled);
 }
 
 export function Card({ approval }: { approval: Approval }) {
@@ -88,36 +88,52 @@ export function Card({ approval }: { approval: Approval }) {
   const card = useRef<HTMLElement>(null);
   const editor = useRef<HTMLTextAreaElement>(null);
 
-  const answer = (choice: Decision["choice"], more?: Partial<Decision>) =>
-    tell({
-      type: "answer",
-      params: {
-        approval_id: approval.id,
-        decision: {
-          choice,
-          ...more,
-          command,
-          save,
-          network,
-          ...(choice !== "deny" && { answers, value }),
-          feedback: choice === "deny" ? feedback.trim() : "",
-        },
-      },
-    });
+  const [shownAt] = useState(() => performance.now());
+  const [wasKeyRefused, setKeyRefused] = useState(false);
+
+  const review = summarizeReview(approval.review);
+  const reason = feedback.trim();
+  const isCommandEmpty = command?.trim() === "";
+  const mayAllow = !reason && !isCommandEmpty && !review.hasOnlyConflicts;
+  const editedCommand = command === approval.command ? "" : (command?.trim() ?? "");
+  const typedAnswers = answers.flatMap((given, index) =>
+    given.filter((text) => !approval.questions[index]?.options.includes(text)),
+  );
+  const markAsSent = useUnsentText([reason, editedCommand, ...typedAnswers]);
+
+  function answer(choice: Decision["choice"], more?: Partial<Decision>): void {
+    const decision: Decision = { choice, ...more, command, save, network };
+    if (choice === "deny") {
+      decision.feedback = reason;
+      markAsSent([reason, editedCommand]);
+    } else {
+      if (!mayAllow) return;
+      decision.answers = answers;
+      decision.value = value;
+      markAsSent([editedCommand, ...typedAnswers]);
+    }
+    tell({ type: "answer", params: { approval_id: approval.id, decision } });
+  }
+
+  function onKey(event: KeyboardEvent): void {
+    if (!event.altKey || event.repeat || !["Enter", "ArrowUp"].includes(event.key)) return;
+    event.preventDefault();
+    if (event.key === "ArrowUp") card.current?.focus();
+    else if (event.shiftKey) answer("deny");
+    else if (isInUnsentText(event)) setKeyRefused(true);
+    else if (event.timeStamp - shownAt >= UNREAD_MS) answer("allow");
+  }
 
   useEffect(() => editor.current?.focus(), [command === undefined]);
   useLayoutEffect(() => {
-    const onKey = (event: KeyboardEvent) => {
-      if (!event.altKey || event.repeat || !["Enter", "ArrowUp"].includes(event.key)) return;
-      event.preventDefault();
-      if (event.key === "Enter") answer(event.shiftKey ? "deny" : "allow");
-      else card.current?.focus();
-    };
     document.addEventListener("keydown", onKey);
     return () => document.removeEventListener("keydown", onKey);
   });
 
-  const several = approval.files.flatMap((file) => file.hunks).length > 1 ? " all" : "";
+  const all = review.hunkCount > 1 ? " all" : "";
+  let yesTitle = yes + all;
+  if (network) yesTitle = "Allow with network";
+  if (review.rejectedCount) yesTitle = "Accept the rest";
   return (
     <section ref={card} class="card" tabIndex={-1} aria-label={approval.title}>
       <h2 aria-live="assertive">
@@ -163,7 +179,15 @@ export function Card({ approval }: { approval: Approval }) {
             onInput={(event) => setCommand(event.currentTarget.value)}
           />
         ))}
-      {approval.files.length > 0 && <Files approval={approval} />}
+      {isCommandEmpty && (
+        <p class="muted" role="status">
+          The command is empty. Type one, or decline.
+        </p>
+      )}
+      {approval.review.length > 0 && <ReviewFiles approval={approval} mayAccept={!reason} />}
+      {review.hunkCount > 1 && (
+        <ReviewProgress summary={review} rejectRest={() => answer("deny", { keep_accepted: true })} />
+      )}
       {approval.check && <CheckResult check={approval.check} />}
       {approval.sandbox && (
         <p class={approval.unsandboxed ? "unsandboxed" : "muted"}>
@@ -189,15 +213,24 @@ export function Card({ approval }: { approval: Approval }) {
         </div>
       )}
       <div class="buttons">
-        <Button look="primary" title="Alt+Enter" onClick={() => answer("allow")}>
-          {network ? "Allow with network" : yes + several}
+        <Button
+          look={reason ? "secondary" : "primary"}
+          title="Alt+Enter"
+          disabled={!mayAllow}
+          onClick={() => answer("allow")}
+        >
+          {yesTitle}
         </Button>
-        <Button title="Shift+Alt+Enter" onClick={() => answer("deny")}>
-          {no + several}
+        <Button
+          look={reason ? "primary" : "secondary"}
+          title="Shift+Alt+Enter"
+          onClick={() => answer("deny")}
+        >
+          {no + all}
         </Button>
         {!!approval.check?.count && (
           <Button
-            title="Reject it, and tell the model what it breaks"
+            title="Reject all of it, and tell the model what it breaks"
             onClick={() => answer("deny", { send_problems: true })}
           >
             Send problems back
@@ -206,17 +239,24 @@ export function Card({ approval }: { approval: Approval }) {
         {approval.can_preview && (
           <Button
             title="Run it on a copy, with no network, and review what it changes"
+            disabled={!mayAllow}
             onClick={() => answer("preview")}
           >
             Preview
           </Button>
         )}
         {approval.always && !approval.remembers.length && (
-          <Button onClick={() => answer("always")}>{approval.always}</Button>
+          <Button disabled={!mayAllow} onClick={() => answer("always")}>
+            {approval.always}
+          </Button>
         )}
       </div>
       {approval.remembers.length > 0 && command === undefined && (
-        <Remember patterns={approval.remembers} answer={(scope) => answer("always", { scope })} />
+        <Remember
+          patterns={approval.remembers}
+          disabled={!mayAllow}
+          answer={(scope) => answer("always", { scope })}
+        />
       )}
       {!["trust", "download", "question", "credential"].includes(kind) && (
         <input
@@ -226,9 +266,19 @@ export function Card({ approval }: { approval: Approval }) {
           value={feedback}
           onInput={(event) => setFeedback(event.currentTarget.value)}
           onKeyDown={(event) =>
-            event.key === "Enter" && !event.altKey && !event.isComposing && feedback.trim() && answer("deny")
+            event.key === "Enter" && !event.altKey && !event.isComposing && reason && answer("deny")
           }
         />
+      )}
+      {reason && (
+        <p class="muted" role="status">
+          Enter declines and sends this. To say yes, clear it first.
+        </p>
+      )}
+      {wasKeyRefused && !reason && (
+        <p class="muted" role="status">
+          Alt+Enter does not say yes while you write a message. Send or clear it first.
+        </p>
       )}
       {approval.reason && <p class="muted reason">{visible(approval.reason)}</p>}
     </section>

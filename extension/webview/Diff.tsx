@@ -15,7 +15,12 @@ export function Counts({ files }: { files: FileDiff[] }) {
   );
 }
 
-export function Hunks({ hunks, actions }: { hunks: Hunk[]; actions?: (hunk: Hunk) => ComponentChildren }) {
+interface HunksProps {
+  hunks: Hunk[];
+  actions?: (hunk: Hunk) => ComponentChildren;
+}
+
+export function Hunks({ hunks, actions }: HunksProps) {
   const lines = (texts: string[], kind: string, sign: string) =>
     texts.map((text) => (
       <div class={`line ${kind}`}>
@@ -55,9 +60,14 @@ interface FileProps {
   startOpen: boolean;
   actions?: ComponentChildren;
   hunkActions?: (hunk: Hunk) => ComponentChildren;
+  /** Whether `hunkActions` are shown. By default they are for a modified file with several hunks. */
+  showsHunkActions?: boolean;
+  /** This is shown between the file's row and its hunks. */
+  notice?: ComponentChildren;
 }
 
-export function File({ file, startOpen, actions, hunkActions }: FileProps) {
+export function File({ file, startOpen, actions, hunkActions, showsHunkActions, notice }: FileProps) {
+  const hasHunkActions = showsHunkActions ?? (file.hunks.length > 1 && file.kind === "modify");
   const [open, setOpen] = useState(startOpen);
   const tag = { create: "new", delete: "deleted", move: `from ${file.moved_from}`, modify: "" }[file.kind];
   return (
@@ -79,12 +89,8 @@ export function File({ file, startOpen, actions, hunkActions }: FileProps) {
         </button>
         {actions}
       </div>
-      {open && (
-        <Hunks
-          hunks={file.hunks}
-          actions={file.hunks.length > 1 && file.kind === "modify" ? hunkActions : undefined}
-        />
-      )}
+      {notice}
+      {open && <Hunks hunks={file.hunks} actions={hasHunkActions ? hunkActions : undefined} />}
     </div>
   );
 }

@@ -5,6 +5,7 @@ import { Card } from "./Card";
 import { Changes } from "./Changes";
 import { DiagnosticsTile } from "./Checks";
 import { tell } from "./host";
+import "./keyboardReport";
 import { Markdown } from "./Markdown";
 import { Banner, Button, Icon } from "./parts";
 import { Attached, Prompt, Steering } from "./Prompt";

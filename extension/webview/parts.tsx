@@ -10,15 +10,23 @@ interface ButtonProps {
   children: ComponentChildren;
   look?: "primary" | "secondary" | "link";
   title?: string;
+  disabled?: boolean;
 }
 
 export function Button({ look = "secondary", ...rest }: ButtonProps) {
   return <button type="button" class={look} {...rest} />;
 }
 
-export function IconButton({ icon, label, onClick }: { icon: string; label: string; onClick: () => void }) {
+interface IconButtonProps {
+  icon: string;
+  label: string;
+  onClick: () => void;
+  disabled?: boolean;
+}
+
+export function IconButton({ icon, label, onClick, disabled }: IconButtonProps) {
   return (
-    <button type="button" class="icon" title={label} aria-label={label} onClick={onClick}>
+    <button type="button" class="icon" title={label} aria-label={label} disabled={disabled} onClick={onClick}>
       <Icon name={icon} />
     </button>
   );

@@ -105,7 +105,7 @@ def test_the_keyboard_alone_is_enough(project, start_vscode):
     expect(code.diff).to_contain_text("return a + b")
     expect(code.composer).to_be_focused()
     code.screenshot("high-contrast")
-    keys.press("Alt+Enter")
+    code.press_after_reading("Alt+Enter")
 
     expect(code.card).to_contain_text("rm calc.py")
     keys.press("Alt+ArrowUp")
@@ -122,7 +122,7 @@ def test_the_keyboard_alone_is_enough(project, start_vscode):
     keys.press("End")
     keys.press("Control+Backspace")
     keys.type("user")
-    keys.press("Alt+Enter")
+    code.press_after_reading("Alt+Enter")
     code.expect_reply("All done.")
     assert "changed the command to: touch user" in project.model.told
     assert "a + b" in (project / "calc.py").read_text()
@@ -130,7 +130,7 @@ def test_the_keyboard_alone_is_enough(project, start_vscode):
     expect(code.composer).to_be_focused()
     keys.type("wait\n")
     expect(code.card).to_contain_text("until")
-    keys.press("Alt+Enter")
+    code.press_after_reading("Alt+Enter")
     expect(code.tile("until").locator(".output")).to_have_text("started")
     keys.press("Escape")
     expect(code.panel.locator(".ending")).to_have_text("Stopped.")

@@ -59,12 +59,12 @@ class VsCode:
 
     def start_new_chat(self):
         """Stop the turn that runs, which would otherwise go on behind the new chat."""
-        self.composer.fill("")
         self.composer.press("Escape")
-        expect(self.button("Send")).to_be_visible()
+        expect(self.button("Stop")).to_have_count(0)
         self.page.locator(".part.sidebar").get_by_role("button", name="New Chat").click()
         expect(self.panel.locator(".welcome")).to_be_visible()
         expect(self.button("Mode: agent")).to_be_visible()
+        self.composer.fill("")
 
     def close_editors(self):
         """Close every tab, and drop its unsaved text."""
@@ -111,6 +111,11 @@ class VsCode:
 
     def lens(self, title):
         return self.diff.locator(".codelens-decoration a:visible", has_text=title)
+
+    def press_after_reading(self, key):
+        """Creor ignores a yes that comes too soon for anyone to have read what it is about."""
+        self.page.wait_for_timeout(500)
+        self.page.keyboard.press(key)
 
     def screenshot(self, name):
         self.page.wait_for_timeout(300)  # for transitions to end

@@ -1,0 +1,102 @@
+// The commands that decide a proposal from inside its diff. None accepts a hunk that was not seen.
+import * as vscode from "vscode";
+import type { Chat } from "./chat";
+import { type Diffs, proposalOf } from "./diffs";
+import { goToNextHunk, rangeOfHunk, visibleHunkNear, visibleHunks } from "./hunks";
+import { parseVirtual, PROPOSAL } from "./proposals";
+import type * as wire from "./wire.generated";
+
+/** A press that follows another within this time is a double click, or a key that is held down. */
+const REPEAT_MS = 400;
+
+export type Scope = "Hunk" | "File" | "All";
+
+export interface Press {
+  accept: boolean;
+  scope: Scope;
+  /** A lens or a code action names its file and its hunk. A key names neither. */
+  uri?: vscode.Uri;
+  hunkId?: string;
+}
+
+export class HunkCommands {
+  private queue = Promise.resolve();
+  private unfinishedPresses = 0;
+  private pressedAt = 0;
+  /** The hunks that were on the screen at the last press that was no repeat. */
+  private seen = new Set<string>();
+
+  constructor(
+    private readonly chat: Chat,
+    private readonly diffs: Diffs,
+  ) {}
+
+  /** Presses take turns, so that each one finds the diff as the one before has left it. */
+  press(press: Press): Promise<void> {
+    const isRepeat = this.unfinishedPresses > 0 || Date.now() - this.pressedAt < REPEAT_MS;
+    this.pressedAt = Date.now();
+    this.unfinishedPresses++;
+    this.queue = this.queue.then(async () => {
+      await this.chat.guarded(() => this.decide(press, isRepeat));
+      this.unfinishedPresses--;
+    });
+    return this.queue;
+  }
+
+  private async decide(press: Press, isRepeat: boolean): Promise<void> {
+    await this.diffs.documents.settled();
+    const { accept, scope } = press;
+    const uri = press.uri?.scheme === PROPOSAL ? press.uri : activeProposal();
+    if (uri && !this.diffs.documents.isLive(uri)) throw new Error("That proposal is no longer under review.");
+    if (scope === "Hunk") {
+      if (uri) await this.decideHunk(uri, press, isRepeat);
+      return;
+    }
+    if (accept && isRepeat) return;
+    this.seen.clear();
+    if (uri) {
+      const { owner, name } = parseVirtual(uri);
+      await this.diffs.decide({ approval_id: owner, accept, path: scope === "File" ? name : undefined });
+      return;
+    }
+    const approval = this.chat.state.approvals.find(({ kind }) => kind === "edit");
+    if (approval && scope === "All") await this.diffs.decide({ approval_id: approval.id, accept });
+  }
+
+  private async decideHunk(uri: vscode.Uri, press: Press, isRepeat: boolean): Promise<void> {
+    const file = this.diffs.documents.reviewedFile(uri);
+    const editor = editorOf(uri);
+    if (!file || !editor) return;
+    const keyOf = (id: string) => `${uri.toString()} ${id}`;
+    if (!isRepeat) this.seen = new Set(visibleHunks(file, editor).map(({ id }) => keyOf(id)));
+
+    const hunk = visibleHunkNear(file, editor, editor.selection.active.line);
+    const hunkId = press.hunkId ?? hunk?.id;
+    if (!hunkId) {
+      goToNextHunk(file, editor, editor.visibleRanges[0]?.start.line ?? 0);
+      return;
+    }
+    if (press.accept && isRepeat && !this.seen.has(keyOf(hunkId))) return;
+    const { owner, name } = parseVirtual(uri);
+    await this.diffs.decide({ approval_id: owner, accept: press.accept, path: name, hunk_id: hunkId });
+    // After a click the view stays, since scrolling would put another lens under the pointer.
+    if (hunk && !press.hunkId) this.moveOn(uri, file, hunk);
+  }
+
+  private moveOn(uri: vscode.Uri, before: wire.ReviewedFile, decided: wire.Hunk): void {
+    const file = this.diffs.documents.reviewedFile(uri);
+    const editor = editorOf(uri);
+    if (file && editor) goToNextHunk(file, editor, rangeOfHunk(before, decided).start.line);
+  }
+}
+
+function activeProposal(): vscode.Uri | undefined {
+  const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
+  return tab && proposalOf(tab);
+}
+
+/** Returns the editor of a diff's right side, also while the cursor is in the left one. */
+export function editorOf(uri: vscode.Uri): vscode.TextEditor | undefined {
+  const editors = [vscode.window.activeTextEditor, ...vscode.window.visibleTextEditors];
+  return editors.find((editor) => editor?.document.uri.toString() === uri.toString());
+}
