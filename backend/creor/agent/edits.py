@@ -141,7 +141,7 @@ async def _ask_once(
 ) -> tuple[Decision, ChangeSet]:
     assert turn.host.asker
     names = [turn.project.workspace.display(change.path) for change in proposed]
-    title = f"Change {names[0] if len(names) == 1 else plural(len(names), 'file')}?"
+    title = review_title(names)
     has_code = any(is_code(turn.intel, change.path) for change in proposed)
     pending = Check.pending() if has_code else None
     approval = Approval(kind="edit", title=title, reason=reason, always=always, check=pending)
@@ -153,6 +153,10 @@ async def _ask_once(
     decision, accepted = await turn.host.asker.review(approval, Proposal(proposed, check, origin))
     turn.take_feedback(decision)
     return decision, accepted
+
+
+def review_title(names: list[str]) -> str:
+    return f"Change {names[0] if len(names) == 1 else plural(len(names), 'file')}?"
 
 
 async def _denial(turn: Turn, tool: str, accepted: ChangeSet) -> Result | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -13,9 +12,7 @@ from creor.lsp.waiting import Waiting
 from creor.lsp.window import Window
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, without_surrogates
-from creor.protocol.changes import ChangeSet
 from creor.protocol.checks import WAIT_SECONDS, Check
-from creor.protocol.host import Proposal
 from creor.workspace.diffs import shortened
 from creor.workspace.files import Workspace
 from creor.workspace.review import FileReview, Review
@@ -54,6 +51,11 @@ class Approvals:
 
     def waits_out_of_sight(self, shown: Path | None) -> bool:
         return any(self._plain.is_out_of_sight(each, shown) for each in self.waiting.values())
+
+    def warn_unless_on_card(self, text: str) -> None:
+        """Without a card, nothing else says why a review has not ended."""
+        if not self._cards:
+            self._connection.say(text, lsp.MessageType.Warning)
 
     def reopen(self) -> None:
         for waiting in self.waiting.values():
@@ -168,11 +170,10 @@ class Approvals:
             self._plain.ask(waiting)
 
     def _tell_of_conflicts(self, review: Review) -> None:
-        """Without a card, nothing else says why the review has not ended."""
         reasons = [file.conflict_reason for file in review.files.values() if file.conflicts]
-        if reasons and not self._cards:
+        if reasons:
             advice = "Nothing has changed yet. Accept or reject each conflicting hunk."
-            self._connection.say(" ".join([*reasons, advice]), lsp.MessageType.Warning)
+            self.warn_unless_on_card(" ".join([*reasons, advice]))
 
     def _record_change(self, waiting: Waiting) -> None:
         waiting.revision += 1
@@ -238,19 +239,3 @@ def _with_files(approval: Approval, review: Review, root: Path) -> Approval:
         overview = file.overview(root)
         overviews.append(overview.model_copy(update={"diff": shortened(overview.diff)}))
     return approval.model_copy(update={"files": undecided, "review": overviews})
-
-
-@dataclass(frozen=True)
-class SessionAsker:
-    approvals: Approvals
-    session_id: str
-
-    async def ask(self, approval: Approval) -> Decision:
-        return await self.approvals.wait(Waiting(self.session_id, approval))
-
-    async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
-        review = await asyncio.to_thread(Review, proposal.changes)
-        decision = await self.approvals.wait(
-            Waiting(self.session_id, approval, review, proposal.check)
-        )
-        return decision, review.accepted()

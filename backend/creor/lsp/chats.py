@@ -10,9 +10,11 @@ from creor.agent.project import Project
 from creor.agent.session import Options, Session
 from creor.agent.user_message import UserMessage, pasted_image
 from creor.lsp import wire
-from creor.lsp.approvals import Approvals, SessionAsker
+from creor.lsp.approvals import Approvals
 from creor.lsp.notifications import notify
 from creor.lsp.plain_view import PlainView
+from creor.lsp.restored_reviews import RestoredReviews
+from creor.lsp.session_asker import SessionAsker
 from creor.lsp.window import Window
 from creor.protocol.base import ConfigError
 from creor.protocol.events import Event, Notification
@@ -26,6 +28,8 @@ class Chats:
     def __init__(self, window: Window, project: Project, approvals: Approvals, uri: str) -> None:
         self.sessions: dict[str, Session] = {}
         self.views: dict[str, PlainView] = {}
+        self._askers: dict[str, SessionAsker] = {}
+        self._restored: dict[str, RestoredReviews] = {}
         self._window, self._project, self._approvals, self._uri = window, project, approvals, uri
         self._connection, self._client = window.connection, window.client
 
@@ -71,6 +75,10 @@ class Chats:
             return self.sessions.get(session_id) or self._adopt(log)
         return self.session(session_id)
 
+    def offer_stored_reviews(self, session: Session) -> None:
+        if restored := self._restored.get(session.log.id):
+            restored.offer()
+
     def cancel(self, session_id: str | None) -> None:
         for each_id, session in self.sessions.items():
             if session_id in (None, each_id):
@@ -83,6 +91,7 @@ class Chats:
 
     async def settings(self, params: wire.SettingsParams) -> wire.SessionSettings:
         session = await self.opened(params.session_id)
+        self.offer_stored_reviews(session)
         if params.settings:
             session.permissions.change(params.settings)
         support = await self._project.sandbox_support()
@@ -121,10 +130,17 @@ class Chats:
     async def close(self, params: wire.SessionParams) -> None:
         self.views.pop(params.session_id, None)
         if session := self.sessions.pop(params.session_id, None):
-            await session.close()
+            await self._close(session)
 
     async def close_all(self) -> None:
-        await asyncio.gather(*(session.close() for session in self.sessions.values()))
+        sessions = list(self.sessions.values())
+        self.sessions.clear()
+        await asyncio.gather(*map(self._close, sessions))
+
+    async def _close(self, session: Session) -> None:
+        """A review that waits stays stored, and comes back when the chat is opened again."""
+        self._askers.pop(session.log.id).keep_reviews()
+        await asyncio.gather(self._restored.pop(session.log.id).close(), session.close())
 
     def _adopt(self, log: SessionLog) -> Session:
         def send(event: Event) -> None:
@@ -136,13 +152,22 @@ class Chats:
             (send if self._client.events else view.show)(event)
 
         view = self.views[log.id] = PlainView(self._connection)
-        host = Host(show, SessionAsker(self._approvals, log.id), can_mask=self._client.cards)
+        asker = self._askers[log.id] = SessionAsker(
+            log.id,
+            connection=self._connection,
+            approvals=self._approvals,
+            stored=self._project.sessions.reviews(log.id),
+        )
+        host = Host(show, asker, can_mask=self._client.cards)
         options = Options(
             controls.resumed_settings(log),
             Trust(by_editor=self._uri in self._window.trusted_folders),
             model=lambda: self._window.model_choice,
         )
         session = self.sessions[log.id] = Session(self._project, log, host, options)
+        self._restored[log.id] = RestoredReviews(
+            session, connection=self._connection, approvals=self._approvals, show=show
+        )
         return session
 
     def _message(self, arguments: wire.ChatArguments, log: SessionLog) -> UserMessage:

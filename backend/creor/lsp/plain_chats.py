@@ -89,6 +89,15 @@ class PlainChats:
         except (CreorError, OSError) as error:
             file.say(describe_error(error))
 
+    async def offer_stored_reviews(self, session_id: str) -> None:
+        """Call this when the session's chat file is opened."""
+        if not self._stored.reviews(session_id).files():
+            return
+        try:
+            self._chats.offer_stored_reviews(await self._chats.opened(session_id))
+        except (CreorError, OSError) as error:
+            self._connection.say(describe_error(error), lsp.MessageType.Error)
+
     def _write_out(self, session_id: str) -> None:
         """A chat that was closed unsaved comes back from the log. What the user saved stays."""
         stored, path, text = self._stored, self._stored.chat_file(session_id), BLANK

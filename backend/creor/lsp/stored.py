@@ -27,6 +27,7 @@ class StoredRequests:
         if not session.is_running:
             session.log.refresh()
             session.jobs.restore(session.log.conversation.jobs)
+        self._chats.offer_stored_reviews(session)
         now = session.log.conversation
         board: list[Board] = [now.todos, session.jobs.listed(), now.worktree]
         board += [now.goal] if now.goal else []

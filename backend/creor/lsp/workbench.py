@@ -93,6 +93,10 @@ class Workbench:
     def opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
         self._documents.opened(params.text_document)
         self._follow(params.text_document.uri)
+        path = path_of(params.text_document.uri)
+        for folder in self._folders:
+            if session_id := folder.plain.session_of(path):
+                self._connection.spawn(folder.plain.offer_stored_reviews(session_id))
 
     def changed(self, params: lsp.DidChangeTextDocumentParams) -> None:
         self._documents.changed(params)

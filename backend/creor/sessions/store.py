@@ -13,6 +13,7 @@ from creor.protocol.messages import Prompt, Reply
 from creor.sessions.artifacts import Artifacts
 from creor.sessions.log import SessionLog, parse
 from creor.sessions.records import Steering
+from creor.sessions.stored_reviews import StoredReviews
 
 TITLE_CHARS = 100
 _SPOKEN = (b'{"type":"turn_start"', b'{"type":"reply"', b'{"type":"steer"')
@@ -54,6 +55,9 @@ class Sessions:
     def artifacts(self, session_id: str) -> Artifacts:
         return Artifacts(self._folder / "artifacts", session_id)
 
+    def reviews(self, session_id: str) -> StoredReviews:
+        return StoredReviews(self._folder / "reviews" / session_id)
+
     def listed(self, query: str = "") -> Iterator[SessionSummary]:
         """Newest first. With a query, those whose title and messages hold each of its words."""
         for path in self._newest_first():
@@ -85,6 +89,7 @@ class Sessions:
             path.with_suffix(".title").unlink(missing_ok=True)
             self.chat_file(session_id).unlink(missing_ok=True)
             self.artifacts(session_id).clear()
+            self.reviews(session_id).clear()
         with suppress(OSError):
             path.with_suffix(".lock").unlink()
 

@@ -244,6 +244,15 @@ class Review:
         review.files = {file.change.path: file for file in files}
         return review
 
+    def copy(self) -> Self:
+        """Return a copy that later decisions leave alone, for another thread to read."""
+        copies = []
+        for file in self.files.values():
+            copy = FileReview(file.change, [replace(part) for part in file.parts])
+            copy.conflict_reason = file.conflict_reason
+            copies.append(copy)
+        return self.of_files(copies)
+
     @property
     def pending(self) -> bool:
         return any(file.pending for file in self.files.values())
@@ -272,6 +281,12 @@ class Review:
     def undecide_all(self) -> None:
         for file in self.files.values():
             file.undecide()
+
+    def undecide_accepted(self) -> None:
+        for file in self.files.values():
+            for part in file.parts:
+                if part.decision == "accepted":
+                    part.decision = None
 
     def accepted(self) -> ChangeSet:
         return [change for file in self.files.values() if (change := file.accepted())]
