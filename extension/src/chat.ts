@@ -244,7 +244,10 @@ export class Chat implements vscode.Disposable {
     if (isShown && event.type === "settings") void this.guarded(() => this.syncSettings());
     const turn = (isShown ? this.state : this.behind.get(session_id))?.turns.at(-1)?.id;
     while (event.type === "nested") event = event.event;
-    if (turn && (event.type === "turn_end" || (event.type === "tool_end" && event.files.length)))
+    const changedFiles = event.type === "tool_end" && event.files.length > 0;
+    // A review from before a restart lands between turns, and a notice reports that.
+    const isBetweenTurns = event.type === "notice" && isShown && !this.state.running;
+    if (turn && (event.type === "turn_end" || changedFiles || isBetweenTurns))
       void this.loadChanges(session_id, turn);
   }
 

@@ -6,16 +6,12 @@ import { folderPath } from "./focus";
 import { pendingHunks, rangeOfHunk } from "./hunks";
 import type { Panel } from "./panel";
 import { ProposalDocuments } from "./proposalDocuments";
-import { BASE, parseVirtual, PROPOSAL, virtualUri } from "./proposals";
+import { BASE, parseVirtual, virtualUri } from "./proposals";
+import { proposalOf, proposalTabs, tabsOf, unsavedProposals } from "./proposalTabs";
 import type * as wire from "./wire.generated";
 
 /** For this long after a decision in a diff, the keyboard counts as being there. */
 const DECIDING_MS = 2000;
-
-interface ProposalTab {
-  tab: vscode.Tab;
-  uri: vscode.Uri;
-}
 
 export class Diffs implements vscode.Disposable {
   readonly documents: ProposalDocuments;
@@ -116,25 +112,26 @@ export class Diffs implements vscode.Disposable {
         preserveFocus: !this.hasKeyboard(inFront.tab),
       });
     }
-    for (const each of decided) await this.close(each);
+    for (const { uri } of decided) await this.close(uri);
     await this.showFirstPending();
   }
 
-  /**
-   * A diff that covered the editor that the user writes in would get their keys. So it opens in
-   * the active group only if that is empty, or if the keyboard is known to be in the panel.
-   */
   private async showFirstPending(): Promise<void> {
     const approval = this.chat.state.approvals.find(({ review }) => review.length);
     const file = approval?.files[0];
     if (!approval || !file || !this.panel.view?.visible) return;
     if (proposalTabs().some(({ uri }) => this.documents.isLive(uri))) return;
     const uri = await this.documents.load(approval.id, file.path);
+    await this.openDiff(uri, { viewColumn: this.freeColumn(), preserveFocus: true });
+  }
+
+  /**
+   * A tab that covered the editor that the user writes in would get their keys. So one opens in
+   * the active group only if that is empty, or if the keyboard is known to be in the panel.
+   */
+  private freeColumn(): vscode.ViewColumn {
     const mayCover = this.isKeyboardInPanel || !vscode.window.tabGroups.activeTabGroup.activeTab;
-    await this.openDiff(uri, {
-      viewColumn: mayCover ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside,
-      preserveFocus: true,
-    });
+    return mayCover ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
   }
 
   private async openDiff(right: vscode.Uri, options: vscode.TextDocumentShowOptions): Promise<void> {
@@ -172,41 +169,29 @@ export class Diffs implements vscode.Disposable {
 
   /** Closes the tabs that belong to no waiting review, unless that would lose the user's text. */
   private async closeDead(): Promise<void> {
-    for (const each of proposalTabs()) {
-      if (this.documents.isLive(each.uri)) continue;
-      if (each.tab.isDirty && this.documents.holdsOnlyCopy(each.uri)) {
-        void this.chat.open(); // The backend may have stored the review, and this text with it.
-      } else {
-        await this.close(each);
-      }
+    const uris = [...proposalTabs().map(({ uri }) => uri), ...unsavedProposals()];
+    for (const uri of new Map(uris.map((each) => [each.toString(), each])).values()) {
+      if (this.documents.isLive(uri)) continue;
+      if (await this.documents.holdsOnlyCopy(uri)) await this.keepInSight(uri);
+      else await this.close(uri);
     }
   }
 
-  private async close({ tab, uri }: ProposalTab): Promise<void> {
-    const preserveFocus = !this.hasKeyboard(tab);
-    if (tab.isDirty) await this.documents.markAsSaved(uri);
-    // VS Code replaces its tab objects when the groups change, so they are looked up again.
-    const tabs = proposalTabs().filter((each) => each.uri.toString() === uri.toString());
-    await vscode.window.tabGroups.close(
-      tabs.map((each) => each.tab),
-      preserveFocus,
-    );
+  /** Shows the text by itself, since the left side of its diff has gone with the last window. */
+  private async keepInSight(uri: vscode.Uri): Promise<void> {
+    void this.chat.open(); // The backend may have stored the review, and this text with it.
+    const diffTabs = () => tabsOf(uri).filter(({ input }) => input instanceof vscode.TabInputTextDiff);
+    if (tabsOf(uri).length === diffTabs().length) {
+      const viewColumn = diffTabs()[0]?.group.viewColumn ?? this.freeColumn();
+      await vscode.window.showTextDocument(uri, { viewColumn, preview: false, preserveFocus: true });
+    }
+    await vscode.window.tabGroups.close(diffTabs(), true);
+  }
+
+  private async close(uri: vscode.Uri): Promise<void> {
+    const preserveFocus = !tabsOf(uri).some((tab) => this.hasKeyboard(tab));
+    await this.documents.markAsSaved(uri);
+    await vscode.window.tabGroups.close(tabsOf(uri), preserveFocus);
     this.documents.forget(uri);
   }
-}
-
-/** Returns the URI of the proposal that a tab shows, in a diff or by itself. */
-export function proposalOf({ input }: vscode.Tab): vscode.Uri | undefined {
-  let uri: vscode.Uri | undefined;
-  if (input instanceof vscode.TabInputTextDiff) uri = input.modified;
-  if (input instanceof vscode.TabInputText) uri = input.uri;
-  return uri?.scheme === PROPOSAL ? uri : undefined;
-}
-
-function proposalTabs(): ProposalTab[] {
-  const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-  return tabs.flatMap((tab) => {
-    const uri = proposalOf(tab);
-    return uri ? [{ tab, uri }] : [];
-  });
 }

@@ -2,9 +2,10 @@
 import * as vscode from "vscode";
 import type { Chat } from "./chat";
 import type { Diffs } from "./diffs";
-import { editorOf, HunkCommands, type Scope } from "./hunkCommands";
+import { HunkCommands, type Scope } from "./hunkCommands";
 import { visibleHunkNear } from "./hunks";
 import { parseVirtual, PROPOSAL } from "./proposals";
+import { editorOf } from "./proposalTabs";
 import type * as wire from "./wire.generated";
 
 const SCOPES: Scope[] = ["Hunk", "File", "All"];

@@ -1,9 +1,10 @@
 // The commands that decide a proposal from inside its diff. None accepts a hunk that was not seen.
 import * as vscode from "vscode";
 import type { Chat } from "./chat";
-import { type Diffs, proposalOf } from "./diffs";
+import type { Diffs } from "./diffs";
 import { goToNextHunk, rangeOfHunk, visibleHunkNear, visibleHunks } from "./hunks";
 import { parseVirtual, PROPOSAL } from "./proposals";
+import { editorOf, proposalOf } from "./proposalTabs";
 import type * as wire from "./wire.generated";
 
 /** A press that follows another within this time is a double click, or a key that is held down. */
@@ -93,10 +94,4 @@ export class HunkCommands {
 function activeProposal(): vscode.Uri | undefined {
   const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
   return tab && proposalOf(tab);
-}
-
-/** Returns the editor of a diff's right side, also while the cursor is in the left one. */
-export function editorOf(uri: vscode.Uri): vscode.TextEditor | undefined {
-  const editors = [vscode.window.activeTextEditor, ...vscode.window.visibleTextEditors];
-  return editors.find((editor) => editor?.document.uri.toString() === uri.toString());
 }

@@ -47,8 +47,8 @@ export class ProposalDocuments implements vscode.Disposable {
   }
 
   /** Whether the unsaved text of a document that is not live exists nowhere else. */
-  holdsOnlyCopy(uri: vscode.Uri): boolean {
-    if (parseVirtual(uri).isFromThisWindow) return false;
+  async holdsOnlyCopy(uri: vscode.Uri): Promise<boolean> {
+    if (parseVirtual(uri).isFromThisWindow || !(await unsavedDocument(uri))) return false;
     return !this.reviewedFile(uri) || this.typedAfterReload.has(uri.toString());
   }
 
@@ -83,8 +83,8 @@ export class ProposalDocuments implements vscode.Disposable {
   async markAsSaved(uri: vscode.Uri): Promise<void> {
     this.discarding = uri.toString();
     try {
-      const document = await vscode.workspace.openTextDocument(uri);
-      await document.save();
+      const document = await unsavedDocument(uri);
+      await document?.save();
     } finally {
       this.discarding = undefined;
     }
@@ -136,6 +136,16 @@ export class ProposalDocuments implements vscode.Disposable {
         throw error;
       }
     });
+  }
+}
+
+/** A restored tab looks saved until its document is opened, which reads VS Code's backup. */
+async function unsavedDocument(uri: vscode.Uri): Promise<vscode.TextDocument | undefined> {
+  try {
+    const document = await vscode.workspace.openTextDocument(uri);
+    return document.isDirty ? document : undefined;
+  } catch {
+    return undefined; // There is neither a virtual file nor a backup.
   }
 }
 

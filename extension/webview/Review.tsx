@@ -1,4 +1,5 @@
 // The files of a review on its card. A decided file or hunk keeps its place, and can be reopened.
+import { useState } from "preact/hooks";
 import type { Approval, Hunk, ReviewedFile } from "../src/wire.generated";
 import { File } from "./Diff";
 import { tell } from "./host";
@@ -55,11 +56,20 @@ interface DecisionProps {
 }
 
 function DecisionButtons({ place, name, outcome, mayAccept }: DecisionProps) {
+  // The undo button takes over the element of the button that was pressed, so the focus stays.
+  const [pressed, setPressed] = useState("reject");
+
+  function press(button: "accept" | "reject"): void {
+    setPressed(button);
+    decide(place, button === "accept");
+  }
+
   if (outcome) {
     return (
       <>
         <span class={`decision ${outcome}`}>{OUTCOME_LABELS[outcome]}</span>
         <IconButton
+          key={pressed}
           icon="discard"
           label={`Undo the decision on ${name}`}
           onClick={() => tell({ type: "undecide", params: place })}
@@ -70,12 +80,13 @@ function DecisionButtons({ place, name, outcome, mayAccept }: DecisionProps) {
   return (
     <>
       <IconButton
+        key="accept"
         icon="check"
         label={`Accept ${name}`}
         disabled={!mayAccept}
-        onClick={() => decide(place, true)}
+        onClick={() => press("accept")}
       />
-      <IconButton icon="close" label={`Reject ${name}`} onClick={() => decide(place, false)} />
+      <IconButton key="reject" icon="close" label={`Reject ${name}`} onClick={() => press("reject")} />
     </>
   );
 }

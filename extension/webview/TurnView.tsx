@@ -25,7 +25,9 @@ function Ending({ turn, isLast }: { turn: Turn; isLast: boolean }) {
   const { id, prompt, end } = turn;
   if (!end?.error) {
     const text = end ? ENDINGS[end.reason] : "Interrupted.";
-    const isUnfinished = isLast && id && (!end || end.reason === "max_turns");
+    // A notice ends a stopped turn where its review was finished after a restart.
+    const wasResumed = end?.reason === "cancelled" && turn.items.at(-1)?.kind === "notice";
+    const isUnfinished = isLast && id && (!end || end.reason === "max_turns" || wasResumed);
     return text ? (
       <p class="muted ending">
         {text}
@@ -160,7 +162,7 @@ function Contents({ turn, isLast, busy, hasChanges, approval }: Props) {
       {turn.queued.map((steer) => (
         <Steering {...steer} isQueued={running} />
       ))}
-      {!running && <Ending turn={turn} isLast={isLast} />}
+      {!running && !approval && <Ending turn={turn} isLast={isLast} />}
       {!approval && !!turn.changes?.file_count && <Changes changes={turn.changes} busy={busy} />}
     </article>
   );

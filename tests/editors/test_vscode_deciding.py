@@ -166,7 +166,7 @@ def test_the_next_diff_leaves_the_keyboard_in_the_panel(vscode, shared_project):
     expect(vscode.page.locator(".tab")).to_have_text(["b.txt (proposed)"])
     vscode.page.keyboard.type("hello")
     expect(vscode.diff).not_to_contain_text("hello")
-    assert vscode.composer.evaluate("field => field.ownerDocument.hasFocus()")
+    expect(vscode.button("Undo the decision on a.txt")).to_be_focused()
 
 
 def test_the_keyboard_follows_a_decision_by_key_to_the_next_diff(vscode, shared_project):
