@@ -1,5 +1,5 @@
 // The files of a review on its card. A decided file or hunk keeps its place, and can be reopened.
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Approval, Hunk, ReviewedFile } from "../src/wire.generated";
 import { File } from "./Diff";
 import { tell } from "./host";
@@ -113,6 +113,18 @@ function ConflictButtons({ place, mayAccept }: { place: Place; mayAccept: boolea
   );
 }
 
+function ConflictNotice({ reason }: { reason: string }) {
+  const notice = useRef<HTMLParagraphElement>(null);
+  useEffect(() => {
+    notice.current?.scrollIntoView({ block: "nearest" });
+  }, []);
+  return (
+    <p ref={notice} class="conflict-notice" role="alert">
+      <Icon name="warning" /> {visible(reason)} Nothing has landed, and your other decisions are kept.
+    </p>
+  );
+}
+
 interface FileProps {
   approval: Approval;
   file: ReviewedFile;
@@ -144,19 +156,13 @@ function ReviewFile({ approval, file, mayAccept }: FileProps) {
       )}
     </>
   );
-  const notice = hasConflict && (
-    <p class="conflict-notice" role="alert">
-      <Icon name="warning" /> {visible(file.conflict_reason)} Nothing has landed, and your other decisions are
-      kept.
-    </p>
-  );
   return (
     <File
       key={String(hasConflict)} // A new key opens the file when a conflict comes up.
       file={file.diff}
       startOpen={hasConflict || approval.review.length <= MOST_FILES_OPEN}
       actions={actions}
-      notice={notice}
+      notice={hasConflict && <ConflictNotice reason={file.conflict_reason} />}
       hunkActions={hunkActions}
       showsHunkActions={hunks.length > 1 || hasConflict}
     />

@@ -176,3 +176,14 @@ def test_the_keyboard_follows_a_decision_by_key_to_the_next_diff(vscode, shared_
     expect(vscode.page.locator(".tab")).to_have_text(["b.txt (proposed)"])
     vscode.page.keyboard.type("mine ")
     expect(vscode.diff).to_contain_text("mine TOP")
+
+
+def test_the_keyboard_returns_to_the_file_after_the_last_decision(vscode, shared_project):
+    shared_project.add({"behind.txt": "start\n"})
+    vscode.open_file("behind.txt")
+    vscode.open_panel()
+    propose(vscode, shared_project, {"last.txt": NOTES}, edits("last.txt", "top", "TOP"))
+    click_in_diff(vscode, "TOP")
+    vscode.page.keyboard.press("Alt+y")
+    vscode.expect_reply("Done.")
+    expect(vscode.editor).to_contain_class("focused")

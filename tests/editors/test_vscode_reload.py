@@ -54,6 +54,7 @@ def test_a_dead_proposal_keeps_its_text_and_refuses_to_be_saved(retyped, shared_
     for stored in shared_project.state.glob("sessions/*/reviews/*/*.json"):
         stored.unlink()
     reload(retyped)
+    expect(retyped.panel.locator(".ending")).to_be_visible()
     tab = retyped.page.locator(".tab.dirty", has_text="a.txt (proposed)")
     tab.click()
     line = retyped.page.locator(".part.editor .view-line", has_text="TOPmost")

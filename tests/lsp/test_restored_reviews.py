@@ -5,7 +5,7 @@ import json
 import pytest
 
 from support.editor import RICH, Editor
-from support.model import edits, together
+from support.model import edits, together, uses
 from support.project import wait_for
 
 TEXT = "top\n1\n2\n3\nend\n"
@@ -147,3 +147,30 @@ def test_a_plain_editor_gets_the_review_with_the_chat_file(project, first):
     plain.act("a", "Creor: Accept all")
     plain.until(lambda: plain.text("c") == RETYPED)
     assert plain.text("b") == TEXT
+
+
+def test_a_review_that_cannot_be_stored_says_so_and_still_lands(project):
+    editor = Editor(project.add({"a": TEXT}), RICH)
+    editor.chat()
+    editor.finish()
+    [log] = project.state.glob("sessions/*/*.jsonl")
+    log.with_name("reviews").write_text("This file stands where the folder belongs.")
+    editor.chat(edits("a", "top", "TOP"))
+    [warning] = editor.until(lambda: editor.sent("window/showMessage"))
+    assert "will not survive a restart" in warning["message"]
+    editor.answer("allow")
+    editor.until(lambda: editor.events("turn_end"))
+    assert (project / "a").read_text() == TEXT.replace("top", "TOP")
+
+
+def test_a_review_from_a_worktree_lands_in_that_worktree(project):
+    project.add({"a": TEXT}).git("init", "-b", "main")
+    project.git("add", ".")
+    project.git("commit", "-m", "first")
+    project.configure_user(permissions={"worktree": "allow"})
+    editor = Editor(project, RICH)
+    editor.chat(uses("worktree", action="enter", name="try"), edits("a", "top", "TOP"))
+    assert editor.card()["kind"] == "edit"
+    accept_the_rest(restart(editor))
+    assert (project / ".creor/worktrees/try/a").read_text() == TEXT.replace("top", "TOP")
+    assert (project / "a").read_text() == TEXT
