@@ -57,6 +57,22 @@ class VsCode:
         self.page.keyboard.press("Control+Alt+k")
         expect(self.composer).to_be_visible()
 
+    def start_new_chat(self):
+        """Stop the turn that runs, which would otherwise go on behind the new chat."""
+        self.composer.press("Escape")
+        expect(self.button("Stop")).to_have_count(0)
+        self.page.locator(".part.sidebar").get_by_role("button", name="New Chat").click()
+        expect(self.panel.locator(".welcome")).to_be_visible()
+        expect(self.button("Mode: agent")).to_be_visible()
+        self.composer.fill("")
+
+    def close_editors(self):
+        """Close every tab, and drop its unsaved text."""
+        tabs = self.page.locator(".tab")
+        while count := tabs.count():
+            self.pick(">View: Revert and Close Editor")
+            expect(tabs).not_to_have_count(count)
+
     def widen_panel(self, pixels):
         box = self.page.locator(".part.sidebar").bounding_box()
         self.page.mouse.move(box["x"] + box["width"], 400)
@@ -95,6 +111,11 @@ class VsCode:
 
     def lens(self, title):
         return self.diff.locator(".codelens-decoration a:visible", has_text=title)
+
+    def press_after_reading(self, key):
+        """Creor ignores a yes that comes too soon for anyone to have read what it is about."""
+        self.page.wait_for_timeout(500)
+        self.page.keyboard.press(key)
 
     def screenshot(self, name):
         self.page.wait_for_timeout(300)  # for transitions to end

@@ -38,6 +38,7 @@ _REQUESTS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/findSymbols": lambda folder: folder.mentions.find_symbols,
     "creor/answer": lambda folder: folder.approvals.answer,
     "creor/decide": lambda folder: folder.approvals.decide,
+    "creor/undecide": lambda folder: folder.approvals.undecide,
     "creor/proposal": lambda folder: folder.approvals.proposal,
     "creor/amend": lambda folder: folder.approvals.amend,
     "creor/changes": lambda folder: folder.history.changes,
@@ -51,6 +52,7 @@ _ARGUMENTS: dict[Command, type[Model]] = {
     Command.CHAT: wire.ChatArguments,
     Command.CANCEL: wire.CommandArguments,
     Command.DECIDE: wire.DecideParams,
+    Command.UNDECIDE: wire.UndecideParams,
     Command.ANSWER: wire.AnswerParams,
     Command.CHOOSE: wire.ChooseArguments,
 }
@@ -91,6 +93,10 @@ class Workbench:
     def opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
         self._documents.opened(params.text_document)
         self._follow(params.text_document.uri)
+        path = path_of(params.text_document.uri)
+        for folder in self._folders:
+            if session_id := folder.plain.session_of(path):
+                self._connection.spawn(folder.plain.offer_stored_reviews(session_id))
 
     def changed(self, params: lsp.DidChangeTextDocumentParams) -> None:
         self._documents.changed(params)
@@ -159,6 +165,8 @@ class Workbench:
                 return folder.plain.open(params)
             case Command.DECIDE:
                 return folder.approvals.decide(params)
+            case Command.UNDECIDE:
+                return folder.approvals.undecide(params)
             case Command.ANSWER:
                 return folder.approvals.answer(params)
             case Command.CHOOSE:
