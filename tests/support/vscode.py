@@ -97,15 +97,26 @@ class VsCode:
 
     def pick(self, typed, shown=None):
         """Through Quick Open: a file's name, or `>` and a command."""
-        self.page.locator(".part.titlebar").click(position={"x": 200, "y": 10})
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-widget input").fill(typed)
-        row = self.page.locator(".quick-input-list .monaco-list-row.focused")
+        row = self._type_in_quick_open(typed)
         expect(row).to_contain_text(shown or typed.lstrip(">"))
         self.page.keyboard.press("Enter")
 
+    def _type_in_quick_open(self, typed):
+        self.page.locator(".part.titlebar").click(position={"x": 200, "y": 10})
+        self.page.keyboard.press("F1")
+        self.page.locator(".quick-input-widget input").fill(typed)
+        return self.page.locator(".quick-input-list .monaco-list-row.focused")
+
     def open_file(self, name):
-        self.pick(name)
+        row = self._type_in_quick_open(name)
+        try:
+            expect(row).to_contain_text(name, timeout=3000)
+        except AssertionError:
+            # Quick Open answers from its last list of files, which lacks one that is newer.
+            self.page.keyboard.press("Escape")
+            self.pick(name)
+        else:
+            self.page.keyboard.press("Enter")
         expect(self.page.locator(".tab.active", has_text=name)).to_be_visible()
         expect(self.editor.locator(".view-line").first).to_be_visible()
 
