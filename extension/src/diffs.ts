@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import type { Chat } from "./chat";
 import { folderPath } from "./focus";
 import { pendingHunks, rangeOfHunk } from "./hunks";
+import type { Keyboard } from "./keyboard";
 import type { Panel } from "./panel";
 import { ProposalDocuments } from "./proposalDocuments";
 import { BASE, parseVirtual, virtualUri } from "./proposals";
@@ -18,13 +19,13 @@ export class Diffs implements vscode.Disposable {
   private readonly subscription: vscode.Disposable;
   /** By approval, the number of decisions that the tabs reflect. */
   private readonly decisionCounts = new Map<string, number>();
-  private isKeyboardInPanel = false;
   private decidedInDiffAt = 0;
   private queue = Promise.resolve();
 
   constructor(
     private readonly chat: Chat,
     private readonly panel: Panel,
+    private readonly keyboard: Keyboard,
   ) {
     this.documents = new ProposalDocuments(chat);
     this.subscription = vscode.Disposable.from(
@@ -42,10 +43,6 @@ export class Diffs implements vscode.Disposable {
       }),
     );
     this.enqueue(() => this.closeDead());
-  }
-
-  followKeyboard(isInPanel: boolean): void {
-    this.isKeyboardInPanel = isInPanel;
   }
 
   /** Sends a decision that was made in a diff, and resolves once the tabs reflect it. */
@@ -130,7 +127,7 @@ export class Diffs implements vscode.Disposable {
    * the active group only if that is empty, or if the keyboard is known to be in the panel.
    */
   private freeColumn(): vscode.ViewColumn {
-    const mayCover = this.isKeyboardInPanel || !vscode.window.tabGroups.activeTabGroup.activeTab;
+    const mayCover = this.keyboard.isInPanel || !vscode.window.tabGroups.activeTabGroup.activeTab;
     return mayCover ? vscode.ViewColumn.Active : vscode.ViewColumn.Beside;
   }
 
@@ -164,7 +161,7 @@ export class Diffs implements vscode.Disposable {
 
   private hasKeyboard(tab: vscode.Tab): boolean {
     const isDeciding = Date.now() - this.decidedInDiffAt < DECIDING_MS;
-    return isDeciding && !this.isKeyboardInPanel && tab.isActive && tab.group.isActive;
+    return isDeciding && !this.keyboard.isInPanel && tab.isActive && tab.group.isActive;
   }
 
   /** Closes the tabs that belong to no waiting review, unless that would lose the user's text. */

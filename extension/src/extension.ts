@@ -9,9 +9,11 @@ import { existingFiles, focusArguments, folderOf, showPlace } from "./focus";
 import { chooseFolder, followFolders, moveTo } from "./folders";
 import { deleteChat, exportChat, listChats, listEntries, renameChat } from "./history";
 import { registerHunkActions } from "./hunkActions";
+import { Keyboard } from "./keyboard";
 import type { Intent } from "./messages";
 import { chooseEffort, chooseModel, saveModel } from "./modelPicker";
 import { Panel } from "./panel";
+import { Picker } from "./picker";
 import { send, undo } from "./sending";
 import { followTerminals } from "./terminal";
 
@@ -20,7 +22,9 @@ let running: Chat | undefined;
 export function activate(context: vscode.ExtensionContext): void {
   const chat = (running = new Chat(context));
   const panel: Panel = new Panel(context.extensionUri, chat, (intent) => chat.guarded(() => route(intent)));
-  const diffs = new Diffs(chat, panel);
+  const keyboard = new Keyboard(() => panel.reveal());
+  const picker = new Picker(keyboard);
+  const diffs = new Diffs(chat, panel, keyboard);
   const inPanel = (work: () => Promise<unknown>) => Promise.all([chat.guarded(work), panel.reveal()]);
 
   const commands = {
@@ -28,14 +32,14 @@ export function activate(context: vscode.ExtensionContext): void {
     stop: () => chat.stop(),
     restart: () => chat.restart(),
     showLog: () => chat.backend.log.show(),
-    chooseFolder: () => chat.guarded(() => chooseFolder(chat)),
+    chooseFolder: () => chat.guarded(() => chooseFolder(chat, picker)),
     nextMode: () => nextMode(chat),
-    chooseMode: () => choose(chat, "mode"),
-    choosePermissions: () => choose(chat, "policy"),
-    chooseSandbox: () => choose(chat, "sandbox"),
-    chooseModel: () => chooseModel(chat),
-    chooseEffort: () => chooseEffort(chat),
-    manageGrants: () => manageGrants(chat),
+    chooseMode: () => choose(chat, picker, "mode"),
+    choosePermissions: () => choose(chat, picker, "policy"),
+    chooseSandbox: () => choose(chat, picker, "sandbox"),
+    chooseModel: () => chooseModel(chat, picker),
+    chooseEffort: () => chooseEffort(chat, picker),
+    manageGrants: () => manageGrants(chat, picker),
     newChat: () => inPanel(() => chat.switchTo()),
     showHistory: () => inPanel(() => listChats(chat, "")),
     showMemory: () => inPanel(() => listEntries(chat, { kind: "memory" })),
@@ -64,8 +68,9 @@ export function activate(context: vscode.ExtensionContext): void {
       case "returnToComposer":
         return chat.set({ draft: { text: intent.text } });
       case "keyboard":
-        return diffs.followKeyboard(intent.isInPanel);
+        return keyboard.follow(intent.isInPanel, intent.leftForPalette ?? false);
       case "keep":
+      case "putBack":
       case "takeBack": {
         const changes = await chat.backend.request(`creor/${intent.type}`, intent.params);
         return chat.dispatch({ type: "changes", changes });
@@ -115,6 +120,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     vscode.workspace.onDidOpenTextDocument(helpWith),
     chat,
+    keyboard,
     diffs,
     watchAttention(chat, panel),
     registerHunkActions(chat, diffs),

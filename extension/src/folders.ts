@@ -1,8 +1,8 @@
 // A chat belongs to one workspace folder. Until its first message, that can change.
 import * as vscode from "vscode";
 import type { Chat } from "./chat";
-import { pick, plainLabel } from "./controls";
 import { editorsFolder } from "./focus";
+import { type Picker, plainLabel } from "./picker";
 
 const isEmpty = ({ state }: Chat) => !!state.session && !state.turns.length && !state.running;
 
@@ -15,7 +15,7 @@ export async function moveTo(chat: Chat, folder: string | undefined): Promise<vo
   await chat.switchTo(undefined, folder, isEmpty(chat) ? chat.state.session?.settings : undefined);
 }
 
-export async function chooseFolder(chat: Chat): Promise<void> {
+export async function chooseFolder(chat: Chat, picker: Picker): Promise<void> {
   await chat.connect();
   const choices = (vscode.workspace.workspaceFolders ?? []).map(({ name, uri }) => ({
     value: uri.toString(),
@@ -23,7 +23,7 @@ export async function chooseFolder(chat: Chat): Promise<void> {
     description: plainLabel(uri.fsPath),
   }));
   const hint = isEmpty(chat) ? "For this chat" : "Another folder begins a new chat";
-  const chosen = await pick("Folder", hint, choices, chat.folder);
+  const chosen = await picker.one({ title: "Folder", placeholder: hint, choices }, chat.folder);
   await moveTo(chat, chosen);
   if (chosen) picked = chat.sessionId;
 }

@@ -4,7 +4,7 @@ import type { Chat } from "./chat";
 import type { Diffs } from "./diffs";
 import { HunkCommands, type Scope } from "./hunkCommands";
 import { visibleHunkNear } from "./hunks";
-import { parseVirtual, PROPOSAL } from "./proposals";
+import { PROPOSAL } from "./proposals";
 import { editorOf } from "./proposalTabs";
 import type * as wire from "./wire.generated";
 
@@ -57,12 +57,6 @@ export function registerHunkActions(chat: Chat, diffs: Diffs): vscode.Disposable
     );
   }
 
-  function undecide(uri: vscode.Uri, hunkId: string): Promise<void> {
-    const { owner, name } = parseVirtual(uri);
-    const params = { approval_id: owner, path: name, hunk_id: hunkId };
-    return chat.guarded(() => chat.backend.request("creor/undecide", params));
-  }
-
   function provideCodeLenses({ uri, lineCount }: vscode.TextDocument): vscode.CodeLens[] {
     const file = liveFile(uri);
     if (!file) return [];
@@ -90,7 +84,9 @@ export function registerHunkActions(chat: Chat, diffs: Diffs): vscode.Disposable
 
   return vscode.Disposable.from(
     ...VERBS.flatMap(([verb]) => SCOPES.map((scope) => registerDecision(verb, scope))),
-    vscode.commands.registerCommand(UNDECIDE, undecide),
+    vscode.commands.registerCommand(UNDECIDE, (uri: vscode.Uri, hunkId: string) =>
+      commands.undecide(uri, hunkId),
+    ),
     chat.onAction(({ type }) => {
       if (type !== "approval" && type !== "approvalEnd") return;
       lensesChanged.fire();

@@ -34,7 +34,7 @@ export class HunkCommands {
 
   /** Presses take turns, so that each one finds the diff as the one before has left it. */
   press(press: Press): Promise<void> {
-    const isRepeat = this.unfinishedPresses > 0 || Date.now() - this.pressedAt < REPEAT_MS;
+    const isRepeat = this.isRepeat();
     this.pressedAt = Date.now();
     this.unfinishedPresses++;
     this.queue = this.queue.then(async () => {
@@ -42,6 +42,20 @@ export class HunkCommands {
       this.unfinishedPresses--;
     });
     return this.queue;
+  }
+
+  /** A decision puts its undo lens under the pointer, where a double click would hit it. */
+  async undecide(uri: vscode.Uri, hunkId: string): Promise<void> {
+    if (this.isRepeat()) return;
+    this.pressedAt = Date.now();
+    this.seen.clear();
+    const { owner, name } = parseVirtual(uri);
+    const params = { approval_id: owner, path: name, hunk_id: hunkId };
+    await this.chat.guarded(() => this.chat.backend.request("creor/undecide", params));
+  }
+
+  private isRepeat(): boolean {
+    return this.unfinishedPresses > 0 || Date.now() - this.pressedAt < REPEAT_MS;
   }
 
   private async decide(press: Press, isRepeat: boolean): Promise<void> {
@@ -77,7 +91,8 @@ export class HunkCommands {
       goToNextHunk(file, editor, editor.visibleRanges[0]?.start.line ?? 0);
       return;
     }
-    if (press.accept && isRepeat && !this.seen.has(keyOf(hunkId))) return;
+    const isUnseen = isRepeat && !this.seen.has(keyOf(hunkId));
+    if (isUnseen && (press.accept || press.hunkId)) return;
     const { owner, name } = parseVirtual(uri);
     await this.diffs.decide({ approval_id: owner, accept: press.accept, path: name, hunk_id: hunkId });
     // After a click the view stays, since scrolling would put another lens under the pointer.

@@ -34,11 +34,12 @@ export type Intent =
   | { type: "decide"; params: wire.DecideParams }
   | { type: "undecide"; params: wire.UndecideParams }
   | { type: "returnToComposer"; text: string }
-  | { type: "keyboard"; isInPanel: boolean }
+  | { type: "keyboard"; isInPanel: boolean; leftForPalette?: boolean }
   | { type: "showProposal"; approvalId: string; path: string }
   | { type: "showChange"; turn: string; path: string; exists: boolean }
   | { type: "keep"; params: wire.KeepParams }
   | { type: "takeBack"; params: wire.TurnFileParams }
+  | { type: "putBack"; params: wire.PutBackParams }
   | { type: "undo"; request: UndoRequest; instead?: string }
   | { type: "complete"; word: string }
   | { type: "findPaths"; paths: string[] }

@@ -1,11 +1,13 @@
 // Chooses the model and its effort, for this chat and for new ones.
 import * as vscode from "vscode";
 import type { Chat } from "./chat";
-import { pick, plainLabel, withSession } from "./controls";
+import { withSession } from "./controls";
 import type { ModelForm } from "./messages";
+import { type Picker, plainLabel } from "./picker";
 import type { Settings } from "./wire.generated";
 
 const SET_UP = "Add a provider or key…";
+const SCOPE = "For this chat and new ones";
 const OWN_WAY = "default";
 
 async function useSaved(chat: Chat, isNamed: boolean): Promise<void> {
@@ -20,7 +22,7 @@ export async function saveModel(chat: Chat, form: ModelForm): Promise<void> {
   await useSaved(chat, !!form.provider);
 }
 
-export function chooseModel(chat: Chat): Promise<void> {
+export function chooseModel(chat: Chat, picker: Picker): Promise<void> {
   return withSession(chat, async ({ settings }) => {
     const current = settings.model ?? chat.state.model?.model;
     const choices = chat.backend.request("creor/models", { folder: chat.folder }).then(({ models }) => [
@@ -30,7 +32,7 @@ export function chooseModel(chat: Chat): Promise<void> {
       }),
       { value: SET_UP, label: SET_UP, alwaysShow: true },
     ]);
-    const chosen = await pick("Model", "For this chat and new ones", choices, current);
+    const chosen = await picker.one({ title: "Model", placeholder: SCOPE, choices }, current);
     if (chosen === SET_UP) {
       chat.set({ choosingModel: true }, "stored");
       await vscode.commands.executeCommand("creor.open");
@@ -41,12 +43,12 @@ export function chooseModel(chat: Chat): Promise<void> {
   });
 }
 
-export function chooseEffort(chat: Chat): Promise<void> {
+export function chooseEffort(chat: Chat, picker: Picker): Promise<void> {
   return withSession(chat, async ({ meanings, effort }) => {
     const choices = Object.entries({ ...meanings.effort, [OWN_WAY]: "As the model sees fit" }).map(
       ([value, description]) => ({ value, label: value, description }),
     );
-    const chosen = await pick("Effort", "For this chat and new ones", choices, effort ?? OWN_WAY);
+    const chosen = await picker.one({ title: "Effort", placeholder: SCOPE, choices }, effort ?? OWN_WAY);
     if (!chosen) return;
     const value = chosen === OWN_WAY ? null : (chosen as Settings["effort"]);
     await chat.models.saveEffort(value);

@@ -91,6 +91,10 @@ export interface Wire {
       params: TurnFileParams;
       result: TurnChanges;
     };
+    "creor/putBack": {
+      params: PutBackParams;
+      result: TurnChanges;
+    };
     "creor/replay": {
       params: ReplayParams;
       result: UndoReport;
@@ -512,6 +516,16 @@ export interface TurnChanges {
   undone: boolean;
   files: FileDiff[];
   file_count: number;
+  restored_count: number;
+  taken_back: TakenBack[];
+  notes: string[];
+}
+/**
+ * A file or hunk that the user has undone by itself, and can redo.
+ */
+export interface TakenBack {
+  id: string;
+  path: string;
 }
 export interface RenameParams {
   session_id: string;
@@ -669,6 +683,10 @@ export interface KeepParams {
   path?: string | null;
   hunk_id?: string | null;
 }
+export interface PutBackParams {
+  turn: string;
+  id: string;
+}
 export interface ReplayParams {
   turn: string;
   undo: boolean;
@@ -681,9 +699,15 @@ export interface UndoReport {
   done: boolean;
   turns: string[];
   files: string[];
+  renames: Rename[];
   conflicts: Conflict[];
   left_out: string[];
+  notes: string[];
   message: string;
+}
+export interface Rename {
+  old: string;
+  new: string;
 }
 export interface Conflict {
   path: string;
@@ -796,6 +820,7 @@ export interface Approval {
   network: "no" | "offered" | "wanted";
   can_preview: boolean;
   unsaved: string[];
+  unsaved_edits: string[];
   can_save: boolean;
   files: FileDiff[];
   review: ReviewedFile[];

@@ -56,6 +56,11 @@ function Remember({ patterns, disabled, answer }: RememberProps) {
   );
 }
 
+function describeUnsaved({ unsaved, unsaved_edits }: Approval): string {
+  const work = `Unless it is saved, the command will not see your work in ${unsaved.join(", ")}`;
+  return unsaved_edits.length ? `${work}, nor the accepted edit of ${unsaved_edits.join(", ")}.` : `${work}.`;
+}
+
 /** Whether a key was pressed in a field outside the card that holds text, such as the composer. */
 function isInUnsentText({ target }: KeyboardEvent): boolean {
   return target instanceof HTMLTextAreaElement && !target.closest(".card") && target.value.trim() !== "";
@@ -84,7 +89,7 @@ export function Card({ approval }: { approval: Approval }) {
   const [feedback, setFeedback] = useState("");
   const [answers, setAnswers] = useState(approval.questions.map((): string[] => []));
   const [value, setValue] = useState("");
-  const [save, setSave] = useState(false);
+  const [save, setSave] = useState(approval.can_save && approval.unsaved_edits.length > 0);
   const card = useRef<HTMLElement>(null);
   const editor = useRef<HTMLTextAreaElement>(null);
 
@@ -132,7 +137,8 @@ export function Card({ approval }: { approval: Approval }) {
 
   const all = review.hunkCount > 1 ? " all" : "";
   let yesTitle = yes + all;
-  if (network) yesTitle = "Allow with network";
+  if (save) yesTitle = "Save and allow";
+  if (network) yesTitle = save ? "Save and allow with network" : "Allow with network";
   if (review.rejectedCount) yesTitle = "Accept the rest";
   return (
     <section ref={card} class="card" tabIndex={-1} aria-label={approval.title}>
@@ -202,8 +208,7 @@ export function Card({ approval }: { approval: Approval }) {
       {approval.unsaved.length > 0 && (
         <div class="unsaved">
           <p>
-            <Icon name="warning" /> The command will not see your unsaved work in{" "}
-            {approval.unsaved.join(", ")}.
+            <Icon name="warning" /> {visible(describeUnsaved(approval))}
           </p>
           {approval.can_save && (
             <label>

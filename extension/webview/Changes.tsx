@@ -1,12 +1,44 @@
 // What a turn changed, to keep or take back, and how an undo went.
 import type { State } from "../src/state";
-import type { TurnChanges } from "../src/wire.generated";
+import type { TakenBack, TurnChanges } from "../src/wire.generated";
 import { Counts, File, Hunks } from "./Diff";
 import { tell } from "./host";
-import { Banner, Button, IconButton, plural } from "./parts";
+import { Banner, Button, IconButton, plural, visible } from "./parts";
+
+function heading({ undone, file_count, restored_count }: TurnChanges): string {
+  if (!file_count) return undone ? "Nothing could be restored" : "Changes beyond undo";
+  if (restored_count === file_count) return `${plural(file_count, "file")} restored`;
+  if (undone || restored_count) return `${restored_count} of ${plural(file_count, "file")} restored`;
+  return `${plural(file_count, "file")} changed`;
+}
+
+function Notes({ notes }: { notes: string[] }) {
+  return (
+    <>
+      {notes.map((note) => (
+        <p class="muted left-out">{visible(note)}</p>
+      ))}
+    </>
+  );
+}
+
+function TakenBackRow({ turn, takenBack: { id, path } }: { turn: string; takenBack: TakenBack }) {
+  return (
+    <div class="file taken-back">
+      <span class="file-name muted" title={path}>
+        Undone in {visible(path)}
+      </span>
+      <IconButton
+        icon="redo"
+        label={`Redo ${path}`}
+        onClick={() => tell({ type: "putBack", params: { turn, id } })}
+      />
+    </div>
+  );
+}
 
 export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean }) {
-  const { turn, files, undone, file_count } = changes;
+  const { turn, files, undone, file_count, restored_count } = changes;
   const buttons = (what: string, path: string, hunk_id?: string) => (
     <>
       <IconButton
@@ -21,23 +53,27 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
       />
     </>
   );
-  const replay = () =>
-    tell({ type: "undo", request: { method: "creor/replay", params: { turn, undo: !undone } } });
+  const replay = (undo: boolean) =>
+    tell({ type: "undo", request: { method: "creor/replay", params: { turn, undo } } });
   return (
     <section class="changes" aria-label="Changed files">
       <div class="changes-head">
         <span class="grow">
-          {plural(file_count, "file")} {undone ? "restored" : "changed"}{" "}
-          {files.length > 0 && <Counts files={files} />}
+          {heading(changes)} {files.length > 0 && <Counts files={files} />}
         </span>
         {files.length > 0 && (
           <Button look="link" onClick={() => tell({ type: "keep", params: { turn } })}>
             Keep all
           </Button>
         )}
-        {!busy && (
-          <Button look="link" onClick={replay}>
-            {undone ? "Redo turn" : "Undo turn"}
+        {!busy && restored_count < file_count && (
+          <Button look="link" onClick={() => replay(true)}>
+            {undone ? "Undo the rest" : "Undo turn"}
+          </Button>
+        )}
+        {!busy && restored_count > 0 && (
+          <Button look="link" onClick={() => replay(false)}>
+            Redo turn
           </Button>
         )}
       </div>
@@ -47,6 +83,7 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
           file={file}
           startOpen={false}
           hunkActions={(hunk) => buttons("hunk", file.path, hunk.id)}
+          showsHunkActions={file.hunks.length > 1}
           actions={
             <>
               <IconButton
@@ -61,14 +98,19 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
           }
         />
       ))}
+      {changes.taken_back.map((takenBack) => (
+        <TakenBackRow key={takenBack.id} turn={turn} takenBack={takenBack} />
+      ))}
+      <Notes notes={changes.notes} />
     </section>
   );
 }
 
 export function UndoOutcome({ request, report }: NonNullable<State["undo"]>) {
   const skipping = { ...request, params: { ...request.params, skip_conflicts: true } } as typeof request;
+  const isComplete = report.done && !report.conflicts.length && !report.notes.length;
   return (
-    <Banner level={report.done ? "info" : "warning"}>
+    <Banner level={isComplete ? "info" : "warning"}>
       <p>{report.message}</p>
       {report.conflicts.map((conflict) => (
         <div class="conflict" key={conflict.path}>
@@ -78,9 +120,9 @@ export function UndoOutcome({ request, report }: NonNullable<State["undo"]>) {
           {!report.done && <Hunks hunks={conflict.hunks} />}
         </div>
       ))}
-      {report.left_out.length > 0 && (
-        <p class="muted">Left out (ignored, very large or moved in): {report.left_out.join(", ")}</p>
-      )}
+      {report.notes.map((note) => (
+        <p class="undo-note">{visible(note)}</p>
+      ))}
       <div class="buttons">
         {!report.done && (
           <Button onClick={() => tell({ type: "undo", request: skipping })}>Skip those files</Button>

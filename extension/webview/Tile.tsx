@@ -17,6 +17,7 @@ function look({ end }: Call, activity: Activity): { icon: string; tone: string; 
   return { icon: "check", tone: "ok", label: "done" };
 }
 
+const NAMES_ON_A_FOLDED_TILE = 3;
 const IN_MARKDOWN = ["task", "plan", "skill"];
 
 const isBusy = (items: Item[]): boolean =>
@@ -81,14 +82,21 @@ export function Tile({
           {end?.files.map((file) => (
             <File key={file.path} file={file} startOpen={end.files.length <= 3} />
           ))}
-          {!!end?.left_out.length && (
-            <p class="muted left-out">
-              Beyond undo (ignored, very large or moved in): {end.left_out.join(", ")}
-            </p>
-          )}
         </div>
       )}
+      {!!end?.left_out.length && <BeyondUndo names={end.left_out} isOpen={open} />}
     </div>
+  );
+}
+
+/** This shows on a folded tile too, since it may be the only sign of a loss. */
+function BeyondUndo({ names, isOpen }: { names: string[]; isOpen: boolean }) {
+  const shown = isOpen ? names : names.slice(0, NAMES_ON_A_FOLDED_TILE);
+  return (
+    <p class="muted left-out">
+      <Icon name="warning" /> Undo cannot restore {visible(shown.join(", "))}
+      {shown.length < names.length ? " and more." : "."}
+    </p>
   );
 }
 

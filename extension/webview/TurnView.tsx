@@ -5,7 +5,6 @@ import { Card } from "./Card";
 import { Changes } from "./Changes";
 import { DiagnosticsTile } from "./Checks";
 import { tell } from "./host";
-import "./keyboardReport";
 import { Markdown } from "./Markdown";
 import { Banner, Button, Icon } from "./parts";
 import { Attached, Prompt, Steering } from "./Prompt";
@@ -142,7 +141,8 @@ interface Props {
 }
 
 function Contents({ turn, isLast, busy, hasChanges, approval }: Props) {
-  const { items, waiting } = turn;
+  const { items, waiting, changes } = turn;
+  const hasChanged = changes !== undefined && (changes.file_count > 0 || changes.notes.length > 0);
   const running = isLast && busy;
   const activity: Activity = !running ? "over" : approval ? "waiting" : "working";
   const showsWork = items.some((item) =>
@@ -163,7 +163,7 @@ function Contents({ turn, isLast, busy, hasChanges, approval }: Props) {
         <Steering {...steer} isQueued={running} />
       ))}
       {!running && !approval && <Ending turn={turn} isLast={isLast} />}
-      {!approval && !!turn.changes?.file_count && <Changes changes={turn.changes} busy={busy} />}
+      {!approval && hasChanged && <Changes changes={changes} busy={busy} />}
     </article>
   );
 }

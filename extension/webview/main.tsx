@@ -5,11 +5,13 @@ import type { ToPanel } from "../src/messages";
 import { EMPTY, reduce, type State } from "../src/state";
 import { Board } from "./Board";
 import { UndoOutcome } from "./Changes";
+import { guardClicks } from "./clickGuard";
 import { Composer } from "./Composer";
 import { Controls } from "./Controls";
 import { takeExisting } from "./fileLinks";
 import { History, Listing, Others } from "./History";
 import { tell } from "./host";
+import { reportKeyboard } from "./keyboardReport";
 import { Meter } from "./Meter";
 import { ModelSetup } from "./ModelSetup";
 import { Banner, Button, Icon } from "./parts";
@@ -66,7 +68,9 @@ function App() {
   const needsModel =
     model && (state.choosingModel || (model.problem?.fix === "model" && !state.session?.settings.model));
   const showsChat = !state.stored && !state.listing;
-  const lastChanged = turns.findLastIndex(({ changes }) => changes?.file_count && !changes.undone);
+  const lastChanged = turns.findLastIndex(
+    ({ changes }) => changes && changes.restored_count < changes.file_count,
+  );
 
   useEffect(() => {
     const focusComposer = () =>
@@ -157,4 +161,7 @@ function App() {
   );
 }
 
-render(<App />, document.getElementById("root")!);
+const root = document.getElementById("root")!;
+guardClicks(root);
+reportKeyboard();
+render(<App />, root);

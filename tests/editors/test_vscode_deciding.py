@@ -109,6 +109,7 @@ def test_a_decision_is_reversed_by_its_lens(vscode, shared_project):
     propose(vscode, shared_project, {"lens.txt": NOTES}, both_ends("lens.txt"))
     vscode.lens("Reject hunk").first.click()
     expect(vscode.diff).not_to_contain_text("TOP")
+    vscode.page.wait_for_timeout(500)  # A quicker click would count as half of a double click.
     vscode.lens("Rejected (undo)").click()
     expect(vscode.diff).to_contain_text("TOP")
     expect(vscode.card).to_contain_text("0 of 2 decided")

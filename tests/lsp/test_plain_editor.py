@@ -117,14 +117,15 @@ def test_unsaved_buffers_are_what_the_tools_see(project, editor):
     assert project.model.told == "1\tunsaved\nf:1:unsaved"
 
 
-def test_a_command_sees_accepted_edits_but_not_the_users_unsaved_work(project, editor):
+def test_nothing_is_written_for_a_command_beneath_the_users_unsaved_work(project, editor):
     editor.type("f", 10, 0, "mine ")
     editor.chat(FIX, runs("cp f g"))
     editor.act("f", "Creor: Accept all")
-    assert "Unsaved: f." in editor.choose("Allow once")
+    assert "Unsaved: f. Save it, or the command will not see" in editor.choose("Allow once")
     editor.finish()
-    assert project.files() == dict.fromkeys("fg", LONG.replace("top", "TOP").encode())
-    assert "mine" in editor.text("f")
+    assert project.files() == dict.fromkeys("fg", LONG.encode())
+    assert "does not see your edit of f" in project.model.told
+    assert "mine" in editor.text("f") and "TOP" in editor.text("f")
 
 
 def test_an_edit_that_the_user_undid_is_not_written_for_a_command(project, editor):

@@ -47,7 +47,7 @@ def test_unsaved_work_is_saved_only_on_request_even_for_an_allowed_command(proje
     editor.answer("allow")
     assert editor.answer("allow", save=save)["unsaved"] == ["f"]
     editor.finish()
-    assert (project / "g").read_text() == (editor.text("f") if save else FIXED)
+    assert (project / "g").read_text() == (editor.text("f") if save else LONG)
 
 
 def test_an_edit_of_unsaved_lines_cannot_reach_a_command_and_says_so(project, editor):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.editor import RICH, Editor
-from support.model import edits, runs, writes
+from support.model import edits, runs, uses, writes
 
 TEXT = "top\n" + "".join(f"line {number}\n" for number in range(10))
 FIX = edits("f", "top", "TOP")
@@ -99,3 +99,14 @@ def test_a_cleared_command_does_not_run_the_original(project, cleared):
     editor.finish()
     assert not (project / "g").exists()
     assert "cleared the command" in project.model.told
+
+
+def test_a_review_stays_open_where_it_would_delete_text_typed_meanwhile(project):
+    editor = opened(project)
+    project.configure_user()
+    editor.chat(uses("apply_patch", patch="*** Update File: f\n*** Move to: g\n"))
+    card = editor.card()
+    editor.type("f", 5, 0, "mine ")
+    editor.request("creor/answer", approval_id=card["id"], decision={"choice": "allow"})
+    assert "f has unsaved changes" in editor.card()["review"][0]["conflict_reason"]
+    assert project.files() == {"f": TEXT.encode()}

@@ -169,7 +169,7 @@ def test_what_the_user_does_after_the_kill_is_not_taken_for_the_commands(project
 
 @pytest.fixture
 def full_disk(project):
-    """An editor whose Creor can make no file larger than 1 MiB, and 6 MB that it has yet to copy."""
+    """An editor whose Creor can write no file over 1 MiB, and has 6 MB yet to copy."""
     editor = Editor(project.configure(permissions={"bash": "allow"}), RICH)
     editor.chat(runs("echo good > good.txt"))
     editor.finish()

@@ -9,6 +9,8 @@ Each line that anyone writes is unique, and the model is two sets of the user's 
   saved version, or in a turn that can still be undone. At the end the test undoes every turn, and
   looks again without that last excuse.
 - `untouched` holds each line until the agent touches its file. It must simply stay on the disk.
+
+Besides, each file that an undo, a redo or a rewind replaces must be among the saved versions.
 """
 
 import asyncio
@@ -100,9 +102,12 @@ class World:
         rest = place + self.random.randint(0, 1)
         return [*lines[:place], self.new_line(author), *lines[rest:]]
 
-    def on_disk(self):
+    def contents(self):
         paths = [path for path in self.root.rglob("*") if ".git" not in path.parts]
-        return {line for path in paths if path.is_file() for line in user_lines(path.read_bytes())}
+        return {path.read_bytes() for path in paths if path.is_file()}
+
+    def on_disk(self):
+        return user_lines(b"".join(self.contents()))
 
     def git(self, *arguments):
         who = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
@@ -189,7 +194,7 @@ class World:
             draft.delete(self.root / name)
         else:
             draft.move(self.root / name, self.root / other)
-        record = creor.project.history.record_edit
+        record = creor.project.recorder.record_edit
         await creor.project.lander.land(draft.changes(), lambda steps: record(creor.turn, steps))
 
     async def command_acts(self, creor):
@@ -243,10 +248,12 @@ class World:
 
     # The checks.
 
-    def recoverable(self):
+    def saved_contents(self):
         recovery = self.creors[0].project.recovery
-        saved = (recovery.bytes_of(version.number) for version in recovery.listed())
-        return self.on_disk() | self.in_git | {line for data in saved for line in user_lines(data)}
+        return {recovery.bytes_of(version.number) for version in recovery.listed()}
+
+    def recoverable(self):
+        return self.on_disk() | self.in_git | user_lines(b"".join(self.saved_contents()))
 
     def held_by_turns(self):
         journal = self.creors[0].project.journal
@@ -274,8 +281,11 @@ class World:
         for action in self.random.choices(list(actions), list(actions.values()), k=STEPS):
             creor = self.random.choice(self.creors)
             self.trace.append(f"{self.creors.index(creor)}: {action.__name__}")
+            before = self.contents()
             with suppress(CreorError):  # A refusal is fine, so long as nothing is lost.
                 await action(creor)
+            if action.__name__.startswith(("user_undoes", "user_redoes", "user_rewinds")):
+                assert before <= self.contents() | self.saved_contents(), "\n".join(self.trace)
             for each in self.creors:
                 if not each.log.prompts():
                     each.begin_turn(f"turn{next(self.numbers)}")

@@ -147,6 +147,7 @@ async def _card(
         details.append(_IN_BACKGROUND)
     if not order.judged.only_reads:
         details.append(await warning_for_a_card(project))
+    unsaved_edits = await asyncio.to_thread(project.lander.unsaved_edits)
     return Approval(
         kind="command",
         title="Run this command?" if place == "." else f"Run this command in {place}?",
@@ -163,6 +164,7 @@ async def _card(
         and fits_a_preview
         and not gate.lock_on("edit"),
         unsaved=[project.workspace.display(path) for path in unsaved],
+        unsaved_edits=[project.workspace.display(p) for p in unsaved if p in unsaved_edits],
         can_save=bool(unsaved and project.editor and project.editor.can_save),
     )
 

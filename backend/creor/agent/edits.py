@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from creor.agent.project import Project
 from creor.agent.turn import Call, Turn, failed, refused
 from creor.gate.ruling import Ruling
 from creor.gate.verdicts import Gate
@@ -13,6 +14,7 @@ from creor.protocol.base import CreorError, describe_error, plural
 from creor.protocol.changes import ChangeSet, FileChange, same_content
 from creor.protocol.checks import Check
 from creor.protocol.effects import ChangePath, Effect, ReadPath
+from creor.protocol.events import Notice
 from creor.protocol.host import EditOrigin, Proposal
 from creor.protocol.tasks import to_the_end
 from creor.tools.base import EditingTool, Result, declined
@@ -193,10 +195,26 @@ async def _land(
     project = turn.project
     if outcome.accepted:
         landed = await project.lander.land(
-            folders + outcome.accepted, lambda steps: project.journal.record(turn.identity, steps)
+            folders + outcome.accepted,
+            lambda steps: project.recorder.record_edit(turn.identity, steps),
         )
         outcome = replace(outcome, landed=[change for change in landed if change.is_reviewable])
-    return await asyncio.to_thread(_results, turn, parts, outcome)
+    results = await asyncio.to_thread(_results, turn, parts, outcome)
+    if warning := describe_failed_saves(project, outcome.landed):
+        turn.record(Notice(text=warning))
+        results[-1] = replace(results[-1], text=f"{results[-1].text}\n{warning}")
+    return results
+
+
+def describe_failed_saves(project: Project, landed: ChangeSet) -> str:
+    failed = [change.path for change in landed if change.path in project.lander.failed_saves]
+    if not failed:
+        return ""
+    names = ", ".join(map(project.workspace.display, failed))
+    return (
+        f"The editor could not save {names}, so the edit is only in its buffer. "
+        "Commands will not see the edit until that file is saved."
+    )
 
 
 def _results(turn: Turn, parts: list[ChangeSet], outcome: _Outcome) -> list[Result]:

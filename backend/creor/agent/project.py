@@ -61,8 +61,7 @@ class Project:
         self.lander = Lander(self.workspace, self.journal, self.claims, editor)
         self.history = History(self.workspace, self.journal, self.lander, self.recorder)
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
-        self.history.changes = self.changed_files.of_turn  # type: ignore[attr-defined]
-        self.recovery = Recovery(self.workspace, self.journal, self.history)
+        self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)
         self.knowledge = Knowledge(self.workspace, home, self._confine_server, editor_intel)
         self._server_sandbox = ServerSandbox(root, home)
         self._support: asyncio.Future[Support] | None = None

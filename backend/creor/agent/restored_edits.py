@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import nullcontext
 
-from creor.agent.edits import denying_ruling
+from creor.agent.edits import denying_ruling, describe_failed_saves
 from creor.agent.permissions import Permissions
 from creor.agent.session import Session
 from creor.gate.verdicts import Gate
@@ -60,7 +60,7 @@ class RestoredEdit:
         project = self._project
         turn = await asyncio.to_thread(self._turn_to_undo)
         return await project.lander.land(
-            accepted, lambda steps: project.journal.record(turn, steps)
+            accepted, lambda steps: project.recorder.record_edit(turn, steps)
         )
 
     async def report(self, decision: Decision, landed: ChangeSet) -> Notice:
@@ -72,6 +72,9 @@ class RestoredEdit:
             described = await asyncio.to_thread(lambda: [self._describe(c, gate) for c in landed])
             lines.append(_capped("\n".join(described)))
             outcome = f"The edit has landed in {plural(len(landed), 'file')}."
+            if warning := describe_failed_saves(self._project, landed):
+                lines.append(warning)
+                outcome += f" {warning}"
         else:
             lines.append("None of it has landed.")
             outcome = "The edit changed no files."

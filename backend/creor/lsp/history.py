@@ -48,6 +48,11 @@ class HistoryRequests:
         self._warn(await undoing.take_back(self._project, params.turn, path, params.hunk_id))
         return await self.changes(params)
 
+    async def put_back(self, params: wire.PutBackParams) -> TurnChanges:
+        report = await undoing.put_back(self._project, params.turn, params.id)
+        self._warn(report.notes)
+        return await self.changes(params)
+
     async def replay(self, params: wire.ReplayParams) -> UndoReport:
         return await undoing.replay(
             self._project, params.turn, undo=params.undo, skip_conflicts=params.skip_conflicts

@@ -64,6 +64,8 @@ class PlainApprovals:
                 waiting.answer.set_result(decision)
             return
         unsaved = f"Unsaved: {', '.join(approval.unsaved)}." if approval.unsaved else ""
+        if approval.unsaved_edits:
+            unsaved += " Save it, or the command will not see the accepted edit."
         always = f"({approval.always})" if approval.remembers else ""
         lines = [
             approval.title,

@@ -3,7 +3,7 @@
 import asyncio
 from itertools import islice
 
-from creor.agent import keepings
+from creor.agent import keepings, undoing
 from creor.agent.project import Project
 from creor.lsp import wire
 from creor.lsp.chats import Chats
@@ -35,9 +35,11 @@ class StoredRequests:
         measured = meter(session.log) if session.log.prompts() else None
         turns = {event.turn for event in events if type(event) is TurnStart}
 
+        recorded = await undoing.recorded_turns(self._project)
+
         def changes() -> list[TurnChanges]:
-            project = self._project
-            return [project.history.changes(t) for t in project.journal.turns() if t.id in turns]
+            of_turn = self._project.changed_files.of_turn
+            return [of_turn(turn) for turn in recorded if turn.id in turns]
 
         return wire.SessionHistory.model_construct(
             events=events,

@@ -259,6 +259,10 @@ class TurnFileParams(TurnParams):
     hunk_id: str | None = None
 
 
+class PutBackParams(TurnParams):
+    id: str  # This names one of the turn's `taken_back`.
+
+
 class KeepParams(TurnParams):
     path: str | None = None
     hunk_id: str | None = None
@@ -298,6 +302,7 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/changedFile": (TurnFileParams, Texts),
     "creor/keep": (KeepParams, TurnChanges),
     "creor/takeBack": (TurnFileParams, TurnChanges),
+    "creor/putBack": (PutBackParams, TurnChanges),
     "creor/replay": (ReplayParams, UndoReport),
     "creor/rewind": (RewindParams, UndoReport),
 }

@@ -45,6 +45,7 @@ _REQUESTS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/changedFile": lambda folder: folder.history.changed_file,
     "creor/keep": lambda folder: folder.history.keep,
     "creor/takeBack": lambda folder: folder.history.take_back,
+    "creor/putBack": lambda folder: folder.history.put_back,
     "creor/replay": lambda folder: folder.history.replay,
     "creor/rewind": lambda folder: folder.history.rewind,
 }

@@ -58,6 +58,7 @@ class Approval(Model):
     network: Literal["no", "offered", "wanted"] = "no"  # wanted: it should be the default
     can_preview: bool = False
     unsaved: list[str] = []
+    unsaved_edits: list[str] = []  # Of `unsaved`, these hold an accepted edit that the disk lacks.
     can_save: bool = False
     files: list[FileDiff] = []  # In a review, these hold only what is still undecided.
     review: list[ReviewedFile] = []

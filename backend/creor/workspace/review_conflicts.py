@@ -54,6 +54,10 @@ def _find_conflict(change: FileChange, workspace: Workspace) -> FileConflict | N
         reason = f"{target} exists now, and a move never replaces a file. Remove it first."
         return FileConflict(change.path, reason, is_blocked=True)
     source = change.moved_from or change.path
+    removes_source = change.moved_from is not None or change.after is None
+    if removes_source and source in workspace.buffers.unsaved():
+        reason = f"{workspace.display(source)} has unsaved changes. Save or close it first."
+        return FileConflict(change.path, reason, is_blocked=True)
     current = workspace.read(source)
     try:
         merge(change.before, current, change.after)

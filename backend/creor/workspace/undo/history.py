@@ -34,13 +34,6 @@ class History:
         self._recorder = recorder
         self._repositories = recorder.snapshot.repositories
 
-    def record_edit(self, turn: Turn, steps: list[Step]) -> None:
-        """Record an edit that has landed, as a step of its turn. This blocks."""
-        position = self._recorder.git_position()
-        with self._store.transaction():
-            self._store.record(turn, steps)
-            self._store.set_git_position(turn.id, position)
-
     def next_to_undo(self) -> Turn | None:
         """Return the latest turn that has something left to undo. This blocks.
 

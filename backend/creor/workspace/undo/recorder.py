@@ -1,4 +1,4 @@
-"""Records what a command does to the workspace, from just before it starts until it has ended."""
+"""Records in the journal what the agent's edits and commands do to the workspace."""
 
 import json
 import stat
@@ -65,6 +65,13 @@ class Recorder:
         self.settle_interrupted()
         self.snapshot.update()
 
+    def record_edit(self, turn: Turn, steps: list[Step]) -> None:
+        """Record an edit that has landed, as steps of its turn."""
+        position = self._git_position()
+        with self._store.transaction():
+            self._store.record(turn, steps)
+            self._store.set_git_position(turn.id, position)
+
     def begin(self, turn: Turn, text: str) -> Recording:
         """Call this just before a command starts. If it fails, undo does not cover the command."""
         self.settle_interrupted()
@@ -127,13 +134,6 @@ class Recorder:
             if entry.gap
         ]
 
-    def git_position(self) -> str | None:
-        """Return where HEAD stands in the repository around the root, in its stored form."""
-        repository = self.snapshot.repositories.around(self._root)
-        if repository is None:
-            return None
-        return json.dumps([str(repository.top), repository.position()])
-
     def close(self) -> None:
         self.snapshot.close()
 
@@ -169,7 +169,7 @@ class Recorder:
             head_moves.append(moved._replace(took_files_along=for_undo != earlier))
         for_undo = with_renames(self._store, for_undo)
         moved_in = [step for step in for_undo if _was_moved_in(step, command)]
-        position = self.git_position()
+        position = self._git_position()
         with self._store.transaction():
             self._store.replace_steps(recorded, list(set(for_undo).difference(moved_in)))
             for step in moved_in:
@@ -195,6 +195,13 @@ class Recorder:
             if moves and end.commit:
                 found.append(HeadMoves(command.number, repository.top, start, end, moves))
         return found
+
+    def _git_position(self) -> str | None:
+        """Return where HEAD stands in the repository around the root, in its stored form."""
+        repository = self.snapshot.repositories.around(self._root)
+        if repository is None:
+            return None
+        return json.dumps([str(repository.top), repository.position()])
 
     def _repositories(self) -> list[Repository]:
         repositories = self.snapshot.repositories

@@ -8,6 +8,7 @@ from creor.protocol.base import ConfigError, CreorError, Model, new_id
 from creor.protocol.changes import FileChange
 from creor.workspace.files import Workspace
 from creor.workspace.undo.history import History
+from creor.workspace.undo.recorder import Recorder
 from creor.workspace.undo.saved_versions import SavedVersion, saved_versions
 from creor.workspace.undo.store import Step, Store, Turn
 
@@ -28,10 +29,13 @@ class RecoverableFile(Model):
 class Recovery:
     """Its methods block unless they are async."""
 
-    def __init__(self, workspace: Workspace, store: Store, history: History) -> None:
+    def __init__(
+        self, workspace: Workspace, store: Store, history: History, recorder: Recorder
+    ) -> None:
         self._workspace = workspace
         self._store = store
         self._history = history
+        self._recorder = recorder
 
     def listed(self, below: Path | None = None) -> list[RecoverableFile]:
         """Return the saved versions, newest first, perhaps only those of one file or folder."""
@@ -60,7 +64,7 @@ class Recovery:
         turn = Turn(new_id(), "", f"Recover {name}")
 
         def record(steps: list[Step]) -> None:
-            self._history.record_edit(turn, steps)
+            self._recorder.record_edit(turn, steps)
 
         landed = await self._history.land([change], f"the recovery of version {number}", record)
         notes = await asyncio.to_thread(self._history.notes_on_unsaved, landed)
