@@ -61,21 +61,23 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
         <span class="grow">
           {heading(changes)} {files.length > 0 && <Counts files={files} />}
         </span>
-        {files.length > 0 && (
-          <Button look="link" onClick={() => tell({ type: "keep", params: { turn } })}>
-            Keep all
-          </Button>
-        )}
-        {!busy && restored_count < file_count && (
-          <Button look="link" onClick={() => replay(true)}>
-            {undone ? "Undo the rest" : "Undo turn"}
-          </Button>
-        )}
-        {!busy && restored_count > 0 && (
-          <Button look="link" onClick={() => replay(false)}>
-            Redo turn
-          </Button>
-        )}
+        <span class="changes-actions">
+          {files.length > 0 && (
+            <Button look="link" onClick={() => tell({ type: "keep", params: { turn } })}>
+              Keep all
+            </Button>
+          )}
+          {!busy && restored_count < file_count && (
+            <Button look="link" onClick={() => replay(true)}>
+              {undone ? "Undo the rest" : "Undo turn"}
+            </Button>
+          )}
+          {!busy && restored_count > 0 && (
+            <Button look="link" onClick={() => replay(false)}>
+              Redo turn
+            </Button>
+          )}
+        </span>
       </div>
       {files.map((file) => (
         <File

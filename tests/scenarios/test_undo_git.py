@@ -106,6 +106,12 @@ def test_a_turn_that_only_committed_is_not_passed_over(repository):
     assert status(repository) == ""
 
 
+def test_undone_changes_that_are_still_staged_are_named(repository):
+    repository.add({"a.txt": "staged by the user\n"}).git("add", "a.txt")
+    repository.turn(runs("git mv old/b.txt b.txt; echo more >> a.txt"))
+    assert "undone changes staged for b.txt, old/b.txt." in repository.creor("undo").stdout
+
+
 def test_a_mixed_reset_takes_no_file_along(repository):
     repository.git("switch", "-q", "theirs")
     before = repository.files()

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 from creor.protocol.base import CreorError
-from creor.protocol.changes import Content, same_content
+from creor.protocol.changes import ChangeSet, Content, same_content
 from creor.workspace.merging import MergeConflict, merge
 from creor.workspace.undo.repositories import BlobChange, Move, Position, Repository
 from creor.workspace.undo.saved_versions import save_versions
@@ -73,6 +73,16 @@ def followed_since(
         if followed and move.kind == "commit":
             followed -= repository.changed_blobs(move.old, move.new).keys()
     return followed
+
+
+def still_staged(repository: Repository, undone: ChangeSet) -> list[Path]:
+    """Return the undone files whose replaced version git's index holds, as after `git add`."""
+    staged = repository.staged_blobs()
+    return [
+        change.path
+        for change in undone
+        if change.path in staged and _is_blob(change.before, staged[change.path].new)
+    ]
 
 
 def _checkouts(repository: Repository, moves: list[Move]) -> Iterator[_Checkout]:

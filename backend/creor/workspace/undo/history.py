@@ -136,7 +136,7 @@ class History:
         if undo and plan.versions_not_restored:
             notes.append(f"{RECOVER_HINT} what the files that stay held before the turn.")
         if undo:
-            notes += turn_notes.about_an_undo()
+            notes += turn_notes.about_an_undo(landed)
         count = plural(len(files) - len(renames), "file")
         return UndoReport(
             done=True,

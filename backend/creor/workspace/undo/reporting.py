@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from creor.protocol.base import CreorError
+from creor.protocol.changes import ChangeSet
 from creor.workspace.paths import display
 from creor.workspace.undo.coverage import EXPLANATIONS, Gap
+from creor.workspace.undo.following_head import still_staged
 from creor.workspace.undo.head_notes import (
     HeadMoves,
     describe_later_move,
@@ -14,7 +17,7 @@ from creor.workspace.undo.head_notes import (
 )
 from creor.workspace.undo.omissions import Omission, omissions_of
 from creor.workspace.undo.planning import last_git_position
-from creor.workspace.undo.repositories import Repositories
+from creor.workspace.undo.repositories import Repositories, Repository
 from creor.workspace.undo.store import Mark, Store, Turn
 
 _LISTED_NAMES = 50
@@ -71,7 +74,7 @@ class TurnNotes:
         moves = [HeadMoves.from_json(text) for text in self._marks("head")]
         return notes + describe_moves(moves, self._repositories, self._root)
 
-    def about_an_undo(self) -> list[str]:
+    def about_an_undo(self, landed: ChangeSet) -> list[str]:
         """Return the notes for the report of an undo."""
         notes = self.beyond_undo()
         if saved := self._named("saved"):
@@ -85,8 +88,22 @@ class TurnNotes:
             repository, position = latest
             if not self._marks("head"):
                 notes += describe_later_move(repository, position, self._root)
-            notes += describe_unfinished_operation(repository, self._root)
+            unfinished = describe_unfinished_operation(repository, self._root)
+            notes += unfinished or self._describe_staged(repository, landed)
         return notes
+
+    def _describe_staged(self, repository: Repository, landed: ChangeSet) -> list[str]:
+        try:
+            staged = still_staged(repository, landed) if landed else []
+        except (CreorError, OSError):
+            return []
+        if not staged:
+            return []
+        names = listing(display(path, self._root) for path in staged)
+        return [
+            f"git still has the undone changes staged for {names}. "
+            "To unstage a file, run `git restore --staged` with its name."
+        ]
 
     def _named(self, kind: Mark) -> str:
         return listing(display(Path(path), self._root) for path in self._marks(kind))

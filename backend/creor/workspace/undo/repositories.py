@@ -97,14 +97,12 @@ class Repository:
     def changed_blobs(self, old_commit: str, new_commit: str) -> dict[Path, BlobChange]:
         """Return the files that differ between two commits. An empty name is the empty tree."""
         trees = [commit or self._empty_tree() for commit in (old_commit, new_commit)]
-        fields = self._git("diff-tree", "-r", "-z", "--no-renames", *trees).split(b"\0")
-        changes = {}
-        for summary, name in zip(fields[::2], fields[1::2], strict=False):
-            old_id, new_id = summary.decode().split()[2:4]
-            changes[self.top / os.fsdecode(name)] = BlobChange(
-                _unless_zero(old_id) or None, _unless_zero(new_id) or None
-            )
-        return changes
+        return self._read_diff("diff-tree", "-r", *trees)
+
+    def staged_blobs(self) -> dict[Path, BlobChange]:
+        """Return the files that differ between HEAD and the index."""
+        tree = self.position().commit or self._empty_tree()
+        return self._read_diff("diff-index", "--cached", tree)
 
     def read_blob(self, blob_id: str) -> bytes:
         return self._git("cat-file", "blob", blob_id)
@@ -134,6 +132,16 @@ class Repository:
         start = bisect_left(self._tracked, prefix)
         later = (self._tracked[index] for index in range(start, len(self._tracked)))
         return list(takewhile(lambda name: name.startswith(prefix), later))
+
+    def _read_diff(self, command: str, *arguments: str) -> dict[Path, BlobChange]:
+        fields = self._git(command, "-z", "--no-renames", *arguments).split(b"\0")
+        changes = {}
+        for summary, name in zip(fields[::2], fields[1::2], strict=False):
+            old_id, new_id = summary.decode().split()[2:4]
+            changes[self.top / os.fsdecode(name)] = BlobChange(
+                _unless_zero(old_id) or None, _unless_zero(new_id) or None
+            )
+        return changes
 
     def _read_index(self) -> None:
         stamp = _stamp(self._git_folder() / "index")
