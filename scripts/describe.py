@@ -13,7 +13,7 @@ from creor.config.layers import Config, Layer
 from creor.config.places import Places
 from creor.config.schema import ConfigFile
 from creor.gate.verdicts import Gate
-from creor.lsp import wire
+from creor.lsp.rpc import wire
 from creor.protocol.effects import ChangePath, Effect, EnterFolder, ReachUrl, ReadPath, UseTool
 from creor.protocol.settings import Settings
 from creor.protocol.tool_names import EDITING_TOOLS, SHELLS, category_of, pattern_kind

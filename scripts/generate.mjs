@@ -7,7 +7,7 @@ import { fail, root, setUp, venvProgram } from "./setup.mjs";
 setUp();
 const { compile } = await import("json-schema-to-typescript");
 const models = JSON.parse(execFileSync(venvProgram("python"), ["scripts/describe.py"], { cwd: root }));
-const bannerComment = "// Generated from backend/creor/lsp/wire.py by `npm run generate`.";
+const bannerComment = "// Generated from backend/creor/lsp/rpc/wire.py by `npm run generate`.";
 const files = {
   "extension/src/wire.generated.ts": await compile(models.wire, "Wire", {
     bannerComment,

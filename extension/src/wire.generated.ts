@@ -1,4 +1,4 @@
-// Generated from backend/creor/lsp/wire.py by `npm run generate`.
+// Generated from backend/creor/lsp/rpc/wire.py by `npm run generate`.
 
 export interface Wire {
   chat: ChatArguments;
@@ -826,6 +826,10 @@ export interface Approval {
   review: ReviewedFile[];
   check: Check | null;
   questions: Question[];
+  /**
+   * Every way to answer. A front end draws these, and adds none of its own.
+   */
+  options: ApprovalOption[];
 }
 /**
  * A file of a review with all its hunks, decided or not.
@@ -845,6 +849,36 @@ export interface Question {
   text: string;
   kind: "single" | "multiple" | "text" | "number";
   options: string[];
+}
+/**
+ * One way to answer an approval.
+ */
+export interface ApprovalOption {
+  id:
+    | "allow"
+    | "allow_with_network"
+    | "save_and_allow"
+    | "preview"
+    | "allow_for_session"
+    | "allow_always"
+    | "deny"
+    | "send_problems";
+  label: string;
+  prompt_label: string;
+  hint: string;
+  decision: Decision1;
+}
+export interface Decision1 {
+  choice: "allow" | "always" | "preview" | "deny";
+  scope: "session" | "project";
+  feedback: string;
+  command: string | null;
+  save: boolean;
+  network: boolean;
+  send_problems: boolean;
+  keep_accepted: boolean;
+  answers: string[][];
+  value: string;
 }
 export interface ApprovalId {
   approval_id: string;

@@ -7,9 +7,6 @@ import socket
 import sys
 import threading
 
-import creor.cli.unattended
-import creor.lsp.server
-import creor.lsp.workbench  # noqa: F401
 from creor.cli.app import main
 from creor.protocol.base import Model
 from creor.sessions.log import parse

@@ -8,8 +8,8 @@ from creor.config.places import Places
 from creor.gate.verdicts import Gate
 from creor.intel.search.index import CodeIndex
 from creor.protocol.settings import Settings
-from creor.workspace.files import Workspace
-from creor.workspace.inventory import Inventory
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.inventory import Inventory
 
 
 @contextmanager

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from creor.tools.base import Context
 from creor.tools.catalog import TOOLS
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
-from creor.workspace.seen import SeenFiles
-from creor.workspace.undo import writing
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.seen_files import SeenFiles
+from creor.workspace.landing import writing
 
 
 def apply_tool(root, name, **arguments):
@@ -18,7 +18,7 @@ def apply_tool(root, name, **arguments):
         if name == "write":
             path = workspace.resolve(arguments["file_path"])
             seen.saw(path, workspace.read(path))
-        draft = Draft(workspace)
+        draft = PendingEdits(workspace)
         tool.propose(
             tool.params.model_validate(arguments),
             draft,

@@ -13,9 +13,9 @@ from creor.config.places import Places
 from creor.config.rules import VERDICTS
 from creor.gate.verdicts import Gate
 from creor.protocol import effects
-from creor.protocol.links import real
 from creor.protocol.settings import Settings
 from creor.protocol.tool_names import EDITING_TOOLS, pattern_kind
+from creor.util.links import real
 
 ROOT = Path("/nowhere/project")
 NO_RM = {"bash": {"*": "allow", "rm *": "deny"}}

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 
 from creor.config.schema import BUILT_IN_SERVERS
 from creor.intel.languages import BUILT_IN
-from creor.intel.problems import Edit, compare, problems_in
+from creor.intel.problems import TextChange, compare, problems_in
 from creor.intel.search.chunks import chunks, words
 from creor.intel.users import Users
-from creor.workspace.fuzzy import best_matches
-from creor.workspace.inventory import Inventory
-from creor.workspace.positions import Units
+from creor.workspace.files.positions import Units
+from creor.workspace.index.fuzzy import best_matches
+from creor.workspace.index.inventory import Inventory
 from support.project import wait_for
 
 
@@ -26,7 +26,7 @@ def new_lines(before, after):
         found = [{"range": {"start": start}, "message": "bad"} for start in starts]
         return problems_in("f", text, found, Units(), "error")
 
-    came, _ = compare(problems(before), problems(after), {"f": Edit(before, after)})
+    came, _ = compare(problems(before), problems(after), {"f": TextChange(before, after)})
     return [problem.line for problem in came]
 
 
@@ -84,7 +84,9 @@ def test_users_are_found_by_their_imports(project, changed, user, text):
     suffix = os.path.splitext(user)[1]
     project.add({changed: "", user: text, f"else/no{suffix}": "import other\nshapes = geo"})
     inventory = Inventory(project.root, project.state)
-    assert Users(project.root, inventory, [suffix]).of({changed: Edit("", "x")}, {}, 9) == [user]
+    assert Users(project.root, inventory, [suffix]).of({changed: TextChange("", "x")}, {}, 9) == [
+        user
+    ]
     inventory.close()
 
 

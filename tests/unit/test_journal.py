@@ -11,17 +11,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from creor.agent.project import Project
+from creor.agent.state.project import Project
 from creor.config.home import Home
 from creor.protocol.base import CreorError
 from creor.protocol.changes import Content
-from creor.workspace.draft import Draft
-from creor.workspace.undo import coverage
-from creor.workspace.undo.housekeeping import enforce_quota
-from creor.workspace.undo.recorder import Recorder
-from creor.workspace.undo.saved_versions import save_versions, saved_versions
-from creor.workspace.undo.store import Step, Store, Turn
-from creor.workspace.walking import Tree
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.tree import Tree
+from creor.workspace.journal import coverage
+from creor.workspace.journal.housekeeping import enforce_quota
+from creor.workspace.journal.recorder import Recorder
+from creor.workspace.journal.saved_versions import save_versions, saved_versions
+from creor.workspace.journal.store import Journal, JournalTurn, Step
 
 NAMES = st.sampled_from(["a", "b", "d", "d/a", "d/e", "d/e/b"])
 ACTIONS = st.lists(
@@ -64,7 +64,7 @@ def state(root):
 @given(ACTIONS, st.lists(ACTIONS, min_size=1, max_size=3), st.booleans())
 def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
     async def play(folder):
-        root, turn = folder / "root", Turn("turn", "session", "")
+        root, turn = folder / "root", JournalTurn("turn", "session", "")
         root.mkdir()
         for action in first:
             as_a_command(root, *action)
@@ -76,7 +76,7 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
         for actions in steps:
             if actions and actions[0][0] == "edit":
                 with suppress(CreorError):
-                    draft = Draft(project.workspace)
+                    draft = PendingEdits(project.workspace)
                     draft.write(root / actions[0][1], actions[0][3])
                     await project.lander.land(
                         draft.changes(), lambda done: project.journal.record(turn, done)
@@ -97,10 +97,10 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
 
 
 def test_the_quota_drops_the_oldest_turns(tmp_path):
-    store, noise = Store(tmp_path, quota_bytes=1_000_000), random.Random(1)
+    store, noise = Journal(tmp_path, quota_bytes=1_000_000), random.Random(1)
     for number in range(30):
         version = store.put(Content(noise.randbytes(100_000)))
-        store.record(Turn(str(number), "session", ""), [Step(tmp_path / "f", None, version)])
+        store.record(JournalTurn(str(number), "session", ""), [Step(tmp_path / "f", None, version)])
         enforce_quota(store)
     kept = store.turns()
     assert 3 < len(kept) < 10 and kept[-1].id == "29"
@@ -110,7 +110,7 @@ def test_the_quota_drops_the_oldest_turns(tmp_path):
 
 
 def test_the_quota_keeps_the_newest_saved_versions(tmp_path):
-    store, noise = Store(tmp_path, quota_bytes=1_000_000), random.Random(1)
+    store, noise = Journal(tmp_path, quota_bytes=1_000_000), random.Random(1)
     for number in range(30):
         version = store.put(Content(noise.randbytes(100_000)))
         save_versions(store, [(tmp_path / "f", version)], str(number))
@@ -123,7 +123,7 @@ def test_the_quota_keeps_the_newest_saved_versions(tmp_path):
 def uncovered_after_scans(folder, *rounds):
     """Add each round of files, by name and size, and scan with room for 100,000 bytes."""
     (root := folder / "root").mkdir(exist_ok=True)
-    with closing(Recorder(root, Store(folder, quota_bytes=200_000), folder)) as recorder:
+    with closing(Recorder(root, Journal(folder, quota_bytes=200_000), folder)) as recorder:
         for sizes in rounds:
             for name, size in sizes.items():
                 (root / name).parent.mkdir(exist_ok=True)
@@ -157,7 +157,7 @@ def test_an_ignored_folder_with_too_many_files_is_named_as_a_whole(tmp_path, mon
 def test_a_journal_from_a_newer_release_is_refused(tmp_path):
     sqlite3.connect(tmp_path / "journal.sqlite").execute("PRAGMA user_version = 3")
     with pytest.raises(CreorError, match="newer Creor"):
-        Store(tmp_path).turns()
+        Journal(tmp_path).turns()
 
 
 RULES = st.sampled_from(

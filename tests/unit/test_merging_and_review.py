@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from creor.protocol.base import CreorError
 from creor.protocol.changes import Content, FileChange
-from creor.workspace.lines import changed_spans
-from creor.workspace.merging import MergeConflict, merge_text
-from creor.workspace.review import FileReview
+from creor.workspace.changes.merging import MergeConflict, merge_text
+from creor.workspace.changes.review import FileReview
+from creor.workspace.files.lines import changed_spans
 
 
 def review(before, after, **more):

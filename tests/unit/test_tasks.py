@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import suppress
 
-from creor.protocol.tasks import to_the_end, until_cancelled
+from creor.util.tasks import run_uninterrupted, until_cancelled
 
 
 def cancel_soon(work):
@@ -28,7 +28,7 @@ def test_a_landing_finishes_and_the_cancel_is_not_lost():
     reached = []
 
     async def work():
-        reached.append(await to_the_end(asyncio.sleep(0.1, "landed")))
+        reached.append(await run_uninterrupted(asyncio.sleep(0.1, "landed")))
         await asyncio.Future()
 
     assert cancel_soon(work) and reached == ["landed"]

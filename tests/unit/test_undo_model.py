@@ -24,13 +24,13 @@ from itertools import count
 
 import pytest
 
-from creor.agent import undoing
-from creor.agent.project import Project
+from creor.agent.history import undoing
+from creor.agent.state.project import Project
 from creor.config.home import Home
 from creor.protocol.base import CreorError
 from creor.protocol.messages import Prompt
-from creor.workspace.draft import Draft
-from creor.workspace.undo.store import Turn
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.journal.store import JournalTurn
 
 NAMES = ["a.txt", "b.txt", "src/c.txt", "src/d.txt", ".env", "src/dev.db"]
 STEPS = 60
@@ -51,7 +51,7 @@ class Creor:
         self.command = None
 
     def begin_turn(self, name):
-        self.turn = Turn(name, self.log.id, name)
+        self.turn = JournalTurn(name, self.log.id, name)
         with self.log.writing():
             self.log.append(Prompt(turn=name, prompt=name))
 
@@ -186,7 +186,7 @@ class World:
     async def agent_edits(self, creor):
         name, other = self.random.sample(NAMES, 2)
         self.touch(name)
-        draft = Draft(creor.project.workspace)
+        draft = PendingEdits(creor.project.workspace)
         action = self.random.choice(["write", "write", "delete", "move"])
         if action == "write":
             draft.write(self.root / name, "".join(self.changed(self.lines(name), "agent")))

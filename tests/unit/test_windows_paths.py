@@ -4,8 +4,8 @@ import pytest
 
 from creor.gate.targets import PathTarget
 from creor.protocol.base import CreorError
-from creor.workspace.paths import display, refuse_windows_aliases
-from creor.workspace.positions import path_in
+from creor.workspace.files.paths import display, refuse_windows_aliases
+from creor.workspace.files.positions import path_in
 
 ROOT = PureWindowsPath(r"C:\Users\me\my prøject")
 

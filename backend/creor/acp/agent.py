@@ -13,7 +13,7 @@ from creor.acp import editor_servers
 from creor.acp.chat import INTERNAL_ERROR, Chat
 from creor.acp.editor_servers import Offered
 from creor.acp.prompts import Block
-from creor.agent.project import Project
+from creor.agent.state.project import Project
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError, CreorError, describe_error
 from creor.sessions.store import Sessions

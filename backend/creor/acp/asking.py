@@ -56,7 +56,9 @@ class PermissionAsker:
             status="pending",
             content=_explanation(approval) + diffs,
         )
-        choices, decision = _choices(approval), _NO
+        # An option's title is also its id here, as it was in the first release.
+        choices = {option.prompt_label: option.decision for option in approval.options}
+        decision = _NO
         options = [
             schema.PermissionOption(
                 option_id=title, name=title, kind=_KINDS.get(each.choice, "allow_once")
@@ -74,20 +76,7 @@ class PermissionAsker:
                 self._calls.set_status(
                     call_id, "failed" if decision.choice == "deny" else "completed"
                 )
-        return decision
-
-
-def _choices(approval: Approval) -> dict[str, Decision]:
-    choices = approval.choices()
-    if approval.kind == "trust":  # any yes is remembered, so none may be called "once"
-        choices = {"Trust": Decision(choice="always")}
-    elif approval.kind == "edit" and approval.always:
-        choices[approval.always] = choices.pop("Always allow")
-    choices[approval.refusal] = _NO
-    if approval.check and approval.check.count:
-        feedback = approval.check.as_feedback()
-        choices["Send the problems back"] = Decision(choice="deny", feedback=feedback)
-    return choices
+        return approval.with_problems_as_feedback(decision)
 
 
 def _explanation(approval: Approval) -> list[content.Content]:

@@ -10,10 +10,10 @@ from creor.acp.asking import PermissionAsker
 from creor.acp.outbox import Outbox
 from creor.acp.prompts import Block, message_from
 from creor.acp.view import View
-from creor.agent import controls
-from creor.agent.project import Project
 from creor.agent.session import Options, Session
-from creor.agent.toolbox import ToolFilter
+from creor.agent.slash import controls
+from creor.agent.state.project import Project
+from creor.agent.state.toolbox import ToolFilter
 from creor.config.faults import unknown
 from creor.protocol.base import ConfigError
 from creor.protocol.events import TurnEnd

@@ -4,11 +4,11 @@ import asyncio
 
 from acp import schema
 
-from creor.agent import controls
-from creor.agent.project import Project
 from creor.agent.session import Session
+from creor.agent.slash import controls
+from creor.agent.state.project import Project
 from creor.protocol.base import CreorError
-from creor.protocol.markdown import fenced
+from creor.util.markdown import fenced
 
 
 async def available(project: Project) -> schema.AvailableCommandsUpdate:

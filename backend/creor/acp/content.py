@@ -5,9 +5,9 @@ from pathlib import Path
 from acp import schema
 
 from creor.protocol.changes import FileChange, FileDiff
-from creor.protocol.markdown import fenced
 from creor.protocol.tool_names import EDITING_TOOLS, SHELLS
-from creor.workspace.diffs import diff_of
+from creor.util.markdown import fenced
+from creor.workspace.changes.diffs import diff_of
 
 Content = (
     schema.ContentToolCallContent

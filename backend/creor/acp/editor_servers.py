@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from acp import schema
 
-from creor.agent.project import Project
-from creor.config.schema import SERVER_NAME, McpServer
+from creor.agent.state.project import Project
+from creor.config.schema import SERVER_NAME, McpServerSettings
 from creor.protocol.base import ConfigError
 
 Offered = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
@@ -31,7 +31,7 @@ def adopt(project: Project, offered: Sequence[Offered]) -> list[str]:
         elif name in switched_off:
             cause = "creor.json disables it"
         else:
-            project.mcp.from_editor[name] = McpServer.model_validate(
+            project.mcp.from_editor[name] = McpServerSettings.model_validate(
                 {
                     "command": [server.command, *server.args],
                     "environment": {each.name: each.value for each in server.env},

@@ -6,10 +6,10 @@ from urllib.parse import urlsplit
 
 from acp import schema
 
-from creor.agent.user_message import Excerpt, UserMessage, pasted_image
+from creor.agent.context.user_message import Excerpt, UserMessage, pasted_image
 from creor.protocol.base import ConfigError
-from creor.workspace.files import Workspace
-from creor.workspace.positions import path_of
+from creor.workspace.files.positions import path_of
+from creor.workspace.files.workspace import Workspace
 
 Block = (
     schema.TextContentBlock

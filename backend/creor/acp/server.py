@@ -12,7 +12,7 @@ from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 
 from creor.acp.agent import CreorAgent
 from creor.protocol.base import ConfigError
-from creor.protocol.tasks import on_ending_signals
+from creor.util.tasks import on_ending_signals
 
 
 def serve() -> None:

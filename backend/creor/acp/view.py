@@ -10,7 +10,7 @@ from creor.acp.content import text_block
 from creor.acp.outbox import Outbox
 from creor.protocol import events
 from creor.protocol.board import Todos, Worktree
-from creor.protocol.markdown import fenced
+from creor.util.markdown import fenced
 
 
 class View:

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from creor.gate.verdicts import Gate
-from creor.protocol.base import CreorError, with_surrogates_paired
-from creor.protocol.links import real
-from creor.workspace.files import Workspace
-from creor.workspace.lines import with_lf
+from creor.protocol.base import CreorError
+from creor.util.links import real
+from creor.util.text import with_surrogates_paired
+from creor.workspace.files.lines import with_lf
+from creor.workspace.files.workspace import Workspace
 
 MAX_CHARS = 40_000
 _FRONT = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)

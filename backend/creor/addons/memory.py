@@ -5,7 +5,8 @@ from pathlib import Path
 
 from creor.config.home import Home
 from creor.config.ledger import Ledger, Versioned
-from creor.protocol.base import ConfigError, Model, new_id
+from creor.protocol.base import ConfigError, Model
+from creor.util.ids import new_id
 
 MAX_NOTES = 200
 

@@ -17,9 +17,10 @@ from creor.addons.documents import entries
 from creor.config.checking import parse
 from creor.config.home import Home
 from creor.config.ledger import Ledger, Versioned
-from creor.protocol.base import ConfigError, Model, describe_invalid, new_id
+from creor.protocol.base import ConfigError, Model, describe_invalid
 from creor.protocol.decoding import decode
 from creor.protocol.tool_names import CATEGORIES, OUTSIDE_PREFIXES, TOOL_NAMES, tool_named
+from creor.util.ids import new_id
 
 MANIFEST = "plugin.json"
 MAX_FILES, MAX_BYTES = 1_000, 20 * 2**20
@@ -35,7 +36,7 @@ class _Runs(Model):
         return [word.replace(_FOLDER, str(folder)) for word in self.command]
 
 
-class PluginTool(_Runs):
+class PluginToolManifest(_Runs):
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,56}$")
     description: str = Field(max_length=2_000)
     parameters: dict[str, Any] = {}
@@ -66,7 +67,7 @@ class Manifest(Model):
     name: str = ""
     version: str = ""
     description: str = ""
-    tools: list[PluginTool] = []
+    tools: list[PluginToolManifest] = []
     hooks: list[Hook] = []
 
 

@@ -8,7 +8,8 @@ from filelock import FileLock
 
 from creor.config.home import Home
 from creor.config.ledger import Ledger, Versioned
-from creor.protocol.base import ConfigError, Model, new_id
+from creor.protocol.base import ConfigError, Model
+from creor.util.ids import new_id
 
 MAX_SCHEDULES = 50
 LATE_SECONDS = 300  # a time that was missed by more is skipped

@@ -8,7 +8,7 @@ from pathlib import Path
 from creor.addons.documents import Reader, checked_name, entries, split_front, text_field
 from creor.config.home import Home
 from creor.protocol.base import CreorError
-from creor.protocol.links import real
+from creor.util.links import real
 
 _LISTED_FILES = 50
 

@@ -3,17 +3,17 @@
 import asyncio
 
 from creor.addons.memory import MemoryNote
-from creor.agent import briefing, compacting
-from creor.agent.diagnosing import Diagnoser
-from creor.agent.dispatch import Dispatcher
-from creor.agent.goals import GoalKeeper
-from creor.agent.mentions import hear
-from creor.agent.model_link import ModelLink
-from creor.agent.project_rules import ProjectRules
-from creor.agent.prompt import describe_settings
-from creor.agent.turn import Turn
-from creor.agent.user_message import UserMessage
-from creor.protocol.base import CreorError, plural
+from creor.agent.context import briefing, compaction
+from creor.agent.context.diagnostics import Diagnoser
+from creor.agent.context.goals import GoalKeeper
+from creor.agent.context.mentions import deliver_messages
+from creor.agent.context.project_instructions import ProjectRules
+from creor.agent.context.system_prompt import describe_settings
+from creor.agent.context.user_message import UserMessage
+from creor.agent.dispatch.dispatcher import Dispatcher
+from creor.agent.model.connection import ModelConnection
+from creor.agent.state.turn import Turn
+from creor.protocol.base import CreorError
 from creor.protocol.events import (
     Activity,
     EndReason,
@@ -27,12 +27,13 @@ from creor.protocol.messages import ModelRequest, Note, Reply
 from creor.providers.base import ContextOverflow
 from creor.sessions.records import Pin
 from creor.sessions.views import meter
+from creor.util.text import plural
 
 _CONTINUATIONS = 2
 
 
 class Loop:
-    def __init__(self, turn: Turn, link: ModelLink, diagnoser: Diagnoser) -> None:
+    def __init__(self, turn: Turn, link: ModelConnection, diagnoser: Diagnoser) -> None:
         self.unheard: list[UserMessage] = []  # typed while the turn runs
         self.requests = 0
         self._turn, self._link, self._diagnoser = turn, link, diagnoser
@@ -46,7 +47,7 @@ class Loop:
         """Tells the model the rules and what it can use. Gives the warnings for the user."""
         turn = self._turn
         self._rules, self._briefed_in = ProjectRules(turn), turn.project
-        warnings = list(turn.toolbox.shelf.problems)
+        warnings = list(turn.toolbox.addons.problems)
 
         def look() -> tuple[list[Pin | Notice], list[MemoryNote]]:
             try:
@@ -63,7 +64,7 @@ class Loop:
 
     async def run(self, messages: list[UserMessage], max_requests: int) -> EndReason:
         await self._diagnoser.begin(self._turn)
-        await hear(self._turn, messages, always=False)
+        await deliver_messages(self._turn, messages, always=False)
         while self.requests < max_requests and self._goal.take_step():
             self.requests += 1
             await self._tell_news()
@@ -113,7 +114,7 @@ class Loop:
             turn.record(Note(text=f"Changed since you read them: {names}. Read before editing."))
         while self.unheard:
             messages, self.unheard = self.unheard, []
-            await hear(turn, messages, always=True)
+            await deliver_messages(turn, messages, always=True)
         if turn.project is not self._briefed_in:
             await self.brief()
         folders = set(turn.folders)
@@ -133,9 +134,9 @@ class Loop:
     async def _next_reply(self) -> Reply:
         turn, link = self._turn, self._link
         await link.connect(turn)
-        if self._may_compact and compacting.is_due(turn.log.conversation, link.facts.context_limit):
+        if self._may_compact and compaction.is_due(turn.log.conversation, link.facts.context_limit):
             try:
-                await compacting.compact(turn, link)
+                await compaction.compact(turn, link)
             except CreorError as error:  # the request itself may still fit
                 self._may_compact = False
                 turn.record(Notice(text=turn.redact(f"Compaction failed. {error}")))
@@ -143,7 +144,7 @@ class Loop:
             try:
                 return await self._ask()
             except ContextOverflow:
-                if not await compacting.compact(turn, link, overflowed=True):
+                if not await compaction.compact(turn, link, overflowed=True):
                     raise
             return await self._ask()
         except ContextOverflow as error:

@@ -7,38 +7,40 @@ from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from creor.agent import goals
-from creor.agent.asking import OneAtATime
-from creor.agent.compacting import compact
-from creor.agent.diagnosing import Diagnoser
-from creor.agent.equipping import toolbox_for
+from creor.agent.context import goals
+from creor.agent.context.compaction import compact
+from creor.agent.context.diagnostics import Diagnoser
+from creor.agent.context.system_prompt import system_prompt
+from creor.agent.context.user_message import UserMessage
+from creor.agent.delegation.tool_services import Services
 from creor.agent.loop import Loop
-from creor.agent.model_link import ModelLink
-from creor.agent.permissions import Permissions, Trust
-from creor.agent.project import Project
-from creor.agent.prompt import system_prompt
-from creor.agent.secrets import Secrets
-from creor.agent.services import Services
-from creor.agent.site import Site
-from creor.agent.toolbox import ToolFilter
-from creor.agent.turn import Turn
-from creor.agent.turn_commands import OWN_TURN, TurnCommand, split_command
-from creor.agent.user_message import UserMessage
-from creor.protocol.base import ConfigError, CreorError, describe_error, new_id, plural
+from creor.agent.model.connection import ModelConnection
+from creor.agent.slash.turn_commands import OWN_TURN, TurnCommand, split_command
+from creor.agent.state.approval_queue import ApprovalQueue
+from creor.agent.state.build_toolbox import build_toolbox
+from creor.agent.state.permissions import Permissions, Trust
+from creor.agent.state.project import Project
+from creor.agent.state.secrets import Secrets
+from creor.agent.state.toolbox import ToolFilter
+from creor.agent.state.turn import Turn
+from creor.agent.state.working_directory import WorkingDirectory
+from creor.protocol.base import ConfigError, CreorError, describe_error
 from creor.protocol.board import JobList, Worktree
 from creor.protocol.events import EndReason, Failure, Notice, SettingsChange, TurnEnd, Usage
 from creor.protocol.host import Host
 from creor.protocol.messages import Prompt
 from creor.protocol.settings import Settings
-from creor.protocol.tasks import to_the_end
 from creor.providers.base import ModelSetupError
 from creor.providers.selection import ModelChoice, secret_variables
 from creor.sandbox.process import Processes
 from creor.sessions.jobs import Jobs
 from creor.sessions.log import LogFailure, SessionLog
 from creor.sessions.records import Instructions, Steering
-from creor.workspace.undo import store
-from creor.workspace.undo.housekeeping import enforce_quota
+from creor.util.ids import new_id
+from creor.util.tasks import run_uninterrupted
+from creor.util.text import plural
+from creor.workspace.journal import store
+from creor.workspace.journal.housekeeping import enforce_quota
 
 _logger = logging.getLogger(__name__)
 
@@ -55,15 +57,16 @@ class Options:
 class Session:
     def __init__(self, project: Project, log: SessionLog, host: Host, options: Options) -> None:
         self.project, self.log, self.options = project, log, options
-        self._host = replace(host, asker=host.asker and OneAtATime(host.asker))
+        self._host = replace(host, asker=host.asker and ApprovalQueue(host.asker))
         self.permissions = Permissions(project, self._host, options.settings, options.trust)
         self.permissions.on_change = self._keep
+        self.model_choice = options.model
         self.jobs = Jobs(self._tell_of_jobs)
         self.secrets = Secrets(lambda: options.model().keys.values())
         self._processes = Processes()
-        self._site = self._home_site = Site(project)
+        self._site = self._home_site = WorkingDirectory(project)
         self._diagnoser = Diagnoser()
-        self._link = ModelLink(project, options.model)
+        self._link = ModelConnection(project, options.model)
         self._turn: Turn | None = None
         self._loop: Loop | None = None
         self._work: asyncio.Task[EndReason] | None = None
@@ -168,7 +171,7 @@ class Session:
                     turn.record(Notice(level="info", text="There is nothing to compact."))
             return await self._converse(turn, loop, message) if self._loop else "done"
         finally:
-            await to_the_end(self._wind_down(turn))
+            await run_uninterrupted(self._wind_down(turn))
 
     async def _converse(self, turn: Turn, loop: Loop, message: UserMessage) -> EndReason:
         if message.focus:
@@ -190,11 +193,11 @@ class Session:
         if self._turn and all(p.turn != self._turn.identity.id for p in self.log.prompts()):
             site.seen.forget()  # what the model read was rewound
         turn = self._turn = Turn(
-            store.Turn(new_id(), self.log.id, text),
+            store.JournalTurn(new_id(), self.log.id, text),
             self.log,
             self._host,
             self.permissions,
-            await toolbox_for(site.project, gate, self._host, self.options.tools),
+            await build_toolbox(site.project, gate, self._host, self.options.tools),
             self._processes,
             self.jobs,
             self.secrets,
@@ -202,7 +205,7 @@ class Session:
             self._move_to,
             Services,
             site.project,
-            site.confiner,
+            site.session_sandbox,
             site.seen,
             self.jobs.inbox,
             context_limit=self._link.facts.context_limit,
@@ -235,9 +238,9 @@ class Session:
         turn = self._turn
         assert turn
         await self._enter(worktree)
-        turn.project, turn.confiner, turn.seen = (
+        turn.project, turn.session_sandbox, turn.seen = (
             self._site.project,
-            self._site.confiner,
+            self._site.session_sandbox,
             self._site.seen,
         )
         turn.record(worktree)
@@ -248,10 +251,12 @@ class Session:
     async def _enter(self, worktree: Worktree) -> None:
         if worktree != (left := self._site).worktree:
             await self._diagnoser.forget()
-            self._site = Site(self.project, worktree) if worktree.name else self._home_site
+            self._site = (
+                WorkingDirectory(self.project, worktree) if worktree.name else self._home_site
+            )
             self.permissions.project = self._site.project
             if left is not self._home_site:
-                await to_the_end(left.close())
+                await run_uninterrupted(left.close())
 
 
 def _snapshot(project: Project, runs_commands: bool) -> None:

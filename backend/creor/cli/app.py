@@ -120,8 +120,8 @@ def exec_(
 
         given = None if list_tools else read_prompt(prompt)
         raise typer.Exit(run_there(host, given, open_terminal() if asks else None))
-    from creor.agent.permissions import Trust
     from creor.agent.session import Options
+    from creor.agent.state.permissions import Trust
     from creor.cli import unattended
 
     if (use_spec or spec_model) and mode not in ("agent", "spec"):
@@ -139,7 +139,7 @@ def exec_(
         from creor.cli.remote.far_end import stay_while_connected
 
         prompt, answers = context.obj.prompt, stay_while_connected()
-    run = unattended.Run(options, json, asks, continue_, resume, answers)
+    run = unattended.UnattendedRun(options, json, asks, continue_, resume, answers)
     if list_tools:
         import asyncio
 
@@ -150,7 +150,7 @@ def exec_(
 @app.command()
 def memory(remove: Remove = None) -> None:
     """List or remove the notes that the agent keeps for this folder."""
-    from creor.cli.keepings import show_entries
+    from creor.cli.stored_items import show_entries
 
     show_entries("memory", remove)
 
@@ -158,7 +158,7 @@ def memory(remove: Remove = None) -> None:
 @app.command()
 def schedules(remove: Remove = None) -> None:
     """List or remove this folder's scheduled prompts."""
-    from creor.cli.keepings import show_entries
+    from creor.cli.stored_items import show_entries
 
     show_entries("schedules", remove)
 
@@ -169,7 +169,7 @@ def plugins(
     disable: Annotated[str | None, typer.Option(metavar="NAME")] = None,
 ) -> None:
     """List, enable or disable plugins for this folder."""
-    from creor.cli.keepings import manage_plugins
+    from creor.cli.stored_items import manage_plugins
 
     manage_plugins(enable, disable)
 

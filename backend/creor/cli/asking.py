@@ -8,22 +8,22 @@ from pathlib import Path
 from rich.console import Console
 
 from creor.cli.terminal import heading, printable
-from creor.protocol.approvals import Approval, Decision
+from creor.protocol.approvals import Approval, Decision, OptionId
 from creor.protocol.changes import ChangeSet
 from creor.protocol.host import Proposal, check_in_time
 from creor.protocol.questions import Question
-from creor.workspace.diffs import hunk_text
-from creor.workspace.review import Review
+from creor.workspace.changes.diffs import hunk_text
+from creor.workspace.changes.review import Review
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
-_KEYS = {
-    "Allow once": "y",
-    "Allow with network": "w",
-    "Preview": "p",
-    "Allow for this session": "s",
-    "Always allow": "a",
-    "Implement": "y",
-    "Implement, and allow its commands": "a",
+# The terminal has no unsaved buffers, and any other answer declines.
+_KEYS: dict[OptionId, str] = {
+    "allow": "y",
+    "allow_with_network": "w",
+    "preview": "p",
+    "allow_for_session": "s",
+    "allow_always": "a",
+    "send_problems": "b",
 }
 
 
@@ -47,19 +47,17 @@ class TerminalAsker:
         if approval.kind == "credential":
             value = await self._read_hidden()
             return Decision(choice="allow" if value else "deny", value=value)
-        choices = {_KEYS[title]: (title, each) for title, each in approval.choices().items()}
+        choices = {_KEYS[option.id]: option for option in approval.options if option.id in _KEYS}
         if check := approval.check:
             self._say(check.summary, "red" if check.count else "dim")
             if check.count:
                 self._say(check.describe_problems())
-                send = Decision(choice="deny", feedback=check.as_feedback())
-                choices["b"] = "Send the problems back", send
-        offer = "".join(f"[{key}] {title}, " for key, (title, _) in choices.items())
+        offer = "".join(f"[{key}] {option.prompt_label}, " for key, option in choices.items())
         self._say(f"{offer}[n] Decline, or say what to do instead: ", "bold", end="")
         answer = await self._read_line()
         key = {"yes": "y", "always": "a", "no": "n"}.get(answer.lower(), answer.lower())
         if key in choices:
-            return choices[key][1]
+            return approval.with_problems_as_feedback(choices[key].decision)
         return Decision(choice="deny", feedback=answer if len(key) > 1 else "")
 
     async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:

@@ -17,7 +17,7 @@ from creor.protocol.settings import Settings
 from creor.providers.selection import ModelChoice, Selector
 from creor.sandbox.programs import find_program
 from creor.sandbox.support import find_support
-from creor.workspace.search import find_ripgrep
+from creor.workspace.index.search import find_ripgrep
 
 Finding = tuple[Literal["ok", "note", "problem"], str, str]
 

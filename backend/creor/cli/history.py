@@ -8,16 +8,16 @@ from pathlib import Path
 
 import typer
 
-from creor.agent import undoing
-from creor.agent.project import Project
+from creor.agent.history import undoing
+from creor.agent.state.project import Project
 from creor.cli.terminal import printable
 from creor.config.home import Home, find_home
 from creor.protocol.base import ConfigError
 from creor.protocol.changes import UndoReport
-from creor.protocol.repository import repository_top
 from creor.sessions.log import SessionLog
-from creor.workspace.undo.database import FILE_NAME
-from creor.workspace.undo.store import Store
+from creor.util.repository import repository_top
+from creor.workspace.journal.database import FILE_NAME
+from creor.workspace.journal.store import Journal
 
 
 def replay(undo: bool, skip_conflicts: bool, as_json: bool) -> None:
@@ -130,7 +130,7 @@ def _has_history(root: Path, home: Home) -> bool:
     journal_folder = home.place_of("undo", root)
     if not (journal_folder / FILE_NAME).exists():
         return False
-    with closing(Store(journal_folder)) as journal:
+    with closing(Journal(journal_folder)) as journal:
         return bool(journal.turns())
 
 

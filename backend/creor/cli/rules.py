@@ -24,7 +24,7 @@ from creor.protocol.tool_names import (
     tool_named,
 )
 from creor.sandbox.support import find_support
-from creor.workspace.paths import resolve
+from creor.workspace.files.paths import resolve
 
 
 def _here() -> Path:

@@ -7,19 +7,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from creor.agent.equipping import toolbox_for
-from creor.agent.project import Project
+from creor.agent.context.user_message import UserMessage
 from creor.agent.session import Options, Session
-from creor.agent.toolbox import ToolFilter
-from creor.agent.user_message import UserMessage
+from creor.agent.state.build_toolbox import build_toolbox
+from creor.agent.state.project import Project
+from creor.agent.state.toolbox import ToolFilter
 from creor.cli.rules import gate_here
 from creor.cli.terminal import json_line, open_terminal, printable, read_prompt
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError
 from creor.protocol.events import Event, SessionStart, TurnEnd
 from creor.protocol.host import Host
-from creor.protocol.tasks import on_ending_signals
 from creor.protocol.tool_names import CATEGORIES, tool_named
+from creor.util.tasks import on_ending_signals
 
 _UNFINISHED = {
     "max_turns": "The turn reached --max-turns, or its goal's budget. Go on with --continue.",
@@ -29,7 +29,7 @@ _UNFINISHED = {
 
 
 @dataclass(frozen=True)
-class Run:
+class UnattendedRun:
     options: Options
     as_json: bool
     asks: bool
@@ -50,11 +50,11 @@ def tools_for(enabled: str | None, disabled: str, *, searches: bool) -> ToolFilt
     return ToolFilter(None if enabled is None else named(enabled), withheld)
 
 
-async def list_tools(run: Run) -> None:
+async def list_tools(run: UnattendedRun) -> None:
     project, options = Project(Path.cwd().resolve(), find_home()), run.options
     gate = gate_here(options.settings, trust=options.trust.for_this_run)
     try:
-        toolbox = await toolbox_for(
+        toolbox = await build_toolbox(
             project, gate, _host(lambda _: None, project, run), options.tools
         )
         await toolbox.wait_for(" ".join(toolbox.servers))
@@ -67,7 +67,7 @@ async def list_tools(run: Run) -> None:
         await project.close()
 
 
-def _host(show: Callable[[Event], None], project: Project, run: Run) -> Host:
+def _host(show: Callable[[Event], None], project: Project, run: UnattendedRun) -> Host:
     if not run.asks:
         return Host(show, None)
     from creor.cli.asking import TerminalAsker
@@ -76,7 +76,7 @@ def _host(show: Callable[[Event], None], project: Project, run: Run) -> Host:
     return Host(show, asker, can_mask=os.name != "nt" and not run.far_answers)
 
 
-def execute(prompt: str, run: Run) -> int:
+def execute(prompt: str, run: UnattendedRun) -> int:
     if run.continues and run.resumes:
         raise ConfigError("Give --continue or --resume, not both.")
     end = asyncio.run(_turn(prompt if run.far_answers else read_prompt(prompt), run))
@@ -91,7 +91,7 @@ def _print_json(event: Event) -> None:
     print(json_line(event), flush=True)
 
 
-async def _turn(prompt: str, run: Run) -> TurnEnd:
+async def _turn(prompt: str, run: UnattendedRun) -> TurnEnd:
     project = Project(Path.cwd().resolve(), find_home())
     sessions = project.sessions
     log = (

@@ -7,9 +7,10 @@ from creor.config.checking import check
 from creor.config.layers import Layer
 from creor.config.outline import outline
 from creor.config.schema import ConfigFile, setting_named
-from creor.protocol.base import ConfigError, new_id
+from creor.protocol.base import ConfigError
 from creor.protocol.decoding import decode
-from creor.protocol.links import real
+from creor.util.ids import new_id
+from creor.util.links import real
 
 
 def add_mcp_server(user: Layer, name: str, server: dict[str, Any]) -> None:

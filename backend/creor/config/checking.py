@@ -8,7 +8,7 @@ import pyjson5
 from pydantic import ValidationError
 
 from creor.config.faults import Fault, Faults
-from creor.config.outline import Spot, Where, outline
+from creor.config.outline import JsonLocation, Where, outline
 from creor.config.schema import ConfigFile, setting_named
 
 MAX_CHARS = 1_000_000
@@ -17,7 +17,7 @@ _MAX_PROBLEMS = 50
 
 
 @dataclass(frozen=True)
-class Problem:
+class ConfigProblem:
     start: int
     end: int
     message: str
@@ -26,18 +26,20 @@ class Problem:
 @dataclass(frozen=True)
 class Parsed:
     data: object
-    spots: list[Spot]
+    spots: list[JsonLocation]
 
 
-def parse(text: str) -> Parsed | list[Problem]:
+def parse(text: str) -> Parsed | list[ConfigProblem]:
     """JSON as people write it, with comments and trailing commas."""
     if len(text) > MAX_CHARS:
-        return [Problem(0, 0, f"the file is over {MAX_CHARS:,} characters.")]
+        return [ConfigProblem(0, 0, f"the file is over {MAX_CHARS:,} characters.")]
     spots = list(outline(text, MAX_DEPTH))
     if not spots:
-        return [Problem(0, 0, "the file is empty. Write {} for no settings.")]
+        return [ConfigProblem(0, 0, "the file is empty. Write {} for no settings.")]
     if len(spots[-1].where) > MAX_DEPTH:
-        return [Problem(spots[-1].start, spots[-1].end, f"this is nested over {MAX_DEPTH} deep.")]
+        return [
+            ConfigProblem(spots[-1].start, spots[-1].end, f"this is nested over {MAX_DEPTH} deep.")
+        ]
     try:
         data = pyjson5.decode(text)
     except pyjson5.Json5Exception as error:
@@ -45,7 +47,7 @@ def parse(text: str) -> Parsed | list[Problem]:
     return list(_repeated_keys(spots))[:_MAX_PROBLEMS] or Parsed(data, spots)
 
 
-def check(text: str) -> ConfigFile | list[Problem]:
+def check(text: str) -> ConfigFile | list[ConfigProblem]:
     if isinstance(parsed := parse(text), list):
         return parsed
     try:
@@ -56,20 +58,20 @@ def check(text: str) -> ConfigFile | list[Problem]:
         return [_placed(fault, places) for fault in list(_faults(error))[:_MAX_PROBLEMS]]
 
 
-def _syntax_problem(message: str, text: str) -> Problem:
+def _syntax_problem(message: str, text: str) -> ConfigProblem:
     near = re.search(r" (?:starting )?near (\d+)", message)
     start = min(max(int(near[1]) - 1, 0), len(text)) if near else 0
     cause = message.replace(near[0], "") if near else message
     cause = re.sub(r"U\+([0-9a-f]{4})", lambda code: repr(chr(int(code[1], 16))), cause)
-    return Problem(start, start + 1, "not valid JSON. " + re.sub(r"\bb'", "'", cause))
+    return ConfigProblem(start, start + 1, "not valid JSON. " + re.sub(r"\bb'", "'", cause))
 
 
-def _repeated_keys(spots: list[Spot]) -> Iterator[Problem]:
+def _repeated_keys(spots: list[JsonLocation]) -> Iterator[ConfigProblem]:
     """A parser keeps the last, which would drop a `deny` without a word."""
     seen: set[Where] = set()
     for spot in spots:
         if spot.is_key and spot.where in seen:
-            yield Problem(spot.start, spot.end, f"`{spot.where[-1]}` is given twice.")
+            yield ConfigProblem(spot.start, spot.end, f"`{spot.where[-1]}` is given twice.")
         elif spot.is_key:
             seen.add(spot.where)
 
@@ -88,9 +90,9 @@ def _folded(where: Where) -> Where:
     return tuple(setting_named(step) if isinstance(step, str) else step for step in where)
 
 
-def _placed(fault: Fault, places: dict[tuple[Where, bool], Spot]) -> Problem:
+def _placed(fault: Fault, places: dict[tuple[Where, bool], JsonLocation]) -> ConfigProblem:
     """At the fault's own place or, for something missing, at what should hold it."""
     prefixes = (fault.where[:length] for length in range(len(fault.where), -1, -1))
     keys = ((form, fault.on_key) for where in prefixes for form in (where, _folded(where)))
-    spot = next((places[key] for key in keys if key in places), Spot((), False, 0, 0))
-    return Problem(spot.start, spot.end, fault.message)
+    spot = next((places[key] for key in keys if key in places), JsonLocation((), False, 0, 0))
+    return ConfigProblem(spot.start, spot.end, fault.message)

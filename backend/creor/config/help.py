@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from creor.config.checking import MAX_DEPTH
-from creor.config.outline import Spot, Where, outline
+from creor.config.outline import JsonLocation, Where, outline
 from creor.config.rules import subject_named
 from creor.config.schema import ConfigFile, setting_named
 from creor.protocol.settings import MEANINGS
@@ -49,12 +49,12 @@ def _at(where: Where) -> list[Schema]:
     return forms
 
 
-def spot_at(text: str, offset: int) -> Spot | None:
+def spot_at(text: str, offset: int) -> JsonLocation | None:
     spots = (spot for spot in outline(text, MAX_DEPTH) if text[spot.start] not in "{[")
     return next((spot for spot in spots if spot.start <= offset <= spot.end), None)
 
 
-def meaning(text: str, spot: Spot) -> str:
+def meaning(text: str, spot: JsonLocation) -> str:
     forms = _at(spot.where)
     if spot.is_key:
         return str(forms[0].get("description", "")) if forms else ""
@@ -62,16 +62,16 @@ def meaning(text: str, spot: Spot) -> str:
     return _WORDS.get(word, "") if any(word in form.get("enum", ()) for form in forms) else ""
 
 
-def completions(text: str, offset: int) -> tuple[Spot, dict[str, str]]:
+def completions(text: str, offset: int) -> tuple[JsonLocation, dict[str, str]]:
     """The stretch to replace, and each word with its meaning."""
     spot = spot_at(text, offset)
     if spot is None:
-        last = [Spot((), False, 0, 0), *outline(text[:offset] + '""', MAX_DEPTH)][-1]
+        last = [JsonLocation((), False, 0, 0), *outline(text[:offset] + '""', MAX_DEPTH)][-1]
         if last.start != offset:  # in a comment
             return last, {}
-        spot = Spot(last.where, last.is_key, offset, offset)
+        spot = JsonLocation(last.where, last.is_key, offset, offset)
     elif text[spot.start] in "\"'" and text[spot.end - 1] != text[spot.start]:
-        spot = Spot(spot.where, spot.is_key, spot.start, offset)  # the string is still open
+        spot = JsonLocation(spot.where, spot.is_key, spot.start, offset)  # the string is still open
     if not spot.is_key:
         words = [word for form in _at(spot.where) for word in form.get("enum", ())]
         return spot, {word: _WORDS.get(word, "") for word in words}

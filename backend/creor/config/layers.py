@@ -14,15 +14,15 @@ from creor.config.rules import Verdict
 from creor.config.schema import (
     ConfigFile,
     LanguageServer,
-    McpServer,
+    McpServerSettings,
     ModelSettings,
     ProviderSettings,
     Timeouts,
 )
 from creor.protocol.base import ConfigError
 from creor.protocol.decoding import decode
-from creor.protocol.repository import repository_top
 from creor.protocol.settings import DEFAULT_SANDBOX, Effort, SandboxMode
+from creor.util.repository import repository_top
 
 FILE_NAMES = ("creor.json", "creor.jsonc")
 
@@ -73,7 +73,7 @@ class Config:
         return self.user.settings.providers | own
 
     @property
-    def mcp_servers(self) -> dict[str, McpServer]:
+    def mcp_servers(self) -> dict[str, McpServerSettings]:
         own = {n: s for n, s in self.project.settings.mcp.items() if self.trusted or not s.enabled}
         return {name: each for name, each in (self.user.settings.mcp | own).items() if each.enabled}
 

@@ -15,7 +15,7 @@ _TOKEN = re.compile(
 
 
 @dataclass(frozen=True)
-class Spot:
+class JsonLocation:
     """A key's `where` ends in that key, as does its value's."""
 
     where: Where
@@ -31,7 +31,7 @@ def _name(token: str) -> str:
         return token.strip("\"'")
 
 
-def outline(text: str, deepest: int) -> Iterator[Spot]:
+def outline(text: str, deepest: int) -> Iterator[JsonLocation]:
     """It ends at the first value that is nested deeper than `deepest`."""
     where: list[str | int] = []
     expects_key = False
@@ -50,7 +50,7 @@ def outline(text: str, deepest: int) -> Iterator[Spot]:
             else:
                 expects_key = bool(where)
         elif token in "{[":
-            yield Spot(tuple(where), False, *found.span())
+            yield JsonLocation(tuple(where), False, *found.span())
             if len(where) > deepest:
                 return
             expects_key = token == "{"
@@ -58,4 +58,4 @@ def outline(text: str, deepest: int) -> Iterator[Spot]:
         else:
             if expects_key:
                 where[-1] = _name(token)
-            yield Spot(tuple(where), expects_key, *found.span())
+            yield JsonLocation(tuple(where), expects_key, *found.span())

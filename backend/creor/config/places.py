@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 
 from creor.config.home import Home
-from creor.protocol.links import real
-from creor.protocol.repository import repository_top
+from creor.util.links import real
+from creor.util.repository import repository_top
 
 WORKTREES = ".creor/worktrees"
 # What they hold runs, or decides what may run, outside the sandbox.

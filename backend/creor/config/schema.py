@@ -148,7 +148,7 @@ class SandboxSettings(Section):
 _OAUTH_KEYS = ("client_id", "client_secret", "issuer", "scope", "redirect_uri")
 
 
-class McpServer(Section):
+class McpServerSettings(Section):
     type: Literal["local", "remote"] | None = Field(None, description="By default, as it looks.")
     command: list[str] = Field([], description="A local server's program and arguments.")
     environment: dict[str, str] = Field({}, description="Variables for a local server.")
@@ -164,7 +164,7 @@ class McpServer(Section):
         return sorted(set(VARIABLE.findall(texts)))
 
     @model_validator(mode="after")
-    def _one_kind(self) -> "McpServer":
+    def _one_kind(self) -> "McpServerSettings":
         if bool(self.command) == bool(self.url) or self.type == ("local" if self.url else "remote"):
             raise ValueError("a local server has a `command`, and a remote one a `url`.")
         if isinstance(self.oauth, dict):
@@ -175,7 +175,7 @@ class McpServer(Section):
         return self
 
 
-def _well_named(servers: dict[str, McpServer]) -> dict[str, McpServer]:
+def _well_named(servers: dict[str, McpServerSettings]) -> dict[str, McpServerSettings]:
     for name in servers:  # it stands in `mcp__SERVER__TOOL`
         if not SERVER_NAME.fullmatch(name):
             raise ValueError(f"`{name}` must be up to 32 letters, digits and single `-` or `_`.")
@@ -224,7 +224,7 @@ class ConfigFile(Section):
     sandbox: SandboxSettings = Field(
         default_factory=SandboxSettings, description="How commands are confined."
     )
-    mcp: Annotated[dict[str, McpServer], AfterValidator(_well_named)] = Field(
+    mcp: Annotated[dict[str, McpServerSettings], AfterValidator(_well_named)] = Field(
         {}, description="MCP servers, by name."
     )
     searxng_url: str | None = Field(

@@ -11,7 +11,7 @@ from creor.gate.powershell import analyse_powershell
 from creor.gate.reading_commands import paths_read
 from creor.gate.ruling import Case, Ruling, opinions, strictest
 from creor.gate.shell import Redirection, Script, SimpleCommand, analyse
-from creor.gate.standing import Standing
+from creor.gate.state import GateState
 from creor.gate.suggestions import pattern_for
 from creor.gate.targets import CommandTarget
 from creor.protocol.effects import RunCommand
@@ -32,7 +32,7 @@ class CommandRuling:
 
 
 class CommandJudge:
-    def __init__(self, standing: Standing, tool: str, effect: RunCommand) -> None:
+    def __init__(self, standing: GateState, tool: str, effect: RunCommand) -> None:
         self._standing, self._tool, self._effect = standing, tool, effect
         self._paths = PathJudge(standing)
         read = analyse_powershell if tool == "powershell" else analyse

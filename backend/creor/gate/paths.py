@@ -11,7 +11,7 @@ from creor.config.consent import Grant
 from creor.config.rules import DEFAULT, VERDICTS, Rule, Verdict
 from creor.gate import tables
 from creor.gate.ruling import Case, Opinion, Ruling, opinions, strictest
-from creor.gate.standing import Standing
+from creor.gate.state import GateState
 from creor.gate.targets import PathTarget
 from creor.protocol.tool_names import EDITING_TOOLS, SHELLS, category_of
 
@@ -23,7 +23,7 @@ _PROTECTED = Ruling("ask", "This path controls what runs, so changing it always 
 
 
 class PathJudge:
-    def __init__(self, standing: Standing) -> None:
+    def __init__(self, standing: GateState) -> None:
         self._standing, self._places = standing, standing.places
         self._config, self._policy = standing.config, standing.settings.policy
         self._anchor = standing.config.anchor

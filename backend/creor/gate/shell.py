@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from creor.gate import wrappers
 from creor.gate.words import Word, source_of, word_of
 from creor.protocol.base import CreorError
-from creor.protocol.links import real
+from creor.util.links import real
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node

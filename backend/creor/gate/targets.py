@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from creor.gate.path_patterns import path_pattern
 from creor.gate.shell import SimpleCommand
 from creor.protocol.base import CreorError
-from creor.protocol.links import real
+from creor.util.links import real
 
 
 class Target(Protocol):

@@ -10,7 +10,7 @@ from creor.gate import tables
 from creor.gate.commands import CommandJudge, CommandRuling
 from creor.gate.paths import PathJudge
 from creor.gate.ruling import Case, Ruling, opinions, strictest
-from creor.gate.standing import Standing
+from creor.gate.state import GateState
 from creor.gate.targets import NameTarget, Target, UrlTarget
 from creor.protocol import effects
 from creor.protocol.effects import Effect
@@ -19,7 +19,7 @@ from creor.protocol.tool_names import SESSION_TOOLS, category_of
 _HARMLESS = (*SESSION_TOOLS, "task", "skill", "memory", "git-secret-scanner")
 
 
-class Gate(Standing):
+class Gate(GateState):
     @cached_property
     def paths(self) -> PathJudge:
         return PathJudge(self)

@@ -9,15 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from creor.intel.languages import OTHER_CODE, Language
-from creor.intel.problems import Edit, compare, problems_in
+from creor.intel.problems import TextChange, compare, problems_in
 from creor.intel.rpc import Unavailable
-from creor.intel.server import Server
+from creor.intel.server import LanguageServer
 from creor.intel.servers import NoServer, command_for, no_server_for
 from creor.intel.service import MAX_TEXT_CHARS, Intel
 from creor.intel.users import is_import, module_name
-from creor.protocol.base import describe_error, plural
+from creor.protocol.base import describe_error
 from creor.protocol.changes import ChangeSet, Content
 from creor.protocol.checks import Check, Problem
+from creor.util.text import plural
 
 MAX_CHANGED = 50
 MAX_USERS = 50
@@ -57,13 +58,13 @@ def text_of(content: Content | None) -> str | None:
     return content.text if content else None
 
 
-def edits_in(changes: ChangeSet) -> dict[Path, Edit]:
+def edits_in(changes: ChangeSet) -> dict[Path, TextChange]:
     edits = {}
     for change in changes:
         before, after = text_of(change.before), text_of(change.after)
         if change.moved_from:
-            edits[change.moved_from], before = Edit(before, None), None
-        edits[change.path] = Edit(before, after)
+            edits[change.moved_from], before = TextChange(before, None), None
+        edits[change.path] = TextChange(before, after)
     return edits
 
 
@@ -71,9 +72,9 @@ def is_code(intel: Intel, path: Path) -> bool:
     return bool(intel.language_of(path)) or path.suffix.lower() in OTHER_CODE
 
 
-async def check_edits(intel: Intel, edits: Mapping[Path, Edit], *, landed: bool) -> Findings:
+async def check_edits(intel: Intel, edits: Mapping[Path, TextChange], *, landed: bool) -> Findings:
     findings, name_of = Findings(), intel.workspace.display
-    by_server: defaultdict[str, dict[Path, Edit]] = defaultdict(dict)
+    by_server: defaultdict[str, dict[Path, TextChange]] = defaultdict(dict)
     for path, edit in edits.items():
         if edit.before == edit.after or not (is_code(intel, path) and intel.may_read(path)):
             continue
@@ -101,7 +102,7 @@ class _Comparison:
     """Of one language's files."""
 
     def __init__(
-        self, intel: Intel, edits: dict[Path, Edit], findings: Findings, landed: bool
+        self, intel: Intel, edits: dict[Path, TextChange], findings: Findings, landed: bool
     ) -> None:
         self._intel, self._findings, self._landed = intel, findings, landed
         self._name_of, self._root = intel.workspace.display, intel.workspace.root
@@ -153,7 +154,7 @@ class _Comparison:
         self._others |= texts
         return [*changed, *texts]
 
-    async def _compare(self, server: Server, paths: list[Path]) -> None:
+    async def _compare(self, server: LanguageServer, paths: list[Path]) -> None:
         new = await self._problems(server, paths, is_after=True)
         # Most changes leave their files clean, and then the old side matters only for "fixes".
         troubled = {problem.path for problem in new}
@@ -181,7 +182,7 @@ class _Comparison:
         self._findings.new += [p for p in came if p.path not in moved or _is_about_import(p)]
 
     async def _problems(
-        self, server: Server, paths: list[Path], *, is_after: bool
+        self, server: LanguageServer, paths: list[Path], *, is_after: bool
     ) -> list[Problem]:
         texts, absent = dict(self._others), set()
         for path, edit in self._edits.items():

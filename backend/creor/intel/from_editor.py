@@ -9,11 +9,11 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from creor.intel.problems import Edit, LineMap, compare, problems_in
+from creor.intel.problems import LineMap, TextChange, compare, problems_in
 from creor.intel.service import Intel
 from creor.protocol.checks import Problem
 from creor.protocol.host import EditorDiagnostics, EditorIntel
-from creor.workspace.positions import Units
+from creor.workspace.files.positions import Units
 
 MAX_FILES = 5  # each needs a tab
 _WAIT_SECONDS = 1.5
@@ -43,7 +43,7 @@ class EditorWatch:
         self._before: dict[Path, str | None] = {}
         self._told: set[tuple[str, str, str]] = set()
 
-    async def new_problems(self, intel: Intel, edits: Mapping[Path, Edit]) -> list[Problem]:
+    async def new_problems(self, intel: Intel, edits: Mapping[Path, TextChange]) -> list[Problem]:
         self._before = {path: edit.before for path, edit in edits.items()} | self._before
         if not self._before:
             return []
@@ -64,7 +64,7 @@ class EditorWatch:
             if not is_related or now == self._at_start.get(path) or not intel.may_read(path):
                 continue
             name, text = intel.workspace.display(path), intel.text(path) or ""
-            edit = Edit(self._before.get(path, text), text)
+            edit = TextChange(self._before.get(path, text), text)
             new = problems_in(name, text, now, Units(), "warning")
             if is_known:
                 old = problems_in(name, edit.before or "", self._at_start[path], Units(), "warning")

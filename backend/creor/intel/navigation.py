@@ -11,14 +11,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from creor.intel.checking import MAX_USERS
-from creor.intel.problems import Edit
+from creor.intel.problems import TextChange
 from creor.intel.rpc import Unavailable
-from creor.intel.server import Json, Server, as_sent
+from creor.intel.server import Json, LanguageServer, as_sent
 from creor.intel.servers import NoServer
 from creor.intel.service import Intel
-from creor.protocol.base import CreorError, plural
-from creor.workspace.lines import bare, split_lines
-from creor.workspace.positions import Units, path_of
+from creor.protocol.base import CreorError
+from creor.util.text import plural
+from creor.workspace.files.lines import bare, split_lines
+from creor.workspace.files.positions import Units, path_of
 
 _KIND_NAMES = (  # noqa: SIM905
     "file module namespace package class method property field constructor enum interface function "
@@ -94,7 +95,7 @@ async def readable_text(intel: Intel, path: Path) -> str:
 
 
 async def _ask(
-    intel: Intel, server: Server, texts: dict[Path, str], method: str, params: Json
+    intel: Intel, server: LanguageServer, texts: dict[Path, str], method: str, params: Json
 ) -> Any:
     """A server that reads a file itself may count its BOM, or decode it another way."""
     server.show(texts)
@@ -117,7 +118,9 @@ async def _ask(
     return await server.request(method, params)
 
 
-async def _open_users(intel: Intel, server: Server, texts: dict[Path, str], params: Json) -> None:
+async def _open_users(
+    intel: Intel, server: LanguageServer, texts: dict[Path, str], params: Json
+) -> None:
     """Those of the file that is asked about, and of the one that declares the symbol."""
     place = {key: params[key] for key in ("textDocument", "position")}
     declared = await server.request("textDocument/declaration", place)
@@ -125,7 +128,7 @@ async def _open_users(intel: Intel, server: Server, texts: dict[Path, str], para
 
     def load() -> dict[Path, str]:
         paths = [path for uri in _uris([place, declared]) if (path := path_of(uri))]
-        names = {intel.workspace.display(p): Edit("", "") for p in paths if root in p.parents}
+        names = {intel.workspace.display(p): TextChange("", "") for p in paths if root in p.parents}
         users = intel.users(server.language).of(names, {}, MAX_USERS)
         if len(users) > MAX_USERS:
             raise Unavailable(f"over {MAX_USERS} files may use it, too many for this server")
@@ -157,11 +160,11 @@ async def _source(
             )
             source = _Source(partial(_ask, intel, server, texts), server.units, text)
         except NoServer:
-            if not intel.knowledge.editor:
+            if not intel.intelligence.editor:
                 raise
             if drafts:
                 raise CreorError("Rename in a reply of its own, after other edits.") from None
-            source = _Source(intel.knowledge.editor.navigate, Units(), text)
+            source = _Source(intel.intelligence.editor.navigate, Units(), text)
         yield source
 
 
@@ -202,7 +205,7 @@ async def workspace_symbols(intel: Intel, query: str) -> tuple[list[Place], list
                 places += [each for each in source.symbols(answer, path) if each not in places]
         except Unavailable as error:
             gaps.append(str(error))
-    if not (places or gaps) and (editor := intel.knowledge.editor):
+    if not (places or gaps) and (editor := intel.intelligence.editor):
         with suppress(Unavailable):
             answer = await editor.navigate("workspace/symbol", {"query": query})
             places += _Source(editor.navigate, Units(), "").symbols(answer, intel.workspace.root)
@@ -217,7 +220,8 @@ def _one_file_for_each_server(intel: Intel) -> list[Path]:
     """Some servers know of no project until a file is open."""
     root, counts = intel.workspace.root, Counter[tuple[str, Path]]()
     kinds = {
-        (os.path.dirname(n), os.path.splitext(n)[1]): n for n in intel.knowledge.inventory.files()
+        (os.path.dirname(n), os.path.splitext(n)[1]): n
+        for n in intel.intelligence.inventory.files()
     }
     examples = {}
     for path in (root / name for name in kinds.values()):

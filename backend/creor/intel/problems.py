@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from creor.protocol.checks import Problem, Severity
-from creor.workspace.lines import bare, changed_spans, split_lines
-from creor.workspace.positions import Units
+from creor.workspace.files.lines import bare, changed_spans, split_lines
+from creor.workspace.files.positions import Units
 
 _MESSAGE_CHARS = 500
 LINE_CHARS = 200
 
 
 @dataclass(frozen=True)
-class Edit:
+class TextChange:
     """A file's text on both sides of a change. None stands for no file."""
 
     before: str | None
@@ -53,7 +53,7 @@ def problems_in(
 class LineMap:
     """Names a line so that the name is the same before and after an edit."""
 
-    def __init__(self, edit: Edit) -> None:
+    def __init__(self, edit: TextChange) -> None:
         sides = (split_lines(text or "") for text in (edit.before, edit.after))
         self._spans = changed_spans(*([*map(bare, lines)] for lines in sides))
 
@@ -66,7 +66,7 @@ class LineMap:
 
 
 def compare(
-    old: list[Problem], new: list[Problem], edits: Mapping[str, Edit]
+    old: list[Problem], new: list[Problem], edits: Mapping[str, TextChange]
 ) -> tuple[list[Problem], list[Problem]]:
     """The problems that came, and those that went. Each old one excuses one new one."""
     troubled = {problem.path for problem in old + new}

@@ -29,7 +29,7 @@ class Unavailable(CreorError):
     """No answer can be had. Its text is the cause, as a clause."""
 
 
-class Refused(Unavailable):
+class RequestRefused(Unavailable):
     def __init__(self, code: object, message: str) -> None:
         super().__init__(message)
         self.code = code
@@ -70,7 +70,9 @@ class Channel:
             if self._answers.pop(number, None):
                 self.notify("$/cancelRequest", {"id": number})
         if isinstance(error := message.get("error"), dict):
-            raise Refused(error.get("code"), f"{self._name} says: {error.get('message')}"[:300])
+            raise RequestRefused(
+                error.get("code"), f"{self._name} says: {error.get('message')}"[:300]
+            )
         return message.get("result")
 
     async def unless_ended(self, awaited: "asyncio.Future[Any]") -> Any:

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from creor.intel.languages import Language
-from creor.intel.rpc import Channel, Refused, Unavailable
+from creor.intel.rpc import Channel, RequestRefused, Unavailable
 from creor.sandbox.spawning import Launch
-from creor.workspace.inventory import Change
-from creor.workspace.positions import Units, path_of
+from creor.workspace.files.positions import Units, path_of
+from creor.workspace.index.inventory import Change
 
 Json = dict[str, Any]
 
@@ -38,7 +38,7 @@ _CAPABILITIES = {
 }
 
 
-class Server:
+class LanguageServer:
     """Its caller asks one thing at a time."""
 
     def __init__(self, language: Language, folder: Path) -> None:
@@ -124,7 +124,7 @@ class Server:
         while True:
             try:
                 return await self.channel.request(method, params)
-            except Refused as refusal:
+            except RequestRefused as refusal:
                 if refusal.code not in _ASK_AGAIN:
                     raise
             await asyncio.sleep(_SETTLE_SECONDS)

@@ -12,12 +12,12 @@ from creor.config.layers import Config
 from creor.gate.verdicts import Gate
 from creor.intel.languages import Language
 from creor.intel.rpc import Unavailable
-from creor.intel.server import Server
+from creor.intel.server import LanguageServer
 from creor.protocol.base import describe_error
-from creor.protocol.tasks import to_the_end
 from creor.sandbox.environment import find_virtual_environment
 from creor.sandbox.spawning import Launch
-from creor.workspace.inventory import Follower, Inventory
+from creor.util.tasks import run_uninterrupted
+from creor.workspace.index.inventory import Follower, Inventory
 
 MAX_RUNNING = 8
 _LONGEST_PAUSE_SECONDS = 60
@@ -32,7 +32,7 @@ class NoServer(Unavailable):
 
 @dataclass
 class _Running:
-    server: Server
+    server: LanguageServer
     started: "asyncio.Task[Follower]"
     basis: tuple[Config, list[int]]  # a change of these needs a new process
 
@@ -70,7 +70,7 @@ def _installed(root: Path, folder: Path) -> list[int]:
     return [os.stat(place).st_mtime_ns for place in places if os.path.isdir(place)]
 
 
-class Servers:
+class LanguageServers:
     def __init__(self, root: Path, inventory: Inventory, confine: Confine) -> None:
         self._root, self._inventory, self._confine = root, inventory, confine
         self._seats: dict[tuple[str, Path], _Seat] = {}  # the one used last comes last
@@ -78,7 +78,7 @@ class Servers:
     @asynccontextmanager
     async def use(
         self, language: Language, folder: Path, gate: Gate, changed: Iterable[str] = ()
-    ) -> AsyncIterator[Server]:
+    ) -> AsyncIterator[LanguageServer]:
         """The server, knowing the disk as it is now, for one caller at a time."""
         key, seconds = (language.server, folder), gate.config.timeouts.language_server_seconds
         seat = self._seats[key] = self._seats.pop(key, _Seat())
@@ -87,7 +87,7 @@ class Servers:
             try:
                 async with asyncio.timeout(seconds):
                     follower = await asyncio.shield(running.started)
-                    news = await to_the_end(
+                    news = await run_uninterrupted(
                         asyncio.to_thread(self._inventory.changes_with_folders, follower, changed)
                     )
                     running.server.files_changed({self._root / n: c for n, c in news.items()})
@@ -120,13 +120,16 @@ class Servers:
         idle = [each for each in self._seats.values() if each.running and not each.lock.locked()]
         for other in idle[: max(len(idle) + 1 - MAX_RUNNING, 0)]:
             await self._stop(other)
-        server, launch = Server(language, folder), Launch(argv, folder, language.environment, 0)
+        server, launch = (
+            LanguageServer(language, folder),
+            Launch(argv, folder, language.environment, 0),
+        )
         seat.running = _Running(
             server, asyncio.create_task(self._start(server, launch, gate)), basis
         )
         return seat.running
 
-    async def _start(self, server: Server, launch: Launch, gate: Gate) -> Follower:
+    async def _start(self, server: LanguageServer, launch: Launch, gate: Gate) -> Follower:
         """A task of its own: a caller that stops waiting does not stop a slow start."""
         follower = await asyncio.to_thread(self._inventory.follow)
         try:

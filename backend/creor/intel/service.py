@@ -11,18 +11,18 @@ from creor.config.home import Home
 from creor.gate.verdicts import Gate
 from creor.intel.languages import Language, languages
 from creor.intel.search.index import CodeIndex
-from creor.intel.server import Server
-from creor.intel.servers import Confine, Servers, no_server_for
+from creor.intel.server import LanguageServer
+from creor.intel.servers import Confine, LanguageServers, no_server_for
 from creor.intel.users import Users
 from creor.protocol.base import CreorError
 from creor.protocol.host import EditorIntel
-from creor.workspace.files import Workspace
-from creor.workspace.inventory import Inventory
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.inventory import Inventory
 
 MAX_TEXT_CHARS = 1_000_000
 
 
-class Knowledge:
+class CodeIntelligence:
     """Nothing starts before it is needed."""
 
     def __init__(
@@ -30,7 +30,7 @@ class Knowledge:
     ) -> None:
         self.workspace, self.editor = workspace, editor
         self.inventory = Inventory(workspace.root, skip=home.state)
-        self.servers = Servers(workspace.root, self.inventory, confine)
+        self.servers = LanguageServers(workspace.root, self.inventory, confine)
         self.index = CodeIndex(workspace, self.inventory, home)
         self.users: dict[tuple[str, ...], Users] = {}
 
@@ -45,12 +45,12 @@ class Knowledge:
 class Intel:
     """It shows only what the session's rules allow reading."""
 
-    knowledge: Knowledge
+    intelligence: CodeIntelligence
     gate: Gate
 
     @property
     def workspace(self) -> Workspace:
-        return self.knowledge.workspace
+        return self.intelligence.workspace
 
     @cached_property
     def languages(self) -> list[Language]:
@@ -65,13 +65,13 @@ class Intel:
 
     def server(
         self, language: Language, folder: Path, changed: Iterable[str] = ()
-    ) -> AbstractAsyncContextManager[Server]:
-        return self.knowledge.servers.use(language, folder, self.gate, changed)
+    ) -> AbstractAsyncContextManager[LanguageServer]:
+        return self.intelligence.servers.use(language, folder, self.gate, changed)
 
     @asynccontextmanager
     async def server_for(
         self, path: Path, own: Mapping[Path, str]
-    ) -> AsyncIterator[tuple[Server, dict[Path, str]]]:
+    ) -> AsyncIterator[tuple[LanguageServer, dict[Path, str]]]:
         """A file's server, and the texts to show it: the unsaved ones, under the caller's `own`."""
         if not (language := self.language_of(path)):
             raise no_server_for(path)
@@ -81,8 +81,8 @@ class Intel:
             yield server, texts
 
     def users(self, language: Language) -> Users:
-        fresh = Users(self.workspace.root, self.knowledge.inventory, language.ids)
-        return self.knowledge.users.setdefault(tuple(language.ids), fresh)
+        fresh = Users(self.workspace.root, self.intelligence.inventory, language.ids)
+        return self.intelligence.users.setdefault(tuple(language.ids), fresh)
 
     def text(self, path: Path) -> str | None:
         """None for what is not text, or too long for a server. It blocks."""

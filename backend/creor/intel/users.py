@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from creor.intel.problems import Edit
-from creor.workspace.inventory import Follower, Inventory
-from creor.workspace.lines import changed_spans, split_lines
+from creor.intel.problems import TextChange
+from creor.workspace.files.lines import changed_spans, split_lines
+from creor.workspace.index.inventory import Follower, Inventory
 
 _READ_BYTES = 2**16
 # Patterns that each begin with a literal, which the engine skips to. A single one would crawl.
@@ -61,7 +61,9 @@ class Users:
         self._words: dict[str, tuple[str, ...]] = {}
         self._importers: defaultdict[str, set[str]] = defaultdict(set)
 
-    def of(self, edits: Mapping[str, Edit], unsaved: Mapping[str, str], limit: int) -> list[str]:
+    def of(
+        self, edits: Mapping[str, TextChange], unsaved: Mapping[str, str], limit: int
+    ) -> list[str]:
         """Direct users, and those through a package's index. Past `limit`, the likeliest first."""
         with self._lock:
             self._catch_up()
@@ -108,7 +110,7 @@ class Users:
             return file.read(_READ_BYTES).decode("utf-8-sig", "replace")
         return ""
 
-    def _ranked(self, names: list[str], edits: Mapping[str, Edit]) -> list[str]:
+    def _ranked(self, names: list[str], edits: Mapping[str, TextChange]) -> list[str]:
         """By how many of the rarer words at the changes they hold."""
         touched = {word for edit in edits.values() for word in _touched_words(edit)}
         held = {n: touched.intersection(re.findall(r"\w+", self._start_of(n))) for n in names}
@@ -116,7 +118,7 @@ class Users:
         return sorted(names, key=lambda name: -sum(1 / counts[word] for word in held[name]))
 
 
-def _touched_words(edit: Edit) -> Iterator[str]:
+def _touched_words(edit: TextChange) -> Iterator[str]:
     """Those of the old lines that changed, and of the headings of the blocks around them."""
     old = split_lines(edit.before or "")
     changed = {

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from creor.lsp.chat_file import BLANK
-from creor.workspace.positions import path_in, path_of
+from creor.lsp.plain.chat_file import BLANK
+from creor.workspace.files.positions import path_in, path_of
 
 _URI_KEYS = {"uri", "uris", "rootUri", "targetUri", "folder"}
 _KEYS_OF_TEXT = {"event", "events", "approval", "request"}  # a model's own words are in these

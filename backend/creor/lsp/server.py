@@ -15,13 +15,13 @@ from typing import TYPE_CHECKING, Any
 from lsprotocol import types as lsp
 from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
 
-from creor.lsp.commands import Command
-from creor.lsp.connection import Connection
-from creor.lsp.options import ClientOptions
-from creor.protocol.tasks import on_ending_signals
+from creor.lsp.rpc.commands import EditorCommand
+from creor.lsp.rpc.connection import Connection
+from creor.lsp.rpc.options import ClientOptions
+from creor.util.tasks import on_ending_signals
 
 if TYPE_CHECKING:
-    from creor.lsp.workbench import Workbench
+    from creor.lsp.handlers.router import MessageRouter
 
 
 class _Server:
@@ -42,7 +42,7 @@ class _Server:
         feature(lsp.TEXT_DOCUMENT_COMPLETION, completing)(lambda p: self._bench.completions(p))
         feature(lsp.WINDOW_WORK_DONE_PROGRESS_CANCEL)(lambda p: self._bench.cancel_progress(p))
         feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(lambda p: self._bench.refolder(p))
-        for command in Command:
+        for command in EditorCommand:
             self._offer(command)
 
     async def close(self) -> None:
@@ -50,12 +50,12 @@ class _Server:
             await bench.close()
 
     @cached_property
-    def _bench(self) -> "Workbench":
-        from creor.lsp.workbench import Workbench
+    def _bench(self) -> "MessageRouter":
+        from creor.lsp.handlers.router import MessageRouter
 
         gc.freeze()
         gc.enable()
-        return Workbench(self._connection, self._client, self._params)
+        return MessageRouter(self._connection, self._client, self._params)
 
     def _initialize(self, params: lsp.InitializeParams) -> None:
         self._client, self._params = ClientOptions.of(params.initialization_options), params
@@ -63,7 +63,7 @@ class _Server:
         # pygls has answered by then, and has not yet read the next message.
         asyncio.get_running_loop().call_soon(getattr, self, "_bench")
 
-    def _offer(self, command: Command) -> None:
+    def _offer(self, command: EditorCommand) -> None:
         # pygls runs a generator at once, so a chat's answer is sent before its first event.
         @self._connection.command(command.value)
         def execute(*arguments: Any) -> Generator[Any, Any, object]:

@@ -1,13 +1,15 @@
 """A question to the user, and the answer."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
-from pydantic import Field
+from pydantic import Field, computed_field
 
-from creor.protocol.base import Model, new_id
+from creor.protocol.base import Model
 from creor.protocol.changes import FileDiff
 from creor.protocol.checks import Check
 from creor.protocol.questions import Question
+from creor.util.ids import new_id
 
 Scope = Literal["session", "project"]
 HunkDecision = Literal["accepted", "rejected"]
@@ -15,6 +17,34 @@ Kind = Literal[
     "edit", "command", "blocked", "read", "tool", "secret", "repeat", "trust", "download",
     "plan", "question", "credential", "discard",
 ]  # fmt: skip
+OptionId = Literal[
+    "allow", "allow_with_network", "save_and_allow", "preview", "allow_for_session",
+    "allow_always", "deny", "send_problems",
+]  # fmt: skip
+
+SEND_PROBLEMS = "Send problems back"
+
+
+class _Words(NamedTuple):
+    yes: str
+    no: str
+
+
+_WORDS: dict[Kind, _Words] = {
+    "edit": _Words("Accept", "Reject"),
+    "command": _Words("Allow once", "Decline"),
+    "blocked": _Words("Allow once", "Keep blocked"),
+    "read": _Words("Allow once", "Decline"),
+    "tool": _Words("Allow", "Decline"),
+    "secret": _Words("Commit anyway", "Decline"),
+    "repeat": _Words("Go on", "Stop"),
+    "trust": _Words("Trust for this chat", "Not now"),
+    "download": _Words("Download", "Not now"),
+    "plan": _Words("Implement", "Keep planning"),
+    "question": _Words("Answer", "Skip"),
+    "credential": _Words("Give it", "Decline"),
+    "discard": _Words("Remove it", "Keep it"),
+}
 
 
 class Decision(Model):
@@ -32,6 +62,16 @@ class Decision(Model):
     @property
     def allowed(self) -> bool:
         return self.choice in ("allow", "always")
+
+
+class ApprovalOption(Model):
+    """One way to answer an approval."""
+
+    id: OptionId  # Programs may rely on this. The labels are for people.
+    label: str  # A card shows this, beside the text that explains it.
+    prompt_label: str  # A front end that has only a list of titles shows this.
+    hint: str = ""
+    decision: Decision
 
 
 class ReviewedFile(Model):
@@ -65,31 +105,74 @@ class Approval(Model):
     check: Check | None = None  # of an edit to code
     questions: list[Question] = []
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def refusal(self) -> str:
-        """The title of the way to say no."""
-        return "Keep planning" if self.kind == "plan" else "Deny"
+    def options(self) -> list[ApprovalOption]:
+        """Every way to answer. A front end draws these, and adds none of its own."""
+        return [*self._ways_to_agree(), *self._ways_to_decline()]
 
-    def choices(self) -> dict[str, Decision]:
-        """Each way to say yes, for a front end that has only a list of titles."""
-        if self.kind == "plan":
-            with_commands = {self.always: Decision(choice="always")} if self.always else {}
-            return {"Implement": Decision(choice="allow")} | with_commands
+    def _ways_to_agree(self) -> Iterator[ApprovalOption]:
+        words = _WORDS[self.kind]
+        yield ApprovalOption(
+            id="allow",
+            label=words.yes,
+            prompt_label=words.yes if self.kind == "plan" else "Allow once",
+            decision=Decision(choice="allow"),
+        )
+        if self.network != "no":
+            yield _option("allow_with_network", "Allow with network", choice="allow", network=True)
+        if self.can_save:
+            yield _option("save_and_allow", "Save and allow", choice="allow", save=True)
+        if self.can_preview:
+            hint = "Run it on a copy, with no network, and review what it changes"
+            yield _option("preview", "Preview", hint, choice="preview")
+        yield from self._ways_to_agree_for_longer()
+
+    def _ways_to_agree_for_longer(self) -> Iterator[ApprovalOption]:
         always = Decision(choice="always", network=self.network == "wanted")
-        offered = [
-            ("Allow once", True, Decision(choice="allow")),
-            ("Allow with network", self.network != "no", Decision(choice="allow", network=True)),
-            ("Save and allow", self.can_save, Decision(choice="allow", save=True)),
-            ("Preview", self.can_preview, Decision(choice="preview")),
-            (
-                "Allow for this session",
-                self.remembers or (self.always and self.kind == "blocked"),
-                always.model_copy(update={"scope": "session"}),
-            ),
-            (
-                "Always allow",
-                self.kind == "trust" or (self.always and self.kind != "blocked"),
-                always,
-            ),
-        ]
-        return {title: decision for title, applies, decision in offered if applies}
+        for_session = ApprovalOption(
+            id="allow_for_session",
+            label="In this session" if self.remembers else "Allow for this session",
+            prompt_label="Allow for this session",
+            decision=always.model_copy(update={"scope": "session"}),
+        )
+
+        def for_good(label: str, prompt_label: str = "Always allow") -> ApprovalOption:
+            return ApprovalOption(
+                id="allow_always", label=label, prompt_label=prompt_label, decision=always
+            )
+
+        if self.remembers:
+            yield for_session
+            yield for_good("In this project")
+        elif self.kind == "trust":
+            yield for_good("Trust")
+        elif self.always and self.kind == "blocked":
+            yield for_session
+        elif self.always:
+            yield for_good(self.always, self.always)
+
+    def _ways_to_decline(self) -> Iterator[ApprovalOption]:
+        words = _WORDS[self.kind]
+        yield ApprovalOption(
+            id="deny",
+            label=words.no,
+            prompt_label=words.no if self.kind == "plan" else "Deny",
+            decision=Decision(choice="deny"),
+        )
+        if self.check and self.check.count:
+            hint = "Reject all of it, and tell the model what it breaks"
+            yield _option("send_problems", SEND_PROBLEMS, hint, choice="deny", send_problems=True)
+
+    def with_problems_as_feedback(self, decision: Decision) -> Decision:
+        """Return the decision as the engine takes it: "Send problems back" becomes words."""
+        if not (decision.send_problems and self.check and self.check.count):
+            return decision
+        feedback = f"{decision.feedback}\n{self.check.as_feedback()}".strip()
+        return Decision(choice="deny", feedback=feedback)
+
+
+def _option(option_id: OptionId, label: str, hint: str = "", **decision: Any) -> ApprovalOption:
+    return ApprovalOption(
+        id=option_id, label=label, prompt_label=label, hint=hint, decision=Decision(**decision)
+    )

@@ -2,7 +2,8 @@
 
 from typing import Literal, Self
 
-from creor.protocol.base import Model, plural
+from creor.protocol.base import Model
+from creor.util.text import plural
 
 Severity = Literal["error", "warning", "information", "hint"]
 LISTED_PROBLEMS = 20

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from creor.protocol.base import new_id, with_surrogates_paired, without_surrogates
 from creor.protocol.events import ReasoningDelta, TextDelta, Usage
 from creor.protocol.messages import ModelRequest, Reply, ToolCall
 from creor.providers.base import Show
 from creor.providers.history import Json
+from creor.util.ids import new_id
+from creor.util.text import with_surrogates_paired, without_surrogates
 
 
 @dataclass

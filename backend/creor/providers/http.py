@@ -11,10 +11,10 @@ from urllib.parse import urlsplit
 import httpx
 
 from creor import __version__
-from creor.protocol.addresses import is_loopback
 from creor.protocol.base import CreorError
 from creor.providers import failures
 from creor.providers.base import Endpoint, ModelSetupError, PassingError, Unreachable
+from creor.util.addresses import is_loopback
 
 MAX_STREAM_BYTES = 64 * 2**20
 _LINE_END = re.compile(rb"\r\n|\n")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from creor.protocol.links import real
+from creor.util.links import real
 
 _NO_NETWORK = re.compile(
     r"Could not resolve (host|proxy)|Temporary failure in name resolution|Network is unreachable"

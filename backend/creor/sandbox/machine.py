@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from creor.protocol.links import real
-from creor.protocol.repository import repository_top
+from creor.util.links import real
+from creor.util.repository import repository_top
 
 _CACHES = (
     ".cache", ".npm", ".yarn/berry", ".bun/install/cache", ".local/share/pnpm/store",

@@ -9,10 +9,10 @@ from typing import Any
 
 import psutil
 
-from creor.protocol.base import new_id
 from creor.sandbox import ending
 from creor.sandbox.output import BoundedOutput
 from creor.sandbox.spawning import Launch, spawn
+from creor.util.ids import new_id
 
 _SHOW_EVERY_SECONDS = 0.05
 

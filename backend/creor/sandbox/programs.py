@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from creor.protocol.links import real
+from creor.util.links import real
 
 
 def find_program(name: str, root: Path) -> str | None:

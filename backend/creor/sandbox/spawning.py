@@ -12,8 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from creor.protocol.tasks import to_the_end
 from creor.sandbox.output import BoundedOutput
+from creor.util.tasks import run_uninterrupted
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ async def spawn(launch: Launch, output: BoundedOutput, variables: dict[str, str]
         if launch.restrict:
             process = _from_own_thread(launch.restrict, launch.argv, options, child.exited)
             child.pid = process.pid
-            await to_the_end(loop.connect_read_pipe(lambda: child, process.stdout))
+            await run_uninterrupted(loop.connect_read_pipe(lambda: child, process.stdout))
         else:
             transport, _ = await loop.subprocess_exec(lambda: child, *launch.argv, **options)
             child.pid = transport.get_pid()

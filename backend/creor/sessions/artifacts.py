@@ -5,7 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from creor.protocol.base import CreorError, describe_error, new_id
+from creor.protocol.base import CreorError, describe_error
+from creor.util.ids import new_id
 
 QUOTA_BYTES = 256 * 2**20  # for a workspace
 LINE_CHARS = 2_000

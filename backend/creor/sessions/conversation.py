@@ -4,8 +4,8 @@ from creor.protocol.board import Goal, JobList, Todos, Worktree
 from creor.protocol.messages import ChatItem, Note, Prompt, Reply, ToolCall, ToolResult
 from creor.sessions.records import (
     Compaction,
+    DeliveredMessages,
     Feedback,
-    Hearing,
     Instructions,
     Loading,
     Pin,
@@ -63,7 +63,7 @@ class Conversation:
             case Steering():
                 words = record.model_dump(include={"context", "images"})
                 self.unheard.append(Prompt(turn="", prompt=record.text, **words))
-            case Hearing() if record.text:
+            case DeliveredMessages() if record.text:
                 self._add(Note(text=record.text, images=record.images))
             case Feedback():
                 self.said.append(record)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from creor.protocol import events
-from creor.protocol.markdown import fenced
 from creor.sessions.log import SessionLog
 from creor.sessions.views import page
-from creor.workspace.diffs import hunks_text
+from creor.util.markdown import fenced
+from creor.workspace.changes.diffs import hunks_text
 
 
 def as_markdown(log: SessionLog, title: str) -> str:

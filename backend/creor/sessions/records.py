@@ -61,7 +61,7 @@ class Steering(Steer):
     images: list[Image] = []
 
 
-class Hearing(Heard):
+class DeliveredMessages(Heard):
     text: str = ""
     images: list[Image] = []
 
@@ -100,7 +100,7 @@ Record = (
     | Pin
     | Prompt
     | Steering
-    | Hearing
+    | DeliveredMessages
     | Feedback
     | Note
     | Reply

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from creor.config.home import Home
-from creor.protocol.base import ConfigError, Model, new_id
-from creor.protocol.links import real
+from creor.protocol.base import ConfigError, Model
 from creor.protocol.messages import Prompt, Reply
 from creor.sessions.artifacts import Artifacts
 from creor.sessions.log import SessionLog, parse
 from creor.sessions.records import Steering
 from creor.sessions.stored_reviews import StoredReviews
+from creor.util.ids import new_id
+from creor.util.links import real
 
 TITLE_CHARS = 100
 _SPOKEN = (b'{"type":"turn_start"', b'{"type":"reply"', b'{"type":"steer"')

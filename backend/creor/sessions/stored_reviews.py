@@ -15,8 +15,8 @@ from creor.protocol.approvals import HunkDecision
 from creor.protocol.base import CreorError, Model
 from creor.protocol.changes import Content, FileChange
 from creor.protocol.host import EditOrigin
-from creor.workspace.review import FileReview, Review
-from creor.workspace.review_parts import Part
+from creor.workspace.changes.review import FileReview, Review
+from creor.workspace.changes.review_parts import Part
 
 FORMAT = 1
 

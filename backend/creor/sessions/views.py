@@ -24,7 +24,7 @@ from creor.protocol.events import (
 )
 from creor.protocol.messages import Prompt, Reply, ToolResult
 from creor.sessions.log import SessionLog
-from creor.sessions.records import Compaction, Hearing, Record, Steering
+from creor.sessions.records import Compaction, DeliveredMessages, Record, Steering
 
 E = TypeVar("E", bound=Model)
 
@@ -44,7 +44,7 @@ def shown(record: Record) -> list[Event]:
             return [_part(TurnStart, record)]
         case Steering():
             return [_part(Steer, record)]
-        case Hearing():
+        case DeliveredMessages():
             return [_part(Heard, record)]
         case Compaction():
             return [_part(Compacted, record)]

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
 from creor.addons.agent_types import AgentType
+from creor.addons.catalog import AddonCatalog
 from creor.addons.memory import Memory
-from creor.addons.plugins import Plugin, PluginTool
+from creor.addons.plugins import Plugin, PluginToolManifest
 from creor.addons.schedules import Schedules
-from creor.addons.shelf import Shelf
 from creor.config.consent import Grant
 from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Approval, Decision
@@ -28,7 +28,7 @@ MAIN = "main"  # the name of the session's own agent
 
 
 @dataclass(frozen=True)
-class Brief:
+class ChildTask:
     kind: AgentType
     title: str
     prompt: str
@@ -36,7 +36,7 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class Member:
+class BatchMember:
     tool: str
     arguments: dict[str, Any]
     timeout_seconds: float | None
@@ -48,7 +48,7 @@ class Agent(Protocol):
     origin: Path  # the workspace, also while the work is in a worktree
     can_ask: bool
     jobs: Jobs
-    shelf: Shelf
+    addons: AddonCatalog
     memory: Memory
     schedules: Schedules
 
@@ -78,12 +78,14 @@ class Agent(Protocol):
 
     async def load_tools(self, query: str) -> "Result": ...
 
-    async def delegate(self, call_id: str, brief: Brief) -> "Result": ...
+    async def delegate(self, call_id: str, brief: ChildTask) -> "Result": ...
 
-    async def run_batch(self, call_id: str, members: list[Member], seconds: float) -> "Result": ...
+    async def run_batch(
+        self, call_id: str, members: list[BatchMember], seconds: float
+    ) -> "Result": ...
 
     async def run_plugin(
-        self, call_id: str, plugin: Plugin, tool: PluginTool, arguments: dict[str, Any]
+        self, call_id: str, plugin: Plugin, tool: PluginToolManifest, arguments: dict[str, Any]
     ) -> "Result": ...
 
     async def move_to(self, worktree: Worktree) -> None: ...

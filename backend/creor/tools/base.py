@@ -23,9 +23,9 @@ from creor.protocol.messages import ToolSpec
 from creor.protocol.tool_names import fold
 from creor.sessions.artifacts import Artifacts
 from creor.tools.agent import Agent
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
-from creor.workspace.seen import SeenFiles
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.seen_files import SeenFiles
 
 _OTHER_SPELLINGS = {
     "file_path": ("path", "file", "filename", "notebook_path"),
@@ -196,12 +196,12 @@ class ActingTool(Tool[P]):
 class EditingTool(Tool[P]):
     changes_as: ClassVar[str | None] = None  # the tool whose rules judge its changes, if another
 
-    async def prepare(self, params: P, draft: Draft, context: Context) -> list[str]:
+    async def prepare(self, params: P, pending_edits: PendingEdits, context: Context) -> list[str]:
         """Gives remarks for the model, should the edit land."""
-        await asyncio.to_thread(self.propose, params, draft, context)
+        await asyncio.to_thread(self.propose, params, pending_edits, context)
         return []
 
-    def propose(self, params: P, draft: Draft, context: Context) -> None:
+    def propose(self, params: P, pending_edits: PendingEdits, context: Context) -> None:
         """Makes the edit in the draft. A tool that must await overrides `prepare` instead."""
         raise NotImplementedError
 

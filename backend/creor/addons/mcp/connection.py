@@ -18,11 +18,11 @@ from mcp.client.streamable_http import streamable_http_client
 
 from creor import __version__
 from creor.addons.mcp import oauth
-from creor.addons.mcp.servers import Answer, Server, State
+from creor.addons.mcp.servers import Answer, McpServer, State
 from creor.config.schema import VARIABLE
-from creor.protocol.addresses import is_loopback
 from creor.protocol.base import CreorError
 from creor.protocol.images import MAX_IMAGE_BYTES, Image, image_from
+from creor.util.addresses import is_loopback
 
 START_SECONDS = 120  # `npx` may have to download it first
 MAX_LISTED = 1_000
@@ -31,8 +31,8 @@ T = TypeVar("T")
 logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its failures come as exceptions too
 
 
-class Connection:
-    def __init__(self, server: Server) -> None:
+class McpConnection:
+    def __init__(self, server: McpServer) -> None:
         self._server = server
         self._client: Client
         self._is_stale = asyncio.Event()  # its list of tools

@@ -6,11 +6,11 @@ from typing import Any
 
 from mcp.client import oauth
 
-from creor.addons.mcp.servers import Server
+from creor.addons.mcp.servers import McpServer
 from creor.protocol.base import CreorError
 
 
-def tokens_for(server: Server, handler: Any = None) -> oauth.UserAuth | None:
+def tokens_for(server: McpServer, handler: Any = None) -> oauth.UserAuth | None:
     """With no handler it never opens a browser: a server that wants a sign-in raises instead."""
     settings = server.settings
     has_own = any(name.lower() == "authorization" for name in settings.headers)
@@ -35,7 +35,7 @@ def tokens_for(server: Server, handler: Any = None) -> oauth.UserAuth | None:
     return app.auth(settings.url, user_id="local")
 
 
-async def sign_in(server: Server, show_url: Callable[[str], None]) -> None:
+async def sign_in(server: McpServer, show_url: Callable[[str], None]) -> None:
     async def open_url(url: str) -> None:
         show_url(url)
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from creor.config.home import Home
-from creor.config.schema import McpServer
+from creor.config.schema import McpServerSettings
 from creor.protocol.base import CreorError
 from creor.protocol.images import Image
 
 if TYPE_CHECKING:
-    from creor.addons.mcp.connection import Connection
+    from creor.addons.mcp.connection import McpConnection
 
 WAIT_SECONDS = 30
 _NAME_CHARS = 64  # the most that providers take
@@ -43,14 +43,14 @@ def with_plain_signs(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
-class Server:
-    def __init__(self, name: str, settings: McpServer, root: Path, home: Home) -> None:
+class McpServer:
+    def __init__(self, name: str, settings: McpServerSettings, root: Path, home: Home) -> None:
         self.name, self.settings, self.root, self.home = name, settings, root, home
         self.state: State = "starting"
         self.problem = ""
         self.tools: dict[str, RemoteTool] = {}
         self.hidden_variables: Collection[str] = ()
-        self._connection: Connection | None = None
+        self._connection: McpConnection | None = None
         self._settled = asyncio.Event()
         self._life: asyncio.Task[None] | None = None
 
@@ -68,7 +68,7 @@ class Server:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._settled.wait(), seconds)
 
-    async def connection(self) -> "Connection":
+    async def connection(self) -> "McpConnection":
         """A server that has ended is started again."""
         self.start()
         await self.settle()
@@ -102,7 +102,7 @@ class Server:
     async def _live(self) -> None:
         try:
             module = await asyncio.to_thread(importlib.import_module, f"{__package__}.connection")
-            self._connection = connection = module.Connection(self)
+            self._connection = connection = module.McpConnection(self)
             self.state, self.problem = await connection.run()
         except Exception as error:
             self.state, self.problem = "failed", str(error)
@@ -111,14 +111,16 @@ class Server:
             self._settled.set()
 
 
-class Servers:
+class McpServers:
     def __init__(self, root: Path, home: Home) -> None:
-        self.by_name: dict[str, Server] = {}
-        self.from_editor: dict[str, McpServer] = {}  # the settings win over one of the same name
+        self.by_name: dict[str, McpServer] = {}
+        self.from_editor: dict[str, McpServerSettings] = {}  # creor.json wins over these.
         self._root, self._home = root, home
         self._closing: set[asyncio.Task[None]] = set()
 
-    def follow(self, wanted: dict[str, McpServer], hidden_variables: Collection[str]) -> None:
+    def follow(
+        self, wanted: dict[str, McpServerSettings], hidden_variables: Collection[str]
+    ) -> None:
         """Starts what is new in the settings, and ends what is gone or changed."""
         wanted = self.from_editor | wanted
         for name, server in list(self.by_name.items()):
@@ -126,7 +128,7 @@ class Servers:
                 self._closing.add(task := asyncio.create_task(self.by_name.pop(name).close()))
                 task.add_done_callback(self._closing.discard)
         for name in wanted.keys() - self.by_name.keys():
-            server = self.by_name[name] = Server(name, wanted[name], self._root, self._home)
+            server = self.by_name[name] = McpServer(name, wanted[name], self._root, self._home)
             server.hidden_variables = hidden_variables
             server.start()
         self.by_name = dict(sorted(self.by_name.items()))

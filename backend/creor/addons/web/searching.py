@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import httpx
 
 from creor.config.layers import Config
-from creor.protocol.addresses import is_loopback
 from creor.protocol.base import CreorError
+from creor.util.addresses import is_loopback
 
 _SECONDS = 45
 _MAX_BYTES = 10 * 2**20
@@ -36,7 +36,7 @@ class Search:
     livecrawl: str | None
 
 
-class Hit(NamedTuple):
+class WebHit(NamedTuple):
     title: str
     url: str
     date: str
@@ -50,7 +50,7 @@ def find_service(config: Config) -> Service | None:
     return Service(url.rstrip("/").removesuffix("/search")) if url else None
 
 
-async def search(service: Service, asked: Search) -> list[Hit]:
+async def search(service: Service, asked: Search) -> list[WebHit]:
     name = "Exa" if service.exa_key else "SearXNG"
     request = _exa(service, asked) if service.exa_key else _searxng(service, asked)
     try:
@@ -109,10 +109,10 @@ def _searxng(service: Service, asked: Search) -> dict[str, Any]:
     return {"method": "GET", "url": f"{service.url}/search", "params": params}
 
 
-def _hit(found: dict[str, Any], asked: Search) -> Hit:
+def _hit(found: dict[str, Any], asked: Search) -> WebHit:
     url, text = str(found["url"]), str(found.get("text") or found.get("content") or "")
     date = str(found.get("publishedDate") or "")[:10]
-    return Hit(str(found.get("title") or url), url, date, text[: asked.max_characters])
+    return WebHit(str(found.get("title") or url), url, date, text[: asked.max_characters])
 
 
 def _is_wanted(url: str, asked: Search) -> bool:

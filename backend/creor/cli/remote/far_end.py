@@ -8,14 +8,14 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from creor.cli.remote.handshake import MARK, VERSION, Greeting, Order
+from creor.cli.remote.handshake import MARK, VERSION, Greeting, RemoteInvocation
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError
 
 
-def arrive() -> Order:
+def arrive() -> RemoteInvocation:
     try:
-        order = Order.model_validate_json(sys.stdin.buffer.readline())
+        order = RemoteInvocation.model_validate_json(sys.stdin.buffer.readline())
     except ValidationError as error:
         raise ConfigError("`creor attend` is what --host runs on the other machine.") from error
     if order.version != VERSION:

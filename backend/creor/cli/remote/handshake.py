@@ -6,7 +6,7 @@ VERSION = 1
 MARK = b"creor-attends "  # a shell's start-up files may print things before it
 
 
-class Order(Model):
+class RemoteInvocation(Model):
     version: int = VERSION
     folder: str
     arguments: list[str]

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 from urllib.parse import unquote
 
-from creor.cli.remote.handshake import MARK, Greeting, Order
+from creor.cli.remote.handshake import MARK, Greeting, RemoteInvocation
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError, CreorError
 from creor.sandbox.programs import program_in
@@ -104,7 +104,7 @@ def _connect(host: str, prompt: str | None) -> _Line:
     finally:
         signal.signal(signal.SIGINT, usual)
     assert ssh.stdin and isinstance(ssh.stdout, io.BufferedReader)
-    order = Order(folder=folder, arguments=sys.argv[1:], prompt=prompt)
+    order = RemoteInvocation(folder=folder, arguments=sys.argv[1:], prompt=prompt)
     try:
         with suppress(BrokenPipeError):
             ssh.stdin.write(order.model_dump_json().encode() + b"\n")

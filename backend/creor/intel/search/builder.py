@@ -14,10 +14,11 @@ from creor.config.home import Home
 from creor.gate.verdicts import Gate
 from creor.intel.search import model_files
 from creor.intel.search.chunks import Chunk, chunks
-from creor.intel.search.store import Store
-from creor.protocol.base import CreorError, describe_error, plural
-from creor.workspace.files import Workspace
-from creor.workspace.inventory import Follower, Inventory
+from creor.intel.search.store import IndexStore
+from creor.protocol.base import CreorError, describe_error
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.inventory import Follower, Inventory
 
 if TYPE_CHECKING:
     from creor.intel.search.embeddings import Embeddings
@@ -49,7 +50,7 @@ class Builder:
     ) -> None:
         self._workspace, self._inventory, self._home = workspace, inventory, home
         self._on_progress = on_progress
-        self.store = Store(home.folder_for("index", workspace.root))
+        self.store = IndexStore(home.folder_for("index", workspace.root))
         self.embeddings: Embeddings | None = None
         self.status = "listing the files"
         self.withheld: frozenset[str] = frozenset()  # the files that the rules keep out

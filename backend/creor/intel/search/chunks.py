@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from creor.workspace.lines import split_lines
+from creor.workspace.files.lines import split_lines
 
 MAX_LINES = 80
 _MODIFIERS = (

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from creor.intel.search.model_files import TOKENIZER, WEIGHTS
-from creor.intel.search.store import Store
+from creor.intel.search.store import IndexStore
 
 _MAX_TOKENS = 128
 _DIMENSIONS = 384
@@ -19,7 +19,7 @@ _CANDIDATES = 400
 class Embeddings:
     """Memory holds one bit for each dimension. The nearest by those are ranked again, exactly."""
 
-    def __init__(self, folder: Path, store: Store) -> None:
+    def __init__(self, folder: Path, store: IndexStore) -> None:
         self._store = store
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         tokenizer.padding = None

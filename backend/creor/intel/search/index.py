@@ -12,10 +12,10 @@ from creor.config.home import Home
 from creor.gate.verdicts import Gate
 from creor.intel.search.builder import Builder
 from creor.intel.search.chunks import words
-from creor.intel.search.store import Hit, Store
+from creor.intel.search.store import Hit, IndexStore
 from creor.protocol.base import CreorError
-from creor.workspace.files import Workspace
-from creor.workspace.inventory import Inventory
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.inventory import Inventory
 
 WAIT_SECONDS = 2
 _FEW_CHUNKS = 200  # with more to embed than this, waiting is of no use
@@ -110,5 +110,5 @@ class CodeIndex:
                 builder.store.discard()
 
 
-def _hits(store: Store, numbers: list[int]) -> Iterator[Hit]:
+def _hits(store: IndexStore, numbers: list[int]) -> Iterator[Hit]:
     return filter(None, map(store.hit, numbers))

@@ -32,7 +32,7 @@ class Hit(NamedTuple):
     name: str
 
 
-class Store:
+class IndexStore:
     """Each thread has its own connection, so a query never waits for the builder."""
 
     def __init__(self, folder: Path) -> None:

@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 from filelock import FileLock, Timeout
 
-from creor.protocol.addresses import is_loopback
 from creor.protocol.base import CreorError
+from creor.util.addresses import is_loopback
 
 _REPORT_SECONDS = 0.5
 

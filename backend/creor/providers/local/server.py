@@ -10,7 +10,7 @@ from pathlib import Path
 from creor.providers.base import Endpoint, ModelSetupError
 from creor.providers.http import get_json
 from creor.providers.presets import KEY_VARIABLES
-from creor.sandbox import tether
+from creor.sandbox import supervised_process
 from creor.sandbox.programs import find_program
 
 CONTEXT_TOKENS = 32_768
@@ -49,7 +49,7 @@ class LocalServer:
     async def close(self) -> None:
         process, self._process, self._served = self._process, None, None
         if process:
-            await tether.release(process)
+            await supervised_process.release(process)
 
     async def _start(self, file: Path, tokens: int) -> None:
         with socket.socket() as probe:
@@ -60,7 +60,9 @@ class LocalServer:
         key, url = secrets.token_hex(16), f"http://127.0.0.1:{port}"
         environment = {n: v for n, v in os.environ.items() if n not in KEY_VARIABLES}
         with self._log.open("wb") as log:
-            process = await tether.start(argv, environment | {"LLAMA_API_KEY": key}, log)
+            process = await supervised_process.start(
+                argv, environment | {"LLAMA_API_KEY": key}, log
+            )
         self._process = process
         for _ in range(_START_SECONDS * 10):
             if await get_json(Endpoint("", "", url), f"{url}/health"):

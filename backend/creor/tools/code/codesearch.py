@@ -6,12 +6,13 @@ from creor.intel.problems import LINE_CHARS
 from creor.intel.search.chunks import words
 from creor.intel.search.index import terms_of
 from creor.intel.search.store import Hit
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files.listing import existing_folder, footnotes, search_target
-from creor.workspace.files import Workspace
-from creor.workspace.lines import bare, split_lines
+from creor.util.text import plural
+from creor.workspace.files.lines import bare, split_lines
+from creor.workspace.files.workspace import Workspace
 
 _SHOWN_LINES = 6
 
@@ -51,7 +52,7 @@ def _search(params: CodeSearchParams, context: Context) -> Result:
         return context.may_read(workspace.root / hit.path, folder)
 
     below = workspace.display(folder) * (folder != workspace.root)
-    index = intel.knowledge.index
+    index = intel.intelligence.index
     hits, gaps, withheld = index.search(params.query, below, intel.gate, is_wanted, params.limit)
     texts = {name: intel.text(workspace.root / name) or "" for name in {hit.path for hit in hits}}
     shown = [_excerpt(hit, texts[hit.path], terms) for hit in hits] or ["Nothing matches."]

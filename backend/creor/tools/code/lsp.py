@@ -13,23 +13,24 @@ from creor.intel import navigation
 from creor.intel.from_editor import diagnostics_after_news
 from creor.intel.navigation import Place, Spot, readable_text
 from creor.intel.problems import line_at, problems_in, quoted
-from creor.intel.rpc import Refused, Unavailable
+from creor.intel.rpc import RequestRefused, Unavailable
 from creor.intel.server import Json
 from creor.intel.servers import NoServer
 from creor.intel.service import Intel
 from creor.protocol.arguments import parse_arguments
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.checks import Severity
 from creor.protocol.effects import Effect, ReadPath
 from creor.protocol.tool_names import fold
 from creor.tools.base import Context, EditingTool, Params, ReadingTool, Result, Tool
 from creor.tools.code.mentions import other_mentions
 from creor.tools.files.listing import footnotes
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
-from creor.workspace.lines import split_lines
-from creor.workspace.positions import Units
-from creor.workspace.walking import TOOL_FOLDERS
+from creor.util.text import plural
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.lines import split_lines
+from creor.workspace.files.positions import Units
+from creor.workspace.files.tree import TOOL_FOLDERS
+from creor.workspace.files.workspace import Workspace
 
 LISTED = 100
 _HOVER_CHARS = 8_000
@@ -94,19 +95,23 @@ class _Lsp(Tool[LspParams]):
         return f"{params.operation} {place}"
 
 
-class Rename(_Lsp, EditingTool[LspParams]):
+class RenameSymbol(_Lsp, EditingTool[LspParams]):
     title = "Rename"
     changes_as = "edit"
 
-    async def prepare(self, params: LspParams, draft: Draft, context: Context) -> list[str]:
+    async def prepare(
+        self, params: LspParams, pending_edits: PendingEdits, context: Context
+    ) -> list[str]:
         path = context.workspace.resolve(params.file_path or "")
-        spot = _spot(params, path, text := await asyncio.to_thread(draft.text, path))
+        spot = _spot(params, path, text := await asyncio.to_thread(pending_edits.text, path))
         new_name, is_python = params.new_name.strip(), path.suffix.startswith(".py")
         is_name = new_name.isidentifier() and not keyword.iskeyword(new_name)
         if len(new_name.split()) > 1 or (is_python and not is_name):
             raise CreorError(f"`{new_name}` cannot be a name.")
         try:
-            edits, units = await navigation.rename(context.intel, spot, new_name, draft.texts())
+            edits, units = await navigation.rename(
+                context.intel, spot, new_name, pending_edits.texts()
+            )
         except Unavailable as error:
             raise CreorError(f"Nothing was renamed: {error}.") from error
         if not any(edits.values()):
@@ -120,10 +125,12 @@ class Rename(_Lsp, EditingTool[LspParams]):
 
         def write() -> None:
             for other, each in edits.items():
-                draft.write(other, _edited(draft.text(other), each, units, new_name))
+                pending_edits.write(
+                    other, _edited(pending_edits.text(other), each, units, new_name)
+                )
 
         await asyncio.to_thread(write)
-        return await other_mentions(context, spot, text, draft.texts(), ())
+        return await other_mentions(context, spot, text, pending_edits.texts(), ())
 
 
 def _edited(text: str, edits: list[Json], units: Units, new_name: str) -> str:
@@ -151,7 +158,7 @@ class Lsp(_Lsp, ReadingTool[LspParams]):
         with suppress(ValueError):
             if isinstance(arguments := parse_arguments(arguments_json), dict):
                 words = (fold(str(v)) for key, v in arguments.items() if fold(key) == "operation")
-                return Rename() if "rename" in words else self
+                return RenameSymbol() if "rename" in words else self
         return self
 
     async def run(self, params: LspParams, context: Context) -> Result:
@@ -222,7 +229,7 @@ async def _diagnostics(intel: Intel, path: Path, text: str, least: Severity) -> 
                 raise Unavailable(server.passes_over)
             found, units = answers[path], server.units
     except NoServer as error:
-        editor = intel.knowledge.editor
+        editor = intel.intelligence.editor
         shown = await diagnostics_after_news(editor, [path], {}) if editor else {}
         if not shown.get(path):
             raise NoServer(f"{error}{', and the editor shows none' * bool(editor)}") from error
@@ -236,7 +243,7 @@ async def _diagnostics(intel: Intel, path: Path, text: str, least: Severity) -> 
 
 async def _hover(context: Context, spot: Spot, text: str) -> Result:
     """It shows what the definition says, so that file must be readable too."""
-    with suppress(Refused):
+    with suppress(RequestRefused):
         for place in await navigation.definitions(context.intel, spot):
             if place.path != spot.path and not _may_show(context, place.path, is_text=False):
                 raise CreorError("It is defined in a file that the rules do not allow reading.")

@@ -10,7 +10,7 @@ from creor.intel.problems import line_at, quoted
 from creor.protocol.base import CreorError
 from creor.tools.base import Context
 from creor.tools.files.grep import GrepParams, matching_lines
-from creor.workspace.lines import split_lines
+from creor.workspace.files.lines import split_lines
 
 _LISTED = 10
 
@@ -31,8 +31,8 @@ async def other_mentions(
     suffixes = language.ids if language else [spot.path.suffix]
     found = [
         (path, number, line)
-        for path, draft in drafts.items()
-        for number, line in enumerate(split_lines(draft), 1)
+        for path, pending_edits in drafts.items()
+        for number, line in enumerate(split_lines(pending_edits), 1)
         if path.suffix.lower() in suffixes and re.search(pattern, line)
     ]
     search = matching_lines(GrepParams(pattern=pattern), context.workspace.root, context)

@@ -8,8 +8,8 @@ from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.tools.base import Context, EditingTool, Params
 from creor.tools.files.patch_parsing import FilePatch, parse_patch
 from creor.tools.files.patch_placing import apply_hunks
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.workspace import Workspace
 
 
 class ApplyPatchParams(Params):
@@ -49,40 +49,46 @@ class ApplyPatch(EditingTool[ApplyPatchParams]):
     def is_dry_run(self, params: ApplyPatchParams) -> bool:
         return params.dry_run
 
-    def propose(self, params: ApplyPatchParams, draft: Draft, context: Context) -> None:
+    def propose(
+        self, params: ApplyPatchParams, pending_edits: PendingEdits, context: Context
+    ) -> None:
         for patch in parse_patch(params.patch):
             try:
-                _apply(patch, draft)
+                _apply(patch, pending_edits)
             except CreorError as error:
                 name = patch.old_name or patch.new_name
                 raise CreorError(f"The patch was not applied. In {name}: {error}") from error
-        if not draft.changes():
+        if not pending_edits.changes():
             raise CreorError("The patch changes nothing.")
 
 
-def _apply(patch: FilePatch, draft: Draft) -> None:
-    old, new = _paths(patch, draft.workspace)
+def _apply(patch: FilePatch, pending_edits: PendingEdits) -> None:
+    old, new = _paths(patch, pending_edits.workspace)
     hunks = [hunk for hunk in patch.hunks if hunk.lines]
     if old and not new:
-        if hunks and apply_hunks(_with_bom(draft, old, patch), hunks).strip():
+        if hunks and apply_hunks(_with_bom(pending_edits, old, patch), hunks).strip():
             raise CreorError("the file holds more than the lines that the patch deletes.")
-        draft.delete(old)
+        pending_edits.delete(old)
         return
     assert new
     if not old:
-        if draft.get(new):
+        if pending_edits.get(new):
             raise CreorError("the file exists. Update it instead of adding it.")
-        draft.write(new, apply_hunks("", hunks))
+        pending_edits.write(new, apply_hunks("", hunks))
     elif old != new:
-        draft.move(old, new)
+        pending_edits.move(old, new)
     if old and hunks:
-        text = apply_hunks(_with_bom(draft, new, patch), hunks)
-        if _spells_bom(patch) and (content := draft.get(new)) and content.encoding == "utf-8":
-            draft.put(new, decode(text.encode(), content.mode))
+        text = apply_hunks(_with_bom(pending_edits, new, patch), hunks)
+        if (
+            _spells_bom(patch)
+            and (content := pending_edits.get(new))
+            and content.encoding == "utf-8"
+        ):
+            pending_edits.put(new, decode(text.encode(), content.mode))
         else:
-            draft.write(new, text)
-    if patch.executable is not None and (content := draft.get(new)):
-        draft.put(new, _with_permission(content, patch.executable))
+            pending_edits.write(new, text)
+    if patch.executable is not None and (content := pending_edits.get(new)):
+        pending_edits.put(new, _with_permission(content, patch.executable))
 
 
 def _spells_bom(patch: FilePatch) -> bool:
@@ -90,8 +96,8 @@ def _spells_bom(patch: FilePatch) -> bool:
     return any(line[1:2] == "\ufeff" for hunk in patch.hunks[:1] for line in hunk.lines)
 
 
-def _with_bom(draft: Draft, path: Path, patch: FilePatch) -> str:
-    text, content = draft.text(path), draft.get(path)
+def _with_bom(pending_edits: PendingEdits, path: Path, patch: FilePatch) -> str:
+    text, content = pending_edits.text(path), pending_edits.get(path)
     has_bom = content and content.bom and content.encoding == "utf-8"
     return "\ufeff" + text if has_bom and _spells_bom(patch) else text
 

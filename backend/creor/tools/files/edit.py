@@ -2,8 +2,8 @@ from creor.protocol.base import CreorError
 from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.tools.base import Context, EditingTool, Params
 from creor.tools.files.matching import replace_text
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.workspace import Workspace
 
 
 class EditParams(Params):
@@ -27,14 +27,14 @@ class Edit(EditingTool[EditParams]):
         path = workspace.resolve(params.file_path)
         return [ChangePath(path), ReadPath(path)]
 
-    def propose(self, params: EditParams, draft: Draft, context: Context) -> None:
+    def propose(self, params: EditParams, pending_edits: PendingEdits, context: Context) -> None:
         path = context.workspace.resolve(params.file_path)
-        creates = not params.old_string and not draft.get(path)
-        text = "" if creates else draft.text(path)
+        creates = not params.old_string and not pending_edits.get(path)
+        text = "" if creates else pending_edits.text(path)
         try:
             text = replace_text(
                 text, params.old_string, params.new_string, everywhere=params.replace_all
             )
         except CreorError as error:
             raise CreorError(f"{context.workspace.display(path)}: {error}") from error
-        draft.write(path, text)
+        pending_edits.write(path, text)

@@ -1,7 +1,7 @@
 from creor.protocol.effects import Effect, EnterFolder
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files.listing import existing_folder
-from creor.workspace.files import Workspace
+from creor.workspace.files.workspace import Workspace
 
 
 class ExternalDirectoryParams(Params):

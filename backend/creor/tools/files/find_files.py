@@ -3,37 +3,39 @@ from pathlib import Path
 
 from pydantic import Field
 
-from creor.protocol.base import plural
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files.grep import GrepParams, matching_lines
 from creor.tools.files.listing import existing_folder, files_below, footnotes, search_target
-from creor.workspace.files import Workspace
-from creor.workspace.fuzzy import best_matches
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.fuzzy import best_matches
 
 LISTED = 50
 
 
-class FindFilesParams(Params):
+class FindFilesToolParams(Params):
     query: str = Field(max_length=200, description="Letters of the path, in order")
     path: str = "."
     content_pattern: str = Field("", description="A regular expression that the file must hold")
 
 
-class FindFiles(ReadingTool[FindFilesParams]):
+class FindFiles(ReadingTool[FindFilesToolParams]):
     name = "find_files"
     title = "Find"
     description = "Find files by a fuzzy name, best first."
     limits = f"{LISTED} files."
-    params = FindFilesParams
+    params = FindFilesToolParams
 
-    def effects(self, params: FindFilesParams, workspace: Workspace) -> list[Effect]:
+    def effects(self, params: FindFilesToolParams, workspace: Workspace) -> list[Effect]:
         return [ReadPath(workspace.resolve(params.path))]
 
-    def target(self, params: FindFilesParams, effects: list[Effect], workspace: Workspace) -> str:
+    def target(
+        self, params: FindFilesToolParams, effects: list[Effect], workspace: Workspace
+    ) -> str:
         return search_target(params.query, params.path)
 
-    async def run(self, params: FindFilesParams, context: Context) -> Result:
+    async def run(self, params: FindFilesToolParams, context: Context) -> Result:
         workspace = context.workspace
         folder = await asyncio.to_thread(existing_folder, workspace.resolve(params.path), workspace)
         holding = None
@@ -46,7 +48,7 @@ class FindFiles(ReadingTool[FindFilesParams]):
 def _find(query: str, folder: Path, holding: set[Path] | None, context: Context) -> Result:
     workspace = context.workspace
     if folder == workspace.root:
-        names = list(context.intel.knowledge.inventory.files())
+        names = list(context.intel.intelligence.inventory.files())
     else:
         names = [name for name, _ in files_below(folder, workspace)]
     ranked = [folder / name for name in best_matches(query, names)]

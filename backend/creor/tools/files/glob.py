@@ -3,7 +3,6 @@ import re
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from creor.protocol.base import plural
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files.listing import (
@@ -13,7 +12,8 @@ from creor.tools.files.listing import (
     matcher,
     search_target,
 )
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 LISTED = 200
 

@@ -7,12 +7,13 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files.listing import files_below, footnotes, matcher, search_target
-from creor.workspace.files import Workspace
-from creor.workspace.search import Line, Query, search
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.search import Line, Query, search
 
 LINE_CHARS = 400
 RESULT_CHARS = 40_000

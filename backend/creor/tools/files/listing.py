@@ -4,9 +4,10 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from creor.protocol.base import CreorError, plural
-from creor.workspace.files import Workspace
-from creor.workspace.walking import Tree
+from creor.protocol.base import CreorError
+from creor.util.text import plural
+from creor.workspace.files.tree import Tree
+from creor.workspace.files.workspace import Workspace
 
 
 def matcher(patterns: list[str]) -> Callable[[str], bool]:

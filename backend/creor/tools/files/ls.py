@@ -1,11 +1,11 @@
 import asyncio
 import os
 
-from creor.protocol.base import plural
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files.listing import existing_folder, footnotes, matcher
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 LISTED = 500
 

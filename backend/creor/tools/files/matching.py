@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
 from creor.protocol.base import CreorError
-from creor.workspace.lines import bare, end_like, ending, ending_near, split_lines, with_lf
+from creor.workspace.files.lines import bare, end_like, ending, ending_near, split_lines, with_lf
 
 _LISTED_PLACES = 10
 # Spaces inside a quoted string are text, so those are kept.

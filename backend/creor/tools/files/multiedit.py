@@ -6,8 +6,8 @@ from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect
 from creor.tools.base import Context, EditingTool, Params
 from creor.tools.files.edit import Edit, EditParams
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.workspace import Workspace
 
 
 class MultiEditParams(Params):
@@ -34,9 +34,11 @@ class MultiEdit(EditingTool[MultiEditParams]):
     def effects(self, params: MultiEditParams, workspace: Workspace) -> list[Effect]:
         return [effect for edit in params.edits for effect in Edit().effects(edit, workspace)]
 
-    def propose(self, params: MultiEditParams, draft: Draft, context: Context) -> None:
+    def propose(
+        self, params: MultiEditParams, pending_edits: PendingEdits, context: Context
+    ) -> None:
         for number, edit in enumerate(params.edits, 1):
             try:
-                Edit().propose(edit, draft, context)
+                Edit().propose(edit, pending_edits, context)
             except CreorError as error:
                 raise CreorError(f"Edit {number} failed, so none was made. {error}") from error

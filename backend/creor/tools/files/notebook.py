@@ -5,28 +5,28 @@ import re
 from typing import Any, NamedTuple
 
 from creor.protocol.base import CreorError
-from creor.workspace.lines import split_lines
+from creor.workspace.files.lines import split_lines
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _OUTPUT_CHARS = 2_000
 
 
-class Member(NamedTuple):
+class JsonMember(NamedTuple):
     value: Any
     start: int
     end: int
 
 
-def items(text: str, start: int) -> list[Member]:
+def items(text: str, start: int) -> list[JsonMember]:
     """The values in the array at `start`; for an object, its keys and values in turn."""
     found, position, decoder = [], start + 1, json.JSONDecoder()
     while (gap := _BETWEEN.match(text, position)) and text[gap.end()] not in "]}":
         value, position = decoder.raw_decode(text, gap.end())
-        found.append(Member(value, gap.end(), position))
+        found.append(JsonMember(value, gap.end(), position))
     return found
 
 
-def members(text: str, start: int) -> dict[str, Member]:
+def members(text: str, start: int) -> dict[str, JsonMember]:
     found = items(text, start)
     return {key.value: value for key, value in zip(found[::2], found[1::2], strict=True)}
 

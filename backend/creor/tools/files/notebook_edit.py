@@ -3,13 +3,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from creor.protocol.base import CreorError, new_id
+from creor.protocol.base import CreorError
 from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.tools.base import Context, EditingTool, Params
 from creor.tools.files import notebook
-from creor.tools.files.notebook import Member
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
+from creor.tools.files.notebook import JsonMember
+from creor.util.ids import new_id
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.workspace import Workspace
 
 
 class NotebookEditParams(Params):
@@ -34,9 +35,11 @@ class NotebookEdit(EditingTool[NotebookEditParams]):
         path = workspace.resolve(params.file_path)
         return [ChangePath(path), ReadPath(path)]
 
-    def propose(self, params: NotebookEditParams, draft: Draft, context: Context) -> None:
+    def propose(
+        self, params: NotebookEditParams, pending_edits: PendingEdits, context: Context
+    ) -> None:
         path = context.workspace.resolve(params.file_path)
-        text = draft.text(path)
+        text = pending_edits.text(path)
         document = notebook.parse(text)
         array = notebook.members(text, text.index("{"))["cells"]
         cells = notebook.items(text, array.start)
@@ -50,10 +53,10 @@ class NotebookEdit(EditingTool[NotebookEditParams]):
             start, end, new = _delete(array, cells, index)
         else:
             start, end, new = _replace(text, cells[index], params)
-        draft.write(path, text[:start] + new + text[end:])
+        pending_edits.write(path, text[:start] + new + text[end:])
 
 
-def _index(cells: list[Member], params: NotebookEditParams) -> int:
+def _index(cells: list[JsonMember], params: NotebookEditParams) -> int:
     """For an insert, -1 is the top."""
     ids, inserts = [cell.value.get("id") for cell in cells], params.operation == "insert"
     if params.cell is None and inserts:
@@ -74,7 +77,7 @@ def _typed(cell: dict[str, Any], kind: str) -> dict[str, Any]:
     return dict(sorted(((for_code if kind == "code" else {}) | kept | {"cell_type": kind}).items()))
 
 
-def _replace(text: str, cell: Member, params: NotebookEditParams) -> tuple[int, int, str]:
+def _replace(text: str, cell: JsonMember, params: NotebookEditParams) -> tuple[int, int, str]:
     source = notebook.source_like(params.source or "", cell.value["source"])
     if params.cell_type and params.cell_type != cell.value.get("cell_type"):
         retyped = _typed(cell.value | {"source": source}, params.cell_type)
@@ -84,7 +87,12 @@ def _replace(text: str, cell: Member, params: NotebookEditParams) -> tuple[int, 
 
 
 def _insert(
-    text: str, array: Member, cells: list[Member], index: int, params: NotebookEditParams, ids: bool
+    text: str,
+    array: JsonMember,
+    cells: list[JsonMember],
+    index: int,
+    params: NotebookEditParams,
+    ids: bool,
 ) -> tuple[int, int, str]:
     source = notebook.source_like(params.source or "", cells[0].value["source"] if cells else [])
     fields: dict[str, Any] = {"metadata": {}, "source": source} | (
@@ -101,7 +109,7 @@ def _insert(
     return cells[index].end, cells[index].end, comma + dumped
 
 
-def _delete(array: Member, cells: list[Member], index: int) -> tuple[int, int, str]:
+def _delete(array: JsonMember, cells: list[JsonMember], index: int) -> tuple[int, int, str]:
     if len(cells) == 1:
         return array.start, array.end, "[]"
     if index == 0:

@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass, field
 
 from creor.protocol.base import CreorError
-from creor.workspace.lines import bare, split_lines, with_lf
+from creor.workspace.files.lines import bare, split_lines, with_lf
 
 _RANGES = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1,9}(?:,(\d{1,9}))? *@@")
 _SECTION = re.compile(r"\*\*\* (Add File|Delete File|Update File|Move to): *(.+)")

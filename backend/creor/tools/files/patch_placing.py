@@ -6,7 +6,7 @@ from itertools import groupby
 from creor.protocol.base import CreorError
 from creor.tools.files.matching import adapt, ambiguous, find_runs, indent_of, not_found, squeeze
 from creor.tools.files.patch_parsing import PatchHunk
-from creor.workspace.lines import bare, end_like, ending_near, split_lines
+from creor.workspace.files.lines import bare, end_like, ending_near, split_lines
 
 
 def apply_hunks(text: str, hunks: list[PatchHunk]) -> str:

@@ -6,12 +6,13 @@ from typing import TextIO
 
 from pydantic import Field
 
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool, Result
 from creor.tools.files import media, notebook
-from creor.workspace.files import Workspace
-from creor.workspace.lines import bare
+from creor.util.text import plural
+from creor.workspace.files.lines import bare
+from creor.workspace.files.workspace import Workspace
 
 LINE_CHARS = 2_000
 _CHUNK_CHARS = 2**20

@@ -1,9 +1,9 @@
 from creor.protocol.base import CreorError
 from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.tools.base import Context, EditingTool, Params
-from creor.workspace.draft import Draft
-from creor.workspace.files import Workspace
-from creor.workspace.lines import bare, ending_near, keep_line_ends, split_lines
+from creor.workspace.changes.pending_edits import PendingEdits
+from creor.workspace.files.lines import bare, ending_near, keep_line_ends, split_lines
+from creor.workspace.files.workspace import Workspace
 
 
 class WriteParams(Params):
@@ -25,12 +25,12 @@ class Write(EditingTool[WriteParams]):
         path = workspace.resolve(params.file_path)
         return [ChangePath(path), ReadPath(path)] if path.exists() else [ChangePath(path)]
 
-    def propose(self, params: WriteParams, draft: Draft, context: Context) -> None:
+    def propose(self, params: WriteParams, pending_edits: PendingEdits, context: Context) -> None:
         workspace = context.workspace
         path = workspace.resolve(params.file_path)
         text = params.content
-        if existing := draft.get(path):
-            old, current = draft.text(path), workspace.read(path)
+        if existing := pending_edits.get(path):
+            old, current = pending_edits.text(path), workspace.read(path)
             if current and current.data and not context.seen.knows(path, current):
                 read = context.seen.was_read(path)
                 why = "has changed since you read it" if read else "exists and you have not read it"
@@ -38,7 +38,7 @@ class Write(EditingTool[WriteParams]):
             text = _with_final_newline_of(old, keep_line_ends(text, old))
             if existing.bom:
                 text = text.removeprefix("\ufeff")
-        draft.write(path, text)
+        pending_edits.write(path, text)
 
 
 def _with_final_newline_of(old: str, new: str) -> str:

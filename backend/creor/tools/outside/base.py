@@ -11,7 +11,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
 from creor.protocol.messages import ToolSpec
 from creor.tools.base import ActingTool, Params
-from creor.workspace.files import Workspace
+from creor.workspace.files.workspace import Workspace
 
 
 class OpenParams(Params):

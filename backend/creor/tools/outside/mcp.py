@@ -2,11 +2,11 @@ import asyncio
 import importlib
 from dataclasses import replace
 
-from creor.addons.mcp.servers import Answer, RemoteTool, Server, with_plain_signs
-from creor.protocol.base import plural
+from creor.addons.mcp.servers import Answer, McpServer, RemoteTool, with_plain_signs
 from creor.protocol.events import Notification
 from creor.tools.base import Context, Result
 from creor.tools.outside.base import OpenParams, OutsideTool
+from creor.util.text import plural
 
 
 def result_of(answer: Answer) -> Result:
@@ -20,7 +20,7 @@ def result_of(answer: Answer) -> Result:
 
 
 class McpTool(OutsideTool):
-    def __init__(self, server: Server, tool: RemoteTool) -> None:
+    def __init__(self, server: McpServer, tool: RemoteTool) -> None:
         super().__init__(
             tool.name, f"{server.name}: {tool.own_name[:80]}", tool.description, tool.schema
         )
@@ -36,7 +36,7 @@ class McpTool(OutsideTool):
 class Authenticate(OutsideTool):
     is_timed = False  # the SDK gives the user five minutes
 
-    def __init__(self, server: Server) -> None:
+    def __init__(self, server: McpServer) -> None:
         description = f"Have the user sign in to {server.name} in their browser, to get its tools."
         super().__init__(
             f"mcp__{server.name}__authenticate", f"Sign in to {server.name}", description, {}

@@ -1,11 +1,12 @@
 from pydantic import Field
 
-from creor.addons.mcp.servers import Server
-from creor.protocol.base import CreorError, plural
+from creor.addons.mcp.servers import McpServer
+from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
 from creor.tools.base import ActingTool, Context, Params, Result
 from creor.tools.outside.mcp import result_of
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 
 class McpResourcesParams(Params):
@@ -20,7 +21,7 @@ class McpResources(ActingTool[McpResourcesParams]):
     limits = "1,000 are listed. It is offered where there is an MCP server."
     params = McpResourcesParams
 
-    def __init__(self, servers: dict[str, Server] | None = None) -> None:
+    def __init__(self, servers: dict[str, McpServer] | None = None) -> None:
         self._servers = servers or {}
 
     def effects(self, params: McpResourcesParams, workspace: Workspace) -> list[Effect]:

@@ -4,7 +4,7 @@ from creor.tools.outside.base import OpenParams, OutsideTool
 
 
 class PluginTool(OutsideTool):
-    def __init__(self, plugin: plugins.Plugin, tool: plugins.PluginTool) -> None:
+    def __init__(self, plugin: plugins.Plugin, tool: plugins.PluginToolManifest) -> None:
         super().__init__(
             f"plugin_{tool.name}", f"{plugin.name}: {tool.name}", tool.description, tool.parameters
         )

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from pydantic import Field
 
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
 from creor.tools.base import Context, Params, ReadingTool, Result
-from creor.workspace.files import Workspace
-from creor.workspace.search import Query, search
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.search import Query, search
 
 
 class ArtifactParams(Params):

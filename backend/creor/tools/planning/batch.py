@@ -2,9 +2,9 @@ from typing import Any
 
 from pydantic import Field
 
-from creor.protocol.base import plural
-from creor.tools.agent import Member
+from creor.tools.agent import BatchMember
 from creor.tools.base import ActingTool, Context, Params, Result
+from creor.util.text import plural
 
 
 class BatchCall(Params):
@@ -33,6 +33,8 @@ class Batch(ActingTool[BatchParams]):
         return plural(len(params.calls), "call")
 
     async def run(self, params: BatchParams, context: Context) -> Result:
-        members = [Member(each.tool, each.arguments, each.timeout_seconds) for each in params.calls]
+        members = [
+            BatchMember(each.tool, each.arguments, each.timeout_seconds) for each in params.calls
+        ]
         seconds = min(params.timeout_seconds, context.agent.gate.config.timeouts.tool_seconds)
         return await context.agent.run_batch(context.call_id, members, seconds)

@@ -5,10 +5,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from creor.addons.schedules import MAX_SCHEDULES, next_time
-from creor.protocol.base import plural
 from creor.protocol.effects import Effect
 from creor.tools.base import ActingTool, Context, Params, Result
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 
 class CronParams(Params):

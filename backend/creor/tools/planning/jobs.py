@@ -3,11 +3,12 @@ from typing import Literal
 
 from pydantic import Field
 
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.board import JobStatus
 from creor.sessions.jobs import Job, Jobs
 from creor.tools.agent import MAIN
 from creor.tools.base import ActingTool, Context, Params, Result
+from creor.util.text import plural
 
 _OUTPUT_CHARS = 4_000  # of a plain task
 

@@ -4,8 +4,9 @@ from typing import Literal
 from pydantic import Field
 
 from creor.addons.memory import MAX_NOTES
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.tools.base import ActingTool, Context, Params, Result
+from creor.util.text import plural
 
 
 class MemoryParams(Params):

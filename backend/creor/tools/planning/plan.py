@@ -11,7 +11,7 @@ from creor.protocol.approvals import Approval
 from creor.protocol.base import CreorError
 from creor.tools.agent import Agent
 from creor.tools.base import ActingTool, Context, Params, Result, declined
-from creor.workspace import own_files
+from creor.workspace.files import own_files
 
 SPECS = ".creor/specs"
 _SPEC_PARTS = ("title", "description", "tasks", "architecture", "risks", "success_criteria")

@@ -4,10 +4,11 @@ from pydantic import Field
 
 from creor.addons.documents import Reader
 from creor.config.faults import unknown
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
 from creor.tools.base import ActingTool, Context, Params, Result
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 
 class SkillParams(Params):
@@ -33,7 +34,7 @@ class SkillTool(ActingTool[SkillParams]):
         return f"{params.skill} {params.file}".strip() or "list"
 
     async def run(self, params: SkillParams, context: Context) -> Result:
-        gate, skills = context.agent.gate, context.agent.shelf.skills
+        gate, skills = context.agent.gate, context.agent.addons.skills
         if not params.skill:
             usable = (
                 s

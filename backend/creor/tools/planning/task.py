@@ -1,11 +1,12 @@
 from pydantic import Field
 
 from creor.config.faults import unknown
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
-from creor.tools.agent import Brief
+from creor.tools.agent import ChildTask
 from creor.tools.base import ActingTool, Context, Params, Result
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 _OTHER_NAMES = {"general": "worker", "general-purpose": "worker"}
 
@@ -48,7 +49,7 @@ class Task(ActingTool[TaskParams]):
         )
 
     async def run(self, params: TaskParams, context: Context) -> Result:
-        kinds = context.agent.shelf.agent_types
+        kinds = context.agent.addons.agent_types
         if not params.prompt.strip():
             lines = [f"{each.name}: {each.description}" for each in kinds.values()]
             return Result("\n".join(lines), plural(len(lines), "agent"))
@@ -56,5 +57,5 @@ class Task(ActingTool[TaskParams]):
             raise CreorError(unknown(params.agent, "agent", kinds))
         prompt = params.prompt + f"\n\nContext:\n{params.context}" * bool(params.context)
         title = params.description or params.prompt[:80]
-        brief = Brief(kinds[params.kind], title, prompt, params.background)
+        brief = ChildTask(kinds[params.kind], title, prompt, params.background)
         return await context.agent.delegate(context.call_id, brief)

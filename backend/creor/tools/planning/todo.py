@@ -9,7 +9,7 @@ from creor.protocol.board import Todo, Todos, TodoStatus
 from creor.protocol.tool_names import fold
 from creor.tools.agent import Agent
 from creor.tools.base import ActingTool, Context, Params, Result
-from creor.workspace import own_files
+from creor.workspace.files import own_files
 
 FOLDER = ".creor/todos"
 _MARKS = {"pending": " ", "in_progress": ">", "completed": "x", "cancelled": "-"}

@@ -5,11 +5,12 @@ from pydantic import Field
 
 from creor.config.places import WORKTREES
 from creor.protocol.approvals import Approval
-from creor.protocol.base import CreorError, new_id
+from creor.protocol.base import CreorError
 from creor.protocol.board import Worktree
-from creor.protocol.tasks import to_the_end
 from creor.tools.base import ActingTool, Context, Params, Result
-from creor.workspace.worktrees import Worktrees
+from creor.util.ids import new_id
+from creor.util.tasks import run_uninterrupted
+from creor.workspace.git.worktrees import Worktrees
 
 
 class WorktreeParams(Params):
@@ -46,7 +47,7 @@ class WorktreeTool(ActingTool[WorktreeParams]):
         if present:
             raise CreorError(f"You are in the worktree {present}. Leave it first.")
         name = params.name or new_id()[:6]
-        root = await to_the_end(Worktrees(agent.origin).create(name, params.base))
+        root = await run_uninterrupted(Worktrees(agent.origin).create(name, params.base))
         await agent.move_to(Worktree(name=name, root=str(root)))
         told = "The user's uncommitted and ignored files are not in it."
         return Result(
@@ -83,6 +84,6 @@ async def _leave(context: Context, name: str, *, remove: bool) -> Result:
     await agent.move_to(Worktree())
     if not remove:
         return Result(f"You are back in {agent.origin}. {kept}", "kept")
-    await to_the_end(worktrees.remove(name))
+    await run_uninterrupted(worktrees.remove(name))
     agent.forget_changes_below(worktrees.folder(name))
     return Result(f"You are back in {agent.origin}. The worktree is removed.", "removed")

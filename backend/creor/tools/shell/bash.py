@@ -7,7 +7,7 @@ from pydantic import Field
 from creor.protocol.base import CreorError
 from creor.sandbox.programs import find_program, program_in
 from creor.tools.base import Command, CommandTool, Params
-from creor.workspace.files import Workspace
+from creor.workspace.files.workspace import Workspace
 
 MAX_COMMAND_CHARS = 100_000
 

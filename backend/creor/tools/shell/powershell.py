@@ -5,7 +5,7 @@ from pathlib import Path
 from creor.protocol.base import CreorError
 from creor.sandbox.programs import find_program
 from creor.tools.shell.bash import Bash, BashParams
-from creor.workspace.files import Workspace
+from creor.workspace.files.workspace import Workspace
 
 _MAX_CHARS = 30_000
 # Without this, the exit code would only tell whether the last command failed.

@@ -1,10 +1,10 @@
 from creor.gate.commits import Commit
-from creor.protocol.base import plural
 from creor.protocol.effects import Effect
 from creor.tools.base import Context, Params, ReadingTool, Result
-from creor.workspace.commit_content import added_lines
-from creor.workspace.files import Workspace
-from creor.workspace.secrets import scan
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.git.commit_content import added_lines
+from creor.workspace.git.secret_scan import scan
 
 
 class SecretScanner(ReadingTool[Params]):

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from creor.addons.web.fetching import MAX_BYTES, MAX_REDIRECTS, Page, fetch, parse_url
 from creor.addons.web.pages import text_of
-from creor.protocol.base import plural
 from creor.protocol.effects import Effect, ReachUrl
 from creor.tools.base import ActingTool, Context, Params, Result
 from creor.tools.files import media
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 _SHOWN_CHARS = 50_000
 

@@ -3,10 +3,10 @@ from typing import Literal
 from pydantic import Field
 
 from creor.addons.web.searching import Search, Service, search
-from creor.protocol.base import plural
 from creor.protocol.effects import Effect, ReachUrl
 from creor.tools.base import ActingTool, Context, Params, Result
-from creor.workspace.files import Workspace
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
 
 
 class WebSearchParams(Params):

@@ -1,1 +1,1 @@
-"""The record of what the agent changed, and the way back."""
+"""Undoes and redoes what the journal has recorded."""

@@ -7,12 +7,14 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
-from creor.protocol.base import CreorError, new_id
+from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, FileChange, FileDiff, Hunk, TakenBack, TurnChanges
-from creor.workspace.diffs import shortened
-from creor.workspace.files import Workspace
-from creor.workspace.merging import MergeConflict
-from creor.workspace.review import FileReview
+from creor.util.ids import new_id
+from creor.workspace.changes.diffs import shortened
+from creor.workspace.changes.merging import MergeConflict
+from creor.workspace.changes.review import FileReview
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.journal.store import Journal, JournalTurn, Step
 from creor.workspace.undo.history import History
 from creor.workspace.undo.planning import POSSIBLE_COPY
 from creor.workspace.undo.replaying import (
@@ -22,7 +24,6 @@ from creor.workspace.undo.replaying import (
     readable,
     replay,
 )
-from creor.workspace.undo.store import Step, Store, Turn
 
 LISTED_FILES = 200
 _CHANGED_SINCE = "The same lines have changed since that turn."
@@ -44,12 +45,12 @@ class _Row:
 class ChangedFiles:
     """Its methods block unless they are async."""
 
-    def __init__(self, workspace: Workspace, store: Store, history: History) -> None:
+    def __init__(self, workspace: Workspace, store: Journal, history: History) -> None:
         self._workspace = workspace
         self._store = store
         self._history = history
 
-    def of_turn(self, turn: Turn) -> TurnChanges:
+    def of_turn(self, turn: JournalTurn) -> TurnChanges:
         live_steps = self._store.steps(turn.id)
         live = _of_files(live_steps)
         restored = _of_files(self._store.steps(turn.id, undone=True))
@@ -72,11 +73,11 @@ class ChangedFiles:
             notes=self._history.notes([turn]).beyond_undo(),
         )
 
-    def live_change(self, turn: Turn, path: Path) -> FileChange:
+    def live_change(self, turn: JournalTurn, path: Path) -> FileChange:
         """Return the change from the file as it would be without the turn, to the file as it is."""
         return self._row_at(turn, path).change
 
-    def keep(self, turn: Turn, path: Path | None, hunk_id: str | None) -> None:
+    def keep(self, turn: JournalTurn, path: Path | None, hunk_id: str | None) -> None:
         """Take one hunk, one file or all off the list. Undoing the turn still takes them back."""
         for history in _of_files(self._store.steps(turn.id)):
             if path and path not in history.paths:
@@ -88,7 +89,7 @@ class ChangedFiles:
                         hunks = [hunk for hunk in diff.hunks if hunk_id in (None, hunk.id)]
                         self._store.mark(turn.id, "kept", [_key_of(diff, hunk) for hunk in hunks])
 
-    async def take_back(self, turn: Turn, path: Path, hunk_id: str | None) -> list[str]:
+    async def take_back(self, turn: JournalTurn, path: Path, hunk_id: str | None) -> list[str]:
         """Undo one hunk, or all of a file that was not kept. Return notes for the user.
 
         This is recorded as a further step of the turn, which `put_back` can remove again.
@@ -103,7 +104,7 @@ class ChangedFiles:
         landed = await self._history.land([change], f"the undo of {what}", record)
         return await asyncio.to_thread(self._history.notes_on_unsaved, landed)
 
-    async def put_back(self, turn: Turn, take_back: str) -> tuple[list[Path], list[str]]:
+    async def put_back(self, turn: JournalTurn, take_back: str) -> tuple[list[Path], list[str]]:
         """Redo what `take_back` undid. Return the changed files, and notes for the user."""
         all_steps = await asyncio.to_thread(self._store.steps, turn.id)
         steps = [step for step in all_steps if step.take_back == take_back]
@@ -121,7 +122,7 @@ class ChangedFiles:
         moments = [max(turn.changed_at, turn.undone_at or 0) for turn in self._store.turns()]
         return self._store.latest_take_back(since=max(moments, default=0))
 
-    def _reversal(self, turn: Turn, path: Path, hunk_id: str | None) -> FileChange:
+    def _reversal(self, turn: JournalTurn, path: Path, hunk_id: str | None) -> FileChange:
         row = self._row_at(turn, path)
         if row.is_in_conflict:
             raise CreorError(_CHANGED_SINCE)
@@ -158,7 +159,7 @@ class ChangedFiles:
                 ) from None
         return [change for change in changes if change.alters]
 
-    def _row_at(self, turn: Turn, path: Path) -> _Row:
+    def _row_at(self, turn: JournalTurn, path: Path) -> _Row:
         for history in _of_files(self._store.steps(turn.id)):
             for row in self._rows(history) if path in history.paths else ():
                 if row.change.path == path:

@@ -5,20 +5,21 @@ from collections.abc import Callable
 from pathlib import Path
 from textwrap import shorten
 
-from creor.protocol.base import CreorError, plural
+from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, Rename, UndoReport
-from creor.workspace.files import Workspace
-from creor.workspace.landing import Lander
-from creor.workspace.undo.planning import Plan, Planner
-from creor.workspace.undo.recorder import Recorder
+from creor.util.text import plural
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.journal.recorder import Recorder
+from creor.workspace.journal.running_commands import running_commands
+from creor.workspace.journal.saved_versions import save_versions
+from creor.workspace.journal.store import Journal, JournalTurn, Step
+from creor.workspace.landing.lander import Lander
+from creor.workspace.undo.planning import Planner, UndoPlan
 from creor.workspace.undo.replaying import as_rename
 from creor.workspace.undo.reporting import RECOVER_HINT, TurnNotes, listing
-from creor.workspace.undo.running_commands import running_commands
-from creor.workspace.undo.saved_versions import save_versions
-from creor.workspace.undo.store import Step, Store, Turn
 
 
-def title_of(turn: Turn) -> str:
+def title_of(turn: JournalTurn) -> str:
     if not turn.prompt:
         return "a turn"
     return f"“{shorten(turn.prompt, 60)}”"
@@ -26,7 +27,7 @@ def title_of(turn: Turn) -> str:
 
 class History:
     def __init__(
-        self, workspace: Workspace, store: Store, lander: Lander, recorder: Recorder
+        self, workspace: Workspace, store: Journal, lander: Lander, recorder: Recorder
     ) -> None:
         self._workspace = workspace
         self._store = store
@@ -34,7 +35,7 @@ class History:
         self._recorder = recorder
         self._repositories = recorder.snapshot.repositories
 
-    def next_to_undo(self) -> Turn | None:
+    def next_to_undo(self) -> JournalTurn | None:
         """Return the latest turn that has something left to undo. This blocks.
 
         A turn that was undone in part counts again once its conflicts are resolved.
@@ -47,7 +48,7 @@ class History:
                 return turn
         return None
 
-    def next_to_redo(self) -> list[Turn]:
+    def next_to_redo(self) -> list[JournalTurn]:
         """Return the turns of the latest undo, unless the agent has changed something since."""
         turns = self._store.turns()
         moment = max((turn.undone_at or 0 for turn in turns), default=0)
@@ -55,12 +56,12 @@ class History:
             return []
         return [turn for turn in turns if turn.undone_at == moment]
 
-    def can_replay(self, turn: Turn, *, undo: bool) -> bool:
+    def can_replay(self, turn: JournalTurn, *, undo: bool) -> bool:
         """Tell whether the turn, or a part of it, is still to be undone or redone. This blocks."""
         is_undone = bool(turn.undone_at)
         return is_undone != undo or bool(self._store.steps(turn.id, undone=not undo))
 
-    def planner(self, turns: list[Turn]) -> Planner:
+    def planner(self, turns: list[JournalTurn]) -> Planner:
         return Planner(
             workspace=self._workspace,
             store=self._store,
@@ -69,10 +70,12 @@ class History:
             turns=turns,
         )
 
-    def notes(self, turns: list[Turn]) -> TurnNotes:
+    def notes(self, turns: list[JournalTurn]) -> TurnNotes:
         return TurnNotes(self._workspace.root, self._store, self._repositories, turns)
 
-    async def replay(self, turns: list[Turn], *, undo: bool, skip_conflicts: bool) -> UndoReport:
+    async def replay(
+        self, turns: list[JournalTurn], *, undo: bool, skip_conflicts: bool
+    ) -> UndoReport:
         """Undo or redo turns as one change set. A conflict stops it, unless it is skipped."""
         await self._lander.recover()
         turn_ids = [turn.id for turn in turns]
@@ -123,7 +126,9 @@ class History:
         names = listing(map(self._workspace.display, unsaved))
         return [f"Only the editor has the result for {names}. Save it to change the file on disk."]
 
-    def _report(self, turns: list[Turn], plan: Plan, landed: ChangeSet, undo: bool) -> UndoReport:
+    def _report(
+        self, turns: list[JournalTurn], plan: UndoPlan, landed: ChangeSet, undo: bool
+    ) -> UndoReport:
         name = self._workspace.display
         files = {change.path for change in landed if change.is_reviewable}
         renames = _renames(plan, files)
@@ -150,11 +155,11 @@ class History:
         )
 
 
-def _name_of(turns: list[Turn]) -> str:
+def _name_of(turns: list[JournalTurn]) -> str:
     return title_of(turns[0]) if len(turns) == 1 else plural(len(turns), "turn")
 
 
-def _renames(plan: Plan, landed: set[Path]) -> list[tuple[Path, Path]]:
+def _renames(plan: UndoPlan, landed: set[Path]) -> list[tuple[Path, Path]]:
     renames = filter(None, map(as_rename, plan.replayed.values()))
     return [
         (rename.moved_from, rename.path)

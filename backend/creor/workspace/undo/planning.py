@@ -9,16 +9,16 @@ from pathlib import Path
 
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.changes import ChangeSet, Conflict, FileChange
-from creor.workspace.diffs import diff_of
-from creor.workspace.files import Workspace
-from creor.workspace.landing import Lander
-from creor.workspace.merging import MergeConflict
-from creor.workspace.undo.coverage import Coverage
-from creor.workspace.undo.following_head import followed_since
-from creor.workspace.undo.omissions import omissions_of
-from creor.workspace.undo.replaying import FileHistory, file_histories, joined, readable, replay
-from creor.workspace.undo.repositories import Position, Repositories, Repository
-from creor.workspace.undo.store import Step, Store, Turn
+from creor.workspace.changes.diffs import diff_of
+from creor.workspace.changes.merging import MergeConflict
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.journal.coverage import Coverage
+from creor.workspace.journal.following_head import followed_since
+from creor.workspace.journal.omissions import omissions_of
+from creor.workspace.journal.repositories import HeadPosition, Repositories, Repository
+from creor.workspace.journal.store import Journal, JournalTurn, Step, joined
+from creor.workspace.landing.lander import Lander
+from creor.workspace.undo.replaying import FileHistory, file_histories, readable, replay
 
 POSSIBLE_COPY = "These may be copies of what undo cannot restore, so they stay"
 FOLLOWED_HEAD = "These have followed git's HEAD since the turn, so they stay as they are"
@@ -26,7 +26,7 @@ IGNORED_AND_CHANGED = "These ignored files have changed again since, so they sta
 
 
 @dataclass
-class Plan:
+class UndoPlan:
     replayed: dict[FileHistory, ChangeSet] = field(default_factory=dict)
     left: list[FileHistory] = field(default_factory=list)  # These are in conflict, or spared.
     conflicts: list[Conflict] = field(default_factory=list)
@@ -55,10 +55,10 @@ class Planner:
         self,
         *,
         workspace: Workspace,
-        store: Store,
+        store: Journal,
         lander: Lander,
         repositories: Repositories,
-        turns: list[Turn],
+        turns: list[JournalTurn],
     ) -> None:
         self._workspace = workspace
         self._store = store
@@ -66,13 +66,13 @@ class Planner:
         self._repositories = repositories
         self._turns = turns
 
-    def plan(self, *, undo: bool) -> Plan:
+    def plan(self, *, undo: bool) -> UndoPlan:
         steps = [
             step for turn in self._turns for step in self._store.steps(turn.id, undone=not undo)
         ]
         histories = file_histories(steps)
         followed = self._followed_head(histories) if undo else set()
-        plan = Plan()
+        plan = UndoPlan()
         for history in histories:
             if not followed.isdisjoint(history.paths):
                 plan.spared[FOLLOWED_HEAD].append(history.path)
@@ -88,7 +88,7 @@ class Planner:
             return False
         return not self._creations_up_to_a_loss.isdisjoint(history.steps)
 
-    def _add(self, plan: Plan, history: FileHistory, *, undo: bool) -> None:
+    def _add(self, plan: UndoPlan, history: FileHistory, *, undo: bool) -> None:
         name = self._workspace.display(history.path)
         try:
             changes = replay(self._workspace, self._store, history, undo=undo)
@@ -167,7 +167,7 @@ class Planner:
         return Coverage(self._workspace.root, self._store.folder)
 
 
-def _keep_folders_of_left_files(plan: Plan) -> None:
+def _keep_folders_of_left_files(plan: UndoPlan) -> None:
     """Such a folder cannot go now. It goes when the files in it are undone later."""
     needed = {folder for history in plan.left for folder in history.path.parents}
     for history, changes in list(plan.replayed.items()):
@@ -176,11 +176,11 @@ def _keep_folders_of_left_files(plan: Plan) -> None:
 
 
 def last_git_position(
-    turns: list[Turn], repositories: Repositories
-) -> tuple[Repository, Position] | None:
+    turns: list[JournalTurn], repositories: Repositories
+) -> tuple[Repository, HeadPosition] | None:
     """Return where HEAD stood when the last of these turns last changed something."""
     for turn in reversed(turns):
         if turn.git_position:
             top, position = json.loads(turn.git_position)
-            return repositories.at(Path(top)), Position(*position)
+            return repositories.at(Path(top)), HeadPosition(*position)
     return None

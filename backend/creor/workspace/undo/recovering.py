@@ -4,13 +4,14 @@ import asyncio
 from datetime import datetime
 from pathlib import Path
 
-from creor.protocol.base import ConfigError, CreorError, Model, new_id
+from creor.protocol.base import ConfigError, CreorError, Model
 from creor.protocol.changes import FileChange
-from creor.workspace.files import Workspace
+from creor.util.ids import new_id
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.journal.recorder import Recorder
+from creor.workspace.journal.saved_versions import SavedVersion, saved_versions
+from creor.workspace.journal.store import Journal, JournalTurn, Step
 from creor.workspace.undo.history import History
-from creor.workspace.undo.recorder import Recorder
-from creor.workspace.undo.saved_versions import SavedVersion, saved_versions
-from creor.workspace.undo.store import Step, Store, Turn
 
 
 class RecoverableFile(Model):
@@ -30,7 +31,7 @@ class Recovery:
     """Its methods block unless they are async."""
 
     def __init__(
-        self, workspace: Workspace, store: Store, history: History, recorder: Recorder
+        self, workspace: Workspace, store: Journal, history: History, recorder: Recorder
     ) -> None:
         self._workspace = workspace
         self._store = store
@@ -61,7 +62,7 @@ class Recovery:
         name = self._workspace.display(change.path)
         if not change.alters:
             return [f"{name} already holds that version."]
-        turn = Turn(new_id(), "", f"Recover {name}")
+        turn = JournalTurn(new_id(), "", f"Recover {name}")
 
         def record(steps: list[Step]) -> None:
             self._recorder.record_edit(turn, steps)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, Content, FileChange
-from creor.workspace import disk
-from creor.workspace.files import Workspace
-from creor.workspace.merging import holds_change, merge
-from creor.workspace.undo.store import Step, Store
+from creor.workspace.changes.merging import holds_change, merge
+from creor.workspace.files import disk
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.journal.store import Journal, Step, joined
 
 
 @dataclass(eq=False)
@@ -49,26 +49,7 @@ def file_histories(steps: list[Step]) -> list[FileHistory]:
     return sorted(set(by_path.values()), key=lambda history: history.path)
 
 
-def joined(steps: list[Step]) -> list[Step]:
-    """Join each step with the one before it on its path, unless something came in between."""
-    result: dict[int, Step] = {}
-    latest: dict[Path, Step] = {}
-    for step in steps:
-        previous = latest.pop(step.path, None)
-        if step.moved_from:
-            latest.pop(step.moved_from, None)
-            result[step.number] = step
-            continue
-        if previous and previous.after == step.before:
-            del result[previous.number]
-            step = step._replace(before=previous.before)
-        if step.before != step.after:
-            result[step.number] = step
-            latest[step.path] = step
-    return list(result.values())
-
-
-def replay(workspace: Workspace, store: Store, history: FileHistory, *, undo: bool) -> ChangeSet:
+def replay(workspace: Workspace, store: Journal, history: FileHistory, *, undo: bool) -> ChangeSet:
     """Return a change for each of the history's paths, from the file as it is to the result.
 
     This raises MergeConflict where later work has changed the same lines.

@@ -6,19 +6,19 @@ from pathlib import Path
 
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet
-from creor.workspace.paths import display
-from creor.workspace.undo.coverage import EXPLANATIONS, Gap
-from creor.workspace.undo.following_head import still_staged
-from creor.workspace.undo.head_notes import (
+from creor.workspace.files.paths import display
+from creor.workspace.journal.coverage import EXPLANATIONS, Gap
+from creor.workspace.journal.following_head import still_staged
+from creor.workspace.journal.head_notes import (
     HeadMoves,
     describe_later_move,
     describe_moves,
     describe_unfinished_operation,
 )
-from creor.workspace.undo.omissions import Omission, omissions_of
+from creor.workspace.journal.omissions import Omission, omissions_of
+from creor.workspace.journal.repositories import Repositories, Repository
+from creor.workspace.journal.store import Journal, JournalTurn, Mark
 from creor.workspace.undo.planning import last_git_position
-from creor.workspace.undo.repositories import Repositories, Repository
-from creor.workspace.undo.store import Mark, Store, Turn
 
 _LISTED_NAMES = 50
 RECOVER_HINT = "`creor recover` lists"
@@ -51,7 +51,7 @@ class TurnNotes:
     """What is to be said of some turns, whichever files are undone. Its methods block."""
 
     def __init__(
-        self, root: Path, store: Store, repositories: Repositories, turns: list[Turn]
+        self, root: Path, store: Journal, repositories: Repositories, turns: list[JournalTurn]
     ) -> None:
         self._root = root
         self._store = store

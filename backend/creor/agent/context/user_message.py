@@ -1,0 +1,96 @@
+"""What the user sends: their words, and what goes with them."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from creor.agent.state.turn import Turn
+from creor.protocol.base import ConfigError
+from creor.protocol.host import EditorDiagnostics
+from creor.protocol.images import MAX_IMAGE_BYTES, Image, image_from
+from creor.protocol.messages import MAX_PROMPT_CHARS, Prompt
+from creor.util.text import plural
+
+MAX_IMAGES = 8
+SELECTION_CHARS = 20_000
+
+
+@dataclass(frozen=True)
+class Focus:
+    """Where the user is in the editor. Lines count from 1."""
+
+    path: Path
+    first_line: int = 0
+    last_line: int = 0
+    selection: str = ""
+
+    def label(self, name: str) -> str:
+        if not self.selection:
+            return name
+        return f"{name}:{self.first_line}" + f"-{self.last_line}" * (
+            self.last_line > self.first_line
+        )
+
+    def describe(self, name: str, *, may_read: bool) -> str:
+        cursor = f", at line {self.first_line}" if self.first_line else ""
+        if not (self.selection and may_read):
+            return f"The user has {name} open{cursor}."
+        cut = "\n[The selection goes on.]" * (len(self.selection) > SELECTION_CHARS)
+        return f"The user has selected {self.label(name)}:\n{self.selection[:SELECTION_CHARS]}{cut}"
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Text that the editor sends along. That of a file is under the rules for reading."""
+
+    name: str
+    text: str
+    path: Path | None
+
+    def describe(self, turn: Turn) -> str:
+        if self.path and not turn.permissions.gate.may_read(self.path):
+            return f"The user attached {self.name}. The rules for reading keep its text back."
+        text = turn.artifacts.fit(turn.redact(self.text), turn.room)
+        return f"The user attached {self.name}:\n{text}"
+
+
+@dataclass(frozen=True)
+class UserMessage:
+    text: str
+    focus: Focus | None = None
+    images: list[Image] = field(default_factory=list)
+    resends: Prompt | None = None  # an earlier message, whose selection and images go again
+    problems: EditorDiagnostics | None = None  # for @problems
+    terminal: str | None = None  # for @terminal
+    excerpts: list[Excerpt] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.text.strip() or len(self.text) > MAX_PROMPT_CHARS:
+            raise ConfigError(f"The prompt is empty, or over {MAX_PROMPT_CHARS:,} characters.")
+        if len(self.images) > MAX_IMAGES:
+            raise ConfigError(f"A message takes {MAX_IMAGES} images at most.")
+
+    def as_prompt(self, turn: Turn) -> Prompt:
+        labels, context, images = list[str](), "", self.images
+        if earlier := self.resends:
+            labels, context, images = [earlier.attached], earlier.context, earlier.images + images
+        elif self.focus:
+            name = turn.project.workspace.display(self.focus.path)
+            may_read = turn.permissions.gate.may_read(self.focus.path)
+            labels, context = [self.focus.label(name)], self.focus.describe(name, may_read=may_read)
+        context = "\n\n".join(filter(None, [context, *(e.describe(turn) for e in self.excerpts)]))
+        labels += [plural(len(self.images), "image")] * bool(self.images)
+        return Prompt(
+            turn=turn.identity.id,
+            prompt=self.text,
+            attached=", ".join(filter(None, labels)),
+            context=turn.redact(context),
+            images=images,
+        )
+
+
+def pasted_image(encoded: str) -> Image:
+    if image := image_from(encoded):
+        return image
+    raise ConfigError(
+        f"An image must be a PNG, JPEG, GIF or WebP file of up to {MAX_IMAGE_BYTES:,} bytes."
+    )

@@ -1,0 +1,1 @@
+"""The one path of a tool call: validate, judge, prepare, ask, perform and record."""

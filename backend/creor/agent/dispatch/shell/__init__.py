@@ -1,0 +1,1 @@
+"""The path of a shell command, from its approval to its result."""

@@ -1,0 +1,1 @@
+"""Undo, redo and rewind, as a session sees them."""

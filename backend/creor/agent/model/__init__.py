@@ -1,0 +1,1 @@
+"""Chooses the model, and sends it requests."""

@@ -1,0 +1,1 @@
+"""Turns the rules into the policy of a sandbox."""

@@ -1,0 +1,1 @@
+"""Runs scheduled prompts, each in a session of its own."""

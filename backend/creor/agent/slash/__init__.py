@@ -1,0 +1,1 @@
+"""The slash commands, for every front end."""

@@ -1,0 +1,45 @@
+"""What outlives a session, for the user to read and remove: memory, schedules and plugins."""
+
+from typing import Literal
+
+from creor.agent.state.project import Project
+from creor.protocol.base import ConfigError, Model
+
+Kind = Literal["memory", "schedules"]
+
+
+class Entry(Model):
+    id: str
+    text: str
+    detail: str
+
+
+def entries(project: Project, kind: Kind, remove: str | None = None) -> list[Entry]:
+    """Those that are left."""
+    if remove:
+        (project.memory if kind == "memory" else project.schedules).remove(remove)
+    if kind == "memory":
+        return [Entry(id=n.id, text=n.text, detail=n.saved) for n in project.memory.notes()]
+    return [Entry(id=s.id, text=s.prompt, detail=s.describe()) for s in project.schedules.listed()]
+
+
+def describe_entries(project: Project, kind: Kind, remove: str | None = None) -> str:
+    lines = [f"{each.id}  {each.detail}  {each.text}" for each in entries(project, kind, remove)]
+    return (
+        "\n".join(lines)
+        or {"memory": "Nothing is remembered.", "schedules": "Nothing is scheduled."}[kind]
+    )
+
+
+def manage_plugins(project: Project, action: str = "", name: str = "") -> str:
+    plugins = project.plugins
+    if action == "enable" and name:
+        plugin = plugins.enable(name)
+        is_idle = plugin.manifest.tools and not (plugin.is_users or project.config().trusted)
+        return plugin.describe() + "\nIts tools wait for `creor trust`." * bool(is_idle)
+    if action == "disable" and name:
+        plugins.disable(name)
+    elif action:
+        raise ConfigError("Use `enable NAME` or `disable NAME`.")
+    lines = [f"{each}: {state}" for each, state in plugins.states().items()]
+    return "\n".join(lines) or "There are no plugins. One is a folder in .creor/plugins."

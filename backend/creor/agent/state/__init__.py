@@ -1,0 +1,1 @@
+"""What a project, a session and a turn hold."""

@@ -1,0 +1,123 @@
+"""One workspace folder, and the services that its sessions share."""
+
+import asyncio
+import copy
+from dataclasses import replace
+from pathlib import Path
+
+from creor.addons.mcp.servers import McpServers
+from creor.addons.memory import Memory
+from creor.addons.plugins import Plugins
+from creor.addons.schedules import Schedules
+from creor.agent.sandboxing.language_server_sandbox import LanguageServerSandbox
+from creor.config.consent import ConsentStore
+from creor.config.home import Home
+from creor.config.layers import Config
+from creor.config.live import LiveConfig
+from creor.config.places import Places
+from creor.gate.verdicts import Gate
+from creor.intel.service import CodeIntelligence
+from creor.protocol.host import Editor, EditorIntel, EditorModels
+from creor.providers.local.server import LocalServer
+from creor.providers.selection import ModelChoice, Selector
+from creor.sandbox.spawning import Launch
+from creor.sandbox.support import Support, find_support
+from creor.sessions.store import Sessions
+from creor.workspace.files.buffers import Buffers
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.journal.claims import Claims
+from creor.workspace.journal.recorder import Recorder
+from creor.workspace.journal.store import Journal
+from creor.workspace.landing.lander import Lander
+from creor.workspace.undo.changed_files import ChangedFiles
+from creor.workspace.undo.history import History
+from creor.workspace.undo.recovering import Recovery
+
+
+class Project:
+    def __init__(
+        self,
+        root: Path,
+        home: Home,
+        buffers: Buffers | None = None,
+        editor: Editor | None = None,
+        editor_intel: EditorIntel | None = None,
+        editor_models: EditorModels | None = None,
+    ) -> None:
+        self.root, self.home, self.editor = root, home, editor
+        self.origin = root  # it stays, in a worktree
+        self.memory, self.schedules = Memory(home, root), Schedules(home, root)
+        self.plugins, self.mcp = Plugins(home, root), McpServers(root, home)
+        self.editor_models = editor_models
+        self.local_server = LocalServer(root, home.state / "llama-server.log")
+        self.workspace = Workspace(root, buffers or Buffers())
+        self.sessions = Sessions(home, root)
+        self.consent = ConsentStore(home, root)
+        self.live_config = LiveConfig(home, root)
+        self.journal = Journal(home.folder_for("undo", root))
+        self.recorder = Recorder(root, self.journal, home.state)
+        self.claims = Claims(home, self.journal)
+        self.workspace.buffers.save_listeners.append(self.claims.claim_save)
+        self.lander = Lander(self.workspace, self.journal, self.claims, editor)
+        self.history = History(self.workspace, self.journal, self.lander, self.recorder)
+        self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
+        self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)
+        self.intelligence = CodeIntelligence(
+            self.workspace, home, self._confine_server, editor_intel
+        )
+        self._server_sandbox = LanguageServerSandbox(root, home)
+        self._support: asyncio.Future[Support] | None = None
+
+    def in_worktree(self, root: Path) -> "Project":
+        """With this one's rules, sessions and undo journal."""
+        other = copy.copy(self)
+        other.root, other.workspace = root, Workspace(root, self.workspace.buffers)
+        other.recorder = Recorder(root, self.journal, self.home.state)
+        other._server_sandbox = LanguageServerSandbox(root, self.home)
+        editor = self.intelligence.editor
+        other.intelligence = CodeIntelligence(
+            other.workspace, self.home, other._confine_server, editor
+        )
+        return other
+
+    def places(self) -> Places:
+        return Places(self.root, self.home, self.origin if self.root != self.origin else None)
+
+    def placed(self, config: Config) -> Config:
+        """In a worktree, patterns count from the same place in that."""
+        if self.root == self.origin:
+            return config
+        depth = len(self.origin.relative_to(config.anchor).parts)
+        return replace(config, moved_to=[self.root, *self.root.parents][depth])
+
+    def config(self) -> Config:
+        config = self.live_config.current()
+        return replace(
+            config, trusted=self.consent.load().trusted_digest == config.loosening_digest
+        )
+
+    def selector(self, choice: ModelChoice, config: Config | None = None) -> Selector:
+        return Selector(choice, config or self.config(), self.home, self.editor_models)
+
+    def sandbox_support(self) -> "asyncio.Future[Support]":
+        """The first call starts the search."""
+        if self._support is None or (self._support.done() and self._support.exception()):
+            loop = asyncio.get_running_loop()
+            self._support = loop.run_in_executor(None, find_support, self.root, self.home)
+        return asyncio.shield(self._support)
+
+    async def _confine_server(self, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
+        support = await self.sandbox_support()
+        return await asyncio.to_thread(self._server_sandbox.confine, support, gate, launch)
+
+    async def close(self) -> None:
+        await asyncio.gather(self.local_server.close(), self.mcp.close(), self.close_own_services())
+        self.workspace.buffers.save_listeners.remove(self.claims.claim_save)
+        await asyncio.to_thread(self.claims.close)
+        self.journal.close()
+
+    async def close_own_services(self) -> None:
+        """Those that a worktree does not share."""
+        await self.intelligence.close()
+        await asyncio.to_thread(self._server_sandbox.close)
+        await asyncio.to_thread(self.recorder.close)

@@ -1,0 +1,1 @@
+"""Approvals and reviews while they wait for the user."""

@@ -1,0 +1,239 @@
+"""Approvals that wait in an editor: as cards where the client has them, else as prompts."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from lsprotocol import types as lsp
+
+from creor.lsp.approvals.plain_approvals import PlainApprovals
+from creor.lsp.approvals.waiting import Waiting
+from creor.lsp.client.window import Window
+from creor.lsp.rpc import wire
+from creor.protocol.approvals import Approval, Decision
+from creor.protocol.base import CreorError
+from creor.protocol.checks import WAIT_SECONDS, Check
+from creor.util.text import without_surrogates
+from creor.workspace.changes.diffs import shortened
+from creor.workspace.changes.review import FileReview, Review
+from creor.workspace.changes.review_conflicts import find_conflicts, reopen_conflicts
+from creor.workspace.files.workspace import Workspace
+
+
+class Approvals:
+    def __init__(self, window: Window, workspace: Workspace) -> None:
+        self.waiting: dict[str, Waiting] = {}
+        self.on_review_change: Callable[[], None] = lambda: None
+        self._workspace = workspace
+        self._plain = PlainApprovals(
+            window, workspace, self.answer, self._move_on, lambda: self.on_review_change()
+        )
+        self._connection, self._cards = window.connection, window.client.cards
+
+    async def wait(self, waiting: Waiting) -> Decision:
+        approval_id = waiting.approval.id
+        self.waiting[approval_id] = waiting
+        self.announce(waiting)
+        self._check_again(waiting)
+        if not self._cards:
+            self._plain.ask(waiting)
+        try:
+            return await waiting.answer
+        finally:
+            del self.waiting[approval_id]
+            if waiting.checking:
+                waiting.checking.cancel()
+            if waiting.prompt:
+                waiting.prompt.cancel()
+            if self._cards:
+                self._connection.tell("creor/approvalEnd", wire.ApprovalId(approval_id=approval_id))
+            if waiting.review:
+                self.on_review_change()
+
+    def waits_out_of_sight(self, shown: Path | None) -> bool:
+        return any(self._plain.is_out_of_sight(each, shown) for each in self.waiting.values())
+
+    def warn_unless_on_card(self, text: str) -> None:
+        """Without a card, nothing else says why a review has not ended."""
+        if not self._cards:
+            self._connection.say(text, lsp.MessageType.Warning)
+
+    def reopen(self) -> None:
+        for waiting in self.waiting.values():
+            self._plain.reopen(waiting)
+
+    async def answer(self, params: wire.AnswerParams) -> None:
+        waiting = self._find(params.approval_id)
+        decision = waiting.approval.with_problems_as_feedback(params.decision)
+        pairs = zip(waiting.approval.questions, decision.answers, strict=False)
+        if fault := next(
+            filter(None, (question.fault(answer) for question, answer in pairs)), None
+        ):
+            raise CreorError(fault)
+        if waiting.review:
+            await self._answer_review(waiting, waiting.review, decision)
+        else:
+            waiting.answer.set_result(decision)
+
+    def answer_in_words(self, session_id: str, text: str) -> bool:
+        """A message that is typed while a question or a plan waits is about that."""
+        for waiting in self.waiting.values():
+            if waiting.answer.done() or waiting.session_id != session_id:
+                continue
+            if waiting.approval.kind == "credential":  # the message could be the secret
+                raise CreorError(
+                    "A message goes to the model. Answer the card for the secret first."
+                )
+            if waiting.approval.kind in ("question", "plan"):
+                waiting.answer.set_result(Decision(choice="deny", feedback=text))
+                return True
+        return False
+
+    async def decide(self, params: wire.DecideParams) -> None:
+        waiting = self._find(params.approval_id)
+        if params.path:
+            file = self._file(params.approval_id, params.path)
+            if params.accept or params.hunk_id or params.keep_accepted:
+                file.decide(params.accept, params.hunk_id)
+            else:
+                file.reject()
+        elif waiting.review:
+            _decide_all(waiting.review, accept=params.accept, keep_accepted=params.keep_accepted)
+            self._tell_of_conflicts(waiting.review)
+        if not params.accept:
+            self._check_again(waiting)
+        await self._move_on(waiting)
+
+    async def undecide(self, params: wire.UndecideParams) -> None:
+        waiting = self._find(params.approval_id)
+        if params.path:
+            self._file(params.approval_id, params.path).undecide(params.hunk_id)
+        elif waiting.review:
+            waiting.review.undecide_all()
+        self._check_again(waiting)
+        await self._move_on(waiting)
+        if waiting.review and not self._cards:
+            self._plain.ask(waiting)
+
+    async def proposal(self, params: wire.ProposalParams) -> wire.Texts:
+        file = self._file(params.approval_id, params.path)
+        return wire.Texts(left=file.left, right=file.right)
+
+    async def amend(self, params: wire.AmendParams) -> None:
+        self._file(params.approval_id, params.path).amend(params.text)
+        waiting = self._find(params.approval_id)
+        self._check_again(waiting)
+        self._record_change(waiting)
+
+    def _find(self, approval_id: str) -> Waiting:
+        waiting = self.waiting.get(approval_id)
+        if waiting is None or waiting.answer.done():
+            raise CreorError("That approval no longer waits.")
+        return waiting
+
+    def _file(self, approval_id: str, name: str) -> FileReview:
+        review = self._find(approval_id).review
+        for path, file in review.files.items() if review else ():
+            if without_surrogates(self._workspace.display(path)) == name:
+                return file
+        raise CreorError(f"{name} is not in that review.")
+
+    async def _answer_review(self, waiting: Waiting, review: Review, decision: Decision) -> None:
+        _decide_all(review, accept=decision.allowed, keep_accepted=decision.keep_accepted)
+        waiting.is_always |= decision.choice == "always"
+        waiting.feedback = decision.feedback or waiting.feedback
+        await self._move_on(waiting)
+
+    async def _move_on(self, waiting: Waiting) -> None:
+        """Show a decision. After the last one, end the review or reopen its conflicts."""
+        waiting.decisions += 1
+        review = waiting.review
+        if not review or review.pending:
+            self._record_change(waiting)
+            return
+        waiting.revision += 1
+        revision = waiting.revision
+        conflicts = await asyncio.to_thread(find_conflicts, review.accepted(), self._workspace)
+        if waiting.answer.done() or waiting.revision != revision:
+            return
+        if not conflicts:
+            waiting.answer.set_result(_final_decision(waiting, review))
+            return
+        reopen_conflicts(review, conflicts)
+        waiting.decisions += 1
+        self._check_again(waiting)
+        self._record_change(waiting)
+        self._tell_of_conflicts(review)
+        if not self._cards:
+            self._plain.ask(waiting)
+
+    def _tell_of_conflicts(self, review: Review) -> None:
+        reasons = [file.conflict_reason for file in review.files.values() if file.conflicts]
+        if reasons:
+            advice = "Nothing has changed yet. Accept or reject each conflicting hunk."
+            self.warn_unless_on_card(" ".join([*reasons, advice]))
+
+    def _record_change(self, waiting: Waiting) -> None:
+        waiting.revision += 1
+        waiting.on_change()
+        self.announce(waiting)
+
+    def _check_again(self, waiting: Waiting) -> None:
+        """What is left of a proposal can break where the whole did not."""
+        if waiting.checking:
+            waiting.checking.cancel()
+            waiting.approval = waiting.approval.model_copy(update={"check": Check.pending()})
+        if waiting.approval.check:
+            waiting.checking = self._connection.spawn(self._fill_in_check(waiting))
+
+    async def _fill_in_check(self, waiting: Waiting) -> None:
+        assert waiting.check and waiting.review
+
+        def show(check: Check | None) -> None:
+            if not waiting.answer.done():
+                waiting.approval = waiting.approval.model_copy(update={"check": check})
+                self.announce(waiting)
+
+        overdue = asyncio.get_running_loop().call_later(WAIT_SECONDS, show, Check.overdue())
+        try:
+            show(await waiting.check(waiting.review.proposed()))
+        finally:
+            overdue.cancel()
+
+    def announce(self, waiting: Waiting) -> None:
+        if self._cards:
+            approval = waiting.approval
+            if waiting.review:
+                approval = _with_files(approval, waiting.review, self._workspace.root)
+            params = wire.ApprovalParams(
+                session_id=waiting.session_id, approval=approval, decisions=waiting.decisions
+            )
+            self._connection.tell("creor/approval", params)
+        if waiting.review:
+            self.on_review_change()
+
+
+def _decide_all(review: Review, *, accept: bool, keep_accepted: bool) -> None:
+    if accept:
+        review.accept_rest()
+    elif keep_accepted:
+        review.reject_rest()
+    else:
+        review.reject_all()
+
+
+def _final_decision(waiting: Waiting, review: Review) -> Decision:
+    if not review.has_accepted:
+        return Decision(choice="deny", feedback=waiting.feedback)
+    return Decision(choice="always" if waiting.is_always else "allow", feedback=waiting.feedback)
+
+
+def _with_files(approval: Approval, review: Review, root: Path) -> Approval:
+    undecided = []
+    overviews = []
+    for file in review.files.values():
+        if file.pending:
+            undecided.append(shortened(file.diff(root)))
+        overview = file.overview(root)
+        overviews.append(overview.model_copy(update={"diff": shortened(overview.diff)}))
+    return approval.model_copy(update={"files": undecided, "review": overviews})

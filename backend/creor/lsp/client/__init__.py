@@ -1,0 +1,1 @@
+"""What the editor lends to Creor: documents, prompts, diagnostics and models."""

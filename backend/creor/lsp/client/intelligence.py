@@ -1,0 +1,41 @@
+"""The `EditorIntel` of a client that has negotiated `creor/intelligence`."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pygls.exceptions import JsonRpcException
+
+from creor.intel.rpc import Unavailable
+from creor.lsp.rpc.connection import Connection
+from creor.protocol.host import EditorDiagnostics
+from creor.workspace.files.positions import path_of
+
+_DIAGNOSTICS_SECONDS = 2
+_NAVIGATION_SECONDS = 30
+
+
+class ClientIntel:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def diagnostics(self, paths: list[Path]) -> EditorDiagnostics:
+        with suppress(Unavailable):
+            params = {"uris": [path.as_uri() for path in paths]}
+            by_uri = await self._ask("creor/diagnostics", params, _DIAGNOSTICS_SECONDS) or {}
+            return {path: found for uri, found in by_uri.items() if (path := path_of(uri))}
+        return {}
+
+    async def navigate(self, method: str, params: dict[str, Any]) -> Any:
+        question = {"method": method, "params": params}
+        return await self._ask("creor/navigate", question, _NAVIGATION_SECONDS)
+
+    async def _ask(self, method: str, params: object, seconds: float) -> Any:
+        try:
+            answer = self._connection.protocol.send_request_async(method, params)
+            return await asyncio.wait_for(answer, seconds)
+        except TimeoutError:
+            raise Unavailable("the editor did not answer") from None
+        except JsonRpcException as error:
+            raise Unavailable(f"the editor says: {error.message}") from error

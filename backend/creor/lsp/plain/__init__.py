@@ -1,0 +1,1 @@
+"""A chat in an editor that has no Creor plugin."""

@@ -1,0 +1,1 @@
+"""The connection to the editor, and the messages that cross it."""

@@ -1,0 +1,1 @@
+"""Changes that have not landed yet: edits, diffs, merges and reviews."""

@@ -1,0 +1,38 @@
+"""From what a model or a user wrote to a real path, and back."""
+
+import os
+import re
+from pathlib import Path, PurePath, PureWindowsPath
+
+from creor.protocol.base import CreorError
+from creor.util.links import real
+
+_ALIAS = re.compile(r"[:?]|[. ]$")
+
+
+def resolve(text: str, root: Path, *, follow: bool = True) -> Path:
+    """Resolves `..` and links. Without `follow`, a link at the very end stands for itself."""
+    if "\0" in text:
+        raise CreorError("A path cannot hold a NUL character.")
+    if os.name == "nt":
+        refuse_windows_aliases(text, root)
+    path = root / os.path.expanduser(text)
+    if follow or path.name in ("", ".."):
+        return real(path)
+    return real(path.parent) / path.name
+
+
+def refuse_windows_aliases(text: str, root: PurePath) -> None:
+    """A rule would miss these spellings. And merely to look at a share is to sign in there."""
+    path = PureWindowsPath(text)
+    names = [name for name in path.parts[bool(path.anchor) :] if name != ".."]
+    is_share = len(path.drive) > 2 and path.drive.lower() != root.drive.lower()
+    if is_share or (path.drive and not path.root) or any(map(_ALIAS.search, names)):
+        raise CreorError(
+            f"Give a plain path in place of {text}: on a drive or the workspace's share, "
+            "with no `:` in a name and no dot or space at its end."
+        )
+
+
+def display(path: PurePath, root: PurePath) -> str:
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)

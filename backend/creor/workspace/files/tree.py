@@ -1,0 +1,103 @@
+"""Lists a tree as git would see it, with or without git."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from creor.gate.path_patterns import any_of, path_pattern
+from creor.protocol.decoding import decode
+from creor.workspace.files.paths import display
+
+NEVER_LISTED = frozenset({".git", ".hg", ".svn", ".jj"})
+TOOL_FOLDERS = frozenset(
+    {"node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
+)
+GIT_IGNORE_FILES = (".git/info/exclude", ".gitignore")
+IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # the last hides files from searches alone
+
+
+class _Rules:
+    """One folder's ignore files."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._rules = [(line[0] != "!", path_pattern(line.removeprefix("!"))) for line in lines]
+        self._may_match = any_of(pattern for _, pattern in self._rules)
+
+    def ignores(self, path: str, is_folder: bool) -> bool | None:
+        """None where no rule speaks of it."""
+        if self._may_match(path):
+            for ignored, pattern in reversed(self._rules):
+                if pattern.matches(path, is_folder=is_folder):
+                    return ignored
+        return None
+
+
+def _read_rules(folder: str, names: Sequence[str]) -> _Rules | None:
+    lines: list[str] = []
+    for name in names:
+        path = os.path.join(folder, name)
+        if os.path.isfile(path):
+            with suppress(OSError):
+                lines += re.split(
+                    r"(?<!\\) *\r?(?:\n|$)", decode(Path(path).read_bytes()).text or ""
+                )
+    rules = [line for line in lines if line and not line.startswith("#")]
+    return _Rules(rules) if rules else None
+
+
+class Tree:
+    """Paths are relative to the root, with `/`. A folder's ignore files are read once."""
+
+    def __init__(
+        self, root: Path, skip: Path | None = None, ignore_files: Sequence[str] = IGNORE_FILES
+    ) -> None:
+        self.root, self._ignore_files = str(root), ignore_files
+        self._skipped = display(skip, root) if skip else None
+        self._chains: dict[str, list[tuple[int, _Rules]]] = {}
+
+    def is_ignored(self, name: str, *, is_folder: bool) -> bool:
+        """Judges the entry itself, not the folders above it."""
+        parent, _, last = name.rpartition("/")
+        if last in NEVER_LISTED or name == self._skipped:
+            return True
+        if is_folder and (
+            last in TOOL_FOLDERS or os.path.exists(os.path.join(self.root, name, "pyvenv.cfg"))
+        ):
+            return True
+        for start, rules in self._chain(parent):
+            if (verdict := rules.ignores(name[start:], is_folder)) is not None:
+                return verdict
+        return False
+
+    def walk(
+        self, start: str = "", before_listing: Callable[[str], None] | None = None
+    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        """Everything below `start` that is not ignored. Links are not followed."""
+        folders = [start]
+        while folders:
+            folder = folders.pop()
+            if before_listing:
+                before_listing(folder)
+            try:
+                entries = list(os.scandir(os.path.join(self.root, folder)))
+            except OSError:
+                continue
+            for entry in entries:
+                name = f"{folder}/{entry.name}" if folder else entry.name
+                is_folder = entry.is_dir(follow_symlinks=False)
+                if not self.is_ignored(name, is_folder=is_folder):
+                    yield name, entry
+                    if is_folder:
+                        folders.append(name)
+
+    def _chain(self, folder: str) -> list[tuple[int, _Rules]]:
+        """The rules that bind a folder's entries, innermost first."""
+        if folder not in self._chains:
+            path = os.path.join(self.root, folder)
+            starts_a_repository = not folder or os.path.exists(os.path.join(path, ".git"))
+            outer = [] if starts_a_repository else self._chain(folder.rpartition("/")[0])
+            own = _read_rules(path, self._ignore_files)
+            self._chains[folder] = [(len(folder) + bool(folder), own), *outer] if own else outer
+        return self._chains[folder]

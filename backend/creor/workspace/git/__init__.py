@@ -1,0 +1,1 @@
+"""Work with git: worktrees, and the check of a commit for secrets."""

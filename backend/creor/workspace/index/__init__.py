@@ -1,0 +1,1 @@
+"""Finds files in the tree, and follows how they change."""

@@ -1,0 +1,143 @@
+"""The workspace's regular files that are not ignored, and what has changed among them."""
+
+import os
+import stat
+import sys
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Literal
+
+from creor.workspace.files.tree import IGNORE_FILES, Tree
+from creor.workspace.index.feed import ChangeFeed
+from creor.workspace.index.watcher import TreeWatcher
+
+MAX_ENTRIES = 250_000
+Change = Literal["created", "changed", "deleted"]
+
+
+class Follower:
+    """One reader's place in the stream of changes."""
+
+    def __init__(self, folders: set[str]) -> None:
+        self.existed: dict[str, bool] = {}  # by changed name: whether it did at the last look
+        self.folders = folders  # as its reader last knew them
+
+
+def _stamp(status: os.stat_result) -> str:
+    """With no inode: on Windows a folder's listing gives 0 for it, and `lstat` does not."""
+    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
+
+
+class Inventory:
+    """Nothing is read or watched before the first call. Its methods block."""
+
+    def __init__(self, root: Path, skip: Path, *, inotify: bool = sys.platform == "linux") -> None:
+        self._root, self._skip, self._inotify = root, skip, inotify
+        self._lock = threading.Lock()
+        self._feed: ChangeFeed | TreeWatcher | None = None
+        self._tree = Tree(root, skip)
+        self._files: dict[str, str] = {}
+        self._folders = {""}
+        self._followers: set[Follower] = set()
+        self._closed = False
+
+    def files(self) -> dict[str, str]:
+        """By name from the root: a stamp that changes with the file."""
+        with self._lock:
+            self._catch_up()
+            return dict(self._files)
+
+    def follow(self) -> Follower:
+        with self._lock:
+            self._catch_up()
+            self._followers.add(follower := Follower(set(self._folders)))
+            return follower
+
+    def unfollow(self, follower: Follower) -> None:
+        self._followers = self._followers - {follower}
+
+    def changes(self, follower: Follower, hints: Iterable[str] = ()) -> dict[str, Change]:
+        """Since its last call. `hints` may have changed so lately that no event has come."""
+        with self._lock:
+            self._catch_up(hints)
+            existed, follower.existed = follower.existed, {}
+            return {
+                name: "deleted" if name not in self._files else "changed" if was else "created"
+                for name, was in existed.items()
+            }
+
+    def changes_with_folders(self, follower: Follower, hints: Iterable[str]) -> dict[str, Change]:
+        files = self.changes(follower, hints)
+        if set(files.values()) <= {"changed"}:
+            return files
+        with self._lock:
+            old, follower.folders = follower.folders, set(self._folders)
+        folders: dict[str, Change] = dict.fromkeys(sorted(old - follower.folders), "deleted")
+        folders.update(dict.fromkeys(sorted(follower.folders - old), "created"))
+        return folders | files
+
+    def close(self) -> None:
+        self._closed = True
+        with self._lock:
+            if self._feed:
+                self._feed.close()
+
+    def _catch_up(self, hints: Iterable[str] = ()) -> None:
+        if self._closed:
+            return
+        names = self._feed.drain() if self._feed else None
+        if self._feed is None:
+            self._feed = (ChangeFeed if self._inotify else TreeWatcher)(str(self._root))
+        if names is None or any(name.rpartition("/")[2] in IGNORE_FILES for name in names):
+            self._tree = Tree(self._root, self._skip)
+            self._scan("")
+        for name in sorted({*(names or ()), *hints}):
+            if name.rpartition("/")[0] in self._folders:
+                self._look(name, is_certain=name in (names or ()))
+
+    def _look(self, name: str, *, is_certain: bool) -> None:
+        try:
+            status = os.lstat(os.path.join(self._root, name))
+        except OSError:
+            status = None
+        is_folder = bool(status and stat.S_ISDIR(status.st_mode))
+        if status and self._tree.is_ignored(name, is_folder=is_folder):
+            status, is_folder = None, False
+        stamp = _stamp(status) if status and stat.S_ISREG(status.st_mode) else None
+        if stamp != self._files.get(name) or (stamp and is_certain):
+            self._set(name, stamp)
+        if is_folder or name in self._folders:
+            self._scan(name, exists=is_folder)
+
+    def _scan(self, folder: str, *, exists: bool = True) -> None:
+        assert self._feed
+        prefix = folder + "/" * bool(folder)
+        found, folders = {}, {folder} if exists else set()
+        entries = self._tree.walk(folder, self._feed.watch) if exists else iter(())
+        for name, entry in islice(entries, MAX_ENTRIES):
+            if self._closed:
+                return
+            with suppress(OSError):
+                if entry.is_dir(follow_symlinks=False):
+                    folders.add(name)
+                elif entry.is_file(follow_symlinks=False):
+                    found[name] = _stamp(entry.stat(follow_symlinks=False))
+        if folder in self._folders:
+            for name in [n for n in self._files if n.startswith(prefix) and n not in found]:
+                self._set(name, None)
+            self._folders = {n for n in self._folders if not f"{n}/".startswith(prefix)}
+        self._folders |= folders
+        for name, stamp in found.items():
+            if stamp != self._files.get(name):
+                self._set(name, stamp)
+
+    def _set(self, name: str, stamp: str | None) -> None:
+        for follower in self._followers:
+            follower.existed.setdefault(name, name in self._files)
+        if stamp:
+            self._files[name] = stamp
+        else:
+            del self._files[name]

@@ -1,0 +1,141 @@
+"""Text search with ripgrep, or with git where there is none."""
+
+import asyncio
+import base64
+import json
+import os
+from collections.abc import AsyncGenerator
+from contextlib import ExitStack, aclosing
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from creor.protocol.base import CreorError
+from creor.sandbox.programs import find_program, helper
+from creor.workspace.files.tree import NEVER_LISTED, TOOL_FOLDERS
+
+_SKIPPED = sorted(NEVER_LISTED | TOOL_FOLDERS)
+_MAX_RECORD_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Query:
+    pattern: str
+    before: int = 0
+    after: int = 0
+    ignore_case: bool = False
+
+
+class Line(NamedTuple):
+    path: Path
+    number: int
+    text: str
+    is_match: bool
+    column: int = 0
+
+
+def find_ripgrep(root: Path) -> str | None:
+    return find_program("rg", root) or find_program(os.environ.get("CREOR_RIPGREP") or "rg", root)
+
+
+async def search(
+    query: Query, root: Path, start: Path, text: str | None = None
+) -> AsyncGenerator[Line, None]:
+    """Searches below `start`, or `text` as if it were that file. A file's lines come together."""
+    if ripgrep := find_ripgrep(root):
+        lines = _ripgrep(ripgrep, query, start, text)
+    elif git := find_program("git", root):
+        lines = _git_grep(git, query, start, text)
+    else:
+        raise CreorError("Searching needs ripgrep or git. Install either.")
+    async with aclosing(lines):
+        async for line in lines:
+            yield line
+
+
+def _options(query: Query) -> list[str]:
+    context = [f"-B{query.before}", f"-A{query.after}"]
+    return [*context, *(["-i"] if query.ignore_case else []), "-e", query.pattern]
+
+
+async def _records(
+    argv: list[str], folder: Path, text: str | None = None
+) -> AsyncGenerator[bytes, None]:
+    async with helper(argv, folder, with_input=text is not None) as process:
+        assert process.stdout and process.stderr
+        if process.stdin and text is not None:
+            process.stdin.write(text.encode(errors="replace"))
+            process.stdin.close()
+        complaint = asyncio.ensure_future(process.stderr.read())
+        try:
+            pending, found = bytearray(), False
+            while chunk := await process.stdout.read(2**16):
+                pending += chunk
+                if b"\n" in chunk:
+                    *whole, pending = pending.split(b"\n")
+                    for record in whole:
+                        found = True
+                        yield bytes(record)
+                elif len(pending) > _MAX_RECORD_BYTES:
+                    raise CreorError("A matching line is over 64 MiB. Narrow the path or glob.")
+            if await process.wait() > 1 and not found:
+                raise CreorError((await complaint).decode(errors="replace").strip()[:1000])
+        finally:
+            complaint.cancel()
+            await asyncio.wait([complaint])
+
+
+def _bytes(field: dict[str, Any]) -> bytes:
+    return str(field["text"]).encode() if "text" in field else base64.b64decode(field["bytes"])
+
+
+async def _ripgrep(
+    program: str, query: Query, start: Path, text: str | None
+) -> AsyncGenerator[Line, None]:
+    folder, target = (start, ".") if start.is_dir() else (start.parent, f"./{start.name}")
+    argv = [program, "--json", "--no-config", "--hidden", "--no-require-git", "--crlf"]
+    argv += [*_options(query), *(f"--glob=!{name}" for name in _SKIPPED)]
+    if text is not None:
+        folder, target = Path(start.anchor), "-"
+    async with aclosing(_records([*argv, target], folder, text)) as records:
+        async for record in records:
+            message = json.loads(record)
+            if message["type"] in ("match", "context"):
+                data = message["data"]
+                path = start if target == "-" else folder / os.fsdecode(_bytes(data["path"]))
+                line = _bytes(data["lines"])
+                offset = next((match["start"] for match in data["submatches"]), 0)
+                yield Line(
+                    path,
+                    data["line_number"],
+                    line.decode(errors="replace").rstrip("\r\n"),
+                    message["type"] == "match",
+                    len(line[:offset].decode(errors="replace")),
+                )
+
+
+async def _git_grep(
+    git: str, query: Query, start: Path, text: str | None
+) -> AsyncGenerator[Line, None]:
+    with ExitStack() as stack:
+        folder, target = (start, ".") if start.is_dir() else (start.parent, start.name)
+        if text is not None:
+            folder, target = Path(stack.enter_context(TemporaryDirectory())), "buffer"
+            (folder / target).write_bytes(text.encode(errors="replace"))
+        argv = [git, "-c", "core.fsmonitor=false", "grep", "--no-index", "--no-color", "-IPnz"]
+        argv += ["--column", "--no-full-name", *(["--exclude-standard"] if target == "." else [])]
+        argv += [*_options(query), "--", f":(literal){target}"]
+        argv += [f":(exclude,glob)**/{name}/**" for name in _SKIPPED]
+        async with aclosing(_records(argv, folder)) as records:
+            async for record in records:
+                # A match has a column, and a line of context has none.
+                name, *numbers, line = record.split(b"\0") if b"\0" in record else (b"", b"")
+                if numbers:
+                    yield Line(
+                        start if text is not None else folder / os.fsdecode(name),
+                        int(numbers[0]),
+                        line.decode(errors="replace").rstrip("\r"),
+                        len(numbers) > 1,
+                        int(numbers[-1]) - 1 if len(numbers) > 1 else 0,
+                    )

@@ -1,0 +1,90 @@
+"""Finds the paths of a tree that the sandbox must treat unlike the folder around them."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from creor.gate.paths import Access, PathJudge
+from creor.workspace.files.tree import TOOL_FOLDERS
+
+_ANY_NAME = "\1"  # stands for whatever a folder may come to hold
+_GIT_BULK = re.compile(r"/\.git/(?:.*/)?(?:objects|refs|logs|lfs|rr-cache)$")
+# Some file systems stamp times this coarsely, so a younger folder can change under one stamp.
+_CLOCK_NANOSECONDS = 2 * 10**9
+
+
+class Guard(NamedTuple):
+    access: Access
+    is_free_to_read: bool
+    link: str | None = None  # its target. No mount can cover a link.
+
+
+@dataclass(frozen=True)
+class _Listing:
+    stamp: tuple[int, int] | None
+    guards: dict[str, Guard]
+    unusual: list[str]
+    folders: list[str]
+
+
+class Survey:
+    """For one set of rules. After the first time it costs one `stat` for each folder."""
+
+    def __init__(self, judge: PathJudge) -> None:
+        self._judge = judge
+        self._listings: dict[str, _Listing] = {}
+
+    def guards(self, top: Path) -> dict[Path, Guard]:
+        """The top is always among them."""
+        return {Path(path): guard for path, guard in self._walk(top.as_posix())}
+
+    def guard_of(self, path: Path) -> Guard:
+        return self._guard(path.as_posix(), is_folder=os.path.isdir(path))
+
+    def _walk(self, top: str) -> Iterator[tuple[str, Guard]]:
+        folders = [(top, self._guard(top, is_folder=True))]
+        yield folders[0]
+        while folders:
+            folder, around = folders.pop()
+            listing = self._list(folder, around)
+            yield from ((path, listing.guards[path]) for path in listing.unusual)
+            folders += [(path, listing.guards[path]) for path in listing.folders]
+
+    def _list(self, folder: str, around: Guard) -> _Listing:
+        old = self._listings.get(folder) or _Listing(None, {}, [], [])
+        try:
+            status = os.lstat(folder)
+            if old.stamp == (status.st_ino, status.st_ctime_ns):
+                return old
+            is_settled = time.time_ns() - status.st_ctime_ns > _CLOCK_NANOSECONDS
+            entries = list(os.scandir(folder))
+        except OSError:
+            return _Listing(None, {}, [], [])
+        new = _Listing((status.st_ino, status.st_ctime_ns) if is_settled else None, {}, [], [])
+        were_folders = set(old.folders)
+        for entry in entries:
+            path, is_folder = entry.path, entry.is_dir(follow_symlinks=False)
+            guard = old.guards.get(path) if is_folder == (path in were_folders) else None
+            guard = (guard or self._guard(path, is_folder=is_folder))._replace(link=None)
+            new.guards[path] = guard
+            if guard != around and not entry.is_symlink():
+                new.unusual.append(path)
+            elif guard != around and guard.access == "protected":
+                new.guards[path] = guard._replace(link=os.readlink(path))
+                new.unusual.append(path)
+            if is_folder and self._is_worth_entering(entry):
+                new.folders.append(path)
+        self._listings[folder] = new
+        return new
+
+    def _is_worth_entering(self, entry: os.DirEntry[str]) -> bool:
+        if entry.name in TOOL_FOLDERS:
+            return any(entry.name in (rule.pattern or "") for rule in self._judge.patterns)
+        return not (_GIT_BULK.search(entry.path) or self._judge.is_out_of_reach(entry.path))
+
+    def _guard(self, path: str, *, is_folder: bool) -> Guard:
+        return Guard(*self._judge.access(f"{path}/{_ANY_NAME}" if is_folder else path))

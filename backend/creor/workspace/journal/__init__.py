@@ -1,0 +1,1 @@
+"""Records what the agent changes, so that it can be undone."""

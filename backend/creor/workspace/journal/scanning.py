@@ -1,0 +1,133 @@
+"""Walks the part of a workspace that undo follows, and watches its folders."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from creor.workspace.files.paths import display
+from creor.workspace.index.feed import ChangeFeed
+from creor.workspace.journal.coverage import Coverage, Gap, Priority, is_cache_name
+from creor.workspace.journal.entries import SnapshotEntry
+from creor.workspace.journal.repositories import Repositories
+
+# A skipped folder is watched near its top, so that a change there can at least be named.
+_WATCHES_IN_ONE_SKIPPED_FOLDER = 200
+_WATCHES_IN_ALL_SKIPPED_FOLDERS = 2_000
+
+
+class Found(NamedTuple):
+    """A path that the walk met."""
+
+    name: str
+    status: os.stat_result
+    in_ignored_folder: bool  # For a folder, this is also true if it is ignored itself.
+    folder_gap: Gap | None = None
+
+
+class Scanner:
+    """Serves one reading of the ignore rules."""
+
+    def __init__(
+        self, root: Path, coverage: Coverage, repositories: Repositories, feed: ChangeFeed
+    ) -> None:
+        self.coverage = coverage
+        self._root = root
+        self._repositories = repositories
+        self._feed = feed
+        self._watched_skipped_folders: set[tuple[str, int]] = set()
+        self._watches_left = _WATCHES_IN_ALL_SKIPPED_FOLDERS
+
+    def walk(
+        self, top: str, *, in_ignored_folder: bool, frozen: Mapping[str, SnapshotEntry] | None
+    ) -> Iterator[Found]:
+        """Yield `top` and all below it, but of a skipped folder's files only the tracked ones.
+
+        While a command runs, `frozen` holds the known entries, and each folder stays covered or
+        skipped as it was. Otherwise a change of the ignore rules would pass for a change of files.
+        """
+        pending = [(top, in_ignored_folder)] if top else self._children("", False)
+        while pending:
+            name, is_ignored = pending.pop()
+            status = self.status_of(name)
+            if status is None:
+                continue
+            if not stat.S_ISDIR(status.st_mode):
+                yield Found(name, status, is_ignored)
+                continue
+            known = frozen.get(name) if frozen else None
+            if known and known.is_folder and known.signature:
+                gap = known.gap
+                is_ignored = known.priority is Priority.IGNORED_FOLDER
+            else:
+                gap, is_ignored = self.coverage.classify_folder(name, in_ignored_folder=is_ignored)
+            yield Found(name, status, is_ignored, gap)
+            if gap is None:
+                pending += self._children(name, is_ignored)
+            elif gap is not Gap.REPOSITORY:
+                self._watch_near_the_top(name, status, gap)
+                if frozen is None:
+                    yield from self._tracked_inside(name)
+
+    def find_again(self, name: str) -> Found | None:
+        """Look for a known path that the walk did not meet, such as a tracked one in `build`."""
+        parent = os.path.dirname(os.path.join(self._root, name))
+        if os.path.realpath(parent) != parent:
+            return None
+        status = self.status_of(name)
+        if status is None:
+            return None
+        if stat.S_ISDIR(status.st_mode):
+            self._feed.watch(name)
+        return Found(name, status, False)
+
+    def status_of(self, name: str) -> os.stat_result | None:
+        try:
+            return os.lstat(os.path.join(self._root, name))
+        except OSError:
+            return None
+
+    def is_tracked(self, name: str) -> bool:
+        return self._repositories.is_tracked(self._root / name)
+
+    def _children(self, folder: str, is_ignored: bool) -> list[tuple[str, bool]]:
+        # The watch comes first, so that no change falls between it and the listing.
+        self._feed.watch(folder)
+        prefix = f"{folder}/" if folder else ""
+        try:
+            names = os.listdir(os.path.join(self._root, folder))
+        except OSError:
+            return []
+        return [(prefix + name, is_ignored) for name in names]
+
+    def _tracked_inside(self, folder: str) -> Iterator[Found]:
+        names: set[str] = set()
+        for path in self._repositories.tracked_inside(self._root / folder):
+            name = display(path, self._root)
+            while name != folder and name not in names:
+                names.add(name)
+                name = name.rpartition("/")[0]
+        if names:
+            self._feed.watch(folder)
+        for name in sorted(names):
+            if found := self.find_again(name):
+                yield found
+
+    def _watch_near_the_top(self, top: str, status: os.stat_result, gap: Gap) -> None:
+        if gap is Gap.DISPOSABLE or (top, status.st_ino) in self._watched_skipped_folders:
+            return
+        self._watched_skipped_folders.add((top, status.st_ino))
+        folders = deque([top])
+        for _ in range(min(_WATCHES_IN_ONE_SKIPPED_FOLDER, self._watches_left)):
+            if not folders:
+                return
+            folder = folders.popleft()
+            self._feed.watch(folder)
+            self._watches_left -= 1
+            with suppress(OSError), os.scandir(os.path.join(self._root, folder)) as entries:
+                for entry in entries:
+                    if entry.is_dir(follow_symlinks=False) and not is_cache_name(entry.name):
+                        folders.append(f"{folder}/{entry.name}")
