@@ -16,8 +16,8 @@ from creor.gate.verdicts import Gate
 from creor.lsp.rpc import wire
 from creor.protocol.effects import ChangePath, Effect, EnterFolder, ReachUrl, ReadPath, UseTool
 from creor.protocol.settings import Settings
-from creor.protocol.tool_names import EDITING_TOOLS, SHELLS, category_of, pattern_kind
-from creor.tools.catalog import TOOLS, UP_FRONT
+from creor.protocol.tool_names import EDITING_TOOLS, SHELLS, UP_FRONT, category_of, pattern_kind
+from creor.tools.catalog import TOOLS
 
 
 class Untitled(GenerateJsonSchema):

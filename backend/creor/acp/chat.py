@@ -10,8 +10,7 @@ from creor.acp.asking import PermissionAsker
 from creor.acp.outbox import Outbox
 from creor.acp.prompts import Block, message_from
 from creor.acp.view import View
-from creor.agent.session import Options, Session
-from creor.agent.slash import controls
+from creor.agent.session import Answered, Options, Session, resumed_settings
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import ToolFilter
 from creor.config.faults import unknown
@@ -21,6 +20,7 @@ from creor.protocol.host import Host
 from creor.protocol.settings import MEANINGS
 from creor.sessions.log import SessionLog
 from creor.sessions.views import page
+from creor.util.markdown import fenced
 
 INTERNAL_ERROR = -32603
 # A permission request has no field to type in, so the model asks in its reply.
@@ -37,7 +37,7 @@ class Chat:
         self._outbox = Outbox(client, log.id)
         self._view = View(self._outbox, project.root)
         host = Host(self._view.show, PermissionAsker(self._outbox, self._view.calls))
-        options = Options(controls.resumed_settings(log), tools=_TOOLS)
+        options = Options(resumed_settings(log), tools=_TOOLS)
         self.session = Session(project, log, host, options)
         self._turn: asyncio.Task[TurnEnd] | None = None
         self._greeting: asyncio.Task[None] | None = None
@@ -74,14 +74,13 @@ class Chat:
 
     async def prompt(self, blocks: Sequence[Block]) -> schema.StopReason:
         message = message_from(blocks, self.session.project.workspace)
-        if (reply := await commands.obey(message.text, self.session)) is not None:
-            self._view.say(reply)
+        submitted = self.session.submit(message)
+        if isinstance(submitted, Answered):
+            reply = await submitted.text()
+            self._view.say(fenced(reply) if "\n" in reply else reply)
             await self._outbox.flush()
             return "end_turn"
-        if self._turn and self.session.is_running:
-            self.session.steer(message)
-        else:
-            self._turn = self.session.start(message)
+        self._turn = submitted.turn
         try:
             end = await asyncio.shield(self._turn)
         except asyncio.CancelledError:  # the editor withdrew the request, or has gone

@@ -5,7 +5,7 @@ from pathlib import Path
 from acp import schema
 
 from creor.protocol.changes import FileChange, FileDiff
-from creor.protocol.tool_names import EDITING_TOOLS, SHELLS
+from creor.protocol.tool_traits import traits_of
 from creor.util.markdown import fenced
 from creor.workspace.changes.diffs import diff_of
 
@@ -15,19 +15,10 @@ Content = (
     | schema.TerminalToolCallContent
     | schema.ToolCallContentSession
 )
-_TOOLS_OF: dict[schema.ToolKind, tuple[str, ...]] = {
-    "read": ("read", "ls"),
-    "edit": EDITING_TOOLS,
-    "search": ("glob", "grep", "find_files", "codesearch", "lsp", "tool_search"),
-    "execute": SHELLS,
-    "fetch": ("webfetch", "websearch"),
-    "think": ("todo", "task", "goal"),
-    "switch_mode": ("plan",),
-}
 
 
 def kind_of(tool: str) -> schema.ToolKind:
-    return next((kind for kind, tools in _TOOLS_OF.items() if tool in tools), "other")
+    return traits_of(tool).activity
 
 
 def text_block(text: str) -> schema.TextContentBlock:

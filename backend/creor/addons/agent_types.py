@@ -17,11 +17,9 @@ from creor.config.faults import unknown
 from creor.config.home import Home
 from creor.protocol.base import CreorError
 from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, fold, tool_named
+from creor.protocol.tool_traits import BUILT_IN_TOOLS
 
-_READING = frozenset({
-    "read", "glob", "grep", "ls", "find_files", "lsp", "codesearch", "webfetch", "websearch",
-    "skill", "batch", "artifact", "tool_search", "send_message",
-})  # fmt: skip
+_READING = frozenset(tool.name for tool in BUILT_IN_TOOLS if tool.for_exploring)
 _LIMIT = re.compile(r"^(?:(?:dis)?allowed[-_]?)?tools[ \t]*:", re.IGNORECASE | re.MULTILINE)
 _OTHERS_LIMITS = ("permission", "permissions", "permissionmode", "readonly")
 

@@ -19,7 +19,8 @@ from creor.config.home import Home
 from creor.config.ledger import Ledger, Versioned
 from creor.protocol.base import ConfigError, Model, describe_invalid
 from creor.protocol.decoding import decode
-from creor.protocol.tool_names import CATEGORIES, OUTSIDE_PREFIXES, TOOL_NAMES, tool_named
+from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, tool_named
+from creor.protocol.tool_traits import OUTSIDE_PREFIXES
 from creor.util.ids import new_id
 
 MANIFEST = "plugin.json"

@@ -12,10 +12,12 @@ from creor.agent.context.compaction import compact
 from creor.agent.context.diagnostics import Diagnoser
 from creor.agent.context.system_prompt import system_prompt
 from creor.agent.context.user_message import UserMessage
-from creor.agent.delegation.tool_services import Services
+from creor.agent.delegation.tool_services import services_for
 from creor.agent.loop import Loop
 from creor.agent.model.connection import ModelConnection
-from creor.agent.slash.turn_commands import OWN_TURN, TurnCommand, split_command
+from creor.agent.slash.parsing import split_command
+from creor.agent.slash.registry import Answer, needs_its_own_turn, run_slash_command
+from creor.agent.slash.turn_commands import TurnCommand
 from creor.agent.state.approval_queue import ApprovalQueue
 from creor.agent.state.build_toolbox import build_toolbox
 from creor.agent.state.permissions import Permissions, Trust
@@ -54,6 +56,40 @@ class Options:
     model: Callable[[], ModelChoice] = ModelChoice  # an editor's set-up may change at any time
 
 
+def resumed_settings(log: SessionLog) -> Settings:
+    """A choice to do without the sandbox is not one to find still on, days later."""
+    last = log.settings
+    policy = "smart" if last.policy == "bypass" else last.policy
+    sandbox = None if last.sandbox == "danger-full-access" else last.sandbox
+    return last.model_copy(update={"policy": policy, "sandbox": sandbox})
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The message was a slash command that needs no turn."""
+
+    answer: Answer
+
+    async def text(self) -> str:
+        if isinstance(self.answer, str):
+            return self.answer
+        return await self.answer
+
+
+@dataclass(frozen=True)
+class Started:
+    """The message has started a turn. The task always ends in a `TurnEnd`, whatever goes wrong."""
+
+    turn: "asyncio.Task[TurnEnd]"
+
+
+@dataclass(frozen=True)
+class Steered:
+    """The message has gone to the turn that was already running."""
+
+    turn: "asyncio.Task[TurnEnd]"
+
+
 class Session:
     def __init__(self, project: Project, log: SessionLog, host: Host, options: Options) -> None:
         self.project, self.log, self.options = project, log, options
@@ -70,6 +106,7 @@ class Session:
         self._turn: Turn | None = None
         self._loop: Loop | None = None
         self._work: asyncio.Task[EndReason] | None = None
+        self._ending: asyncio.Task[TurnEnd] | None = None
         self._began = False
         self._unheard: list[UserMessage] = []  # of a turn that stopped; their mentions are owed
 
@@ -77,8 +114,26 @@ class Session:
     def is_running(self) -> bool:
         return self._work is not None
 
+    def submit(
+        self, message: UserMessage, answer_waiting: Callable[[str], bool] | None = None
+    ) -> Answered | Started | Steered:
+        """Take a message from the user. Every front end sends its messages here.
+
+        While a turn runs, `answer_waiting` may take the text as the answer to a waiting question.
+        It returns whether it did.
+        """
+        answer = run_slash_command(self, message.text)
+        if answer is not None:
+            return Answered(answer)
+        if self._ending is None or not self.is_running:
+            self._ending = self.start(message)
+            return Started(self._ending)
+        if answer_waiting is None or not answer_waiting(message.text):
+            self._steer(message)
+        return Steered(self._ending)
+
     def start(self, message: UserMessage) -> "asyncio.Task[TurnEnd]":
-        """Runs one turn. It always ends in a `TurnEnd`, whatever goes wrong."""
+        """Start a turn for a text that the user did not just type, such as a scheduled prompt."""
         held = ExitStack()
         held.enter_context(self.log.writing())
         self._unheard += self._loop.unheard if self._loop else []
@@ -86,11 +141,11 @@ class Session:
         self._work = asyncio.create_task(self._run(message))
         return asyncio.create_task(self._conclude(self._work, held))
 
-    def steer(self, message: UserMessage) -> None:
+    def _steer(self, message: UserMessage) -> None:
         """The running turn takes it in before its next request."""
         turn, loop = self._turn, self._loop
         is_open = self._work and not self._work.cancelling() and turn and not turn.over.done()
-        if not (is_open and loop and turn) or split_command(message.text)[0] in OWN_TURN:
+        if not (is_open and loop and turn) or needs_its_own_turn(split_command(message.text)[0]):
             raise CreorError("A turn of this session is running. Wait for it, or stop it.")
         parts = message.as_prompt(turn).model_dump(include={"attached", "context", "images"})
         turn.record(Steering(text=message.text, **parts))
@@ -203,7 +258,7 @@ class Session:
             self.secrets,
             self.options.model,
             self._move_to,
-            Services,
+            services_for,
             site.project,
             site.session_sandbox,
             site.seen,

@@ -15,14 +15,8 @@ from creor.gate.verdicts import Gate
 from creor.protocol import effects
 from creor.protocol.base import ConfigError
 from creor.protocol.settings import Settings
-from creor.protocol.tool_names import (
-    EDITING_TOOLS,
-    OUTSIDE_PREFIXES,
-    SHELLS,
-    TOOL_NAMES,
-    pattern_kind,
-    tool_named,
-)
+from creor.protocol.tool_names import EDITING_TOOLS, SHELLS, TOOL_NAMES, pattern_kind, tool_named
+from creor.protocol.tool_traits import OUTSIDE_PREFIXES
 from creor.sandbox.support import find_support
 from creor.workspace.files.paths import resolve
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from creor.agent.context.user_message import UserMessage
-from creor.agent.session import Options, Session
+from creor.agent.session import Answered, Options, Session
 from creor.agent.state.build_toolbox import build_toolbox
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import ToolFilter
@@ -16,7 +16,7 @@ from creor.cli.rules import gate_here
 from creor.cli.terminal import json_line, open_terminal, printable, read_prompt
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError
-from creor.protocol.events import Event, SessionStart, TurnEnd
+from creor.protocol.events import Event, Message, SessionStart, TurnEnd, Usage
 from creor.protocol.host import Host
 from creor.protocol.tool_names import CATEGORIES, tool_named
 from creor.util.tasks import on_ending_signals
@@ -115,10 +115,16 @@ async def _turn(prompt: str, run: UnattendedRun) -> TurnEnd:
 
     session = Session(project, log, _host(show, project, run), run.options)
     try:
-        turn = session.start(UserMessage(prompt))
+        submitted = session.submit(UserMessage(prompt))
+        if isinstance(submitted, Answered):
+            reply = await submitted.text()
+            end = TurnEnd(reason="done", usage=Usage())
+            for event in (SessionStart(id=log.id), Message(text=reply), end):
+                show(event)
+            return end
         on_ending_signals(session.cancel)
         show(SessionStart(id=log.id))
-        return await turn
+        return await submitted.turn
     finally:
         await session.close()
         await project.close()

@@ -8,7 +8,8 @@ from typing import Any, Literal, get_args
 
 from creor.config.faults import Fault, Faults, unknown
 from creor.config.outline import Where
-from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, PatternKind, pattern_kind, tool_named
+from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, pattern_kind, tool_named
+from creor.protocol.tool_traits import PatternKind
 
 Verdict = Literal["allow", "ask", "deny"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)  # from loose to strict

@@ -8,9 +8,7 @@ from creor.config.consent import Grant
 from creor.config.layers import Config
 from creor.config.places import Places
 from creor.protocol.settings import SandboxMode, Settings
-from creor.protocol.tool_names import EDITING_TOOLS, OUTSIDE_PREFIXES, SHELLS
-
-_CHANGING_TOOLS = (*EDITING_TOOLS, "worktree")
+from creor.protocol.tool_traits import traits_of
 
 
 @dataclass(frozen=True)
@@ -61,12 +59,12 @@ class GateState:
 
     def lock_on(self, tool: str) -> str | None:
         """Why the tool is withheld, if it is."""
-        is_outside = tool.startswith(OUTSIDE_PREFIXES)
-        if tool in (*_CHANGING_TOOLS, *SHELLS, "cron") or is_outside:
+        access = traits_of(tool).access
+        if access.changes_something:
             if self.settings.mode != "agent":
                 return f"{self.settings.mode.capitalize()} mode changes nothing."
             if self.settings.policy == "read-only":
                 return "The policy is read-only."
-        if tool in _CHANGING_TOOLS and self.sandbox_mode == "read-only":
+        if access.changes_files and self.sandbox_mode == "read-only":
             return "The sandbox is read-only."
         return None

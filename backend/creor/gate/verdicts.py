@@ -14,9 +14,8 @@ from creor.gate.state import GateState
 from creor.gate.targets import NameTarget, Target, UrlTarget
 from creor.protocol import effects
 from creor.protocol.effects import Effect
-from creor.protocol.tool_names import SESSION_TOOLS, category_of
-
-_HARMLESS = (*SESSION_TOOLS, "task", "skill", "memory", "git-secret-scanner")
+from creor.protocol.tool_names import category_of
+from creor.protocol.tool_traits import Access, traits_of
 
 
 class Gate(GateState):
@@ -77,7 +76,8 @@ class Gate(GateState):
 
     def _other(self, tool: str, target: Target, name: str) -> Ruling:
         found = opinions(self.config, lambda rules: tables.for_tool(rules, tool, target))
-        if tool in SESSION_TOOLS:
+        access = traits_of(tool).access
+        if access is Access.SESSION:
             found = [opinion for opinion in found if not opinion.is_default]
         grants = [
             grant
@@ -88,10 +88,13 @@ class Gate(GateState):
         ]
         smart = (
             Ruling("allow", f"`{tool}` is allowed by default.")
-            if tool in _HARMLESS
+            if access in (Access.SESSION, Access.HARMLESS)
             else Ruling("ask", f"`{tool}` asks by default.", "--auto high")
         )
-        reaches_out = category_of(tool) in ("web", "mcp") or tool in ("cron", "worktree")
+        reaches_out = category_of(tool) in ("web", "mcp") or access in (
+            Access.ACTS_OUTSIDE,
+            Access.CHANGES_WORKSPACE,
+        )
         by_policy = self.settings.policy == "high" and reaches_out
         ruling = Case(target, found, grants, by_policy, lambda: smart).decide(self.settings.policy)
         offered = (Grant(tool=tool, pattern=name),) if not {*"*?"} & {*name} or name == "*" else ()

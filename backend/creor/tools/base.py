@@ -4,7 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
@@ -12,17 +12,13 @@ from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from creor.intel.service import Intel
-from creor.protocol.approvals import Decision
 from creor.protocol.arguments import parse_arguments
-from creor.protocol.base import CreorError
-from creor.protocol.changes import FileDiff
 from creor.protocol.effects import Effect, PathEffect, RunCommand, UseTool
-from creor.protocol.events import Status
-from creor.protocol.images import Image
 from creor.protocol.messages import ToolSpec
 from creor.protocol.tool_names import fold
 from creor.sessions.artifacts import Artifacts
-from creor.tools.agent import Agent
+from creor.tools.result import Result
+from creor.tools.services import Services
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.seen_files import SeenFiles
@@ -99,34 +95,6 @@ def _as_meant(value: Any, annotation: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Result:
-    """`text` is for the model, and the rest is for the call's tile."""
-
-    text: str
-    summary: str
-    status: Status = "ok"
-    images: list[Image] = field(default_factory=list)
-    files: list[FileDiff] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)
-    exit_code: int | None = None
-    target: str | None = None
-
-
-class Refusal(CreorError):
-    """Ends a call that was refused on the way."""
-
-    def __init__(self, result: Result, cause: str) -> None:
-        super().__init__(cause)
-        self.result = replace(result, text=f"{cause} {result.text}")
-
-
-def declined(decision: Decision) -> Result:
-    if said := decision.feedback:
-        return Result(f"The user declined, and said: {said}", f"declined: {said}", "denied")
-    return Result("The user declined. Do not try it another way.", "declined", "denied")
-
-
-@dataclass(frozen=True)
 class Context:
     """What a tool may use during one turn."""
 
@@ -136,7 +104,7 @@ class Context:
     intel: Intel
     artifacts: Artifacts
     room: Callable[[], int]  # the most characters of a result, with the present model
-    agent: Agent
+    services: Services
     call_id: str = ""  # an acting tool's
     withheld: dict[Path, int] = field(default_factory=dict)  # by folder: files that it may not read
 

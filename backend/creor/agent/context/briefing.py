@@ -6,7 +6,8 @@ from creor.addons.agent_types import BUILT_IN
 from creor.addons.memory import MemoryNote
 from creor.agent.state.turn import Turn
 from creor.protocol.effects import UseTool
-from creor.tools.catalog import TOOLS, UP_FRONT
+from creor.protocol.tool_names import UP_FRONT
+from creor.tools.catalog import TOOLS
 
 _SKILL_CHARS, _AGENT_CHARS, _MEMORY_CHARS, _OUTSIDE_CHARS = 600, 200, 500, 400
 

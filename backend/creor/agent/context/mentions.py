@@ -18,9 +18,9 @@ from creor.protocol.effects import ReadPath
 from creor.protocol.events import Notice
 from creor.protocol.host import EditorDiagnostics
 from creor.sessions.records import DeliveredMessages
-from creor.tools.base import Result
 from creor.tools.files.ls import Ls, LsParams
 from creor.tools.files.read import Read, ReadParams
+from creor.tools.result import Result
 from creor.workspace.files.positions import Units
 from creor.workspace.files.workspace import Workspace
 

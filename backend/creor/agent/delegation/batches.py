@@ -9,12 +9,16 @@ from creor.agent.state.approval_queue import ApprovalQueue
 from creor.agent.state.toolbox import ToolFilter
 from creor.agent.state.turn import Turn
 from creor.protocol.messages import Reply, ToolCall, ToolResult
-from creor.protocol.tool_names import CATEGORIES
-from creor.tools.agent import BatchMember
-from creor.tools.base import Result
+from creor.protocol.tool_traits import BUILT_IN_TOOLS
+from creor.tools.result import Result
+from creor.tools.services import BatchMember
 from creor.util.tasks import run_uninterrupted
 
-_NOT_IN_A_BATCH = ToolFilter(disabled=frozenset(CATEGORIES["planning"]) - {"artifact", "skill"})
+_NOT_IN_A_BATCH = ToolFilter(
+    disabled=frozenset(
+        tool.name for tool in BUILT_IN_TOOLS if tool.category == "planning" and not tool.batchable
+    )
+)
 _TICK_SECONDS = 0.1
 
 

@@ -14,19 +14,17 @@ from creor.agent.state.turn import Turn, failed
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.messages import Prompt, Reply
 from creor.protocol.tool_names import EDITING_TOOLS, SHELLS
+from creor.protocol.tool_traits import BUILT_IN_TOOLS
 from creor.sessions.jobs import Job
 from creor.sessions.records import Instructions, Spending
-from creor.tools.agent import ChildTask
-from creor.tools.base import Result
+from creor.tools.result import Result
+from creor.tools.services import ChildTask
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
 from creor.workspace.index.seen_files import SeenFiles
 
 MAX_REQUESTS = 100
-_PARENTS_ONLY = frozenset({
-    "task", "question", "notify", "secret_request", "plan", "goal", "todo", "cron", "worktree",
-    "memory",
-})  # fmt: skip
+_PARENTS_ONLY = frozenset(tool.name for tool in BUILT_IN_TOOLS if tool.main_agent_only)
 _ROLE = (
     "You are {name}, a child agent. Another agent gave you this task, and you cannot reach the "
     "user. Your last message is all that it gets, so make that a whole and brief report."

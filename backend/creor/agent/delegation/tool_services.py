@@ -17,15 +17,25 @@ from creor.protocol.events import Nested, ToolEnd
 from creor.protocol.settings import Mode
 from creor.sessions.conversation import Conversation
 from creor.sessions.records import Loading, Record
-from creor.tools.agent import BatchMember, ChildTask
-from creor.tools.base import Refusal, Result, declined
+from creor.tools.result import Refusal, Result, declined
+from creor.tools.services import BatchMember, ChildTask, ProjectStores, Services
 from creor.workspace.journal.housekeeping import forget_worktree
 
 
-class Services:
+def services_for(turn: Turn) -> Services:
+    shared = _TurnServices(turn)
+    stores = ProjectStores(turn.toolbox.addons, turn.project.memory, turn.project.schedules)
+    return Services(user=shared, session=shared, delegation=shared, worktrees=shared, stores=stores)
+
+
+class _TurnServices:
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
-        self.name, self.session_id, self.can_ask = turn.name, turn.log.id, bool(turn.host.asker)
+        self.agent_name, self.session_id, self.can_ask = (
+            turn.name,
+            turn.log.id,
+            bool(turn.host.asker),
+        )
         self.jobs, self.addons = turn.jobs, turn.toolbox.addons
         project = turn.project
         self.origin, self.memory, self.schedules = project.origin, project.memory, project.schedules
@@ -55,7 +65,7 @@ class Services:
     async def ask(self, approval: Approval) -> Decision:
         return await self._turn.ask(approval)
 
-    async def consent(self, tool: str, effect: Effect) -> None:
+    async def authorize(self, tool: str, effect: Effect) -> None:
         turn = self._turn
         ruling = (await turn.permissions.refresh()).judge(tool, [effect])
         url = getattr(effect, "url", "")
@@ -91,8 +101,8 @@ class Services:
         summary = ", ".join(tool.name for tool in found) or "none"
         return Result("\n".join((lines or ["No tool fits."]) + notes), summary)
 
-    async def delegate(self, call_id: str, brief: ChildTask) -> Result:
-        return await children.delegate(self._turn, call_id, brief)
+    async def delegate(self, call_id: str, task: ChildTask) -> Result:
+        return await children.delegate(self._turn, call_id, task)
 
     async def run_batch(self, call_id: str, members: list[BatchMember], seconds: float) -> Result:
         return await batches.run_batch(self._turn, call_id, members, seconds)

@@ -23,19 +23,11 @@ from creor.protocol.base import CreorError, describe_error, describe_invalid
 from creor.protocol.effects import Effect, EnterFolder, PathEffect, ReadPath, RunCommand
 from creor.protocol.events import ToolStart
 from creor.protocol.messages import Reply, ToolCall
-from creor.protocol.tool_names import tool_named
+from creor.protocol.tool_names import UP_FRONT, tool_named
 from creor.sessions.log import LogFailure
-from creor.tools.base import (
-    ActingTool,
-    CommandTool,
-    EditingTool,
-    ReadingTool,
-    Refusal,
-    Result,
-    Tool,
-    declined,
-)
-from creor.tools.catalog import TOOLS, UP_FRONT
+from creor.tools.base import ActingTool, CommandTool, EditingTool, ReadingTool, Tool
+from creor.tools.catalog import TOOLS
+from creor.tools.result import Refusal, Result, declined
 from creor.workspace.files.workspace import Workspace
 
 REPEATS_BEFORE_ASKING = 3

@@ -16,7 +16,8 @@ from creor.protocol.checks import Check
 from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.protocol.events import Notice
 from creor.protocol.host import EditOrigin, Proposal
-from creor.tools.base import EditingTool, Result, declined
+from creor.tools.base import EditingTool
+from creor.tools.result import Result, declined
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
 from creor.workspace.changes.diffs import counts, diff_of, hunks_text

@@ -19,8 +19,9 @@ from creor.gate.shell import Script
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.tool_names import SHELLS, words_for
 from creor.sandbox.spawning import Launch
-from creor.tools.base import Command, EditingTool, Result, Tool
+from creor.tools.base import Command, EditingTool, Tool
 from creor.tools.outside.base import OutsideTool
+from creor.tools.result import Result
 from creor.util.tasks import run_uninterrupted
 
 HOOK_SECONDS = 30

@@ -1,8 +1,10 @@
 """What outlives a session, for the user to read and remove: memory, schedules and plugins."""
 
+import asyncio
 from typing import Literal
 
 from creor.agent.state.project import Project
+from creor.agent.state.session_state import SessionState
 from creor.protocol.base import ConfigError, Model
 
 Kind = Literal["memory", "schedules"]
@@ -43,3 +45,23 @@ def manage_plugins(project: Project, action: str = "", name: str = "") -> str:
         raise ConfigError("Use `enable NAME` or `disable NAME`.")
     lines = [f"{each}: {state}" for each, state in plugins.states().items()]
     return "\n".join(lines) or "There are no plugins. One is a folder in .creor/plugins."
+
+
+def memory_command(session: SessionState, words: str) -> str:
+    return _list_or_remove(session.project, "memory", words)
+
+
+def schedules_command(session: SessionState, words: str) -> str:
+    return _list_or_remove(session.project, "schedules", words)
+
+
+async def plugins_command(session: SessionState, words: str) -> str:
+    action, _, name = words.partition(" ")
+    return await asyncio.to_thread(manage_plugins, session.project, action, name.strip())
+
+
+def _list_or_remove(project: Project, kind: Kind, words: str) -> str:
+    action, _, entry_id = words.partition(" ")
+    if words and (action != "remove" or not entry_id):
+        raise ConfigError(f"Use /{kind} to list them, then /{kind} remove ID.")
+    return describe_entries(project, kind, entry_id.strip())

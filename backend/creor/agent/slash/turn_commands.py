@@ -1,25 +1,17 @@
 """The slash commands that begin a turn: `/compact`, `/goal`, `/spec TEXT` and skills."""
 
 import asyncio
-import re
 from dataclasses import dataclass
 
 from creor.addons.skills import Skill
 from creor.agent.context import goals
+from creor.agent.slash.parsing import split_command
+from creor.agent.slash.registry import needs_its_own_turn
 from creor.agent.state.turn import Turn
 from creor.protocol.base import ConfigError
 from creor.protocol.board import Goal
 from creor.protocol.effects import UseTool
 from creor.sessions.records import DeliveredMessages
-
-_COMMAND = re.compile(r"\s*/([\w-]+)(?:\s(.*))?", re.DOTALL)
-OWN_TURN = ("compact", "goal", "spec")
-
-
-def split_command(text: str) -> tuple[str, str]:
-    """Its name and its words. Both are empty for any other text."""
-    found = _COMMAND.fullmatch(text)
-    return (found[1].lower(), (found[2] or "").strip()) if found else ("", "")
 
 
 @dataclass(frozen=True)
@@ -36,7 +28,7 @@ class TurnCommand:
             if "goal" not in turn.toolbox.all():
                 raise ConfigError("/goal needs the tool `goal`.")
             return TurnCommand(name, words, goal=goals.goal_for(words, turn.log.conversation.goal))
-        skill = turn.toolbox.addons.skills.get(name) if name not in OWN_TURN else None
+        skill = turn.toolbox.addons.skills.get(name) if not needs_its_own_turn(name) else None
         if (
             skill
             and (ruling := turn.permissions.gate.judge("skill", [UseTool(name)])).verdict == "deny"
@@ -52,7 +44,7 @@ class TurnCommand:
         if self.goal:
             goals.set_goal(turn, self.goal)
         elif self.name == "spec":
-            turn.agent.set_mode("spec", [])
+            turn.services.session.set_mode("spec", [])
         elif self.skill:
             text = turn.redact(await asyncio.to_thread(self.skill.instructions))
             turn.record(

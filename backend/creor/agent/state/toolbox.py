@@ -13,9 +13,9 @@ from creor.addons.web.searching import Service
 from creor.gate.verdicts import Gate
 from creor.intel.search.chunks import words
 from creor.intel.search.index import terms_of
-from creor.protocol.tool_names import tool_named, words_for
+from creor.protocol.tool_names import UP_FRONT, tool_named, words_for
 from creor.tools.base import Tool
-from creor.tools.catalog import TOOLS, UP_FRONT
+from creor.tools.catalog import TOOLS
 from creor.tools.outside.base import OutsideTool
 from creor.tools.outside.mcp import Authenticate, McpTool
 from creor.tools.outside.mcp_resources import McpResources

@@ -29,8 +29,9 @@ from creor.sessions.jobs import Jobs
 from creor.sessions.log import SessionLog, UnsavedLog
 from creor.sessions.records import Feedback, Pin, Record
 from creor.sessions.views import shown
-from creor.tools.agent import MAIN, Agent
-from creor.tools.base import Context, Result, Tool
+from creor.tools.base import Context, Tool
+from creor.tools.result import Result
+from creor.tools.services import MAIN, Services
 from creor.workspace.index.seen_files import SeenFiles
 from creor.workspace.journal import store
 
@@ -63,7 +64,7 @@ class Turn:
     secrets: Secrets
     model_choice: Callable[[], ModelChoice]
     move_to: Callable[[Worktree], Awaitable[None]]
-    services: "Callable[[Turn], Agent]"
+    make_services: "Callable[[Turn], Services]"
     # Those of the place where it works.
     project: Project
     session_sandbox: SessionSandbox
@@ -85,8 +86,8 @@ class Turn:
     _contexts: dict[str, tuple[Gate, Context]] = field(default_factory=dict, init=False)
 
     @cached_property
-    def agent(self) -> Agent:
-        return self.services(self)
+    def services(self) -> Services:
+        return self.make_services(self)
 
     @property
     def intel(self) -> Intel:
@@ -137,7 +138,7 @@ class Turn:
             may_find = partial(gate.paths.may_find, tool)
             workspace, room = self.project.workspace, lambda: self.room
             context = Context(
-                workspace, self.seen, may_find, self.intel, self.artifacts, room, self.agent
+                workspace, self.seen, may_find, self.intel, self.artifacts, room, self.services
             )
             self._contexts[tool] = gate, context
         return self._contexts[tool][1]

@@ -3,10 +3,12 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
+from functools import partial
 
 from creor.agent.context.user_message import UserMessage, pasted_image
-from creor.agent.session import Options, Session
-from creor.agent.slash import controls
+from creor.agent.session import Answered, Options, Session, Steered, resumed_settings
+from creor.agent.slash.grants import remaining_grants
+from creor.agent.slash.registry import available_commands, built_in_commands
 from creor.agent.state.permissions import Trust
 from creor.agent.state.project import Project
 from creor.lsp.approvals.pending import Approvals
@@ -48,17 +50,19 @@ class Chats:
                 self.views[session.log.id].say(reply)
             return answer | {"reply": reply}
 
-        async def later(reply: Awaitable[str]) -> dict[str, object]:
-            return replied(await reply)
+        async def later(answered: Answered) -> dict[str, object]:
+            return replied(await answered.text())
 
-        if reply := controls.obey(arguments.prompt, session):
-            return replied(reply) if isinstance(reply, str) else later(reply)
         message = self._message(arguments, session.log)
-        if session.is_running:
-            if not self._approvals.answer_in_words(session.log.id, message.text):
-                session.steer(message)
+        submitted = session.submit(
+            message, partial(self._approvals.answer_in_words, session.log.id)
+        )
+        if isinstance(submitted, Answered):
+            is_ready = isinstance(submitted.answer, str)
+            return replied(str(submitted.answer)) if is_ready else later(submitted)
+        if isinstance(submitted, Steered):
             return answer | {"steered": True}
-        self._connection.spawn(session.start(message))
+        self._connection.spawn(submitted.turn)
         return answer
 
     def session(self, session_id: str | None) -> Session:
@@ -98,12 +102,12 @@ class Chats:
         settings, configured = session.permissions.settings, DEFAULT_SANDBOX
         effort, commands = (
             settings.effort or self._window.model_choice.effort,
-            controls.slash_commands(),
+            built_in_commands(),
         )
         with suppress(ConfigError):  # the turn reports that
             config = self._project.config()
             configured, effort = config.sandbox_mode, effort or config.effort
-            commands = await asyncio.to_thread(controls.slash_commands, self._project)
+            commands = await available_commands(self._project)
         return wire.SessionSettings(
             session_id=session.log.id,
             folder=self._uri,
@@ -117,7 +121,7 @@ class Chats:
 
     async def grants(self, params: wire.GrantsParams) -> wire.Grants:
         session = self.sessions.get(params.session_id or "")
-        left = controls.grants(
+        left = remaining_grants(
             self._project, session.permissions if session else None, params.revoke
         )
         return wire.Grants(
@@ -160,7 +164,7 @@ class Chats:
         )
         host = Host(show, asker, can_mask=self._client.cards)
         options = Options(
-            controls.resumed_settings(log),
+            resumed_settings(log),
             Trust(by_editor=self._uri in self._window.trusted_folders),
             model=lambda: self._window.model_choice,
         )

@@ -3,7 +3,7 @@
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from pydantic.alias_generators import to_camel
 
-from creor.agent.slash.controls import SlashCommand
+from creor.agent.slash.registry import SlashCommand
 from creor.agent.slash.stored_items import Entry, Kind
 from creor.protocol.approvals import Approval, Decision, Scope
 from creor.protocol.base import Model

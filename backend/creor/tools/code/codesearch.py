@@ -8,8 +8,9 @@ from creor.intel.search.index import terms_of
 from creor.intel.search.store import Hit
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import existing_folder, footnotes, search_target
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.lines import bare, split_lines
 from creor.workspace.files.workspace import Workspace

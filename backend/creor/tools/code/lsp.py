@@ -22,9 +22,10 @@ from creor.protocol.base import CreorError
 from creor.protocol.checks import Severity
 from creor.protocol.effects import Effect, ReadPath
 from creor.protocol.tool_names import fold
-from creor.tools.base import Context, EditingTool, Params, ReadingTool, Result, Tool
+from creor.tools.base import Context, EditingTool, Params, ReadingTool, Tool
 from creor.tools.code.mentions import other_mentions
 from creor.tools.files.listing import footnotes
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.lines import split_lines

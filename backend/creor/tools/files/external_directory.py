@@ -1,6 +1,7 @@
 from creor.protocol.effects import Effect, EnterFolder
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import existing_folder
+from creor.tools.result import Result
 from creor.workspace.files.workspace import Workspace
 
 

@@ -4,9 +4,10 @@ from pathlib import Path
 from pydantic import Field
 
 from creor.protocol.effects import Effect, ReadPath
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.grep import GrepParams, matching_lines
 from creor.tools.files.listing import existing_folder, files_below, footnotes, search_target
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.fuzzy import best_matches

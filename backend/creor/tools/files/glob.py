@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from creor.protocol.effects import Effect, ReadPath
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import (
     existing_folder,
     files_below,
@@ -12,6 +12,7 @@ from creor.tools.files.listing import (
     matcher,
     search_target,
 )
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 

@@ -9,8 +9,9 @@ from pydantic import Field, field_validator
 
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import files_below, footnotes, matcher, search_target
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.search import Line, Query, search

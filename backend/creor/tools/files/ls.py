@@ -2,8 +2,9 @@ import asyncio
 import os
 
 from creor.protocol.effects import Effect, ReadPath
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import existing_folder, footnotes, matcher
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 from creor.protocol.base import CreorError
 from creor.protocol.images import MAX_IMAGE_BYTES, image_of, image_type
-from creor.tools.base import Result
+from creor.tools.result import Result
 from creor.util.text import plural
 
 MAX_PDF_BYTES = 100 * 2**20

@@ -8,8 +8,9 @@ from pydantic import Field
 
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files import media, notebook
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.lines import bare
 from creor.workspace.files.workspace import Workspace

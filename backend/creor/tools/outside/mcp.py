@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from creor.addons.mcp.servers import Answer, McpServer, RemoteTool, with_plain_signs
 from creor.protocol.events import Notification
-from creor.tools.base import Context, Result
+from creor.tools.base import Context
 from creor.tools.outside.base import OpenParams, OutsideTool
+from creor.tools.result import Result
 from creor.util.text import plural
 
 
@@ -48,7 +49,9 @@ class Authenticate(OutsideTool):
 
     async def run(self, params: OpenParams, context: Context) -> Result:
         def show(url: str) -> None:
-            context.agent.record(Notification(text=f"Sign in to {self._server.name}.", url=url))
+            context.services.session.record(
+                Notification(text=f"Sign in to {self._server.name}.", url=url)
+            )
 
         oauth = await asyncio.to_thread(importlib.import_module, "creor.addons.mcp.oauth")
         await oauth.sign_in(self._server, show)

@@ -3,8 +3,9 @@ from pydantic import Field
 from creor.addons.mcp.servers import McpServer
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
 from creor.tools.outside.mcp import result_of
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 

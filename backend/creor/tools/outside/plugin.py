@@ -1,6 +1,7 @@
 from creor.addons import plugins
-from creor.tools.base import Context, Result
+from creor.tools.base import Context
 from creor.tools.outside.base import OpenParams, OutsideTool
+from creor.tools.result import Result
 
 
 class PluginTool(OutsideTool):
@@ -12,4 +13,6 @@ class PluginTool(OutsideTool):
 
     async def run(self, params: OpenParams, context: Context) -> Result:
         arguments = self.arguments(params)
-        return await context.agent.run_plugin(context.call_id, self._plugin, self._tool, arguments)
+        return await context.services.delegation.run_plugin(
+            context.call_id, self._plugin, self._tool, arguments
+        )

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.search import Query, search

@@ -2,8 +2,9 @@ from typing import Any
 
 from pydantic import Field
 
-from creor.tools.agent import BatchMember
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
+from creor.tools.services import BatchMember
 from creor.util.text import plural
 
 
@@ -36,5 +37,7 @@ class Batch(ActingTool[BatchParams]):
         members = [
             BatchMember(each.tool, each.arguments, each.timeout_seconds) for each in params.calls
         ]
-        seconds = min(params.timeout_seconds, context.agent.gate.config.timeouts.tool_seconds)
-        return await context.agent.run_batch(context.call_id, members, seconds)
+        seconds = min(
+            params.timeout_seconds, context.services.session.gate.config.timeouts.tool_seconds
+        )
+        return await context.services.delegation.run_batch(context.call_id, members, seconds)

@@ -6,7 +6,8 @@ from pydantic import Field, model_validator
 
 from creor.addons.schedules import MAX_SCHEDULES, next_time
 from creor.protocol.effects import Effect
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 
@@ -45,7 +46,7 @@ class Cron(ActingTool[CronParams]):
         return f"{params.action} {params.id}".strip()
 
     async def run(self, params: CronParams, context: Context) -> Result:
-        schedules = context.agent.schedules
+        schedules = context.services.stores.schedules
         if params.action == "delete":
             await asyncio.to_thread(schedules.remove, params.id)
             return Result("Deleted.", "deleted")

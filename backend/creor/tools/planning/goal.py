@@ -7,7 +7,8 @@ from creor.protocol.base import CreorError
 from creor.protocol.board import Goal
 from creor.protocol.events import ToolEnd
 from creor.protocol.tool_names import CATEGORIES
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 
 
 class GoalParams(Params):
@@ -29,16 +30,16 @@ class GoalTool(ActingTool[GoalParams]):
         return params.action
 
     async def run(self, params: GoalParams, context: Context) -> Result:
-        conversation = context.agent.conversation
+        conversation = context.services.session.conversation
         if not (goal := conversation.goal) or goal.status == "cleared":
             raise CreorError("There is no goal. The user sets one with /goal.")
         if params.action != "get":
             if goal.status != "active":
                 raise CreorError(f"The goal is {goal.status}.")
-            outcome = _outcome(params, context.agent.results())
+            outcome = _outcome(params, context.services.session.results())
             goal = goal.model_copy(update={"status": params.action, "outcome": outcome})
-            context.agent.record(goal)
-            context.agent.pin("goal", "")
+            context.services.session.record(goal)
+            context.services.session.pin("goal", "")
         return Result(describe(goal), goal.status)
 
 

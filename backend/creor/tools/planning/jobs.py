@@ -6,8 +6,9 @@ from pydantic import Field
 from creor.protocol.base import CreorError
 from creor.protocol.board import JobStatus
 from creor.sessions.jobs import Job, Jobs
-from creor.tools.agent import MAIN
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
+from creor.tools.services import MAIN
 from creor.util.text import plural
 
 _OUTPUT_CHARS = 4_000  # of a plain task
@@ -39,7 +40,7 @@ class JobsTool(ActingTool[JobsParams]):
         return f"{params.action} {params.id or params.title}".strip()
 
     async def run(self, params: JobsParams, context: Context) -> Result:
-        jobs = context.agent.jobs
+        jobs = context.services.session.jobs
         if params.action == "list":
             lines = [describe(jobs, jobs.get(each.id)) for each in jobs.listed().jobs]
             return Result("\n".join(lines) or "There are no jobs.", plural(len(lines), "job"))
@@ -49,7 +50,11 @@ class JobsTool(ActingTool[JobsParams]):
             job = jobs.add("task", params.title, depends_on=params.depends_on or ())
             return Result(describe(jobs, job), job.info.id)
         job, output = jobs.get(params.id), ""
-        if job.info.kind == "agent" and context.agent.name != MAIN and params.action != "get":
+        if (
+            job.info.kind == "agent"
+            and context.services.session.agent_name != MAIN
+            and params.action != "get"
+        ):
             raise CreorError("Only the main agent manages agents.")
         if params.action == "stop":
             await stop(jobs, job)

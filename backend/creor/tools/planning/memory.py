@@ -5,7 +5,8 @@ from pydantic import Field
 
 from creor.addons.memory import MAX_NOTES
 from creor.protocol.base import CreorError
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 from creor.util.text import plural
 
 
@@ -26,8 +27,12 @@ class MemoryTool(ActingTool[MemoryParams]):
         return f"{params.action} {params.text or params.id}".strip()
 
     async def run(self, params: MemoryParams, context: Context) -> Result:
-        memory = context.agent.memory
-        if params.id and params.action != "list" and (lock := context.agent.gate.lock_on("edit")):
+        memory = context.services.stores.memory
+        if (
+            params.id
+            and params.action != "list"
+            and (lock := context.services.session.gate.lock_on("edit"))
+        ):
             return Result(f"{lock} No note can be deleted or replaced.", lock, "denied")
         if params.action == "delete":
             await asyncio.to_thread(memory.remove, params.id)

@@ -2,7 +2,8 @@ from pydantic import Field
 
 from creor.protocol.base import CreorError
 from creor.protocol.events import Notification
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 
 
 class NotifyParams(Params):
@@ -24,5 +25,7 @@ class Notify(ActingTool[NotifyParams]):
         path = context.workspace.resolve(params.file_path) if params.file_path else None
         if path and not (path.is_relative_to(context.workspace.root) and path.is_file()):
             raise CreorError(f"{params.file_path} is not a file in the workspace.")
-        context.agent.record(Notification(text=params.message, file=str(path) if path else None))
+        context.services.session.record(
+            Notification(text=params.message, file=str(path) if path else None)
+        )
         return Result("Shown.", "")

@@ -9,8 +9,9 @@ from pydantic import Field
 from creor.config.consent import Grant
 from creor.protocol.approvals import Approval
 from creor.protocol.base import CreorError
-from creor.tools.agent import Agent
-from creor.tools.base import ActingTool, Context, Params, Result, declined
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result, declined
+from creor.tools.services import Services
 from creor.workspace.files import own_files
 
 SPECS = ".creor/specs"
@@ -50,12 +51,12 @@ class Plan(ActingTool[PlanParams]):
         return params.title or params.action
 
     async def run(self, params: PlanParams, context: Context) -> Result:
-        agent, mode = context.agent, context.agent.gate.settings.mode
+        services, mode = context.services, context.services.session.gate.settings.mode
         if params.action == "enter":
-            if mode != "agent" or not agent.can_ask:
+            if mode != "agent" or not services.user.can_ask:
                 cause = "nobody could accept a plan" if mode == "agent" else f"the mode is {mode}"
                 raise CreorError(f"Plan mode cannot be entered: {cause}.")
-            agent.set_mode("plan", [])
+            services.session.set_mode("plan", [])
             return Result("Plan mode is on. Study the code, then submit a plan.", "Plan mode")
         if mode not in ("plan", "spec"):
             raise CreorError(f"The mode is {mode}, so no plan is due.")
@@ -63,14 +64,14 @@ class Plan(ActingTool[PlanParams]):
         if mode == "spec" or not text:
             text = _as_markdown(params, is_spec=mode == "spec")
         if mode == "spec":
-            saved = await asyncio.to_thread(_save, agent, params.title, text)
-        if not agent.can_ask:
+            saved = await asyncio.to_thread(_save, services, params.title, text)
+        if not services.user.can_ask:
             told = f"There is nobody to accept it, so changes stay locked. End your turn. {saved}"
             return Result(f"{told.strip()}\n\n{text}", saved or "not accepted", "denied")
-        return await _submit(agent, text, params.commands, saved)
+        return await _submit(services, text, params.commands, saved)
 
 
-async def _submit(agent: Agent, text: str, commands: list[str], saved: str) -> Result:
+async def _submit(services: Services, text: str, commands: list[str], saved: str) -> Result:
     approval = Approval(
         kind="plan",
         title="Implement this plan?",
@@ -79,7 +80,7 @@ async def _submit(agent: Agent, text: str, commands: list[str], saved: str) -> R
         command="\n".join(commands) or None,
         always="Implement, and allow its commands" if commands else None,
     )
-    decision = await agent.ask(approval)
+    decision = await services.user.ask(approval)
     if not decision.allowed:
         result = declined(decision)
         told = (
@@ -89,8 +90,10 @@ async def _submit(agent: Agent, text: str, commands: list[str], saved: str) -> R
         )
         return Result(f"{told}\n\nYour plan was:\n{text}", "keep planning", "denied")
     allowed = commands if decision.choice == "always" else []
-    agent.set_mode("agent", [Grant(tool="bash", pattern=each, exact=True) for each in allowed])
-    agent.pin("plan", f"The plan that the user accepted:\n{text}")
+    services.session.set_mode(
+        "agent", [Grant(tool="bash", pattern=each, exact=True) for each in allowed]
+    )
+    services.session.pin("plan", f"The plan that the user accepted:\n{text}")
     notes = "Its commands are allowed, word for word. " * bool(allowed) + saved
     return Result(f"Accepted. Implement it now. {notes}".strip() + f"\n\n{text}", "accepted")
 
@@ -117,9 +120,12 @@ def _as_markdown(params: PlanParams, *, is_spec: bool) -> str:
     return text
 
 
-def _save(agent: Agent, title: str, text: str) -> str:
-    gate, slug = agent.gate, "-".join(re.findall(r"[^\W_]+", title.lower()))[:50] or "spec"
-    stem = f"{SPECS}/{slug}-{agent.session_id[:6]}"
+def _save(services: Services, title: str, text: str) -> str:
+    gate, slug = (
+        services.session.gate,
+        "-".join(re.findall(r"[^\W_]+", title.lower()))[:50] or "spec",
+    )
+    stem = f"{SPECS}/{slug}-{services.session.session_id[:6]}"
     names = chain([f"{stem}.md"], (f"{stem}-{number}.md" for number in count(2)))
     name = next(
         each for each in names if not os.path.lexists(gate.root / each)

@@ -4,7 +4,8 @@ from pydantic import Field, field_validator, model_validator
 
 from creor.protocol.approvals import Approval
 from creor.protocol.questions import Question
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 
 
 class QuestionParam(Params):
@@ -61,7 +62,7 @@ class QuestionTool(ActingTool[QuestionParams]):
             for q in params.questions
         ]
         title = params.title or "Creor asks"
-        decision = await context.agent.ask(
+        decision = await context.services.user.ask(
             Approval(kind="question", title=title, reason="", questions=questions)
         )
         pairs = zip(questions, decision.answers, strict=False)

@@ -4,7 +4,8 @@ from pydantic import Field
 
 from creor.protocol.approvals import Approval
 from creor.protocol.base import CreorError
-from creor.tools.base import ActingTool, Context, Params, Result, declined
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result, declined
 
 # These steer programs, some of them before the sandbox has begun.
 _NOT_FOR_SECRETS = re.compile(
@@ -42,10 +43,10 @@ class SecretRequest(ActingTool[SecretRequestParams]):
             detail=params.reason,
             reason="It stays in memory for this session, and is blanked out for the model.",
         )
-        decision = await context.agent.ask(approval)
+        decision = await context.services.user.ask(approval)
         if not decision.allowed:
             return declined(decision)
         if not 4 <= len(value := decision.value.strip()) <= 16_000 or "\0" in value:
             raise CreorError("The user's value was not 4 to 16,000 characters long.")
-        context.agent.keep_secret(params.name, value)
+        context.services.session.keep_secret(params.name, value)
         return Result(f"Your commands now have ${params.name}. Do not print or store it.", "given")

@@ -1,8 +1,9 @@
 from pydantic import Field
 
 from creor.protocol.base import CreorError
-from creor.tools.agent import MAIN
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
+from creor.tools.services import MAIN
 
 _MOST_UNREAD = 20
 
@@ -23,17 +24,22 @@ class SendMessage(ActingTool[SendMessageParams]):
         return f"to {params.to}: {params.message}"
 
     async def run(self, params: SendMessageParams, context: Context) -> Result:
-        agent, jobs, to = context.agent, context.agent.jobs, params.to.strip().lower()
+        services, jobs, to = (
+            context.services,
+            context.services.session.jobs,
+            params.to.strip().lower(),
+        )
         inboxes = {MAIN: jobs.inbox} | {job.info.id: job.inbox for job in jobs.running("agent")}
-        inboxes.pop(agent.name, None)
+        inboxes.pop(services.session.agent_name, None)
         chosen = [name for name in inboxes if to in (name, "all") or (to, name) == ("parent", MAIN)]
         if not chosen:
             raise CreorError(f"No such agent runs. The others are: {', '.join(inboxes) or 'none'}.")
         if full := [name for name in chosen if len(inboxes[name]) >= _MOST_UNREAD]:
             raise CreorError(f"{full[0]} has {_MOST_UNREAD} messages to read first.")
+        sender = services.session.agent_name
         for name in chosen:
             jobs.tell(
                 inboxes[name],
-                f"A message from the agent {agent.name}, not from the user:\n{params.message}",
+                f"A message from the agent {sender}, not from the user:\n{params.message}",
             )
         return Result(f"Sent to {', '.join(chosen)}.", "sent")

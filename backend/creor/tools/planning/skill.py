@@ -6,7 +6,8 @@ from creor.addons.documents import Reader
 from creor.config.faults import unknown
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 
@@ -34,7 +35,7 @@ class SkillTool(ActingTool[SkillParams]):
         return f"{params.skill} {params.file}".strip() or "list"
 
     async def run(self, params: SkillParams, context: Context) -> Result:
-        gate, skills = context.agent.gate, context.agent.addons.skills
+        gate, skills = context.services.session.gate, context.services.stores.addons.skills
         if not params.skill:
             usable = (
                 s

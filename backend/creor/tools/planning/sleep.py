@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 
 
 class SleepParams(Params):
@@ -25,6 +26,6 @@ class Sleep(ActingTool[SleepParams]):
     async def run(self, params: SleepParams, context: Context) -> Result:
         start = time.monotonic()
         with suppress(TimeoutError):
-            await asyncio.wait_for(context.agent.jobs.news(), params.seconds)
+            await asyncio.wait_for(context.services.session.jobs.news(), params.seconds)
             return Result(f"Woken by news after {time.monotonic() - start:.1f} s.", "woken")
         return Result(f"{params.seconds:g} s have passed.", "")

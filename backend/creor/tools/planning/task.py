@@ -3,8 +3,9 @@ from pydantic import Field
 from creor.config.faults import unknown
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
-from creor.tools.agent import ChildTask
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
+from creor.tools.services import ChildTask
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 
@@ -49,7 +50,7 @@ class Task(ActingTool[TaskParams]):
         )
 
     async def run(self, params: TaskParams, context: Context) -> Result:
-        kinds = context.agent.addons.agent_types
+        kinds = context.services.stores.addons.agent_types
         if not params.prompt.strip():
             lines = [f"{each.name}: {each.description}" for each in kinds.values()]
             return Result("\n".join(lines), plural(len(lines), "agent"))
@@ -58,4 +59,4 @@ class Task(ActingTool[TaskParams]):
         prompt = params.prompt + f"\n\nContext:\n{params.context}" * bool(params.context)
         title = params.description or params.prompt[:80]
         brief = ChildTask(kinds[params.kind], title, prompt, params.background)
-        return await context.agent.delegate(context.call_id, brief)
+        return await context.services.delegation.delegate(context.call_id, brief)

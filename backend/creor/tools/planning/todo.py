@@ -7,8 +7,9 @@ from pydantic import Field, field_validator, model_validator
 from creor.protocol.base import CreorError
 from creor.protocol.board import Todo, Todos, TodoStatus
 from creor.protocol.tool_names import fold
-from creor.tools.agent import Agent
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
+from creor.tools.services import Services
 from creor.workspace.files import own_files
 
 FOLDER = ".creor/todos"
@@ -49,15 +50,15 @@ class TodoTool(ActingTool[TodoParams]):
     params = TodoParams
 
     async def run(self, params: TodoParams, context: Context) -> Result:
-        agent, todos = context.agent, context.agent.conversation.todos.todos
+        services, todos = context.services, context.services.session.conversation.todos.todos
         if params.todos is not None:
             todos = [
                 Todo(**each.model_dump() | {"id": str(each.id or number)})
                 for number, each in enumerate(params.todos, 1)
             ]
-            agent.record(Todos(todos=todos))
-            agent.pin("todos", f"Your todos:\n{_checklist(todos)}" if todos else "")
-            await asyncio.to_thread(_mirror, agent, todos)
+            services.session.record(Todos(todos=todos))
+            services.session.pin("todos", f"Your todos:\n{_checklist(todos)}" if todos else "")
+            await asyncio.to_thread(_mirror, services, todos)
         done = sum(each.status == "completed" for each in todos)
         return Result(_checklist(todos) or "There are no todos.", f"{done} of {len(todos)} done")
 
@@ -70,10 +71,10 @@ def _checklist(todos: list[Todo]) -> str:
     )
 
 
-def _mirror(agent: Agent, todos: list[Todo]) -> None:
+def _mirror(services: Services, todos: list[Todo]) -> None:
     """The log has them in any case, so a session that may change nothing leaves no file."""
-    name = f"{FOLDER}/{agent.session_id}.md"
-    if agent.gate.may_open(agent.gate.root / name):
+    name = f"{FOLDER}/{services.session.session_id}.md"
+    if services.session.gate.may_open(services.session.gate.root / name):
         with suppress(CreorError, OSError):
-            own_files.keep_out_of_git(agent.gate.root, FOLDER)
-            own_files.write(agent.gate.root, name, f"{_checklist(todos)}\n")
+            own_files.keep_out_of_git(services.session.gate.root, FOLDER)
+            own_files.write(services.session.gate.root, name, f"{_checklist(todos)}\n")

@@ -1,6 +1,7 @@
 from pydantic import Field
 
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 
 
 class ToolSearchParams(Params):
@@ -18,4 +19,4 @@ class ToolSearch(ActingTool[ToolSearchParams]):
         return params.query
 
     async def run(self, params: ToolSearchParams, context: Context) -> Result:
-        return await context.agent.load_tools(params.query)
+        return await context.services.delegation.load_tools(params.query)

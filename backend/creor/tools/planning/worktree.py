@@ -7,7 +7,8 @@ from creor.config.places import WORKTREES
 from creor.protocol.approvals import Approval
 from creor.protocol.base import CreorError
 from creor.protocol.board import Worktree
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 from creor.util.ids import new_id
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.git.worktrees import Worktrees
@@ -37,8 +38,8 @@ class WorktreeTool(ActingTool[WorktreeParams]):
         return f"{params.action} {params.name}".strip() + " and remove" * params.remove
 
     async def run(self, params: WorktreeParams, context: Context) -> Result:
-        agent, present = context.agent, context.agent.conversation.worktree.name
-        if agent.jobs.running("agent"):
+        services, present = context.services, context.services.session.conversation.worktree.name
+        if services.session.jobs.running("agent"):
             raise CreorError("Wait for the running agents first.")
         if params.action == "leave":
             if not present:
@@ -47,8 +48,10 @@ class WorktreeTool(ActingTool[WorktreeParams]):
         if present:
             raise CreorError(f"You are in the worktree {present}. Leave it first.")
         name = params.name or new_id()[:6]
-        root = await run_uninterrupted(Worktrees(agent.origin).create(name, params.base))
-        await agent.move_to(Worktree(name=name, root=str(root)))
+        root = await run_uninterrupted(
+            Worktrees(services.worktrees.origin).create(name, params.base)
+        )
+        await services.worktrees.move_to(Worktree(name=name, root=str(root)))
         told = "The user's uncommitted and ignored files are not in it."
         return Result(
             f"You now work in {root}, on the branch creor/{name}. {told}", f"creor/{name}"
@@ -56,18 +59,21 @@ class WorktreeTool(ActingTool[WorktreeParams]):
 
 
 async def _at_stake(context: Context, name: str) -> list[str]:
-    worktrees = Worktrees(context.agent.origin)
+    worktrees = Worktrees(context.services.worktrees.origin)
     unsaved = await asyncio.to_thread(context.workspace.buffers.unsaved)
     inside = (path for path in unsaved if path.is_relative_to(worktrees.folder(name)))
     return [
         *(f"{context.workspace.display(path)} has unsaved changes" for path in inside),
-        *(f"{job.info.id} is still running" for job in context.agent.jobs.running("command")),
+        *(
+            f"{job.info.id} is still running"
+            for job in context.services.session.jobs.running("command")
+        ),
         *await worktrees.unmerged_work(name),
     ]
 
 
 async def _leave(context: Context, name: str, *, remove: bool) -> Result:
-    agent, worktrees = context.agent, Worktrees(context.agent.origin)
+    services, worktrees = context.services, Worktrees(context.services.worktrees.origin)
     kept = f"The worktree and the branch creor/{name} are kept."
     if remove and (work := await _at_stake(context, name)):
         listed = "\n".join(work[:30]) + f"\nand {len(work) - 30} more" * (len(work) > 30)
@@ -77,13 +83,15 @@ async def _leave(context: Context, name: str, *, remove: bool) -> Result:
             detail=listed,
             reason="It is on no other branch, and undo cannot bring it back.",
         )
-        decision = await agent.ask(approval) if agent.can_ask else None
+        decision = await services.user.ask(approval) if services.user.can_ask else None
         remove = bool(decision and decision.allowed) and work == await _at_stake(context, name)
         kept += f" Only the user may drop what is unmerged:\n{listed}"
         kept += f"\nThe user said: {decision.feedback}" if decision and decision.feedback else ""
-    await agent.move_to(Worktree())
+    await services.worktrees.move_to(Worktree())
     if not remove:
-        return Result(f"You are back in {agent.origin}. {kept}", "kept")
+        return Result(f"You are back in {services.worktrees.origin}. {kept}", "kept")
     await run_uninterrupted(worktrees.remove(name))
-    agent.forget_changes_below(worktrees.folder(name))
-    return Result(f"You are back in {agent.origin}. The worktree is removed.", "removed")
+    services.worktrees.forget_changes_below(worktrees.folder(name))
+    return Result(
+        f"You are back in {services.worktrees.origin}. The worktree is removed.", "removed"
+    )

@@ -1,6 +1,7 @@
 from creor.gate.commits import Commit
 from creor.protocol.effects import Effect
-from creor.tools.base import Context, Params, ReadingTool, Result
+from creor.tools.base import Context, Params, ReadingTool
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.git.commit_content import added_lines

@@ -8,8 +8,9 @@ from pydantic import Field
 from creor.addons.web.fetching import MAX_BYTES, MAX_REDIRECTS, Page, fetch, parse_url
 from creor.addons.web.pages import text_of
 from creor.protocol.effects import Effect, ReachUrl
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
 from creor.tools.files import media
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 
@@ -42,7 +43,7 @@ class WebFetch(ActingTool[WebFetchParams]):
         return str(parse_url(params.url))
 
     async def run(self, params: WebFetchParams, context: Context) -> Result:
-        consent = partial(context.agent.consent, self.name)
+        consent = partial(context.services.user.authorize, self.name)
         page = await fetch(parse_url(params.url), params.timeout_seconds, consent)
         return await asyncio.to_thread(_result, page, params, context)
 

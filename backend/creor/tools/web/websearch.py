@@ -4,7 +4,8 @@ from pydantic import Field
 
 from creor.addons.web.searching import Search, Service, search
 from creor.protocol.effects import Effect, ReachUrl
-from creor.tools.base import ActingTool, Context, Params, Result
+from creor.tools.base import ActingTool, Context, Params
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 

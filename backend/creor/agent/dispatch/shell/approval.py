@@ -18,7 +18,8 @@ from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.effects import RunCommand
 from creor.protocol.events import Notice
-from creor.tools.base import Command, Result, declined
+from creor.tools.base import Command
+from creor.tools.result import Result, declined
 from creor.workspace.git.commit_content import added_lines
 from creor.workspace.git.secret_scan import scan
 

@@ -9,7 +9,7 @@ from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
 from creor.sessions.artifacts import ends_of
 from creor.sessions.jobs import Job
-from creor.tools.base import Result
+from creor.tools.result import Result
 from creor.workspace.undo.reporting import listing
 
 _FIRST_SECONDS = 0.3  # in which a mistyped command shows

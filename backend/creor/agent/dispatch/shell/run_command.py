@@ -20,7 +20,8 @@ from creor.protocol.base import CreorError, describe_error
 from creor.protocol.changes import FileChange, FileDiff
 from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
-from creor.tools.base import Command, CommandTool, Result
+from creor.tools.base import Command, CommandTool
+from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files import disk
 

@@ -1,0 +1,136 @@
+"""The one list of slash commands. `/help`, completion and every front end derive from it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+
+from creor.addons.catalog import load_addons
+from creor.addons.documents import Reader
+from creor.agent.slash import grants, history, jobs, mcp_status, settings, stored_items
+from creor.agent.slash.parsing import split_command
+from creor.agent.state.project import Project
+from creor.agent.state.session_state import SessionState
+from creor.gate.verdicts import Gate
+from creor.protocol.base import Model
+from creor.protocol.settings import Settings
+
+Answer = str | Awaitable[str]
+# A handler gets the words after the command's name. It returns None to start a turn instead.
+Handler = Callable[[SessionState, str], Answer | None]
+
+_SKILL_DESCRIPTION_CHARS = 200
+
+
+class SlashCommand(Model):
+    """A command as a front end lists it."""
+
+    name: str
+    description: str
+    choices: dict[str, str] = {}  # These are the words that it takes, with their meanings.
+    starts_turn: bool = False
+
+
+@dataclass(frozen=True)
+class _Registration:
+    name: str
+    description: str
+    handler: Handler | None = None  # It answers at once, also while a turn runs.
+    starts_turn: bool = False  # `turn_commands.py` then applies it at the start of that turn.
+    choices: dict[str, str] = field(default_factory=dict)
+
+
+def _setting(name: str, description: str, field_name: str) -> _Registration:
+    def handle(session: SessionState, words: str) -> str:
+        return settings.show_or_change(session, command=name, field_name=field_name, word=words)
+
+    return _Registration(name, description, handle, choices=settings.CHOICES[field_name])
+
+
+def _help(session: SessionState, words: str) -> str:
+    return "\n".join(f"/{command.name}: {command.description}." for command in _COMMANDS)
+
+
+_COMMANDS = (
+    _Registration("model", "Switch to PROVIDER/MODEL", settings.switch_model),
+    _setting("effort", "How long the model thinks", "effort"),
+    _Registration("undo", "Take back the last turn's file changes", history.undo),
+    _Registration("redo", "Restore what the last undo took back", history.redo),
+    _Registration(
+        "recover", "List the files that an undo replaced; or bring back a NUMBER", history.recover
+    ),
+    _Registration("compact", "Sum up the conversation, to make room", starts_turn=True),
+    _setting("mode", "Whether Creor may change things", "mode"),
+    _Registration(
+        "spec", "Agree on a specification first; or `off`", settings.switch_spec, starts_turn=True
+    ),
+    _Registration("goal", "Work on until this is met; or `off`", starts_turn=True),
+    _setting("permissions", "What needs your approval", "policy"),
+    _setting("sandbox", "How commands are confined", "sandbox"),
+    _Registration("grants", "List or revoke what is always allowed", grants.list_or_revoke),
+    _Registration("jobs", "List background work; show an ID; or `stop ID`", jobs.show_or_stop),
+    _Registration("memory", "List the agent's notes; or `remove ID`", stored_items.memory_command),
+    _Registration(
+        "schedules", "List scheduled prompts; or `remove ID`", stored_items.schedules_command
+    ),
+    _Registration(
+        "mcp",
+        "Show the state of the MCP servers",
+        lambda session, words: mcp_status.describe_servers(session.project),
+    ),
+    _Registration(
+        "browser",
+        "Whether a browser is connected; or `add`",
+        lambda session, words: mcp_status.describe_browser(session.project, words.lower()),
+    ),
+    _Registration(
+        "plugins", "List them; or `enable NAME`, `disable NAME`", stored_items.plugins_command
+    ),
+    _Registration("rename", "Give this chat a title", history.rename_chat),
+    _Registration("help", "List these commands", _help),
+)
+_BY_NAME = {command.name: command for command in _COMMANDS}
+
+
+def run_slash_command(session: SessionState, text: str) -> Answer | None:
+    """Return the answer to a command that needs no turn, or None for any other text."""
+    name, words = split_command(text)
+    command = _BY_NAME.get(name)
+    if command is None or command.handler is None:
+        return None
+    return command.handler(session, words)
+
+
+def needs_its_own_turn(name: str) -> bool:
+    """Tell whether this built-in command starts a turn, and so cannot steer a running one."""
+    return name in _BY_NAME and _BY_NAME[name].starts_turn
+
+
+def built_in_commands() -> list[SlashCommand]:
+    return [
+        SlashCommand(
+            name=command.name,
+            description=command.description,
+            choices=command.choices,
+            starts_turn=command.starts_turn,
+        )
+        for command in _COMMANDS
+    ]
+
+
+async def available_commands(project: Project) -> list[SlashCommand]:
+    """Return the built-in commands, and one for each of the project's skills."""
+
+    def load_skills() -> list[SlashCommand]:
+        gate = Gate(project.places(), project.config(), Settings())
+        addons = load_addons(Reader(project.workspace, gate), project.plugins)
+        return [
+            SlashCommand(
+                name=name,
+                description=skill.description[:_SKILL_DESCRIPTION_CHARS],
+                starts_turn=True,
+            )
+            for name, skill in addons.skills.items()
+            if name not in _BY_NAME
+        ]
+
+    return built_in_commands() + await asyncio.to_thread(load_skills)
