@@ -49,15 +49,15 @@ _WORDS: dict[Kind, _Words] = {
 
 class Decision(Model):
     choice: Literal["allow", "always", "preview", "deny"]
-    scope: Scope = "project"  # of "always", where the approval `remembers` something
+    scope: Scope = "project"  # With "always", this says how long the grant lasts.
     feedback: str = ""
-    command: str | None = None  # to run in place of the proposed one
-    save: bool = False  # the approval's unsaved files, first
+    command: str | None = None  # This runs in place of the proposed command.
+    save: bool = False  # The approval's unsaved files are saved first.
     network: bool = False
-    send_problems: bool = False  # with "deny": tell the model what the check found
+    send_problems: bool = False  # With "deny", the model is told what the check found.
     keep_accepted: bool = False  # With "deny", the hunks that were accepted earlier still land.
-    answers: list[list[str]] = []  # for each question
-    value: str = Field("", repr=False)  # of a credential
+    answers: list[list[str]] = []  # Each question has one list of answers.
+    value: str = Field("", repr=False)  # This is the secret of a credential approval.
 
     @property
     def allowed(self) -> bool:
@@ -90,19 +90,20 @@ class Approval(Model):
     title: str
     reason: str
     detail: str = ""
-    always: str | None = None  # what "always" means here; None where it is not offered
-    remembers: list[str] = []  # the patterns that it would grant
+    always: str | None = None  # This says what "always" means here, if it is offered.
+    remembers: list[str] = []  # "Always" would grant these patterns.
     command: str | None = None
-    sandbox: str = ""  # how the command would be confined
+    sandbox: str = ""  # This says how the command would be confined.
     unsandboxed: bool = False
-    network: Literal["no", "offered", "wanted"] = "no"  # wanted: it should be the default
+    # "wanted" means that the command seems to need the network, so that should be the default.
+    network: Literal["no", "offered", "wanted"] = "no"
     can_preview: bool = False
     unsaved: list[str] = []
     unsaved_edits: list[str] = []  # Of `unsaved`, these hold an accepted edit that the disk lacks.
     can_save: bool = False
     files: list[FileDiff] = []  # In a review, these hold only what is still undecided.
     review: list[ReviewedFile] = []
-    check: Check | None = None  # of an edit to code
+    check: Check | None = None  # Only an edit to code has a check.
     questions: list[Question] = []
 
     @computed_field  # type: ignore[prop-decorator]

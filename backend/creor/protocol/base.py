@@ -12,7 +12,7 @@ class CreorError(Exception):
 
 
 class ConfigError(CreorError):
-    """Bad usage or configuration."""
+    """The usage or the configuration is wrong. The command line then exits with status 2."""
 
 
 class Model(BaseModel):
@@ -25,7 +25,9 @@ class Model(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _clean(cls, data: Any, info: ValidationInfo) -> Any:
-        return data if info.mode == "json" else without_surrogates(data)  # its parser refuses them
+        if info.mode == "json":
+            return data  # The JSON parser has already refused any lone surrogate.
+        return without_surrogates(data)
 
 
 def describe_invalid(error: ValidationError) -> str:

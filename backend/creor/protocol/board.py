@@ -24,9 +24,9 @@ class Goal(Model):
     type: Literal["goal"] = "goal"
     text: str
     status: Literal["active", "paused", "complete", "blocked", "cleared"] = "active"
-    budget: int  # of model requests
+    budget: int  # The goal may take this many model requests.
     used: int = 0
-    outcome: str = ""  # the evidence, or what stands in the way
+    outcome: str = ""  # This is the evidence that it is met, or what stands in the way.
 
 
 class JobInfo(Model):
@@ -35,7 +35,7 @@ class JobInfo(Model):
     title: str
     status: JobStatus
     depends_on: list[str] = []
-    output: str = ""  # of a plain task
+    output: str = ""  # Only a job of the kind "task" keeps its output here.
 
 
 class JobList(Model):
@@ -44,7 +44,7 @@ class JobList(Model):
 
 
 class Worktree(Model):
-    """Where the session works. With no name: in the workspace itself."""
+    """The worktree in which the session works. An empty name means the workspace itself."""
 
     type: Literal["worktree"] = "worktree"
     name: str = ""

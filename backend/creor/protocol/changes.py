@@ -14,12 +14,12 @@ class Content:
     data: bytes = b""
     kind: Literal["file", "link", "folder"] = "file"
     mode: int | None = None
-    text: str | None = None  # with its own line ends and no BOM; None for what is not text
+    text: str | None = None  # The text has its own line ends and no BOM. Binary data has none.
     encoding: str = "utf-8"
     bom: bytes = b""
 
     def with_text(self, text: str) -> Self:
-        """The same file holding other text, in the same encoding."""
+        """Return the same file holding other text, in the same encoding."""
         if self.text and self.bom + self.text.encode(self.encoding, "replace") != self.data:
             raise CreorError(
                 f"The file does not survive a round trip through {self.encoding}, "
@@ -43,7 +43,10 @@ def same_content(one: Content | None, other: Content | None) -> bool:
 
 @dataclass(frozen=True)
 class FileChange:
-    """None stands for no file. In a move, `before` is what `moved_from` holds."""
+    """The change of one path, where None stands for no file.
+
+    In a move, `before` is what `moved_from` holds.
+    """
 
     path: Path
     before: Content | None
@@ -52,12 +55,14 @@ class FileChange:
 
     @property
     def is_reviewable(self) -> bool:
-        """A folder comes and goes with its files."""
+        """A change of a folder is not reviewed, since a folder comes and goes with its files."""
         return any(side and side.kind != "folder" for side in (self.before, self.after))
 
     @property
     def alters(self) -> bool:
-        before, after = self.before, self.after
+        """This is false if landing the change would make no difference."""
+        before = self.before
+        after = self.after
         if self.moved_from or not same_content(before, after):
             return True
         return bool(before and after and before.mode != after.mode)

@@ -1,4 +1,4 @@
-"""What language servers say of a change."""
+"""The result of checking a change with language servers."""
 
 from typing import Literal, Self
 
@@ -7,7 +7,7 @@ from creor.util.text import plural
 
 Severity = Literal["error", "warning", "information", "hint"]
 LISTED_PROBLEMS = 20
-WAIT_SECONDS = 2  # then it is "not checked", until the answer comes
+WAIT_SECONDS = 2  # After this long a change shows as "not checked", until the answer comes.
 
 
 class Problem(Model):
@@ -28,23 +28,25 @@ class Problem(Model):
 class Check(Model):
     state: Literal["checking", "problems", "clean", "unchecked"]
     summary: str
-    problems: list[Problem] = []  # the first of the new ones, errors first
-    count: int = 0  # of all the new ones
+    problems: list[Problem] = []  # These are the first of the new problems, errors first.
+    count: int = 0  # This counts all the new problems.
     fixed: int = 0
-    unchecked: list[str] = []  # what was left out, and why
+    unchecked: list[str] = []  # Each entry says what was left out, and why.
 
     @classmethod
     def of(cls, new: list[Problem], fixed: int, unchecked: list[str], *, any_checked: bool) -> Self:
         new = sorted(new, key=lambda problem: problem.severity != "error")
-        parts = [f"fixes {fixed}"] * bool(fixed)
+        parts = [f"fixes {fixed}"] if fixed else []
+        state: Literal["problems", "clean", "unchecked"] = "unchecked" if unchecked else "clean"
         if new:
+            state = "problems"
             first = new[0].message.partition("\n")[0]
             parts.append(f"{plural(len(new), 'new problem')}: {first}")
         elif any_checked and not fixed:
             parts.append("no new problems")
         parts += [f"not checked: {each}" for each in unchecked[:2]]
         return cls(
-            state="problems" if new else "unchecked" if unchecked else "clean",
+            state=state,
             summary="; ".join(parts),
             problems=new[:LISTED_PROBLEMS],
             count=len(new),
@@ -65,7 +67,7 @@ class Check(Model):
         return f"The edit would bring {count}. Propose it without them.\n{self.describe_problems()}"
 
     def describe_problems(self) -> str:
-        more = self.count - len(self.problems)
-        return "\n".join(
-            [*(p.describe() for p in self.problems), *[f"[{more} more.]"] * bool(more)]
-        )
+        lines = [problem.describe() for problem in self.problems]
+        if self.count > len(self.problems):
+            lines.append(f"[{self.count - len(self.problems)} more.]")
+        return "\n".join(lines)

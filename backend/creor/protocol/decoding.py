@@ -4,7 +4,8 @@ from creor.protocol.changes import Content
 
 
 def decode(data: bytes, mode: int | None = None) -> Content:
-    """`text` is None for a binary file."""
+    """Return the content with its text and encoding. A binary file has no text."""
+    # This import is costly, and start-up does not need it.
     from bs4.dammit import UnicodeDammit
 
     if not data.removeprefix(b"\xef\xbb\xbf"):

@@ -16,7 +16,7 @@ class ChangePath:
 
 @dataclass(frozen=True)
 class EnterFolder:
-    """Work in a folder outside the workspace."""
+    """The call asks to work in a folder outside the workspace."""
 
     path: Path
 
@@ -45,7 +45,7 @@ class UseTool:
     """Any other call. `name` is what its patterns match: a skill, an agent, or `server__tool`."""
 
     name: str = ""
-    aliases: tuple[str, ...] = ()  # a `deny` or an `ask` matches these too
+    aliases: tuple[str, ...] = ()  # A `deny` or an `ask` rule matches these names too.
 
 
 PathEffect = ReadPath | ChangePath | EnterFolder

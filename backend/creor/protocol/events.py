@@ -16,11 +16,11 @@ EndReason = Literal["done", "cancelled", "error", "max_turns", "stopped"]
 
 
 class Usage(Model):
-    input_tokens: int = 0  # with those read from the cache, and written to it
+    input_tokens: int = 0  # This includes the tokens read from the cache and written to it.
     output_tokens: int = 0
     cached_tokens: int = 0
     cache_write_tokens: int = 0
-    cost: float | None = None  # in US dollars, where the price is known
+    cost: float | None = None  # This is in US dollars, if the price is known.
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage.total([self, other])
@@ -43,11 +43,11 @@ class TurnStart(Model):
     type: Literal["turn_start"] = "turn_start"
     turn: str
     prompt: str
-    attached: str = ""  # names the file and lines that went with the prompt
+    attached: str = ""  # This names the file and lines that went with the prompt.
 
 
 class Steer(Model):
-    """What the user said while the turn ran. The model gets it at the next `heard`."""
+    """A message that the user sent during the turn. The model gets it at the next `heard`."""
 
     type: Literal["steer"] = "steer"
     text: str
@@ -55,14 +55,14 @@ class Steer(Model):
 
 
 class Heard(Model):
-    """The model now has all that the user has said, and what their @-mentions name."""
+    """Sent when the model receives the queued messages and their attachments."""
 
     type: Literal["heard"] = "heard"
     mentions: list[str] = []
 
 
 class Activity(Model):
-    """What the turn is waiting for, until the next event."""
+    """Says what the turn is waiting for. It holds until the next event."""
 
     type: Literal["activity"] = "activity"
     text: str
@@ -121,11 +121,11 @@ class ToolEnd(Model):
     tool: str
     status: Status
     summary: str
-    output: str  # what the model is told
-    target: str | None = None  # where the user changed it
+    output: str  # This is what the model is told.
+    target: str | None = None  # This is set if the user changed the command.
     exit_code: int | None = None
     files: list[FileDiff] = []
-    left_out: list[str] = []  # changed, and beyond undo
+    left_out: list[str] = []  # The call changed these paths, and undo cannot restore them.
     images: list[Image] = []
 
 
@@ -136,12 +136,12 @@ class Notice(Model):
 
 
 class Notification(Model):
-    """For a user who may be looking elsewhere."""
+    """A message for a user who may not be looking at the chat."""
 
     type: Literal["notification"] = "notification"
     text: str
-    file: str | None = None  # to offer
-    url: str | None = None  # to open in the browser
+    file: str | None = None  # The front end offers to open this file.
+    url: str | None = None  # The front end offers to open this page in the browser.
 
 
 class Nested(Model):
@@ -153,7 +153,7 @@ class Nested(Model):
 
 
 class Diagnostics(Model):
-    """What the changes since the last request have brought, unless they are known to be clean."""
+    """The problems that the latest changes brought. Changes known to be clean send none."""
 
     type: Literal["diagnostics"] = "diagnostics"
     target: str
@@ -173,7 +173,7 @@ class Meter(Model):
     type: Literal["usage"] = "usage"
     context_tokens: int
     context_limit: int | None
-    cached_tokens: int  # in the last request
+    cached_tokens: int  # This counts the last request alone.
     total: Usage
 
 
@@ -190,7 +190,7 @@ class Failure(Model):
 
     message: str
     fix: Literal["model", "config", "retry"] = "retry"
-    bad_setup: bool = False  # the turn never began
+    bad_setup: bool = False  # The turn never began, because of a setting.
 
 
 class TurnEnd(Model):

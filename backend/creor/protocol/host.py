@@ -12,12 +12,13 @@ from creor.protocol.checks import WAIT_SECONDS, Check
 from creor.protocol.editor_models import EditorModel, EditorReply, EditorRequest
 from creor.protocol.events import Event
 
-Checker = Callable[[ChangeSet], Awaitable[Check | None]]  # None: there is no code in it
+# A checker returns None if the changes hold no code.
+Checker = Callable[[ChangeSet], Awaitable[Check | None]]
 EditorDiagnostics = dict[Path, list[dict[str, Any]]]
 
 
 async def check_in_time(check: Checker, changes: ChangeSet) -> Check | None:
-    """For a prompt that cannot be filled in later."""
+    """Wait briefly for a check, for a prompt that cannot be updated once it is shown."""
     try:
         return await asyncio.wait_for(check(changes), WAIT_SECONDS)
     except TimeoutError:
@@ -41,10 +42,12 @@ class Proposal:
 
 
 class Asker(Protocol):
+    """Puts approvals before the user."""
+
     async def ask(self, approval: Approval) -> Decision: ...
 
     async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
-        """The decision, and the part of the changes that the user accepted or rewrote."""
+        """Return the decision, and the part of the changes that the user accepted or rewrote."""
 
 
 class Editor(Protocol):
@@ -60,7 +63,7 @@ class EditorIntel(Protocol):
     """The editor's own language support, in LSP's shapes and UTF-16."""
 
     async def diagnostics(self, paths: list[Path]) -> EditorDiagnostics:
-        """Those that it has now, for each file with a tab. It gives `paths` one."""
+        """Open `paths` in tabs, and return the current diagnostics of each file with a tab."""
 
     async def navigate(self, method: str, params: dict[str, Any]) -> Any: ...
 
@@ -78,5 +81,5 @@ class EditorModels(Protocol):
 @dataclass(frozen=True)
 class Host:
     show: Callable[[Event], None]
-    asker: Asker | None  # None: there is nobody to ask
-    can_mask: bool = False  # it has a field that hides what is typed
+    asker: Asker | None  # This is None in an unattended run.
+    can_mask: bool = False  # The front end has a field that hides what is typed.

@@ -19,9 +19,9 @@ MAX_PROMPT_CHARS = 1_000_000
 
 
 class Prompt(TurnStart):
-    context: str = ""  # the editor's state, for the model alone
+    context: str = ""  # This describes the editor's state, and only the model sees it.
     images: list[Image] = []
-    is_command: bool = False  # such as /compact, which is for Creor and not the model
+    is_command: bool = False  # A command such as /compact is for Creor, and not for the model.
 
 
 class Note(Model):
@@ -35,13 +35,13 @@ class Note(Model):
 class ToolCall(Model):
     id: str
     name: str
-    arguments: str  # as the model wrote them, valid or not
-    extra: dict[str, Any] = {}  # what the provider needs sent back
+    arguments: str  # These are as the model wrote them, valid or not.
+    extra: dict[str, Any] = {}  # The provider needs this sent back.
 
     # Every request repeats every call, so these are worked out once.
     @cached_property
     def input(self) -> dict[str, Any]:
-        """Empty where the arguments are no object."""
+        """The parsed arguments, which are empty if they are not a JSON object."""
         with suppress(ValueError):
             if isinstance(parsed := parse_arguments(self.arguments), dict):
                 return parsed
@@ -53,7 +53,7 @@ class ToolCall(Model):
 
     @cached_property
     def valid_name(self) -> str:
-        """Servers check the history's calls, and after a bad one would refuse every request."""
+        """The name in a form that servers accept. One bad name would fail every later request."""
         return re.sub(r"[^A-Za-z0-9_-]", "_", self.name)[:64] or "unnamed"
 
 
@@ -66,11 +66,11 @@ class Reply(Model):
     cut_off: bool = False
     usage: Usage = Field(default_factory=Usage)
     context_limit: int | None = None
-    extra: dict[str, Any] = {}  # what the same model needs sent back
+    extra: dict[str, Any] = {}  # The same model needs this sent back.
 
 
 class ToolResult(ToolEnd):
-    pass
+    """A call's end, as a part of the conversation."""
 
 
 ChatItem = Prompt | Note | Reply | ToolResult

@@ -12,11 +12,16 @@ class Question(Model):
     options: list[str] = []
 
     def fault(self, answer: list[str]) -> str | None:
-        """An answer may be left out, and may go beyond the options."""
+        """Return what is wrong with an answer. It may be empty, and may go beyond the options."""
         if len(answer) > 1 and self.kind != "multiple":
             return f"“{self.text}” takes one answer."
-        try:
-            is_fit = self.kind != "number" or all(math.isfinite(float(each)) for each in answer)
-        except ValueError:
-            is_fit = False
-        return None if is_fit else f"“{self.text}” takes a number."
+        if self.kind == "number" and not all(map(_is_number, answer)):
+            return f"“{self.text}” takes a number."
+        return None
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False

@@ -19,10 +19,10 @@ MEANINGS: dict[str, dict[str, str]] = {
     },
     "policy": {
         "read-only": "No edits and no commands",
-        "smart": "Reading is free; the rest asks",
+        "smart": "Reading is allowed; everything else asks",
         "accept-edits": "Edits in the workspace do not ask",
-        "full-access": "Nor do commands in the sandbox",
-        "high": "Nor do the network and outside paths",
+        "full-access": "Edits and sandboxed commands do not ask",
+        "high": "Edits, commands, the network and outside paths do not ask",
         "bypass": "Nothing asks, and there is no sandbox",
     },
     "sandbox": {
@@ -41,15 +41,19 @@ MEANINGS: dict[str, dict[str, str]] = {
 class Settings(Model):
     mode: Mode = "agent"
     policy: Policy = "smart"
-    sandbox: SandboxMode | None = None  # None: as creor.json says
-    model: str | None = None  # None: the one that new sessions get
+    sandbox: SandboxMode | None = None  # None means the one that creor.json names.
+    model: str | None = None  # None means the one that new sessions get.
     effort: Effort | None = None
-    spec_model: str | None = None  # in Spec mode
+    spec_model: str | None = None  # This model is used in Spec mode.
 
     @property
     def model_in_force(self) -> str | None:
-        return (self.spec_model if self.mode == "spec" else None) or self.model
+        if self.mode == "spec" and self.spec_model:
+            return self.spec_model
+        return self.model
 
     def sandbox_in_force(self, configured: SandboxMode) -> SandboxMode:
         chosen = self.sandbox or configured
-        return "danger-full-access" if self.policy == "bypass" and chosen != "read-only" else chosen
+        if self.policy == "bypass" and chosen != "read-only":
+            return "danger-full-access"
+        return chosen

@@ -14,7 +14,7 @@ def diff_of(change: FileChange, root: Path) -> FileDiff:
 
 
 def shortened(diff: FileDiff, room: int = SHOWN_LINES) -> FileDiff:
-    """Every hunk stays, with its place and its counts; the lines past `room` go."""
+    """Return the diff with at most `room` lines. Every hunk keeps its place and its counts."""
 
     def first(lines: list[str], count: int) -> list[str]:
         return [
@@ -36,14 +36,20 @@ def shortened(diff: FileDiff, room: int = SHOWN_LINES) -> FileDiff:
 
 def hunk_text(hunk: Hunk) -> str:
     sides = ((" ", hunk.above), ("-", hunk.removed), ("+", hunk.added), (" ", hunk.below))
-    lines = [f"@@ line {hunk.new_start} @@"] + [s + line for s, side in sides for line in side]
-    return "\n".join(lines + ([f"… {hunk.lines_cut} more lines"] if hunk.lines_cut else []))
+    lines = [f"@@ line {hunk.new_start} @@"]
+    lines += [sign + line for sign, side in sides for line in side]
+    if hunk.lines_cut:
+        lines.append(f"… {hunk.lines_cut} more lines")
+    return "\n".join(lines)
 
 
 def hunks_text(hunks: list[Hunk]) -> str:
     shown = [hunk for hunk in hunks if hunk.added or hunk.removed]
     hidden = sum(1 for hunk in hunks if hunk.lines_cut and not (hunk.added or hunk.removed))
-    return "\n".join([*map(hunk_text, shown), *([f"… {hidden} more hunks"] if hidden else [])])
+    parts = [hunk_text(hunk) for hunk in shown]
+    if hidden:
+        parts.append(f"… {hidden} more hunks")
+    return "\n".join(parts)
 
 
 def counts(diffs: list[FileDiff]) -> str:

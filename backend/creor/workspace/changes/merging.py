@@ -12,17 +12,19 @@ class MergeConflict(Exception):
 
 
 def merge_text(base: str, ours: str, theirs: str) -> str:
-    """`ours`, with the change from `base` to `theirs` made in it."""
+    """Return `ours`, with the change from `base` to `theirs` made in it."""
     if ours in (base, theirs):
         return theirs
     try:
         return _merge_lines(base, ours, theirs)
     except MergeConflict:
         # An editor that rewrote the line ends has not changed the lines.
-        conformed = keep_line_ends(base, ours), keep_line_ends(theirs, ours)
-        if conformed == (base, theirs) or conformed[0] == conformed[1]:
+        base_like_ours = keep_line_ends(base, ours)
+        theirs_like_ours = keep_line_ends(theirs, ours)
+        ends_were_alike = base_like_ours == base and theirs_like_ours == theirs
+        if ends_were_alike or base_like_ours == theirs_like_ours:
             raise
-        return _merge_lines(conformed[0], ours, conformed[1])
+        return _merge_lines(base_like_ours, ours, theirs_like_ours)
 
 
 def _merge_lines(base: str, ours: str, theirs: str) -> str:
@@ -33,12 +35,14 @@ def _merge_lines(base: str, ours: str, theirs: str) -> str:
         for span in changed_spans(lines, side)
     }
     merged: list[str] = []
-    position, previous = 0, None
+    position = 0
+    previous = None
     for start, end, new in sorted(edits):
         if start < position or (start, end) == previous:
             raise MergeConflict
         merged += [*lines[position:start], *new]
-        position, previous = end, (start, end)
+        position = end
+        previous = (start, end)
     merged += lines[position:]
     if not all(line.endswith("\n") for line in merged[:-1]):
         raise MergeConflict
@@ -46,14 +50,15 @@ def _merge_lines(base: str, ours: str, theirs: str) -> str:
 
 
 def merge(base: Content | None, ours: Content | None, theirs: Content | None) -> Content | None:
-    """As `merge_text`, for whatever a path can hold."""
+    """Merge as `merge_text` does, but for whatever a path can hold. None stands for no file."""
     if base is None or ours is None or theirs is None or base.kind != theirs.kind:
         if same_content(ours, theirs):
             return ours
         if same_content(ours, base):
             return theirs
         raise MergeConflict
-    mode = theirs.mode if base.mode and theirs.mode and base.mode != theirs.mode else ours.mode
+    changes_mode = base.mode and theirs.mode and base.mode != theirs.mode
+    mode = theirs.mode if changes_mode else ours.mode
     if same_content(ours, theirs) or same_content(base, theirs):
         return replace(ours, mode=mode)
     if same_content(ours, base):
@@ -73,7 +78,7 @@ def merge(base: Content | None, ours: Content | None, theirs: Content | None) ->
 
 
 def holds_change(before: Content | None, after: Content | None, current: Content | None) -> bool:
-    """Whether any of the change from `before` to `after` is in `current`."""
+    """Tell whether any of the change from `before` to `after` is in `current`."""
     try:
         return not same_content(merge(after, current, before), current)
     except MergeConflict:

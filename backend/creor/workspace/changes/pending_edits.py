@@ -9,6 +9,8 @@ from creor.workspace.files.workspace import Workspace
 
 
 class PendingEdits:
+    """Each call edits a layer of its own, on top of those that the reply's earlier calls made."""
+
     def __init__(self, workspace: Workspace, below: "PendingEdits | None" = None) -> None:
         self.workspace = workspace
         self._below = below
@@ -31,16 +33,18 @@ class PendingEdits:
         return content.text
 
     def texts(self) -> dict[Path, str]:
-        """Of the files that are edited so far."""
-        below = self._below.texts() if self._below else {}
-        return below | {path: new.text or "" if new else "" for path, new in self._edited.items()}
+        """Return the text of each file that is edited so far. A deleted file's is empty."""
+        texts = self._below.texts() if self._below else {}
+        for path, content in self._edited.items():
+            texts[path] = (content.text or "") if content else ""
+        return texts
 
     def is_edited(self, path: Path) -> bool:
         return path in self._edited or bool(self._below and self._below.is_edited(path))
 
     def write(self, path: Path, text: str) -> None:
         if self.get(path):
-            self.text(path)
+            self.text(path)  # This raises if the file is not text.
         if "\0" in text:
             raise CreorError("The text holds a NUL character, which would make the file binary.")
         try:
@@ -71,7 +75,7 @@ class PendingEdits:
         self._moves[destination] = self._moves.pop(source, source)
 
     def commit(self) -> None:
-        """Hand the edits down, so that a call that fails halfway leaves nothing behind."""
+        """Pass the edits to the layer below. A call that fails halfway never gets this far."""
         assert self._below
         self._below._edited |= self._edited
         for destination, source in self._moves.items():

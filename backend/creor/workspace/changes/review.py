@@ -145,7 +145,7 @@ class FileReview:
         return self._with(self.left) if self.has_accepted else None
 
     def proposed(self) -> FileChange | None:
-        """What would land if the rest were accepted."""
+        """Return what would land if the rest were accepted."""
         return self._with(self.right) if self.pending or self.has_accepted else None
 
     def hunks(self, *, with_decided: bool = False) -> Iterator[Hunk]:
@@ -172,7 +172,7 @@ class FileReview:
         """Return what is still undecided or, on request, every hunk."""
         source = self.change.moved_from
         shown = [part for part in self._hunk_parts() if with_decided or part.is_pending]
-        # Not the hunks' lengths: a hunk may hold blank lines that stay.
+        # The counts are not the hunks' lengths, since a hunk may hold blank lines that stay.
         spans = [span for part in shown for span in changed_spans(part.old, part.new)]
         return FileDiff(
             path=display(self.change.path, root),
@@ -220,8 +220,9 @@ class FileReview:
         return self.change
 
     def _note(self) -> str:
-        """What the lines do not show."""
-        before, after = self.change.before, self.change.after
+        """Return what the lines do not show, such as a change of mode."""
+        before = self.change.before
+        after = self.change.after
         content = after or before
         if content and content.kind != "file":
             target = content.data.decode(errors="replace")

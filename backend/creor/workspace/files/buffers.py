@@ -12,7 +12,7 @@ from creor.workspace.files.lines import with_lf
 
 
 def shows(text: str, stored: Content | None) -> bool:
-    """Whether an editor that loaded `stored` might hold `text`, perhaps having garbled it."""
+    """Tell whether an editor that loaded `stored` might hold `text`, perhaps having garbled it."""
 
     def loose(view: str) -> str:
         return with_lf(view).replace("\r", "\n").removesuffix("\n")
@@ -29,7 +29,7 @@ def shows(text: str, stored: Content | None) -> bool:
 @dataclass
 class Buffer:
     text: str
-    clean_text: str | None = None  # the text when it last showed the file on disk
+    clean_text: str | None = None  # This was the text when it last matched the file on disk.
 
     def is_unsaved(self, stored: Content | None) -> bool:
         """LSP has no dirty flag. A buffer that merely lags behind the disk is not unsaved."""
@@ -41,7 +41,8 @@ class Buffer:
 class Buffers:
     def __init__(self) -> None:
         self.open: dict[Path, Buffer] = {}
-        self.saves: dict[Path, int] = {}  # by path: the value of `save_count` after its last save
+        # Each saved file has the value that `save_count` had just after its last save.
+        self.saves: dict[Path, int] = {}
         self.save_count = 0
         # Each is called with the path of a saved file, and its text if the file is open.
         self.save_listeners: list[Callable[[Path, str | None], None]] = []
@@ -66,6 +67,7 @@ class Buffers:
         self.open.pop(path, None)
 
     def unsaved(self) -> dict[Path, str]:
+        """Return the text of each buffer that holds unsaved changes. This reads the disk."""
         found = {}
         for path, buffer in list(self.open.items()):
             with suppress(CreorError, OSError):

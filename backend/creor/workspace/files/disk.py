@@ -13,12 +13,15 @@ MAX_EDIT_BYTES = 16 * 2**20
 
 
 def _is_direct(path: Path) -> bool:
-    """Paths here are resolved, so a link above one has come since, and leads somewhere else."""
+    """Tell whether no folder above the path is a link.
+
+    Paths here are already resolved. So such a link has appeared since, and leads somewhere else.
+    """
     return os.path.realpath(path.parent) == str(path.parent)
 
 
 def read_raw(path: Path) -> Content | None:
-    """What is at `path` itself, not decoded. Opening a pipe or a device could hang."""
+    """Return what is at `path` itself, not decoded. A pipe or device is refused: it could hang."""
     if not _is_direct(path):
         return None
     try:
@@ -48,6 +51,7 @@ def decoded(content: Content | None) -> Content | None:
 
 
 def remove(path: Path, content: Content) -> None:
+    """Delete a file or link. A folder is deleted only if it is empty."""
     if not _is_direct(path):
         return
     if content.kind != "folder":
@@ -57,7 +61,7 @@ def remove(path: Path, content: Content) -> None:
 
 
 def put(path: Path, content: Content) -> None:
-    """Writes in place, which keeps hard links, the owner and extended attributes."""
+    """Write in place, which keeps hard links, the owner and extended attributes."""
     if not _is_direct(path):
         raise CreorError(f"A folder above {path} has become a link.")
     if content.kind == "link":

@@ -22,10 +22,13 @@ def split_lines(text: str) -> list[str]:
 
 
 def ending(line: str) -> str:
-    return "\r\n" if line.endswith("\r\n") else "\n" if line.endswith("\n") else ""
+    if line.endswith("\r\n"):
+        return "\r\n"
+    return "\n" if line.endswith("\n") else ""
 
 
 def bare(line: str) -> str:
+    """Return the line without its ending."""
     return line.removesuffix(ending(line))
 
 
@@ -34,13 +37,19 @@ def with_lf(text: str) -> str:
 
 
 def changed_spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
+    """Return the stretches in which two lists of lines differ."""
     limit = min(len(old), len(new))
+    # The lines that are the same at the start and at the end need no costly comparison.
     head = next((n for n in range(limit) if old[n] != new[n]), limit)
     tail = next((n for n in range(limit - head) if old[-1 - n] != new[-1 - n]), limit - head)
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    old = old[head : len(old) - tail]
+    new = new[head : len(new) - tail]
+    if not old and not new:
+        return []
     if min(len(old), len(new)) == 0 or set(old).isdisjoint(new):
-        return [Span(head, head + len(old), head, head + len(new))] if old or new else []
+        return [Span(head, head + len(old), head, head + len(new))]
 
+    # This import is costly, and most edits do not need it.
     from rapidfuzz.distance import Indel, Levenshtein
 
     numbers: dict[str, int] = {}
@@ -60,13 +69,13 @@ def changed_spans(old: Sequence[str], new: Sequence[str]) -> list[Span]:
 
 
 def ending_near(lines: Sequence[str], index: int) -> str:
-    """The ending of the line at `index`, else of the one above it."""
+    """Return the ending of the line at `index`, or else that of the line above it."""
     nearby = lines[max(min(index, len(lines) - 1) - 1, 0) : index + 1]
     return next((end for line in reversed(nearby) if (end := ending(line))), "\n")
 
 
 def end_like(new: Sequence[str], old: Sequence[str], default: str) -> list[str]:
-    """`new`, where a kept line keeps its ending from `old` and others follow their neighbours."""
+    """Return `new` with endings: a kept line has its old one, and others their neighbours'."""
     bodies = [bare(line) for line in new]
     endings = [ending(line) or default for line in old]
     chosen: list[str] = []
@@ -85,7 +94,7 @@ def end_like(new: Sequence[str], old: Sequence[str], default: str) -> list[str]:
 
 
 def keep_line_ends(new: str, old: str) -> str:
-    """A whole text with the line ends of the one that it replaces."""
+    """Return a whole text with the line ends of the text that it replaces."""
     if "\n" not in old:
         return new
     lines = split_lines(old)

@@ -20,5 +20,5 @@ def write(root: Path, name: str, text: str) -> Path:
 
 
 def keep_out_of_git(root: Path, folder: str) -> None:
-    # Anchored: searches that start deeper must not take the pattern for their own.
+    # The pattern is anchored, so that a search that starts deeper does not apply it there too.
     write(root, f"{folder}/.gitignore", "/*\n")

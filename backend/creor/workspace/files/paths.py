@@ -1,4 +1,4 @@
-"""From what a model or a user wrote to a real path, and back."""
+"""Turns what a model or a user wrote into a real path, and a path into a name to show."""
 
 import os
 import re
@@ -11,7 +11,7 @@ _ALIAS = re.compile(r"[:?]|[. ]$")
 
 
 def resolve(text: str, root: Path, *, follow: bool = True) -> Path:
-    """Resolves `..` and links. Without `follow`, a link at the very end stands for itself."""
+    """Resolve `..` and links. Without `follow`, a link at the very end stands for itself."""
     if "\0" in text:
         raise CreorError("A path cannot hold a NUL character.")
     if os.name == "nt":
@@ -23,11 +23,15 @@ def resolve(text: str, root: Path, *, follow: bool = True) -> Path:
 
 
 def refuse_windows_aliases(text: str, root: PurePath) -> None:
-    """A rule would miss these spellings. And merely to look at a share is to sign in there."""
+    """Refuse a second name for a file, which a rule would miss, and a path on another share.
+
+    Merely looking at a share would send it the user's credentials.
+    """
     path = PureWindowsPath(text)
     names = [name for name in path.parts[bool(path.anchor) :] if name != ".."]
     is_share = len(path.drive) > 2 and path.drive.lower() != root.drive.lower()
-    if is_share or (path.drive and not path.root) or any(map(_ALIAS.search, names)):
+    is_relative_to_a_drive = bool(path.drive) and not path.root
+    if is_share or is_relative_to_a_drive or any(map(_ALIAS.search, names)):
         raise CreorError(
             f"Give a plain path in place of {text}: on a drive or the workspace's share, "
             "with no `:` in a name and no dot or space at its end."

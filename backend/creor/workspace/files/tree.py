@@ -15,18 +15,18 @@ TOOL_FOLDERS = frozenset(
     {"node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 )
 GIT_IGNORE_FILES = (".git/info/exclude", ".gitignore")
-IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # the last hides files from searches alone
+IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # The last hides files only from searches.
 
 
 class _Rules:
-    """One folder's ignore files."""
+    """The rules in one folder's ignore files."""
 
     def __init__(self, lines: list[str]) -> None:
         self._rules = [(line[0] != "!", path_pattern(line.removeprefix("!"))) for line in lines]
         self._may_match = any_of(pattern for _, pattern in self._rules)
 
     def ignores(self, path: str, is_folder: bool) -> bool | None:
-        """None where no rule speaks of it."""
+        """Return the last matching rule's verdict, or None if no rule matches."""
         if self._may_match(path):
             for ignored, pattern in reversed(self._rules):
                 if pattern.matches(path, is_folder=is_folder):
@@ -53,12 +53,13 @@ class Tree:
     def __init__(
         self, root: Path, skip: Path | None = None, ignore_files: Sequence[str] = IGNORE_FILES
     ) -> None:
-        self.root, self._ignore_files = str(root), ignore_files
+        self.root = str(root)
+        self._ignore_files = ignore_files
         self._skipped = display(skip, root) if skip else None
         self._chains: dict[str, list[tuple[int, _Rules]]] = {}
 
     def is_ignored(self, name: str, *, is_folder: bool) -> bool:
-        """Judges the entry itself, not the folders above it."""
+        """Judge the entry itself, and not the folders above it."""
         parent, _, last = name.rpartition("/")
         if last in NEVER_LISTED or name == self._skipped:
             return True
@@ -74,7 +75,7 @@ class Tree:
     def walk(
         self, start: str = "", before_listing: Callable[[str], None] | None = None
     ) -> Iterator[tuple[str, os.DirEntry[str]]]:
-        """Everything below `start` that is not ignored. Links are not followed."""
+        """Yield everything below `start` that is not ignored, without following links."""
         folders = [start]
         while folders:
             folder = folders.pop()
@@ -93,11 +94,15 @@ class Tree:
                         folders.append(name)
 
     def _chain(self, folder: str) -> list[tuple[int, _Rules]]:
-        """The rules that bind a folder's entries, innermost first."""
+        """Return the rules for a folder's entries, innermost first.
+
+        Each comes with the length of its own folder's prefix, which its patterns do not see.
+        """
         if folder not in self._chains:
             path = os.path.join(self.root, folder)
             starts_a_repository = not folder or os.path.exists(os.path.join(path, ".git"))
             outer = [] if starts_a_repository else self._chain(folder.rpartition("/")[0])
             own = _read_rules(path, self._ignore_files)
-            self._chains[folder] = [(len(folder) + bool(folder), own), *outer] if own else outer
+            prefix_length = len(f"{folder}/") if folder else 0
+            self._chains[folder] = [(prefix_length, own), *outer] if own else outer
         return self._chains[folder]

@@ -30,7 +30,7 @@ class Workspace:
         return self.locate(path)[0]
 
     def locate(self, path: Path) -> tuple[Content | None, bool]:
-        """The content, and whether it is a buffer's.
+        """Return the file's content, and whether that is an open buffer's.
 
         A clean buffer that differs from the disk is stale or garbled (mixed line ends, a wrong
         encoding). Saving it would damage the file, so the disk is read and written instead.
@@ -55,7 +55,7 @@ class Workspace:
         return path.is_file() and path.stat().st_size > disk.MAX_EDIT_BYTES
 
     def stream(self, path: Path) -> TextIO | None:
-        """A huge file's text, decoded as its start suggests. None for a binary file."""
+        """Open a huge file as text, decoded as its start suggests. Return None if it is binary."""
         with path.open("rb") as file:
             sample = file.read(_SAMPLE_BYTES)
         # Cut after a whole line, and on a boundary that suits UTF-16 and UTF-32 too.
@@ -68,7 +68,7 @@ class Workspace:
         return io.TextIOWrapper(rest, start.encoding, "replace", newline="\n")
 
     def missing(self, path: Path) -> CreorError:
-        """The error for a path that is not there, with names that it may have meant."""
+        """Return the error for a path that is not there, with names that may have been meant."""
         from difflib import get_close_matches
         from itertools import islice
 
@@ -79,5 +79,8 @@ class Workspace:
             names = [name for name, _ in islice(Tree(self.root).walk(), 20_000)]
             near = [name for name in names if os.path.basename(name).lower() == path.name.lower()]
             near += get_close_matches(self.display(path), names, n=3, cutoff=0.75)
-        advice = f" Did you mean: {', '.join(list(dict.fromkeys(near))[:3])}?" if near else ""
-        return CreorError(f"{self.display(path)} does not exist.{advice}")
+        message = f"{self.display(path)} does not exist."
+        if near:
+            suggestions = list(dict.fromkeys(near))[:3]
+            message += f" Did you mean: {', '.join(suggestions)}?"
+        return CreorError(message)

@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 from creor.workspace.git.commit_content import Added
 
 _SHOWN = 50
-_LINE_CHARS = 4_000  # some of the library's expressions are quadratic
+_LINE_CHARS = 4_000  # Some of the library's expressions take quadratic time.
 _OVERLAP_CHARS = 200
-_one_at_a_time = threading.Lock()  # its settings are global
+_one_at_a_time = threading.Lock()  # The library's settings are global.
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,10 @@ class SecretFindings:
         return bool(self.lines)
 
     def text(self) -> str:
-        more = [f"… and {len(self.lines) - _SHOWN:,} more"] * (len(self.lines) > _SHOWN)
-        return "\n".join(self.lines[:_SHOWN] + more)
+        shown = self.lines[:_SHOWN]
+        if len(self.lines) > _SHOWN:
+            shown.append(f"… and {len(self.lines) - _SHOWN:,} more")
+        return "\n".join(shown)
 
 
 async def scan(added: Added) -> SecretFindings:
@@ -36,6 +38,7 @@ async def scan(added: Added) -> SecretFindings:
 
 
 def _scan(added: Added, cancelled: threading.Event) -> SecretFindings:
+    # These imports are costly, and only a commit needs them.
     from detect_secrets.core.scan import scan_file
     from detect_secrets.settings import default_settings
 
@@ -59,6 +62,7 @@ def _scan(added: Added, cancelled: threading.Event) -> SecretFindings:
             for found in scan_file(str(copy)):
                 number = pieces[min(found.line_number, len(pieces)) - 1][0]
                 kinds.setdefault((name, number), set()).add(found.type)
-    return SecretFindings(
-        [f"{n}:{at}: {', '.join(sorted(kinds[n, at]))}" for n, at in sorted(kinds)]
-    )
+    findings = []
+    for (name, number), types in sorted(kinds.items()):
+        findings.append(f"{name}:{number}: {', '.join(sorted(types))}")
+    return SecretFindings(findings)

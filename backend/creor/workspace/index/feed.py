@@ -1,4 +1,4 @@
-"""Which paths changed, straight from the kernel.
+"""Reports which paths changed, straight from the kernel.
 
 Undo needs every change that a command made, at the moment it ends. inotify queues an event inside
 the system call, so draining the queue is complete; a watcher thread gives no such point in time.
@@ -37,7 +37,7 @@ class ChangeFeed:
                 self.close()
 
     def drain(self) -> set[str] | None:
-        """None where changes may have been missed, and the tree must be scanned."""
+        """Return the changed names, or None if some may be missing and the tree must be scanned."""
         if self._queue is None:
             return None
         events = self._queue.read(timeout=0)

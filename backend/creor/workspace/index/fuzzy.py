@@ -8,18 +8,24 @@ _LETTERS_FOR_A_TYPO = 4
 
 
 def best_matches(query: str, names: Collection[str]) -> list[str]:
-    """Names that hold each word's letters in order or, if none does, those a typo away."""
+    """Return the names that hold each word's letters in order, or else those a typo away."""
     words = query.lower().replace("\\", "/").split()
-    # Each gap excludes the next letter, so a miss takes one pass.
-    patterns = [
-        re.compile("".join(f"[^{c}]*+{c}" for c in map(re.escape, word))).match for word in words
-    ]
     found = list(names)
-    for matches in patterns:
-        found = [name for name in found if matches(name.lower())]
-    if found or not words:
-        return sorted(found, key=lambda n: (sum(_cost(word, n) for word in words), len(n), n))
+    for word in words:
+        # Each gap excludes the next letter, so a miss takes one pass.
+        pattern = re.compile("".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, word)))
+        found = [name for name in found if pattern.match(name.lower())]
+    if words and not found:
+        return _a_typo_away(words, names)
 
+    def rank(name: str) -> tuple[int, int, str]:
+        return sum(_cost(word, name) for word in words), len(name), name
+
+    return sorted(found, key=rank)
+
+
+def _a_typo_away(words: list[str], names: Collection[str]) -> list[str]:
+    # This import is costly, and most queries do not need it.
     from rapidfuzz import process
     from rapidfuzz.distance import OSA
 
@@ -31,27 +37,37 @@ def best_matches(query: str, names: Collection[str]) -> list[str]:
 
 
 def _cost(word: str, name: str) -> int:
-    """Lowest for the file's own name, whole; then for few jumps, to the starts of words."""
+    """The file's whole name costs least, then an unbroken part, then letters with few jumps."""
     lower = name.lower()
-    own = lower.rfind("/") + 1
-    if word in (lower[own:], lower[own:].partition(".")[0]):
+    file_start = lower.rfind("/") + 1
+    file_name = lower[file_start:]
+    if word in (file_name, file_name.partition(".")[0]):
         return 0
-    if (at := lower.rfind(word)) >= 0:
-        return 1 + (not _starts_word(name, at)) + 2 * (at + len(word) <= own)
-    in_own = _jumps(word, name, lower, own)
-    return 4 + (in_own if in_own is not None else 4 + (_jumps(word, name, lower, 0) or 0))
+    position = lower.rfind(word)
+    if position >= 0:
+        cost = 1 if _starts_word(name, position) else 2
+        is_in_folder = position + len(word) <= file_start
+        return cost + 2 if is_in_folder else cost
+    jumps_in_file_name = _jumps(word, name, lower, file_start)
+    if jumps_in_file_name is not None:
+        return 4 + jumps_in_file_name
+    return 8 + (_jumps(word, name, lower, 0) or 0)
 
 
 def _jumps(word: str, name: str, lower: str, position: int) -> int | None:
+    """Return what it costs to find the word's letters in order, or None if they are not there."""
     cost = 0
     for letter in word:
-        if (at := lower.find(letter, position)) < 0:
+        found_at = lower.find(letter, position)
+        if found_at < 0:
             return None
-        cost += (at > position) * (1 if _starts_word(name, at) else 2)
-        position = at + 1
+        if found_at > position:
+            cost += 1 if _starts_word(name, found_at) else 2
+        position = found_at + 1
     return cost
 
 
 def _starts_word(name: str, at: int) -> bool:
-    before, letter = name[max(at - 1, 0) : at], name[at : at + 1]
+    before = name[max(at - 1, 0) : at]
+    letter = name[at : at + 1]
     return before in _SEPARATORS or (letter.isupper() and before.islower())

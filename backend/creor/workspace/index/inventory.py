@@ -22,20 +22,23 @@ class Follower:
     """One reader's place in the stream of changes."""
 
     def __init__(self, folders: set[str]) -> None:
-        self.existed: dict[str, bool] = {}  # by changed name: whether it did at the last look
-        self.folders = folders  # as its reader last knew them
+        # For each changed name, this says whether the file existed when the reader last asked.
+        self.existed: dict[str, bool] = {}
+        self.folders = folders  # These are the folders as the reader last knew them.
 
 
 def _stamp(status: os.stat_result) -> str:
-    """With no inode: on Windows a folder's listing gives 0 for it, and `lstat` does not."""
+    """The stamp has no inode, because on Windows a listing gives 0 for it and `lstat` does not."""
     return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
 
 
 class Inventory:
-    """Nothing is read or watched before the first call. Its methods block."""
+    """Nothing is read or watched before the first call. Call it from a worker thread."""
 
     def __init__(self, root: Path, skip: Path, *, inotify: bool = sys.platform == "linux") -> None:
-        self._root, self._skip, self._inotify = root, skip, inotify
+        self._root = root
+        self._skip = skip
+        self._uses_inotify = inotify
         self._lock = threading.Lock()
         self._feed: ChangeFeed | TreeWatcher | None = None
         self._tree = Tree(root, skip)
@@ -45,7 +48,7 @@ class Inventory:
         self._closed = False
 
     def files(self) -> dict[str, str]:
-        """By name from the root: a stamp that changes with the file."""
+        """Return each file's name from the root, with a stamp that changes with the file."""
         with self._lock:
             self._catch_up()
             return dict(self._files)
@@ -53,28 +56,38 @@ class Inventory:
     def follow(self) -> Follower:
         with self._lock:
             self._catch_up()
-            self._followers.add(follower := Follower(set(self._folders)))
+            follower = Follower(set(self._folders))
+            self._followers.add(follower)
             return follower
 
     def unfollow(self, follower: Follower) -> None:
         self._followers = self._followers - {follower}
 
     def changes(self, follower: Follower, hints: Iterable[str] = ()) -> dict[str, Change]:
-        """Since its last call. `hints` may have changed so lately that no event has come."""
+        """Return what has changed since the follower last asked.
+
+        `hints` names files that may have changed so recently that no event has come yet.
+        """
         with self._lock:
             self._catch_up(hints)
-            existed, follower.existed = follower.existed, {}
-            return {
-                name: "deleted" if name not in self._files else "changed" if was else "created"
-                for name, was in existed.items()
-            }
+            changes: dict[str, Change] = {}
+            for name, existed in follower.existed.items():
+                if name not in self._files:
+                    changes[name] = "deleted"
+                elif existed:
+                    changes[name] = "changed"
+                else:
+                    changes[name] = "created"
+            follower.existed = {}
+            return changes
 
     def changes_with_folders(self, follower: Follower, hints: Iterable[str]) -> dict[str, Change]:
         files = self.changes(follower, hints)
         if set(files.values()) <= {"changed"}:
             return files
         with self._lock:
-            old, follower.folders = follower.folders, set(self._folders)
+            old = follower.folders
+            follower.folders = set(self._folders)
         folders: dict[str, Change] = dict.fromkeys(sorted(old - follower.folders), "deleted")
         folders.update(dict.fromkeys(sorted(follower.folders - old), "created"))
         return folders | files
@@ -89,23 +102,28 @@ class Inventory:
         if self._closed:
             return
         names = self._feed.drain() if self._feed else None
-        if self._feed is None:
-            self._feed = (ChangeFeed if self._inotify else TreeWatcher)(str(self._root))
+        if self._feed is None and self._uses_inotify:
+            self._feed = ChangeFeed(str(self._root))
+        elif self._feed is None:
+            self._feed = TreeWatcher(str(self._root))
         if names is None or any(name.rpartition("/")[2] in IGNORE_FILES for name in names):
             self._tree = Tree(self._root, self._skip)
             self._scan("")
-        for name in sorted({*(names or ()), *hints}):
+        reported = names or set()
+        for name in sorted({*reported, *hints}):
             if name.rpartition("/")[0] in self._folders:
-                self._look(name, is_certain=name in (names or ()))
+                self._look(name, is_certain=name in reported)
 
     def _look(self, name: str, *, is_certain: bool) -> None:
+        """Update one path. After an event it counts as changed even if its stamp is the same."""
         try:
             status = os.lstat(os.path.join(self._root, name))
         except OSError:
             status = None
         is_folder = bool(status and stat.S_ISDIR(status.st_mode))
         if status and self._tree.is_ignored(name, is_folder=is_folder):
-            status, is_folder = None, False
+            status = None
+            is_folder = False
         stamp = _stamp(status) if status and stat.S_ISREG(status.st_mode) else None
         if stamp != self._files.get(name) or (stamp and is_certain):
             self._set(name, stamp)
@@ -114,8 +132,9 @@ class Inventory:
 
     def _scan(self, folder: str, *, exists: bool = True) -> None:
         assert self._feed
-        prefix = folder + "/" * bool(folder)
-        found, folders = {}, {folder} if exists else set()
+        prefix = f"{folder}/" if folder else ""
+        found = {}
+        folders = {folder} if exists else set()
         entries = self._tree.walk(folder, self._feed.watch) if exists else iter(())
         for name, entry in islice(entries, MAX_ENTRIES):
             if self._closed:
@@ -126,9 +145,10 @@ class Inventory:
                 elif entry.is_file(follow_symlinks=False):
                     found[name] = _stamp(entry.stat(follow_symlinks=False))
         if folder in self._folders:
-            for name in [n for n in self._files if n.startswith(prefix) and n not in found]:
+            gone = [name for name in self._files if name.startswith(prefix) and name not in found]
+            for name in gone:
                 self._set(name, None)
-            self._folders = {n for n in self._folders if not f"{n}/".startswith(prefix)}
+            self._folders = {name for name in self._folders if not f"{name}/".startswith(prefix)}
         self._folders |= folders
         for name, stamp in found.items():
             if stamp != self._files.get(name):

@@ -42,7 +42,7 @@ def find_ripgrep(root: Path) -> str | None:
 async def search(
     query: Query, root: Path, start: Path, text: str | None = None
 ) -> AsyncGenerator[Line, None]:
-    """Searches below `start`, or `text` as if it were that file. A file's lines come together."""
+    """Search below `start`, or in `text` as if it were that file. A file's lines come together."""
     if ripgrep := find_ripgrep(root):
         lines = _ripgrep(ripgrep, query, start, text)
     elif git := find_program("git", root):
@@ -55,13 +55,17 @@ async def search(
 
 
 def _options(query: Query) -> list[str]:
-    context = [f"-B{query.before}", f"-A{query.after}"]
-    return [*context, *(["-i"] if query.ignore_case else []), "-e", query.pattern]
+    """Return the options that ripgrep and git grep have in common."""
+    options = [f"-B{query.before}", f"-A{query.after}"]
+    if query.ignore_case:
+        options.append("-i")
+    return [*options, "-e", query.pattern]
 
 
 async def _records(
     argv: list[str], folder: Path, text: str | None = None
 ) -> AsyncGenerator[bytes, None]:
+    """Run the search program, and yield each line of its output."""
     async with helper(argv, folder, with_input=text is not None) as process:
         assert process.stdout and process.stderr
         if process.stdin and text is not None:
@@ -69,7 +73,8 @@ async def _records(
             process.stdin.close()
         complaint = asyncio.ensure_future(process.stderr.read())
         try:
-            pending, found = bytearray(), False
+            pending = bytearray()
+            found = False
             while chunk := await process.stdout.read(2**16):
                 pending += chunk
                 if b"\n" in chunk:
@@ -87,17 +92,22 @@ async def _records(
 
 
 def _bytes(field: dict[str, Any]) -> bytes:
-    return str(field["text"]).encode() if "text" in field else base64.b64decode(field["bytes"])
+    """ripgrep gives valid UTF-8 as text, and anything else in base64."""
+    if "text" in field:
+        return str(field["text"]).encode()
+    return base64.b64decode(field["bytes"])
 
 
 async def _ripgrep(
     program: str, query: Query, start: Path, text: str | None
 ) -> AsyncGenerator[Line, None]:
-    folder, target = (start, ".") if start.is_dir() else (start.parent, f"./{start.name}")
+    folder = start if start.is_dir() else start.parent
+    target = "." if folder == start else f"./{start.name}"
     argv = [program, "--json", "--no-config", "--hidden", "--no-require-git", "--crlf"]
     argv += [*_options(query), *(f"--glob=!{name}" for name in _SKIPPED)]
     if text is not None:
-        folder, target = Path(start.anchor), "-"
+        folder = Path(start.anchor)
+        target = "-"
     async with aclosing(_records([*argv, target], folder, text)) as records:
         async for record in records:
             message = json.loads(record)
@@ -119,23 +129,31 @@ async def _git_grep(
     git: str, query: Query, start: Path, text: str | None
 ) -> AsyncGenerator[Line, None]:
     with ExitStack() as stack:
-        folder, target = (start, ".") if start.is_dir() else (start.parent, start.name)
+        folder = start if start.is_dir() else start.parent
+        target = "." if folder == start else start.name
         if text is not None:
-            folder, target = Path(stack.enter_context(TemporaryDirectory())), "buffer"
+            folder = Path(stack.enter_context(TemporaryDirectory()))
+            target = "buffer"
             (folder / target).write_bytes(text.encode(errors="replace"))
         argv = [git, "-c", "core.fsmonitor=false", "grep", "--no-index", "--no-color", "-IPnz"]
-        argv += ["--column", "--no-full-name", *(["--exclude-standard"] if target == "." else [])]
+        argv += ["--column", "--no-full-name"]
+        if target == ".":
+            argv.append("--exclude-standard")
         argv += [*_options(query), "--", f":(literal){target}"]
         argv += [f":(exclude,glob)**/{name}/**" for name in _SKIPPED]
         async with aclosing(_records(argv, folder)) as records:
             async for record in records:
-                # A match has a column, and a line of context has none.
-                name, *numbers, line = record.split(b"\0") if b"\0" in record else (b"", b"")
-                if numbers:
-                    yield Line(
-                        start if text is not None else folder / os.fsdecode(name),
-                        int(numbers[0]),
-                        line.decode(errors="replace").rstrip("\r"),
-                        len(numbers) > 1,
-                        int(numbers[-1]) - 1 if len(numbers) > 1 else 0,
-                    )
+                if b"\0" not in record:
+                    continue
+                name, *numbers, line = record.split(b"\0")
+                if not numbers:
+                    continue
+                # A match has a column after its line number, and a line of context has none.
+                is_match = len(numbers) > 1
+                yield Line(
+                    path=start if text is not None else folder / os.fsdecode(name),
+                    number=int(numbers[0]),
+                    text=line.decode(errors="replace").rstrip("\r"),
+                    is_match=is_match,
+                    column=int(numbers[-1]) - 1 if is_match else 0,
+                )

@@ -1,4 +1,4 @@
-"""Which version of each file the model knows."""
+"""Remembers which version of each file the model knows."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -19,8 +19,8 @@ def _version(content: Content | None) -> int | None:
 class SeenFiles:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._known: dict[Path, int | None] = {}
-        self._told: dict[Path, int | None] = {}
+        self._known: dict[Path, int | None] = {}  # The model has read these versions.
+        self._told: dict[Path, int | None] = {}  # It has at least heard of these.
         self._touched: set[Path] = set()
         self._watcher = Watcher(self._touched.add)
 
@@ -35,14 +35,14 @@ class SeenFiles:
         return path in self._known and self._known[path] == _version(content)
 
     def edited(self, path: Path, before: Content | None, after: Content | None) -> None:
-        """The model's own edit keeps it up to date, if it was."""
+        """Note the model's own edit. If it knew the file before, it knows the result too."""
         if before is None or self.knows(path, before):
             self.saw(path, after)
         elif path in self._told:
             self._told[path] = _version(after)
 
     def take_changed(self) -> list[Path]:
-        """The files that changed since the model read them or was last told."""
+        """Return the files that have changed since the model read them, or was last told."""
         suspects = {self._touched.pop() for _ in range(len(self._touched))}
         suspects.update(list(self._workspace.buffers.open))
         changed = []

@@ -11,35 +11,39 @@ from typing import NamedTuple
 from creor.gate.paths import Access, PathJudge
 from creor.workspace.files.tree import TOOL_FOLDERS
 
-_ANY_NAME = "\1"  # stands for whatever a folder may come to hold
+_ANY_NAME = "\1"  # This stands for whatever a folder may come to hold.
 _GIT_BULK = re.compile(r"/\.git/(?:.*/)?(?:objects|refs|logs|lfs|rr-cache)$")
 # Some file systems stamp times this coarsely, so a younger folder can change under one stamp.
 _CLOCK_NANOSECONDS = 2 * 10**9
 
 
 class Guard(NamedTuple):
+    """What the rules let a command do with a path."""
+
     access: Access
     is_free_to_read: bool
-    link: str | None = None  # its target. No mount can cover a link.
+    link: str | None = None  # This is the target of a protected link, which no mount can cover.
 
 
 @dataclass(frozen=True)
 class _Listing:
+    """One folder's entries, which are reused for as long as the folder keeps its stamp."""
+
     stamp: tuple[int, int] | None
     guards: dict[str, Guard]
-    unusual: list[str]
+    unusual: list[str]  # These entries have another guard than the folder itself.
     folders: list[str]
 
 
 class Survey:
-    """For one set of rules. After the first time it costs one `stat` for each folder."""
+    """Serves one set of rules. After the first time, it costs one `stat` for each folder."""
 
     def __init__(self, judge: PathJudge) -> None:
         self._judge = judge
         self._listings: dict[str, _Listing] = {}
 
     def guards(self, top: Path) -> dict[Path, Guard]:
-        """The top is always among them."""
+        """Return the guard of `top`, and of each path below it that differs from its folder's."""
         return {Path(path): guard for path, guard in self._walk(top.as_posix())}
 
     def guard_of(self, path: Path) -> Guard:
@@ -67,7 +71,8 @@ class Survey:
         new = _Listing((status.st_ino, status.st_ctime_ns) if is_settled else None, {}, [], [])
         were_folders = set(old.folders)
         for entry in entries:
-            path, is_folder = entry.path, entry.is_dir(follow_symlinks=False)
+            path = entry.path
+            is_folder = entry.is_dir(follow_symlinks=False)
             guard = old.guards.get(path) if is_folder == (path in were_folders) else None
             guard = (guard or self._guard(path, is_folder=is_folder))._replace(link=None)
             new.guards[path] = guard

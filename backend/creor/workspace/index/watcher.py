@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def _schedule(observer: "BaseObserver", handler: Any, folder: str, *, recursive: bool) -> None:
-    """For changes alone: one search would otherwise raise two events for each file."""
+    """Watch only for changes. Otherwise one search would raise two events for each file."""
     from watchdog import events
 
     kinds: list[type[FileSystemEvent]] = [
@@ -42,7 +42,7 @@ class Watcher:
         self._files.add(path)
         if path.parent in self._folders:
             return
-        # Where the system has no watch left, changes go untold; writes still check for them.
+        # If the system has no watch left, changes go unreported. A write still checks for them.
         with suppress(OSError):
             if self._observer is None:
                 from watchdog.observers import Observer
