@@ -81,7 +81,7 @@ def test_amend_the_proposal_and_decide_by_keys_and_code_action(project, start_vs
     expect(code.page.locator(".action-widget .monaco-list-row.focused")).to_contain_text(
         "Accept hunk"
     )
-    keys.press("Enter")
+    code.press_after_reading("Enter")
     code.expect_reply("Done.")
     assert project.files() == {
         "notes.txt": NOTES.replace("top", "TOPmost").encode(),

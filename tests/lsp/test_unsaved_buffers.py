@@ -1,9 +1,12 @@
 """Creor never writes beneath a buffer that holds unsaved text, and says what the disk lacks."""
 
+import os
+
 import pytest
 
 from support.editor import RICH, Editor
 from support.model import edits, runs, uses, writes
+from support.project import wait_for
 
 TEXT = "top\n" + "".join(f"line {number}\n" for number in range(10))
 FIX = edits("f", "top", "TOP")
@@ -110,3 +113,30 @@ def test_a_review_stays_open_where_it_would_delete_text_typed_meanwhile(project)
     editor.request("creor/answer", approval_id=card["id"], decision={"choice": "allow"})
     assert "f has unsaved changes" in editor.card()["review"][0]["conflict_reason"]
     assert project.files() == {"f": TEXT.encode()}
+
+
+def test_another_process_writes_nothing_beneath_unsaved_text(project):
+    editor = opened(project)
+    editor.chat(FIX)
+    editor.finish()
+    saved = project.files()
+    editor.type("f", 5, 0, "mine ")
+    wait_for(lambda: list(project.state.glob("unsaved/*")))
+    assert "f has unsaved changes in an editor" in project.creor("undo").stdout
+    assert project.turn(edits("f", "line 9", "nine")).statuses == ["error"]
+    assert project.files() == saved
+    editor.save("f")
+    wait_for(lambda: not list(project.state.glob("unsaved/*")))
+    project.creor("undo")
+    assert (project / "f").read_text() == TEXT.replace("line 4", "mine line 4")
+
+
+def test_an_editor_that_was_killed_holds_back_no_undo(project):
+    editor = opened(project)
+    editor.chat(FIX)
+    editor.finish()
+    editor.type("f", 5, 0, "mine ")
+    wait_for(lambda: list(project.state.glob("unsaved/*")))
+    os.kill(editor.server.pid, 9)
+    editor.server.wait(10)
+    assert (project.creor("undo").code, (project / "f").read_text()) == (0, TEXT)

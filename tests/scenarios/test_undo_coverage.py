@@ -199,3 +199,48 @@ def test_a_command_that_ran_without_undo_is_announced_and_still_a_turn(project, 
     report = project.creor("undo").stdout
     assert "“tidy”" in report and "A command ran without undo" in report
     assert (project / "good.txt").exists()
+
+
+def test_a_backup_of_a_file_in_a_build_folder_stays(project):
+    project.add({".gitignore": "build/\n", "build/settings": "mine\n"})
+    project.turn(runs("touch earlier"), runs("cp build/settings saved; echo > build/settings"))
+    project.creor("undo")
+    assert project.files().keys() == {".gitignore", "build/settings", "saved"}
+
+
+def test_what_the_user_deletes_after_the_kill_stays_deleted(project):
+    project.add({"a": "a\n", "sub/b": "b\n"})
+    with paused_turn(project, "killed", "rm sub/b") as process:
+        kill(process)
+    time.sleep(0.3)
+    (project / "a").unlink()
+    assert "a (changed after Creor was killed" in project.creor("undo").stdout
+    assert files_of(project) == {"sub/b": b"b\n"}
+
+
+@pytest.fixture
+def unprivileged(project):
+    """Root may read and write anything, unless it gives up those rights."""
+    if os.geteuid() == 0:
+        project.prefix = ["setpriv", "--bounding-set=-dac_override,-dac_read_search"]
+    return project.add({"a.txt": "a\n", "sub/b.txt": "b\n"})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "mkdir -p new/deep; touch new/deep/f; chmod -R a-w new",
+        "echo more >> sub/b.txt; chmod -R a-w sub",
+        "chmod 000 sub",
+    ],
+)
+def test_what_a_command_made_read_only_is_undone(unprivileged, command):
+    before = unprivileged.files()
+    unprivileged.turn(runs(command), flags=["--yolo"])
+    assert (unprivileged.creor("undo").code, unprivileged.files()) == (0, before)
+    assert os.stat(unprivileged / "sub").st_mode & 0o700 == 0o700
+
+
+def test_a_file_that_a_command_made_unreadable_is_named(unprivileged):
+    unprivileged.turn(runs("chmod 000 a.txt"), flags=["--yolo"])
+    assert "a.txt (not readable)" in unprivileged.creor("undo").stdout

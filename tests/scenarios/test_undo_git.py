@@ -1,5 +1,6 @@
 """Undo beside git: what followed HEAD stays, and the report says how to go back."""
 
+import os
 import re
 import subprocess
 
@@ -190,3 +191,62 @@ def test_a_workspace_below_the_top_of_its_repository_is_known_too(repository):
     repository.turn(runs("git merge later"), flags=["--yolo"])
     assert "HEAD moved" in repository.creor("undo").stdout
     assert status(repository) == ""
+
+
+@pytest.mark.parametrize("apart", [False, True])
+@pytest.mark.parametrize("leave", ["git reset --hard HEAD~1", "git switch main"])
+def test_uncommitted_work_in_a_commit_that_was_left_behind_comes_back(repository, leave, apart):
+    before = repository.add({"old/b.txt": "b\nmine\n", "notes.txt": "mine\n"}).files()
+    commands = [f"git switch -c wip; git add -A; git {WHO} commit -m wip", leave]
+    repository.turn(*map(runs, commands if apart else ["; ".join(commands)]))
+    repository.creor("undo")
+    assert repository.files() == before
+
+
+def test_a_new_worktree_stays_and_no_command_on_its_branch_is_suggested(repository):
+    repository.turn(runs("git worktree add second theirs"))
+    report = repository.creor("undo").stdout
+    assert "second is a new git worktree" in report and "run:" not in report
+    assert (repository / "second/new/c.txt").exists()
+
+
+@pytest.mark.parametrize(
+    "command", ["git branch -D theirs", "git branch -f theirs main", "git stash drop"]
+)
+def test_a_lost_branch_or_stash_entry_is_named_with_its_way_back(repository, command):
+    repository.add({"a.txt": "mine\n"}).git("stash")
+    before = repository.git("show-ref")
+    repository.turn(edits("a.txt", "top", "TOP"))
+    repository.turn(runs(command), prompt="tidy", flags=["--yolo"])
+    report = repository.creor("undo").stdout
+    assert "“tidy”" in report
+    repository.git(*report.split("To restore it, run: git ")[1].split())
+    assert repository.git("show-ref") == before
+
+
+def test_the_way_back_makes_a_deleted_branch_again(repository):
+    repository.git("switch", "-q", "theirs")
+    before = (head(repository), repository.git("show-ref"))
+    command = "git switch main; git merge theirs; git branch -d theirs"
+    repository.turn(runs(command), flags=["--yolo"])
+    go_back(repository, repository.creor("undo").stdout)
+    assert (head(repository), repository.git("show-ref")) == before
+
+
+def test_no_reset_is_suggested_after_a_kill(repository):
+    with paused_turn(repository, "killed", "git merge theirs") as process:
+        os.kill(process.pid, 9)
+        process.wait(10)
+    commit(repository.add({"mine.txt": "mine\n"}), "mine")
+    report = repository.creor("undo").stdout
+    assert "git switch --detach" in report and "reset" not in report
+
+
+def test_a_stashed_change_is_undone_once_it_is_back(repository):
+    repository.turn(runs("touch good"))
+    repository.turn(edits("a.txt", "top", "TOP"))
+    repository.git("stash")
+    assert "not in these files now" in repository.creor("undo").stdout
+    repository.git("stash", "pop")
+    repository.creor("undo")
+    assert status(repository) == "?? good\n"

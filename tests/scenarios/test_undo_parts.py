@@ -1,6 +1,7 @@
 """Undoing part of a turn, renames, and getting back what an undo replaced."""
 
 import json
+import os
 
 import pytest
 
@@ -189,3 +190,21 @@ def test_undo_does_not_reach_out_of_a_repository(project):
     project.git("init", "-q", cwd="other")
     project.root = project / "other"
     assert "nothing to undo" in project.creor("undo").stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["mv a.txt t; mkdir a.txt; mv t a.txt/main", "mv a.txt b.txt; echo new > a.txt"]
+)
+def test_an_old_file_whose_name_was_used_again_goes_back(project, command):
+    os.utime(project.add({"a.txt": TEXT}) / "a.txt", (0, 10**9))
+    project.turn(runs(command))
+    project.creor("undo")
+    assert project.files() == {"a.txt": TEXT.encode()}
+
+
+def test_a_folder_in_the_way_is_a_conflict_that_can_be_skipped(project):
+    project.add({"a": "a\n"}).turn(runs("rm a; mkdir a; touch other"))
+    project.add({"a/mine": "mine\n"})
+    assert "Conflict in a: It is a folder now" in project.creor("undo").stdout
+    assert project.creor("undo", "--skip-conflicts").code == 0
+    assert project.files() == {"a/mine": b"mine\n"}

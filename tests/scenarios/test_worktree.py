@@ -61,7 +61,11 @@ def test_unmerged_work_is_never_dropped_unasked(project):
     assert [each["summary"] for each in left] == ["kept", "kept", "removed"]
     assert left[0]["output"].endswith("a.txt") and "1 commit on no other" in left[1]["output"]
     assert project.git("branch") == b"* main\n" and not (project / ".creor/worktrees/try").exists()
-    assert project.creor("undo").code == 0 and (project / "a.txt").read_text() == "old\n"
+    # The merge stays, and nothing is said of the worktree that is gone.
+    run = project.creor("undo")
+    assert (run.code, run.stdout.count("HEAD moved"), "worktrees" in run.stdout) == (0, 1, False)
+    project.git(*run.stdout.split("To go back, run: git ")[1].split())
+    assert (project / "a.txt").read_text() == "old\n"
 
 
 def test_a_copy_in_a_worktree_is_as_closed_as_its_original(project):

@@ -32,6 +32,7 @@ from creor.workspace.undo.history import History
 from creor.workspace.undo.recorder import Recorder
 from creor.workspace.undo.recovering import Recovery
 from creor.workspace.undo.store import Store
+from creor.workspace.unsaved_markers import UnsavedMarkers
 
 
 class Project:
@@ -58,7 +59,11 @@ class Project:
         self.recorder = Recorder(root, self.journal, home.state)
         self.claims = Claims(home, self.journal)
         self.workspace.buffers.save_listeners.append(self.claims.claim_save)
-        self.lander = Lander(self.workspace, self.journal, self.claims, editor)
+        self._markers = UnsavedMarkers(home.state / "unsaved", self.workspace.buffers)
+        self.workspace.buffers.change_listeners.append(self._markers.follow)
+        self.lander = Lander(
+            self.workspace, self.journal, claims=self.claims, markers=self._markers, editor=editor
+        )
         self.history = History(self.workspace, self.journal, self.lander, self.recorder)
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
         self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)
@@ -109,7 +114,9 @@ class Project:
     async def close(self) -> None:
         await asyncio.gather(self.local_server.close(), self.mcp.close(), self.close_own_services())
         self.workspace.buffers.save_listeners.remove(self.claims.claim_save)
+        self.workspace.buffers.change_listeners.remove(self._markers.follow)
         await asyncio.to_thread(self.claims.close)
+        await asyncio.to_thread(self._markers.close)
         self.journal.close()
 
     async def close_own_services(self) -> None:

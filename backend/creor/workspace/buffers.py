@@ -45,14 +45,22 @@ class Buffers:
         self.save_count = 0
         # Each is called with the path of a saved file, and its text if the file is open.
         self.save_listeners: list[Callable[[Path, str | None], None]] = []
+        # Each is called with the path of a buffer that may have become saved or unsaved.
+        self.change_listeners: list[Callable[[Path], None]] = []
+
+    def announce_change(self, path: Path) -> None:
+        for listener in self.change_listeners:
+            listener(path)
 
     def opened(self, path: Path, text: str) -> None:
         buffer = self.open[path] = Buffer(text)
         with suppress(CreorError, OSError):
             buffer.is_unsaved(disk.read_raw(path))
+        self.announce_change(path)
 
     def changed(self, path: Path, text: str) -> None:
         self.open.setdefault(path, Buffer(text)).text = text
+        self.announce_change(path)
 
     def saved(self, path: Path) -> None:
         self.save_count += 1
@@ -61,9 +69,11 @@ class Buffers:
             buffer.clean_text = buffer.text
         for listener in self.save_listeners:
             listener(path, buffer.text if buffer else None)
+        self.announce_change(path)
 
     def closed(self, path: Path) -> None:
         self.open.pop(path, None)
+        self.announce_change(path)
 
     def unsaved(self) -> dict[Path, str]:
         found = {}

@@ -24,6 +24,7 @@ from creor.workspace.undo import writing
 from creor.workspace.undo.claims import Claims
 from creor.workspace.undo.store import Step, Store
 from creor.workspace.unsaved_edits import UnsavedEdits
+from creor.workspace.unsaved_markers import UnsavedMarkers
 
 _LOCK_SECONDS = 30
 _TRIES = 3
@@ -47,13 +48,20 @@ class _Plan:
 
 class Lander:
     def __init__(
-        self, workspace: Workspace, store: Store, claims: Claims, editor: Editor | None
+        self,
+        workspace: Workspace,
+        store: Store,
+        *,
+        claims: Claims,
+        markers: UnsavedMarkers,
+        editor: Editor | None,
     ) -> None:
         self.landed_at: dict[Path, float] = {}  # The times are by the monotonic clock.
         self.failed_saves: set[Path] = set()  # The editor could not save these when last asked.
         self._workspace = workspace
         self._store = store
         self._claims = claims
+        self._markers = markers
         self._editor = editor
         self._one_at_a_time = asyncio.Lock()
         self._lock = FileLock(store.folder / "landing.lock", _LOCK_SECONDS, thread_local=False)
@@ -97,17 +105,26 @@ class Lander:
                     await to_the_end(self._save(edit.path))
             elif edits:
                 await to_the_end(asyncio.to_thread(self._write_buffers_text, edits))
+                for edit in edits:
+                    self._workspace.buffers.announce_change(edit.path)
             return await asyncio.to_thread(self._unsaved.paths)
 
-    def refuse_to_remove_unsaved_work(self, change: FileChange) -> None:
-        """Raise if the change deletes or renames a file with the user's unsaved text in it."""
+    def refuse_to_write_beneath_unsaved_text(self, change: FileChange) -> None:
+        """Raise if the change cannot go into the buffer that holds the user's unsaved text.
+
+        That is so for a deletion, for a rename, and for the buffer of another process's editor.
+        """
         source = change.moved_from or change.path
+        name = self._workspace.display(source)
+        if not change.alters:
+            return
+        if self._markers.is_unsaved_elsewhere(source):
+            raise CreorError(f"{name} has unsaved changes in an editor. Save or close it first.")
         stays_a_file = change.after and change.after.kind == "file" and not change.moved_from
-        if stays_a_file or not change.alters or source not in self._workspace.buffers.open:
+        if stays_a_file or source not in self._workspace.buffers.open:
             return
         holds_only_edits = any(edit.path == source for edit in self._unsaved.without_user_text())
         if source in self._workspace.buffers.unsaved() and not holds_only_edits:
-            name = self._workspace.display(source)
             raise CreorError(f"{name} has unsaved changes. Save or close it first.")
 
     async def _land(self, changes: ChangeSet, record: Record) -> ChangeSet:
@@ -159,7 +176,7 @@ class Lander:
         landed = replace(change, before=current, after=after)
         if not landed.alters:
             return
-        self.refuse_to_remove_unsaved_work(landed)
+        self.refuse_to_write_beneath_unsaved_text(landed)
         plan.landed.append(landed)
         stored = disk.read_raw(source) if in_buffer else current
         if not (in_buffer and after and after.kind == "file" and not change.moved_from):

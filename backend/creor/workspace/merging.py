@@ -53,7 +53,8 @@ def merge(base: Content | None, ours: Content | None, theirs: Content | None) ->
         if same_content(ours, base):
             return theirs
         raise MergeConflict
-    mode = theirs.mode if base.mode and theirs.mode and base.mode != theirs.mode else ours.mode
+    changes_mode = None not in (base.mode, theirs.mode) and base.mode != theirs.mode
+    mode = theirs.mode if changes_mode else ours.mode
     if same_content(ours, theirs) or same_content(base, theirs):
         return replace(ours, mode=mode)
     if same_content(ours, base):

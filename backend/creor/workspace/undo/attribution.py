@@ -34,7 +34,7 @@ class Attribution:
         self._killed_at[command.number] = Lease(self._store, command.lease).last_sign_of_life()
 
     def record(self, name: str, old: Entry | None, new: Entry | None, changed_at: int = 0) -> None:
-        """Record that a path went from one entry to another. A deletion has no `changed_at`."""
+        """Record that a path went from one entry to another, no later than `changed_at`."""
         if old and old.gap is Gap.DISPOSABLE:
             old = None
         if new and new.gap is Gap.DISPOSABLE:
@@ -49,8 +49,10 @@ class Attribution:
         self._note_change(command)
         path = self._root / name
         if old and old.gap:
-            is_loss = old.gap is not Gap.BUILD_FOLDER
-            self._omit(command, Omission(command.number, path, old.gap, is_loss, old.identity))
+            self._omit(command, Omission(command.number, path, old.gap, True, old.identity))
+        elif new and new.gap is Gap.REPOSITORY and not old:
+            note = f"{name} is new, and stays. Delete it if you do not want that repository."
+            self._store.mark(command.turn_id, "refs", [note])
         elif new and new.gap:
             self._omit(command, Omission(command.number, path, new.gap, False, new.identity))
             if old:
@@ -71,8 +73,7 @@ class Attribution:
         if suspects:
             command = self._choose(suspects, folder)
             self._note_change(command)
-            is_loss = gap is Gap.LARGE_FOLDER
-            self._omit(command, Omission(command.number, self._root / folder, gap, is_loss))
+            self._omit(command, Omission(command.number, self._root / folder, gap, True))
 
     def _was_alive(self, command: RunningCommand, moment: int) -> bool:
         killed_at = self._killed_at.get(command.number)
@@ -122,6 +123,8 @@ def _is_unchanged(old: Entry | None, new: Entry | None) -> bool:
         return old is new
     if old.gap is Gap.REPOSITORY and new.gap is Gap.REPOSITORY:
         return True
+    if new.gap is Gap.UNREADABLE and not old.gap:
+        return False
     if old.gap or new.gap:
         return old.identity == new.identity
     return old.version == new.version

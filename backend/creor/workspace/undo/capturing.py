@@ -73,8 +73,16 @@ class Capturer:
         self._budget.add(old.priority, -old.size)
         self._entries.set(name, None)
         # A path that is still there was not deleted. It has only ceased to be covered.
-        if self._scanner.find_again(name) is None:
-            attribution.record(name, old, None)
+        if self._scanner.is_gone(name):
+            attribution.record(name, old, None, self._latest_time_of_deletion(name))
+
+    def _latest_time_of_deletion(self, name: str) -> int:
+        """A deletion stamps the folder that it happens in, and so does each later change there."""
+        while name:
+            name = name.rpartition("/")[0]
+            if status := self._scanner.status_of(name):
+                return status.st_ctime_ns
+        return 0
 
     def _folder_entry(self, outdated: Outdated, status: os.stat_result) -> Entry:
         gap = outdated.folder_gap

@@ -29,10 +29,20 @@ class _Checkout:
 
 
 def without_followed_changes(
-    store: Store, repository: Repository, moves: list[Move], steps: list[Step]
+    store: Store,
+    repository: Repository,
+    steps: list[Step],
+    *,
+    moves: list[Move],
+    earlier: list[Move],
 ) -> list[Step]:
-    """Return the steps as if HEAD had moved first. One that only followed HEAD is left out."""
-    checkouts = list(_checkouts(repository, moves))
+    """Return the steps as if HEAD had moved first. One that only followed HEAD is left out.
+
+    `earlier` holds the moves during the turn's earlier commands.
+    """
+    committed: dict[Path, str | None] = {}
+    list(_checkouts(repository, earlier, committed))
+    checkouts = list(_checkouts(repository, moves, committed))
     remaining = []
     followed = []
     for step in steps:
@@ -62,7 +72,7 @@ def followed_since(
     """
     moves = repository.moves(position, repository.position())
     latest_blobs: dict[Path, str | None] = {}
-    for checkout in _checkouts(repository, moves):
+    for checkout in _checkouts(repository, moves, None):
         latest_blobs |= {path: change.new for path, change in checkout.changes.items()}
     followed = {
         path
@@ -85,11 +95,25 @@ def still_staged(repository: Repository, undone: ChangeSet) -> list[Path]:
     ]
 
 
-def _checkouts(repository: Repository, moves: list[Move]) -> Iterator[_Checkout]:
+def _checkouts(
+    repository: Repository, moves: list[Move], committed: dict[Path, str | None] | None
+) -> Iterator[_Checkout]:
+    """`committed` collects, for each file, its blob from before the turn's own commits.
+
+    Such a commit may hold the user's uncommitted work. A checkout that then leaves the commit
+    behind has removed that work, and has not merely changed one clean version for another.
+    """
     for is_commit, group in groupby(moves, key=lambda move: move.kind == "commit"):
         run = list(group)
-        if not is_commit and run[0].old != run[-1].new:
-            changes = repository.changed_blobs(run[0].old, run[-1].new)
+        if run[0].old == run[-1].new or (is_commit and committed is None):
+            continue
+        changes = repository.changed_blobs(run[0].old, run[-1].new)
+        for path, blobs in changes.items():
+            if committed is not None and is_commit:
+                committed.setdefault(path, blobs.old)
+            elif committed and path in committed:
+                changes[path] = BlobChange(committed.pop(path), blobs.new)
+        if not is_commit:
             yield _Checkout(changes, all(move.kind == "reset" for move in run))
 
 

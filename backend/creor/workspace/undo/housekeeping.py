@@ -1,5 +1,6 @@
 """Keeps the undo journal within its quota, and free of worktrees that are gone."""
 
+import json
 import os
 import sqlite3
 from pathlib import Path
@@ -46,6 +47,10 @@ def forget_worktree(store: Store, root: Path) -> None:
         EntryTable(store, root).clear()
         for table in ("steps", "omissions"):
             db.execute(f"DELETE FROM {table} WHERE substr(path, 1, ?) = ?", [len(prefix), prefix])
+        # The stored positions of HEAD name their repository as a JSON string.
+        top = json.dumps(str(root))
+        db.execute("DELETE FROM marks WHERE kind = 'head' AND instr(value, ?)", [top.encode()])
+        db.execute("UPDATE turns SET git_position = NULL WHERE instr(git_position, ?)", [top])
 
 
 def _drop_oldest_quarter(db: sqlite3.Connection) -> bool:

@@ -1,6 +1,7 @@
 """Decides which files an undo or a redo changes, and which it leaves as they are."""
 
 import json
+import os
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from creor.workspace.diffs import diff_of
 from creor.workspace.files import Workspace
 from creor.workspace.landing import Lander
 from creor.workspace.merging import MergeConflict
-from creor.workspace.undo.coverage import Coverage
+from creor.workspace.undo.coverage import Coverage, Gap
 from creor.workspace.undo.following_head import followed_since
 from creor.workspace.undo.omissions import omissions_of
 from creor.workspace.undo.replaying import FileHistory, file_histories, joined, readable, replay
@@ -22,6 +23,7 @@ from creor.workspace.undo.store import Step, Store, Turn
 
 POSSIBLE_COPY = "These may be copies of what undo cannot restore, so they stay"
 FOLLOWED_HEAD = "These have followed git's HEAD since the turn, so they stay as they are"
+NOT_THERE = "The turn's changes are not in these files now, perhaps because of a stash"
 IGNORED_AND_CHANGED = "These ignored files have changed again since, so they stay as they are"
 
 
@@ -78,6 +80,7 @@ class Planner:
                 plan.spared[FOLLOWED_HEAD].append(history.path)
             else:
                 self._add(plan, history, undo=undo)
+        self._move_obstructed_to_conflicts(plan)
         plan.left = [history for history in histories if history not in plan.replayed]
         _keep_folders_of_left_files(plan)
         return plan
@@ -93,7 +96,7 @@ class Planner:
         try:
             changes = replay(self._workspace, self._store, history, undo=undo)
             for change in changes:
-                self._lander.refuse_to_remove_unsaved_work(change)
+                self._lander.refuse_to_write_beneath_unsaved_text(change)
         except MergeConflict:
             if self._is_a_commands_ignored_file(history):
                 plan.spared[IGNORED_AND_CHANGED].append(history.path)
@@ -104,8 +107,27 @@ class Planner:
         else:
             if undo and self.would_delete_a_possible_copy(history, changes):
                 plan.spared[POSSIBLE_COPY].append(history.path)
+            elif undo and _is_absent(history, changes):
+                plan.spared[NOT_THERE].append(history.path)
             else:
                 plan.replayed[history] = changes
+
+    def _move_obstructed_to_conflicts(self, plan: Plan) -> None:
+        """What cannot be written must be skippable, or it would bar every earlier turn."""
+        while True:
+            planned = {change.path: change for change in plan.changes}
+            obstructed = {
+                history: reason
+                for history, changes in plan.replayed.items()
+                for change in changes
+                if change.alters and (reason := _obstacle(change, planned))
+            }
+            if not obstructed:
+                return
+            for history, reason in obstructed.items():
+                del plan.replayed[history]
+                name = self._workspace.display(history.path)
+                plan.conflicts.append(Conflict(path=name, reason=reason))
 
     def _is_a_commands_ignored_file(self, history: FileHistory) -> bool:
         """A log or a database changes whenever the program runs. That should not stop an undo."""
@@ -155,16 +177,49 @@ class Planner:
             losses = [each for each in omissions_of(self._store, turn.id) if each.is_loss]
             if not losses:
                 continue
-            last_command = max(loss.command for loss in losses)
+            # A build rewrites its output as a matter of course, so only its own command counts.
+            builds = {loss.command for loss in losses if loss.gap is Gap.BUILD_FOLDER}
+            others = [loss.command for loss in losses if loss.gap is not Gap.BUILD_FOLDER]
+            last_command = max(others, default=0)
             for step in self._store.steps(turn.id):
-                makes_a_file = step.before is None and not step.is_about_a_folder
-                if makes_a_file and step.command and step.command <= last_command:
+                if step.before is not None or step.is_about_a_folder or not step.command:
+                    continue
+                if step.command <= last_command or step.command in builds:
                     creations.add(step)
         return creations
 
     @cached_property
     def _coverage(self) -> Coverage:
         return Coverage(self._workspace.root, self._store.folder)
+
+
+def _is_absent(history: FileHistory, changes: ChangeSet) -> bool:
+    """Such steps stay in the turn, so that they can be undone if the change comes back."""
+    if history.is_about_a_folder or any(step.take_back for step in history.steps):
+        return False
+    steps = joined(history.steps)
+    is_round_trip = not steps or steps[0].before == steps[-1].after
+    return not is_round_trip and not any(change.alters for change in changes)
+
+
+def _obstacle(change: FileChange, planned: dict[Path, FileChange]) -> str | None:
+    """Return why a change could not be written along with the other planned ones."""
+    path = change.path
+    before = change.before
+    after = change.after
+    if before and before.kind == "folder" and after and after.kind != "folder":
+        inside = (planned.get(entry) for entry in path.rglob("*"))
+        if any(other is None or other.after is not None for other in inside):
+            return "It is a folder now, and holds files that would be lost."
+    if before and after and before.kind == after.kind:
+        is_read_only = before.mode == after.mode and not os.access(path, os.W_OK)
+        return "It is read-only." if before.kind == "file" and is_read_only else None
+    folder = next(each for each in path.parents if each in planned or os.path.lexists(each))
+    if folder in planned:
+        return None
+    if not folder.is_dir() or folder.is_symlink():
+        return "Something that is no folder has taken the place of its folder."
+    return None if os.access(folder, os.W_OK) else "Its folder is read-only."
 
 
 def _keep_folders_of_left_files(plan: Plan) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import stat
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,11 +11,12 @@ from creor.workspace.undo import uncovered
 from creor.workspace.undo.capturing import COARSE_CLOCK_NANOSECONDS
 from creor.workspace.undo.coverage import Gap
 from creor.workspace.undo.following_head import without_followed_changes
-from creor.workspace.undo.head_notes import HeadMoves
+from creor.workspace.undo.head_notes import HeadMoves, git_command
+from creor.workspace.undo.lost_references import describe_lost_references
 from creor.workspace.undo.omissions import Omission, add_omission, excuse_renames, omissions_of
 from creor.workspace.undo.renames import with_renames
 from creor.workspace.undo.replaying import joined
-from creor.workspace.undo.repositories import Position, Repository
+from creor.workspace.undo.repositories import Position, References, Repository
 from creor.workspace.undo.running_commands import (
     Lease,
     RunningCommand,
@@ -80,7 +81,9 @@ class Recorder:
             lease.acquire()
             number = add_command(self._store, turn, root=self._root, text=text, lease=lease)
             self.snapshot.update()
-            positions = {str(each.top): each.position() for each in self._repositories()}
+            positions = {
+                str(each.top): (each.position(), each.references()) for each in self._repositories()
+            }
             lease.beat()
             start_command(self._store, number, json.dumps(positions))
         except BaseException:
@@ -151,24 +154,35 @@ class Recorder:
                 uncovered.note_command(self._store, Turn(command.turn_id, "", ""), str(error))
         for command in killed:
             if command in started:
-                self._conclude(command)
+                self._conclude(command, was_killed=True)
             else:
                 remove_command(self._store, command)
 
-    def _conclude(self, command: RunningCommand) -> CommandChanges:
+    def _conclude(self, command: RunningCommand, *, was_killed: bool = False) -> CommandChanges:
         recorded = self._store.steps_of_command(command.number)
         steps = joined(recorded)
         for_undo = steps
         head_moves = []
-        for moved in self._head_moves(command):
-            repository = self.snapshot.repositories.at(moved.top)
-            earlier = for_undo
-            # If git cannot show the commits, the files count as the command's own changes.
-            with suppress(CreorError, OSError):
-                for_undo = without_followed_changes(self._store, repository, moved.moves, earlier)
-            head_moves.append(moved._replace(took_files_along=for_undo != earlier))
+        reference_notes = []
+        for repository in self._repositories():
+            moved, references = _git_since_start(command, repository)
+            # After a kill, it is more likely that the user has changed the branches.
+            if not was_killed:
+                git = git_command(repository, self._root)
+                now = repository.references()
+                reference_notes += describe_lost_references(references, now, moved.moves, git)
+            if moved.moves and moved.end.commit:
+                remaining = self._without_followed(command, moved, for_undo)
+                head_moves.append(
+                    moved._replace(took_files_along=remaining != for_undo, was_killed=was_killed)
+                )
+                for_undo = remaining
         for_undo = with_renames(self._store, for_undo)
-        moved_in = [step for step in for_undo if _was_moved_in(step, command)]
+        # A file whose content was in the workspace before has only been moved within it.
+        known = {step.before for step in steps}
+        moved_in = [
+            step for step in for_undo if step.after not in known and _was_moved_in(step, command)
+        ]
         position = self._git_position()
         with self._store.transaction():
             self._store.replace_steps(recorded, list(set(for_undo).difference(moved_in)))
@@ -176,8 +190,9 @@ class Recorder:
                 omission = Omission(command.number, step.path, Gap.MOVED_IN)
                 add_omission(self._store, command.turn_id, omission)
             excuse_renames(self._store, command.turn_id, command.number)
-            if head_moves:
+            if head_moves or reference_notes:
                 self._store.mark(command.turn_id, "head", [each.to_json() for each in head_moves])
+                self._store.mark(command.turn_id, "refs", reference_notes)
                 self._store.note_change(command.turn_id, at=command.started_at)
             self._store.set_git_position(command.turn_id, position)
             omissions = omissions_of(self._store, command.turn_id, command.number)
@@ -185,16 +200,18 @@ class Recorder:
         shown = with_renames(self._store, steps) if head_moves else for_undo
         return CommandChanges(shown, omissions)
 
-    def _head_moves(self, command: RunningCommand) -> list[HeadMoves]:
-        starts = json.loads(command.git_positions or "{}")
-        found = []
-        for repository in self._repositories():
-            start = Position(*starts.get(str(repository.top), ()))
-            end = repository.position()
-            moves = repository.moves(start, end)
-            if moves and end.commit:
-                found.append(HeadMoves(command.number, repository.top, start, end, moves))
-        return found
+    def _without_followed(
+        self, command: RunningCommand, moved: HeadMoves, steps: list[Step]
+    ) -> list[Step]:
+        recorded = sorted(map(HeadMoves.from_json, self._store.marks(command.turn_id, "head")))
+        earlier = [move for each in recorded if each.top == moved.top for move in each.moves]
+        repository = self.snapshot.repositories.at(moved.top)
+        try:
+            return without_followed_changes(
+                self._store, repository, steps, moves=moved.moves, earlier=earlier
+            )
+        except (CreorError, OSError):
+            return steps  # git cannot show the commits, so the files count as the command's own.
 
     def _git_position(self) -> str | None:
         """Return where HEAD stands in the repository around the root, in its stored form."""
@@ -210,6 +227,20 @@ class Recorder:
             if name.endswith("/.git"):
                 found.append(repositories.at((self._root / name).parent))
         return [repository for repository in found if repository]
+
+
+def _git_since_start(
+    command: RunningCommand, repository: Repository
+) -> tuple[HeadMoves, References]:
+    """Return how HEAD has moved since the command started, and the references at that start."""
+    start = Position()
+    references = References({}, [])
+    if stored := json.loads(command.git_positions or "{}").get(str(repository.top)):
+        start = Position(*stored[0])
+        references = References(*stored[1])
+    end = repository.position()
+    moves = repository.moves(start, end)
+    return HeadMoves(command.number, repository.top, start, end, moves), references
 
 
 def _was_moved_in(step: Step, command: RunningCommand) -> bool:

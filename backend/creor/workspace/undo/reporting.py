@@ -72,7 +72,7 @@ class TurnNotes:
         for reason in self._marks("uncovered"):
             notes.append(f"A command ran without undo, and its changes stay. {reason}")
         moves = [HeadMoves.from_json(text) for text in self._marks("head")]
-        return notes + describe_moves(moves, self._repositories, self._root)
+        return notes + describe_moves(moves, self._repositories, self._root) + self._marks("refs")
 
     def about_an_undo(self, landed: ChangeSet) -> list[str]:
         """Return the notes for the report of an undo."""

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from bisect import bisect_left
 from contextlib import suppress
 from itertools import takewhile
@@ -13,6 +14,7 @@ from creor.protocol.repository import repository_top
 from creor.sandbox.git import read_from_git
 
 _MAX_REFLOG_BYTES = 2**20
+_YOUNG_NANOSECONDS = 20_000_000
 _REFLOG_LINE = re.compile(r"([0-9a-f]{40,64}) ([0-9a-f]{40,64}) [^\t]*\t?(.*)")
 _SWITCH_MESSAGE = re.compile(r"checkout: moving from (\S+) to (\S+)")
 _UNFINISHED_OPERATIONS = {
@@ -44,6 +46,13 @@ class Move(NamedTuple):
     old_name: str = ""  # A switch came from this branch or commit.
 
 
+class References(NamedTuple):
+    """What a repository's branches and its stash point to."""
+
+    branches: dict[str, str]
+    stash: list[str]
+
+
 class BlobChange(NamedTuple):
     """The ids of a file's content in two commits. None means that the commit lacks the file."""
 
@@ -59,6 +68,8 @@ class Repository:
         self._workspace_root = workspace_root
         self._position = Position()
         self._position_stamp: object = None
+        self._references = References({}, [])
+        self._references_stamp: object = None
         self._tracked: list[str] = []
         self._tracked_stamp: object = None
 
@@ -79,6 +90,20 @@ class Repository:
             self._position = self._read_position(reflog.size)
             self._position_stamp = stamp
         return self._position
+
+    def references(self) -> References:
+        git_folder = self._git_folder()
+        shared_folder = git_folder / _first_line(git_folder / "commondir")
+        # git replaces a branch's file by a rename, which stamps the folder around it.
+        folders = [Path(folder) for folder, _, _ in os.walk(shared_folder / "refs" / "heads")]
+        files = ("packed-refs", "logs/refs/stash", "reftable/tables.list")
+        stamp = [_stamp(path) for path in (*folders, *(shared_folder / name for name in files))]
+        # A second change within the same tick of the clock would leave a young stamp as it is.
+        is_young = any(time.time_ns() - each.modified_at < _YOUNG_NANOSECONDS for each in stamp)
+        if stamp != self._references_stamp:
+            self._references = self._read_references()
+            self._references_stamp = None if is_young else stamp
+        return self._references
 
     def moves(self, start: Position, end: Position) -> list[Move]:
         """Return the moves that led from one position to the other, by git's reflog."""
@@ -151,6 +176,19 @@ class Repository:
         self._tracked = []
         with suppress(CreorError, OSError):
             self._tracked = sorted(os.fsdecode(self._git("ls-files", "-z")).split("\0")[:-1])
+
+    def _read_references(self) -> References:
+        found = References({}, [])
+        with suppress(CreorError, OSError):
+            shape = "--format=%(objectname) %(refname)"
+            listed = self._git("for-each-ref", shape, "refs/heads", "refs/stash")
+            for line in os.fsdecode(listed).split("\n")[:-1]:
+                commit, _, name = line.partition(" ")
+                if name == "refs/stash":
+                    found.stash.extend(self._git("rev-list", "-g", name).decode().split())
+                else:
+                    found.branches[name.removeprefix("refs/heads/")] = commit
+        return found
 
     def _read_position(self, reflog_bytes: int) -> Position:
         try:

@@ -84,6 +84,16 @@ class Scanner:
             self._feed.watch(name)
         return Found(name, status, False)
 
+    def is_gone(self, name: str) -> bool:
+        """A path in a folder that may no longer be entered cannot be seen, but is not gone."""
+        try:
+            os.lstat(os.path.join(self._root, name))
+        except PermissionError:
+            return False
+        except OSError:
+            return True
+        return self.find_again(name) is None
+
     def status_of(self, name: str) -> os.stat_result | None:
         try:
             return os.lstat(os.path.join(self._root, name))

@@ -20,13 +20,14 @@ _PROMPT_CHARS = 200
 #   saved      the user saved this file while one of the turn's commands ran
 #   shared     this file changed while a command of another turn ran too
 #   head       a command moved git's HEAD in this way
+#   refs       a command made a repository, or lost a branch or stash entry, as this note says
 #   uncovered  a command ran without undo, for this reason
-Mark = Literal["kept", "saved", "shared", "head", "uncovered"]
+Mark = Literal["kept", "saved", "shared", "head", "refs", "uncovered"]
 
 _HAS_CHANGED_SOMETHING = """(
     EXISTS (SELECT 1 FROM steps WHERE turn = turns.id)
     OR EXISTS (SELECT 1 FROM omissions WHERE turn = turns.id)
-    OR EXISTS (SELECT 1 FROM marks WHERE turn = turns.id AND kind IN ('head', 'uncovered'))
+    OR EXISTS (SELECT 1 FROM marks WHERE turn = turns.id AND kind IN ('head', 'refs', 'uncovered'))
 )"""
 
 

@@ -1,7 +1,9 @@
 """Writes a change set to the disk whole or not at all, even if the process is killed."""
 
 import os
+import stat
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from creor.protocol.base import CreorError
@@ -35,6 +37,7 @@ def write(changes: ChangeSet) -> None:
     ]
     # Only a path that changes its kind is cleared first: a failed write then deletes nothing.
     replaced = [c.path for c in ordered if c.before and c.after and c.before.kind != c.after.kind]
+    _make_writable(ordered)
     for path, content in doomed:
         if any(path.is_relative_to(folder) for folder in replaced):
             disk.remove(path, content)
@@ -44,11 +47,46 @@ def write(changes: ChangeSet) -> None:
         if change.moved_from and same_content(change.before, change.after):
             with suppress(OSError):  # keeps the file's other hard links, where the system can
                 os.link(change.moved_from, change.path, follow_symlinks=False)
-        if change.after:
+        if change.after and change.after.kind == "folder":
+            disk.put(change.path, _writable(change.after))
+        elif change.after:
             disk.put(change.path, change.after)
     for path, content in doomed:
         if not any(path.is_relative_to(folder) for folder in replaced):
             disk.remove(path, content)
+    # A folder gets its own mode last, since that may forbid writing the files in it.
+    for change in reversed(ordered):
+        folder = change.after or change.before
+        if (
+            folder
+            and folder.kind == "folder"
+            and _writable(folder) != folder
+            and change.path.is_dir()
+        ):
+            disk.put(change.path, folder)
+
+
+def _make_writable(changes: ChangeSet) -> None:
+    """Open up what is deleted or gets another mode anyway, as after `chmod -R a-w`."""
+    for change in changes:
+        before = change.before
+        if before is None or before.kind == "link" or change.moved_from:
+            continue
+        gets_another_mode = change.after is not None and change.after.mode not in (
+            None,
+            before.mode,
+        )
+        is_removed_folder = before.kind == "folder" and change.after is None
+        opened = _writable(before)
+        if opened.mode and opened != before and (gets_another_mode or is_removed_folder):
+            change.path.chmod(opened.mode)
+
+
+def _writable(content: Content) -> Content:
+    if content.mode is None:
+        return content
+    needed = stat.S_IRWXU if content.kind == "folder" else stat.S_IWUSR
+    return replace(content, mode=content.mode | needed)
 
 
 def roll_back(store: Store) -> list[Path]:
