@@ -57,7 +57,8 @@ class Creor:
 
 
 class World:
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, run):
+        self.run = run
         self.random = random.Random(seed)
         self.numbers = count()
         self.root = folder / "root"
@@ -123,7 +124,7 @@ class World:
 
     # What the user does.
 
-    async def user_saves(self, creor):
+    def user_saves(self, creor):
         name = self.random.choice(NAMES)
         old = self.lines(name)
         new = self.changed(old, "user")
@@ -137,7 +138,7 @@ class World:
         self.precious = (self.precious - old_lines) | new_lines
         self.untouched = (self.untouched - (old_lines - new_lines)) | (new_lines - old_lines)
 
-    async def user_uses_git(self, creor):
+    def user_uses_git(self, creor):
         """These git commands refuse to destroy anything."""
         choice = self.random.choice(
             ["commit", "switch main", "switch other", "merge --ff-only other"]
@@ -148,31 +149,33 @@ class World:
             self.git(*choice.split())
         self.untouched -= self.in_git
 
-    async def user_undoes(self, creor):
-        await undoing.replay(creor.project, None, undo=True, skip_conflicts=self.maybe())
+    def user_undoes(self, creor):
+        self.run(undoing.replay(creor.project, None, undo=True, skip_conflicts=self.maybe()))
 
-    async def user_redoes(self, creor):
-        await undoing.replay(creor.project, None, undo=False, skip_conflicts=self.maybe())
+    def user_redoes(self, creor):
+        self.run(undoing.replay(creor.project, None, undo=False, skip_conflicts=self.maybe()))
 
-    async def user_rewinds(self, creor):
+    def user_rewinds(self, creor):
         if creor.command is None:
             turn = self.random.choice(creor.log.prompts()).turn
-            await undoing.rewind(
-                creor.project,
-                creor.log,
-                turn,
-                files=True,
-                conversation=self.maybe(),
-                skip_conflicts=self.maybe(),
+            self.run(
+                undoing.rewind(
+                    creor.project,
+                    creor.log,
+                    turn,
+                    files=True,
+                    conversation=self.maybe(),
+                    skip_conflicts=self.maybe(),
+                )
             )
 
-    async def user_undoes_a_file(self, creor):
+    def user_undoes_a_file(self, creor):
         turns = creor.project.journal.turns()
         if turns:
             turn = self.random.choice(turns)
             for file in creor.project.changed_files.of_turn(turn).files[:1]:
                 hunk_id = self.random.choice([None, file.hunks[0].id])
-                await undoing.take_back(creor.project, turn.id, self.root / file.path, hunk_id)
+                self.run(undoing.take_back(creor.project, turn.id, self.root / file.path, hunk_id))
 
     def maybe(self):
         return self.random.random() < 0.5
@@ -183,7 +186,7 @@ class World:
         for name in names:
             self.untouched -= user_lines("".join(self.lines(name)).encode())
 
-    async def agent_edits(self, creor):
+    def agent_edits(self, creor):
         name, other = self.random.sample(NAMES, 2)
         self.touch(name)
         draft = PendingEdits(creor.project.workspace)
@@ -195,9 +198,11 @@ class World:
         else:
             draft.move(self.root / name, self.root / other)
         record = creor.project.recorder.record_edit
-        await creor.project.lander.land(draft.changes(), lambda steps: record(creor.turn, steps))
+        self.run(
+            creor.project.lander.land(draft.changes(), lambda steps: record(creor.turn, steps))
+        )
 
-    async def command_acts(self, creor):
+    def command_acts(self, creor):
         if creor.command is None:
             creor.command = creor.project.recorder.begin(creor.turn, "")
         name, other = (self.root / each for each in self.random.sample(NAMES, 2))
@@ -230,19 +235,19 @@ class World:
         else:
             self.git(*choice.split())
 
-    async def command_ends(self, creor):
+    def command_ends(self, creor):
         if creor.command:
             creor.project.recorder.finish(creor.command)
             creor.command = None
 
-    async def turn_ends(self, creor):
-        await self.command_ends(creor)
+    def turn_ends(self, creor):
+        self.command_ends(creor)
         creor.begin_turn(f"turn{next(self.numbers)}")
 
-    async def creor_is_killed(self, creor):
+    def creor_is_killed(self, creor):
         if creor.command:
             creor.command.lease.release()
-            await creor.project.close()
+            self.run(creor.project.close())
             self.creors[self.creors.index(creor)] = fresh = Creor(self.root, self.home)
             fresh.begin_turn(f"turn{next(self.numbers)}")
 
@@ -264,7 +269,7 @@ class World:
     def is_quiet(self):
         return all(creor.command is None for creor in self.creors)
 
-    async def play(self):
+    def play(self):
         actions = {
             self.user_saves: 5,
             self.user_uses_git: 1,
@@ -283,7 +288,7 @@ class World:
             self.trace.append(f"{self.creors.index(creor)}: {action.__name__}")
             before = self.contents()
             with suppress(CreorError):  # A refusal is fine, so long as nothing is lost.
-                await action(creor)
+                action(creor)
             if action.__name__.startswith(("user_undoes", "user_redoes", "user_rewinds")):
                 assert before <= self.contents() | self.saved_contents(), "\n".join(self.trace)
             for each in self.creors:
@@ -295,29 +300,27 @@ class World:
                 self.creors[0].project.recorder.settle_interrupted()
                 lost = self.precious - self.recoverable() - self.held_by_turns()
                 assert not lost, "\n".join(self.trace)
-        await self.undo_everything()
+        self.undo_everything()
         lost = self.precious - self.recoverable()
         assert not lost, "\n".join(self.trace)
 
-    async def undo_everything(self):
+    def undo_everything(self):
         for creor in self.creors:
-            await self.command_ends(creor)
+            self.command_ends(creor)
         project = self.creors[0].project
-        while await undoing.next_turns(project, undo=True):
-            await undoing.replay(project, None, undo=True, skip_conflicts=True)
+        while self.run(undoing.next_turns(project, undo=True)):
+            self.run(undoing.replay(project, None, undo=True, skip_conflicts=True))
 
-    async def close(self):
+    def close(self):
         for creor in self.creors:
-            await creor.project.close()
+            self.run(creor.project.close())
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_that_the_user_wrote_is_ever_unrecoverable(tmp_path, seed):
-    async def run():
-        world = World(tmp_path.resolve(), seed)
+    with asyncio.Runner() as runner:
+        world = World(tmp_path.resolve(), seed, runner.run)
         try:
-            await world.play()
+            world.play()
         finally:
-            await world.close()
-
-    asyncio.run(run())
+            world.close()

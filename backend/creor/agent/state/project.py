@@ -29,6 +29,7 @@ from creor.workspace.journal.claims import Claims
 from creor.workspace.journal.recorder import Recorder
 from creor.workspace.journal.store import Journal
 from creor.workspace.landing.lander import Lander
+from creor.workspace.landing.unsaved_markers import UnsavedMarkers
 from creor.workspace.undo.changed_files import ChangedFiles
 from creor.workspace.undo.history import History
 from creor.workspace.undo.recovering import Recovery
@@ -58,7 +59,11 @@ class Project:
         self.recorder = Recorder(root, self.journal, home.state)
         self.claims = Claims(home, self.journal)
         self.workspace.buffers.save_listeners.append(self.claims.claim_save)
-        self.lander = Lander(self.workspace, self.journal, self.claims, editor)
+        self._markers = UnsavedMarkers(home.state / "unsaved", self.workspace.buffers)
+        self.workspace.buffers.change_listeners.append(self._markers.follow)
+        self.lander = Lander(
+            self.workspace, self.journal, claims=self.claims, markers=self._markers, editor=editor
+        )
         self.history = History(self.workspace, self.journal, self.lander, self.recorder)
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
         self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)
@@ -113,7 +118,9 @@ class Project:
     async def close(self) -> None:
         await asyncio.gather(self.local_server.close(), self.mcp.close(), self.close_own_services())
         self.workspace.buffers.save_listeners.remove(self.claims.claim_save)
+        self.workspace.buffers.change_listeners.remove(self._markers.follow)
         await asyncio.to_thread(self.claims.close)
+        await asyncio.to_thread(self._markers.close)
         self.journal.close()
 
     async def close_own_services(self) -> None:

@@ -57,7 +57,7 @@ def merge(base: Content | None, ours: Content | None, theirs: Content | None) ->
         if same_content(ours, base):
             return theirs
         raise MergeConflict
-    changes_mode = base.mode and theirs.mode and base.mode != theirs.mode
+    changes_mode = None not in (base.mode, theirs.mode) and base.mode != theirs.mode
     mode = theirs.mode if changes_mode else ours.mode
     if same_content(ours, theirs) or same_content(base, theirs):
         return replace(ours, mode=mode)

@@ -50,8 +50,8 @@ def folder_signature(status: os.stat_result, gap: Gap | None) -> str:
 class EntryTable:
     """The rows of one tree, which is the workspace or a worktree. Names are relative to it."""
 
-    def __init__(self, store: Journal, root: Path) -> None:
-        self._store = store
+    def __init__(self, journal: Journal, root: Path) -> None:
+        self._journal = journal
         self._tree = int.from_bytes(hashlib.sha256(os.fsencode(root)).digest()[:6])
 
     def get(self, name: str) -> SnapshotEntry | None:
@@ -76,7 +76,7 @@ class EntryTable:
 
     def set(self, name: str, entry: SnapshotEntry | None) -> None:
         key = [self._tree, os.fsencode(name)]
-        with self._store.transaction() as db:
+        with self._journal.transaction() as db:
             if entry is None:
                 db.execute("DELETE FROM snapshot WHERE tree = ? AND name = ?", key)
             else:
@@ -84,12 +84,12 @@ class EntryTable:
 
     def stored_bytes(self) -> Counter[Priority]:
         query = "SELECT priority, sum(size) FROM snapshot WHERE tree = ? GROUP BY priority"
-        with self._store.transaction(write=False) as db:
+        with self._journal.transaction(write=False) as db:
             rows = db.execute(query, [self._tree])
             return Counter({Priority(priority): size for priority, size in rows})
 
     def clear(self) -> None:
-        with self._store.transaction() as db:
+        with self._journal.transaction() as db:
             db.execute("DELETE FROM snapshot WHERE tree = ?", [self._tree])
 
     def _select(
@@ -97,7 +97,7 @@ class EntryTable:
     ) -> dict[str, SnapshotEntry]:
         query = f"SELECT name, {_COLUMNS} FROM snapshot {index} WHERE tree = ? AND {condition}"
         priorities = list(Priority)
-        with self._store.transaction(write=False) as db:
+        with self._journal.transaction(write=False) as db:
             rows = db.execute(query, [self._tree, *values])
             return {
                 os.fsdecode(name): SnapshotEntry(

@@ -24,23 +24,23 @@ class Omission(NamedTuple):
         return self.gap in _FOLDER_GAPS
 
 
-def add_omission(store: Journal, turn_id: str, omission: Omission) -> None:
+def add_omission(journal: Journal, turn_id: str, omission: Omission) -> None:
     """The first omission of a path in a command counts, since it tells what was there before."""
     command, path, *rest = omission
-    with store.transaction() as db:
+    with journal.transaction() as db:
         db.execute(
             "INSERT OR IGNORE INTO omissions VALUES (?, ?, ?, ?, ?, ?)",
             [turn_id, command, os.fsencode(path), *rest],
         )
 
 
-def omissions_of(store: Journal, turn_id: str, command: int | None = None) -> list[Omission]:
+def omissions_of(journal: Journal, turn_id: str, command: int | None = None) -> list[Omission]:
     query = "SELECT command, path, gap, is_loss, identity FROM omissions WHERE turn = ?"
     values: list[object] = [turn_id]
     if command is not None:
         query += " AND command = ?"
         values.append(command)
-    with store.transaction(write=False) as db:
+    with journal.transaction(write=False) as db:
         rows = db.execute(query, values).fetchall()
     return [
         Omission(number, stored_path(path), Gap(gap), bool(is_loss), identity)
@@ -48,9 +48,9 @@ def omissions_of(store: Journal, turn_id: str, command: int | None = None) -> li
     ]
 
 
-def excuse_renames(store: Journal, turn_id: str, command: int) -> None:
+def excuse_renames(journal: Journal, turn_id: str, command: int) -> None:
     """A file that the command only renamed is still there, so it is no loss."""
-    with store.transaction() as db:
+    with journal.transaction() as db:
         db.execute(
             """UPDATE omissions SET is_loss = 0
             WHERE turn = :turn AND command = :command AND is_loss AND identity IN (

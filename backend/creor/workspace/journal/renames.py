@@ -10,7 +10,7 @@ _MAX_COMPARISONS = 400
 _MAX_COMPARED_BYTES = 2**18
 
 
-def with_renames(store: Journal, steps: list[Step]) -> list[Step]:
+def with_renames(journal: Journal, steps: list[Step]) -> list[Step]:
     """Join each deletion with the creation of the same, or mostly the same, file."""
     deletions = [step for step in steps if step.after is None and not is_folder(step.before)]
     creations = [step for step in steps if step.before is None and not is_folder(step.after)]
@@ -19,7 +19,7 @@ def with_renames(store: Journal, steps: list[Step]) -> list[Step]:
     pairs = _identical_pairs(deletions, creations)
     paired = {step.number for pair in pairs for step in pair}
     pairs += _similar_pairs(
-        store,
+        journal,
         [step for step in deletions if step.number not in paired],
         [step for step in creations if step.number not in paired],
     )
@@ -54,15 +54,15 @@ def _identical_pairs(deletions: list[Step], creations: list[Step]) -> list[tuple
 
 
 def _similar_pairs(
-    store: Journal, deletions: list[Step], creations: list[Step]
+    journal: Journal, deletions: list[Step], creations: list[Step]
 ) -> list[tuple[Step, Step]]:
     """As git does, take two files for one if more than half of their lines are the same."""
     if not 0 < len(deletions) * len(creations) <= _MAX_COMPARISONS:
         return []
-    old_lines = {step: _lines(store, step.before) for step in deletions}
+    old_lines = {step: _lines(journal, step.before) for step in deletions}
     pairs = []
     for creation in creations:
-        new_lines = _lines(store, creation.after)
+        new_lines = _lines(journal, creation.after)
         scores = {step: _similarity(lines, new_lines) for step, lines in old_lines.items()}
         best = max(scores, key=scores.__getitem__, default=None)
         if best is not None and scores[best] > 0.5:
@@ -71,8 +71,8 @@ def _similar_pairs(
     return pairs
 
 
-def _lines(store: Journal, version: str | None) -> list[str]:
-    content = store.get(version)
+def _lines(journal: Journal, version: str | None) -> list[str]:
+    content = journal.get(version)
     if content is None or content.kind != "file" or len(content.data) > _MAX_COMPARED_BYTES:
         return []
     return split_lines(content.data.decode("latin-1"))

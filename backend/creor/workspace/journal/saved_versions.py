@@ -17,7 +17,9 @@ class SavedVersion(NamedTuple):
     saved_at: int
 
 
-def save_versions(store: Journal, versions: Iterable[tuple[Path, str | None]], cause: str) -> None:
+def save_versions(
+    journal: Journal, versions: Iterable[tuple[Path, str | None]], cause: str
+) -> None:
     """Keep these stored versions. A folder, or the absence of a file, has nothing to keep."""
     now = time.time_ns()
     rows = [
@@ -25,7 +27,7 @@ def save_versions(store: Journal, versions: Iterable[tuple[Path, str | None]], c
         for path, version in versions
         if version is not None and not is_folder(version)
     ]
-    with store.transaction() as db:
+    with journal.transaction() as db:
         # A version that is saved again keeps its number, which the user may be about to type.
         db.executemany(
             """INSERT INTO saved_versions (path, version, cause, saved_at) VALUES (?, ?, ?, ?)
@@ -35,9 +37,9 @@ def save_versions(store: Journal, versions: Iterable[tuple[Path, str | None]], c
         )
 
 
-def saved_versions(store: Journal) -> list[SavedVersion]:
+def saved_versions(journal: Journal) -> list[SavedVersion]:
     """Return them all, the newest first."""
     query = "SELECT * FROM saved_versions ORDER BY saved_at DESC, path"
-    with store.transaction(write=False) as db:
+    with journal.transaction(write=False) as db:
         rows = db.execute(query).fetchall()
     return [SavedVersion(number, stored_path(path), *rest) for number, path, *rest in rows]

@@ -27,10 +27,10 @@ def title_of(turn: JournalTurn) -> str:
 
 class History:
     def __init__(
-        self, workspace: Workspace, store: Journal, lander: Lander, recorder: Recorder
+        self, workspace: Workspace, journal: Journal, lander: Lander, recorder: Recorder
     ) -> None:
         self._workspace = workspace
-        self._store = store
+        self._journal = journal
         self._lander = lander
         self._recorder = recorder
         self._repositories = recorder.snapshot.repositories
@@ -41,7 +41,7 @@ class History:
         A turn that was undone in part counts again once its conflicts are resolved.
         """
         self._recorder.settle_interrupted()
-        for turn in reversed(self._store.turns()):
+        for turn in reversed(self._journal.turns()):
             if not turn.undone_at:
                 return turn
             if any(change.is_reviewable for change in self.planner([turn]).plan(undo=True).changes):
@@ -50,7 +50,7 @@ class History:
 
     def next_to_redo(self) -> list[JournalTurn]:
         """Return the turns of the latest undo, unless the agent has changed something since."""
-        turns = self._store.turns()
+        turns = self._journal.turns()
         moment = max((turn.undone_at or 0 for turn in turns), default=0)
         if any(turn.changed_at > moment for turn in turns):
             return []
@@ -59,19 +59,19 @@ class History:
     def can_replay(self, turn: JournalTurn, *, undo: bool) -> bool:
         """Tell whether the turn, or a part of it, is still to be undone or redone. This blocks."""
         is_undone = bool(turn.undone_at)
-        return is_undone != undo or bool(self._store.steps(turn.id, undone=not undo))
+        return is_undone != undo or bool(self._journal.steps(turn.id, undone=not undo))
 
     def planner(self, turns: list[JournalTurn]) -> Planner:
         return Planner(
             workspace=self._workspace,
-            store=self._store,
+            journal=self._journal,
             lander=self._lander,
             repositories=self._repositories,
             turns=turns,
         )
 
     def notes(self, turns: list[JournalTurn]) -> TurnNotes:
-        return TurnNotes(self._workspace.root, self._store, self._repositories, turns)
+        return TurnNotes(self._workspace.root, self._journal, self._repositories, turns)
 
     async def replay(
         self, turns: list[JournalTurn], *, undo: bool, skip_conflicts: bool
@@ -79,7 +79,7 @@ class History:
         """Undo or redo turns as one change set. A conflict stops it, unless it is skipped."""
         await self._lander.recover()
         turn_ids = [turn.id for turn in turns]
-        for command in await asyncio.to_thread(running_commands, self._store):
+        for command in await asyncio.to_thread(running_commands, self._journal):
             if command.turn_id in turn_ids:
                 raise CreorError(
                     "A command of that turn is still running. Wait for it, or stop it."
@@ -97,10 +97,10 @@ class History:
             )
 
         def mark_as_replayed(_: list[Step]) -> None:
-            self._store.set_undone(turn_ids, plan.steps, undone=undo)
+            self._journal.set_undone(turn_ids, plan.steps, undone=undo)
             if undo:
                 cause = f"before the agent changed it in {_name_of(turns)}"
-                save_versions(self._store, plan.versions_not_restored, cause)
+                save_versions(self._journal, plan.versions_not_restored, cause)
 
         action = f"the {'undo' if undo else 'redo'} of {_name_of(turns)}"
         landed = await self.land(plan.changes, action, mark_as_replayed)
@@ -113,7 +113,7 @@ class History:
 
         def save_and_record(steps: list[Step]) -> None:
             replaced = [(step.moved_from or step.path, step.before) for step in steps]
-            save_versions(self._store, replaced, f"before {action}")
+            save_versions(self._journal, replaced, f"before {action}")
             record(steps)
 
         return await self._lander.land(changes, save_and_record)

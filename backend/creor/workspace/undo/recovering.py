@@ -31,10 +31,10 @@ class Recovery:
     """Its methods block unless they are async."""
 
     def __init__(
-        self, workspace: Workspace, store: Journal, history: History, recorder: Recorder
+        self, workspace: Workspace, journal: Journal, history: History, recorder: Recorder
     ) -> None:
         self._workspace = workspace
-        self._store = store
+        self._journal = journal
         self._history = history
         self._recorder = recorder
 
@@ -47,12 +47,12 @@ class Recovery:
                 saved_at=datetime.fromtimestamp(saved.saved_at // 10**9).astimezone().isoformat(),
                 cause=saved.cause,
             )
-            for saved in saved_versions(self._store)
+            for saved in saved_versions(self._journal)
             if below is None or saved.path.is_relative_to(below)
         ]
 
     def bytes_of(self, number: int) -> bytes:
-        content = self._store.get(self._find(number).version)
+        content = self._journal.get(self._find(number).version)
         assert content
         return content.data
 
@@ -81,10 +81,10 @@ class Recovery:
             raise CreorError(f"{error} {elsewhere}") from error
         if current and current.kind == "folder":
             raise CreorError(f"{name} is a folder now. {elsewhere}")
-        return FileChange(saved.path, current, self._store.get(saved.version))
+        return FileChange(saved.path, current, self._journal.get(saved.version))
 
     def _find(self, number: int) -> SavedVersion:
-        for saved in saved_versions(self._store):
+        for saved in saved_versions(self._journal):
             if saved.number == number:
                 return saved
         raise ConfigError(f"There is no saved version {number}. `creor recover` lists them.")

@@ -49,7 +49,9 @@ def file_histories(steps: list[Step]) -> list[FileHistory]:
     return sorted(set(by_path.values()), key=lambda history: history.path)
 
 
-def replay(workspace: Workspace, store: Journal, history: FileHistory, *, undo: bool) -> ChangeSet:
+def replay(
+    workspace: Workspace, journal: Journal, history: FileHistory, *, undo: bool
+) -> ChangeSet:
     """Return a change for each of the history's paths, from the file as it is to the result.
 
     This raises MergeConflict where later work has changed the same lines.
@@ -58,7 +60,7 @@ def replay(workspace: Workspace, store: Journal, history: FileHistory, *, undo: 
     files = dict(current)
     steps = joined(history.steps)
     for step in reversed(steps) if undo else steps:
-        change = store.change_of(step)
+        change = journal.change_of(step)
         if undo:
             change = _reversed(change)
             _refuse_if_hidden_by_a_buffer(workspace, change, files, current)

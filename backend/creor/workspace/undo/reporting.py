@@ -51,13 +51,13 @@ class TurnNotes:
     """What is to be said of some turns, whichever files are undone. Its methods block."""
 
     def __init__(
-        self, root: Path, store: Journal, repositories: Repositories, turns: list[JournalTurn]
+        self, root: Path, journal: Journal, repositories: Repositories, turns: list[JournalTurn]
     ) -> None:
         self._root = root
-        self._store = store
+        self._journal = journal
         self._repositories = repositories
         self._turns = turns
-        self._omissions = [each for turn in turns for each in omissions_of(store, turn.id)]
+        self._omissions = [each for turn in turns for each in omissions_of(journal, turn.id)]
 
     def left_out(self) -> list[str]:
         return sorted({name_of(omission, self._root) for omission in self._omissions})
@@ -72,7 +72,7 @@ class TurnNotes:
         for reason in self._marks("uncovered"):
             notes.append(f"A command ran without undo, and its changes stay. {reason}")
         moves = [HeadMoves.from_json(text) for text in self._marks("head")]
-        return notes + describe_moves(moves, self._repositories, self._root)
+        return notes + describe_moves(moves, self._repositories, self._root) + self._marks("refs")
 
     def about_an_undo(self, landed: ChangeSet) -> list[str]:
         """Return the notes for the report of an undo."""
@@ -109,4 +109,4 @@ class TurnNotes:
         return listing(display(Path(path), self._root) for path in self._marks(kind))
 
     def _marks(self, kind: Mark) -> list[str]:
-        return [value for turn in self._turns for value in self._store.marks(turn.id, kind)]
+        return [value for turn in self._turns for value in self._journal.marks(turn.id, kind)]
