@@ -18,7 +18,7 @@ NAME = "local/owner/tiny/tiny.gguf"
 
 @pytest.fixture
 def hub(project):
-    """It serves `hub.data` as Hugging Face does: by a redirect that names the digest."""
+    """Serve `hub.data` as Hugging Face does, through a redirect that gives its checksum."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -42,7 +42,10 @@ def hub(project):
             self.end_headers()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.data, server.digest, server.breaks_at, server.starts = b"GGUF" * 999, None, None, []
+        server.data = b"GGUF" * 999
+        server.digest = None
+        server.breaks_at = None
+        server.starts = []
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         project.forget_model()
         project.env["HF_ENDPOINT"] = f"http://127.0.0.1:{server.server_port}"
@@ -55,12 +58,14 @@ def test_a_download_resumes_and_is_checked(project, hub):
     assert "creor download" in project.turn(flags=["--model", NAME], code=1).stderr
     hub.breaks_at = 1000
     assert "Try again" in project.creor("download", NAME).stderr
-    hub.breaks_at, hub.digest = None, "0" * 64
+    hub.breaks_at = None
+    hub.digest = "0" * 64
     assert "not the file" in project.creor("download", NAME).stderr
     hub.digest = None
     assert project.creor("download", NAME).code == 0
     assert hub.starts == [0, 1000, 0]
-    assert "could not load tiny.gguf" in project.turn(code=1).stderr  # chosen with none named
+    # With no model named, Creor chooses the one that was downloaded.
+    assert "could not load tiny.gguf" in project.turn(code=1).stderr
 
 
 def test_a_projects_own_local_model_needs_trust(project, hub):
@@ -75,7 +80,7 @@ def test_a_model_is_downloaded_when_the_user_agrees_and_its_server_ends_with_cre
     project.env |= {"LLAMA_ARG_N_PREDICT": "4", "LLAMA_ARG_THREADS": "1"}
     editor = Editor(project, RICH)
     editor.request("creor/configure", model=NAME)
-    editor.chat(prompt="/mode ask")  # fewer tools for it to read
+    editor.chat(prompt="/mode ask")  # This mode gives the model fewer tools to read.
     editor.chat(prompt="Say hello.")
     assert "Download tiny (27" in editor.answer("deny")["title"]
     assert editor.finish()["error"]["fix"] == "model" and hub.starts == []

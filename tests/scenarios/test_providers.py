@@ -1,14 +1,20 @@
+import asyncio
 import json
 import signal
 import time
 
+import httpx
 import pytest
 
+from creor.providers.base import Endpoint, Unreachable
+from creor.providers.http import post_for_events
 from support.formats import claude
 from support.model import DONE, Answer, call_delta, delta, refuses, says, writes
 from support.project import KEY
 
-A, B = (json.dumps({"file_path": name, "content": name}) for name in "ab")
+# These are the arguments of two calls to `write`.
+A = json.dumps({"file_path": "a", "content": "a"})
+B = json.dumps({"file_path": "b", "content": "b"})
 WRITE = {"name": "write"}
 END = [delta("tool_calls"), DONE]
 STREAMS = {
@@ -102,7 +108,7 @@ def test_what_a_provider_needs_back_is_sent_back(project):
         Answer([delta(content="I wi"), lambda: time.sleep(1.5), delta("stop")]),
     ],
 )
-def test_a_passing_failure_is_tried_again(project, failure):
+def test_a_temporary_failure_is_tried_again(project, failure):
     project.configure(timeouts={"model_seconds": 1})
     run = project.turn(failure, writes("a", "a"))
     assert (len(run.of_type("retry")), (project / "a").read_text()) == (1, "a")
@@ -121,7 +127,7 @@ def test_a_passing_failure_is_tried_again(project, failure):
         ([Answer([b"<p>"], headers={"Content-Type": "text/html"})], "web page"),
     ],
 )
-def test_a_lasting_failure_is_one_message_with_the_next_step(project, answers, advice):
+def test_a_permanent_failure_is_one_message_with_the_next_step(project, answers, advice):
     run = project.turn(*answers, code=1)
     [message] = run.stderr.splitlines()
     assert advice in message and KEY not in message + run.stdout
@@ -131,6 +137,19 @@ def test_a_lasting_failure_is_one_message_with_the_next_step(project, answers, a
 def test_an_unreachable_server(project):
     project.env["OPENAI_BASE_URL"] = project.nowhere
     assert "Start the server" in project.turn(code=1).stderr
+
+
+def test_a_connection_that_times_out_says_so():
+    def time_out(request):
+        raise httpx.ConnectTimeout("")  # A real timeout has no message either.
+
+    async def send_request():
+        endpoint = Endpoint(provider="team", model="any", base_url="http://models.invalid")
+        async with httpx.AsyncClient(transport=httpx.MockTransport(time_out)) as client:
+            await anext(post_for_events(client=client, endpoint=endpoint, path="/", body=b"{}"))
+
+    with pytest.raises(Unreachable, match=r"at models\.invalid \(timed out\)"):
+        asyncio.run(send_request())
 
 
 def test_a_server_that_goes_away_is_waited_for_until_the_user_stops(project):

@@ -11,7 +11,7 @@ READ = ("read", '{"file_path": "a.txt"}')
 
 @pytest.fixture
 def project(project):
-    """Each provider is the scripted server."""
+    """Point every provider at the scripted server."""
     names = ("anthropic", "gemini", "openrouter", "deepseek", "mistral", "gpt")
     providers = {name: {"base_url": project.model.url} for name in names}
     providers["gpt"]["format"] = "responses"
@@ -20,7 +20,7 @@ def project(project):
     return project.add({"a.txt": "tulip\n", "a.png": PNG})
 
 
-def kinds(request):
+def block_types(request):
     return [[block["type"] for block in message["content"]] for message in request["messages"]]
 
 
@@ -39,7 +39,7 @@ def test_anthropic_gets_its_thinking_back_and_caches_the_prefix(project):
     assert [event["text"] for event in run.of_type("reasoning")] == ["an image too"]
     last = project.model.requests[-1]
     assert (last["thinking"]["type"], last["output_config"]) == ("adaptive", {"effort": "high"})
-    assert kinds(last)[1::2] == [["thinking", "text", "tool_use"], ["thinking", "tool_use"]]
+    assert block_types(last)[1::2] == [["thinking", "text", "tool_use"], ["thinking", "tool_use"]]
     assert last["messages"][-1]["content"][0]["content"][1]["source"]["media_type"] == "image/png"
     marked = ["cache_control" in m["content"][-1] for m in last["messages"]]
     assert marked == [False, False, True, False, True] and "cache_control" in last["system"][0]
@@ -47,7 +47,7 @@ def test_anthropic_gets_its_thinking_back_and_caches_the_prefix(project):
     meter = run.of_type("usage")[-1]
     assert (meter["context_tokens"], meter["cached_tokens"]) == (52_000, 50_000)
     assert meter["context_limit"] == 1_000_000
-    # $4 in, $0.20 from the cache, $5 into it and $20 out, for a million tokens.
+    # A million tokens cost $4 as input, $0.20 from the cache, $5 into it and $20 as output.
     assert meter["total"]["cost"] == pytest.approx((20 * 4 + 10_000 + 5000 + 3000 * 20) / 1e6)
 
 
@@ -55,9 +55,9 @@ def test_a_thought_never_goes_back_under_another_prefix(project):
     project.turn(claude("One.", thinking="first"))
     plan = ["--continue", "--mode", "plan"]
     project.turn(claude(thinking="second", call=READ), claude("Two."), flags=plan)
-    assert kinds(project.model.requests[-1])[1::2] == [["text"], ["thinking", "tool_use"]]
+    assert block_types(project.model.requests[-1])[1::2] == [["text"], ["thinking", "tool_use"]]
     project.turn(claude("Three."), flags=["--continue"])
-    assert len(project.model.requests) == 4  # none was refused
+    assert len(project.model.requests) == 4  # The server rejected none of them.
 
 
 def test_a_refused_thought_is_left_out_from_then_on(project):
@@ -68,7 +68,7 @@ def test_a_refused_thought_is_left_out_from_then_on(project):
         claude(thinking="second", call=("ls", "")),
         claude("Done."),
     )
-    assert kinds(project.model.requests[-1])[1::2] == [["tool_use"], ["thinking", "tool_use"]]
+    assert block_types(project.model.requests[-1])[1::2] == [["tool_use"], ["thinking", "tool_use"]]
 
 
 def test_an_older_claude_gets_a_budget_in_place_of_adaptive_thinking(project):
@@ -121,29 +121,30 @@ def test_responses_get_their_items_back_as_they_ended(project):
 
 
 def test_one_session_passes_through_every_provider(project):
-    def go_on(model, *answers):
+    def continue_with(model, *answers):
         project.turn(*answers, flags=["--continue", "--model", model])
         return project.model.requests[-len(answers)]
 
     project.turn(claude(thinking="private-1", call=READ), claude("One."))
     thought = {"type": "reasoning", "summary": [], "encrypted_content": "private-2"}
-    go_on("gpt/any", gpt(thought, gpt_calls("call_" + "x" * 24, "ls")), gpt(gpt_says("Two.")))
+    continue_with(
+        "gpt/any", gpt(thought, gpt_calls("call_" + "x" * 24, "ls")), gpt(gpt_says("Two."))
+    )
     odd = call_delta("no such.tool", "{oops", index=0, id="functions.ls:0")
     stream = Answer([delta(reasoning_content="private-3"), odd, delta("tool_calls"), DONE])
-    replies = go_on("deepseek/any", stream, says("Three."))["messages"]
+    replies = continue_with("deepseek/any", stream, says("Three."))["messages"]
     assert all("reasoning_content" in m for m in replies if m["role"] == "assistant")
 
-    calls = [
-        c for m in go_on("gemini/any", says("Four."))["messages"] for c in m.get("tool_calls", [])
-    ]
+    messages = continue_with("gemini/any", says("Four."))["messages"]
+    calls = [call for message in messages for call in message.get("tool_calls", [])]
     assert all(call["extra_content"]["google"]["thought_signature"] for call in calls)
-    request = go_on("mistral/any", reads("a.png"), says("Five."))
+    request = continue_with("mistral/any", reads("a.png"), says("Five."))
     ids = [m["tool_call_id"] for m in request["messages"] if m["role"] == "tool"]
     assert len(ids) == 3 and all(len(each) == 9 and each.isalnum() for each in ids)
     roles = [message["role"] for message in project.model.requests[-1]["messages"]]
     assert roles[-3:] == ["tool", "assistant", "user"] and "private" not in json.dumps(request)
 
-    sent = json.dumps(go_on("anthropic/claude-opus-5-5", claude("Six.")))
+    sent = json.dumps(continue_with("anthropic/claude-opus-5-5", claude("Six.")))
     assert all(word in sent for word in ("One.", "Two.", "Three.", "Four.", "Five.", "private-1"))
     assert "private-2" not in sent and "private-3" not in sent
 
@@ -203,7 +204,7 @@ def test_a_small_context_is_warned_of_once(project, provider, path, answer, advi
     reply = reads("a.txt")
     if provider == "openai":
         project.model.pages[path] = answer
-    else:  # these know it only once a request has loaded the model
+    else:  # These servers know the limit only once a request has loaded the model.
         reply = reply.after(lambda: project.model.pages.update({path: answer}))
     run = project.turn(reply, flags=["--model", f"{provider}/m", "--enabled-tools", "read"])
     [notice] = run.of_type("notice")

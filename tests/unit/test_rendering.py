@@ -1,16 +1,23 @@
 import random
 
 from creor.protocol.messages import Note, Reply
-from creor.providers.history import Rendering
+from creor.providers.history import CachingRenderer
 
 
-def test_a_kept_rendering_equals_a_fresh_one_through_rewinds():
-    def render(side):
-        return [side.text if isinstance(side, Reply) else [note.text for note in side]]
+def render_message(message):
+    if isinstance(message, Reply):
+        return [message.text]
+    return [[note.text for note in message]]
 
-    chance, kept, items = random.Random(1), Rendering("m", render), []
-    for number in map(str, range(500)):
-        if chance.random() < 0.3:
-            items = items[: max(len(items) - chance.randrange(4), 0)]
-        items = [*items, chance.choice([Note(text=number), Reply(model="m", text=number)])]
-        assert kept.of(items) == Rendering("m", render).of(items)
+
+def test_a_cached_rendering_equals_a_fresh_one_through_rewinds():
+    generator = random.Random(1)
+    reused_renderer = CachingRenderer("m", render_message)
+    items = []
+    for text in map(str, range(500)):
+        if generator.random() < 0.3:
+            rewound_count = generator.randrange(4)
+            items = items[: max(len(items) - rewound_count, 0)]
+        items = [*items, generator.choice([Note(text=text), Reply(model="m", text=text)])]
+        fresh_renderer = CachingRenderer("m", render_message)
+        assert reused_renderer.render(items) == fresh_renderer.render(items)

@@ -1,1 +1,1 @@
-"""Model APIs."""
+"""Talks to model APIs. `selection` chooses an endpoint, and `connecting` gives its provider."""

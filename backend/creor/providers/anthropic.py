@@ -1,4 +1,11 @@
-"""Anthropic's Messages format, with prompt caching and thinking."""
+"""Implements Anthropic's Messages format, with prompt caching and thinking.
+
+A reply's `extra` is stored in the session log, and has these keys:
+
+- `prefix` is a hash of the start of the request that the reply answered.
+- `fresh` is true if that request was sent without the thinking of earlier replies.
+- `blocks` holds the reply's content blocks, if any of them is a thinking block.
+"""
 
 import hashlib
 import json
@@ -8,147 +15,197 @@ from pydantic_core import to_json
 
 from creor.protocol.events import Usage
 from creor.protocol.messages import ModelRequest, Reply
-from creor.providers import blocks, failures, history
+from creor.providers import failures
 from creor.providers.base import Show
-from creor.providers.gathering import Gathering, PartialCall, joined
-from creor.providers.history import Json, UserSide
-from creor.providers.streaming import CACHING, EFFORT, Feature, StreamingProvider
+from creor.providers.content_blocks import render_message, render_tool
+from creor.providers.history import Json, UserGroup, group_messages
+from creor.providers.reply_builder import PartialCall, ReplyBuilder, event_type, join_pieces
+from creor.providers.streaming import CACHING, EFFORT, OptionalFeature, StreamingProvider
 
-_EARLIER_THINKING = Feature(r"signature|thinking.? blocks?|expected .thinking", lasts=False)
-_ADAPTIVE = Feature(r"adaptive|thinking|effort|output_config")
-_LONG_REPLIES = Feature(r"max_tokens")
-_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}  # before adaptive thinking
-_MARK = {"cache_control": {"type": "ephemeral"}}
+_EARLIER_THINKING = OptionalFeature(
+    r"signature|thinking.? blocks?|expected .thinking", stays_disabled=False
+)
+_ADAPTIVE_THINKING = OptionalFeature(r"adaptive|thinking|effort|output_config")
+_LONG_REPLIES = OptionalFeature(r"max_tokens")
+
+# A model that is older than adaptive thinking takes a number of tokens in place of an effort.
+_THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}
+_CACHE_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 
 
-class Messages(StreamingProvider):
+class AnthropicProvider(StreamingProvider):
     path = "/messages"
-
-    def own_features(self, request: ModelRequest) -> list[Feature]:
-        return [_EARLIER_THINKING, _LONG_REPLIES, _ADAPTIVE, CACHING]
+    optional_features = (_EARLIER_THINKING, _LONG_REPLIES, _ADAPTIVE_THINKING, CACHING)
 
     def prepare(
-        self, request: ModelRequest, without: Set[Feature], show: Show
-    ) -> tuple[Json, Gathering]:
-        tools = [blocks.tool(spec) for spec in request.tools]
-        sides = list(history.sides(request.items, self.endpoint.name))
-        start = [request.system, tools, blocks.message(sides[0])]
-        prefix = hashlib.sha256(to_json(start)).hexdigest()[:16]
-        is_fresh = _EARLIER_THINKING in without
-        first = len(sides) if is_fresh else _first_with_valid_thinking(sides, prefix)
-        messages = [blocks.message(s, with_thinking=n >= first) for n, s in enumerate(sides)]
+        self, request: ModelRequest, disabled: Set[OptionalFeature], show: Show
+    ) -> tuple[Json, ReplyBuilder]:
+        tools = [render_tool(spec) for spec in request.tools]
+        history = list(group_messages(request.items, self.endpoint.name))
+        prefix_hash = _hash_prefix(request.system, tools, history[0])
+        request_facts: Json = {"prefix": prefix_hash}
+        if _EARLIER_THINKING in disabled:
+            request_facts["fresh"] = True
+            first_with_thinking = len(history)
+        else:
+            first_with_thinking = _first_with_valid_thinking(history, prefix_hash)
+        messages = [
+            render_message(message, with_thinking=index >= first_with_thinking)
+            for index, message in enumerate(history)
+        ]
         system: Json = {"type": "text", "text": request.system}
-        if request.cache_key and CACHING not in without:
-            system |= _MARK
-            # The earlier mark finds the last request's entry, however many blocks came since.
-            for message in [each for each in messages if each["role"] == "user"][-2:]:
-                message["content"][-1] = message["content"][-1] | _MARK
-        body = {"model": self.endpoint.model, "stream": True, **_thinking(request, without)}
-        body |= {"tools": tools} if tools else {}
-        binding: Json = {"prefix": prefix} | ({"fresh": True} if is_fresh else {})
-        return body | {"system": [system], "messages": messages}, _Stream(show, binding)
+        if request.cache_key and CACHING not in disabled:
+            _add_cache_breakpoints(system, messages)
+
+        body: Json = {"model": self.endpoint.model, "stream": True}
+        body |= _length_and_thinking_options(request, disabled)
+        if tools:
+            body["tools"] = tools
+        body["system"] = [system]
+        body["messages"] = messages
+        return body, _AnthropicReplyBuilder(show, request_facts)
 
 
-def _thinking(request: ModelRequest, without: Set[Feature]) -> Json:
-    effort = request.effort if EFFORT not in without else None
-    most = 8192 if _LONG_REPLIES in without else 64_000
-    body: Json = {"max_tokens": most}
-    if _ADAPTIVE not in without:
-        body["thinking"] = {"type": "adaptive", "display": "summarized"}
-        body |= {"output_config": {"effort": effort}} if effort else {}
-    elif effort:
-        body["thinking"] = {"type": "enabled", "budget_tokens": min(_BUDGETS[effort], most // 2)}
-    return body
+def _hash_prefix(system: str, tools: list[Json], first_message: Reply | UserGroup) -> str:
+    prefix = [system, tools, render_message(first_message)]
+    return hashlib.sha256(to_json(prefix)).hexdigest()[:16]
 
 
-def _first_with_valid_thinking(sides: list[Reply | UserSide], prefix: str) -> int:
-    """A thinking block is bound to all that stood before it: instructions, tools and messages.
+def _add_cache_breakpoints(system: Json, messages: list[Json]) -> None:
+    """Mark the system prompt and the last two user messages.
 
-    So after a change of those, only the blocks that were made since may go back.
+    The earlier of those two marks finds the previous request's cache entry, however many blocks
+    have been added since.
     """
-    first = len(sides)
-    for number, side in reversed(list(enumerate(sides))):
-        if isinstance(side, Reply) and "prefix" in side.extra:
-            if side.extra["prefix"] != prefix:
-                break
-            first = number
-            if side.extra.get("fresh"):
-                break
+    system.update(_CACHE_BREAKPOINT)
+    user_messages = [message for message in messages if message["role"] == "user"]
+    for message in user_messages[-2:]:
+        blocks = message["content"]
+        blocks[-1] = blocks[-1] | _CACHE_BREAKPOINT
+
+
+def _length_and_thinking_options(request: ModelRequest, disabled: Set[OptionalFeature]) -> Json:
+    effort = None if EFFORT in disabled else request.effort
+    max_tokens = 8192 if _LONG_REPLIES in disabled else 64_000
+    options: Json = {"max_tokens": max_tokens}
+    if _ADAPTIVE_THINKING not in disabled:
+        options["thinking"] = {"type": "adaptive", "display": "summarized"}
+        if effort:
+            options["output_config"] = {"effort": effort}
+    elif effort:
+        budget = min(_THINKING_BUDGETS[effort], max_tokens // 2)
+        options["thinking"] = {"type": "enabled", "budget_tokens": budget}
+    return options
+
+
+def _first_with_valid_thinking(history: list[Reply | UserGroup], prefix_hash: str) -> int:
+    """Return the index of the first message whose thinking blocks may be sent back.
+
+    A thinking block is bound to everything that came before it: instructions, tools and messages.
+    After a change to any of those, only the blocks that were made since are valid.
+    """
+    first = len(history)
+    for index, message in reversed(list(enumerate(history))):
+        if not isinstance(message, Reply) or "prefix" not in message.extra:
+            continue
+        if message.extra["prefix"] != prefix_hash:
+            break
+        first = index
+        if message.extra.get("fresh"):
+            break
     return first
 
 
-class _Stream(Gathering):
-    def __init__(self, show: Show, binding: Json) -> None:
+class _AnthropicReplyBuilder(ReplyBuilder):
+    def __init__(self, show: Show, request_facts: Json) -> None:
         super().__init__(show)
-        self._binding = binding
+        self._request_facts = request_facts
         self._blocks: dict[int, Json] = {}
-        self._pieces: dict[tuple[int, str], list[str]] = {}
-        self._counts: Json = {}
+        # Each key is the index of a block and the name of the field that the pieces extend.
+        self._field_pieces: dict[tuple[int, str], list[str]] = {}
+        self._token_counts: Json = {}
         self._stop_reason: str | None = None
 
-    def extra(self) -> Json:
-        for (index, name), pieces in self._pieces.items():
-            self._blocks[index][name] = (self._blocks[index].get(name) or "") + joined(pieces)
-        kept = [
-            {"type": "tool_use"} if block["type"] == "tool_use" else block
-            for block in self._blocks.values()
-            if block["type"] != "thinking" or "signature" in block
-        ]
-        has_thinking = any("thinking" in block["type"] for block in kept)
-        return self._binding | ({"blocks": kept} if has_thinking else {})
-
-    def take(self, event: Json) -> None:
-        match event.get("type", "error" * ("error" in event)):
+    def handle_event(self, event: Json) -> None:
+        match event_type(event):
             case "message_start":
-                self._count(event["message"].get("usage"))
+                self._update_usage(event["message"].get("usage"))
             case "content_block_start":
-                self._start(event["index"], event["content_block"])
+                self._start_block(event["index"], event["content_block"])
             case "content_block_delta":
-                self._add(event["index"], event["delta"])
+                self._extend_block(event["index"], event["delta"])
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
-                self._count(event.get("usage"))
+                self._update_usage(event.get("usage"))
             case "message_stop":
-                self._end()
+                self._end_message()
             case "error":
-                raise failures.in_stream(event["error"])
+                raise failures.from_stream_error(event["error"])
 
-    def _start(self, index: int, block: Json) -> None:
+    def extra(self) -> Json:
+        blocks = self._blocks_to_send_back()
+        extra = dict(self._request_facts)
+        if any("thinking" in block["type"] for block in blocks):  # Redacted thinking counts too.
+            extra["blocks"] = blocks
+        return extra
+
+    def _blocks_to_send_back(self) -> list[Json]:
+        for (index, field), pieces in self._field_pieces.items():
+            block = self._blocks[index]
+            initial_text = block.get(field) or ""
+            block[field] = initial_text + join_pieces(pieces)
+        blocks: list[Json] = []
+        for block in self._blocks.values():
+            is_unsigned_thinking = block["type"] == "thinking" and "signature" not in block
+            if block["type"] == "tool_use":
+                blocks.append({"type": "tool_use"})  # The call itself is in `Reply.calls`.
+            elif not is_unsigned_thinking:
+                blocks.append(block)
+        return blocks
+
+    def _start_block(self, index: int, block: Json) -> None:
         self._blocks[index] = block
         if block["type"] == "tool_use":
-            self.calls.append(PartialCall(index, block.get("id") or "", block.get("name") or ""))
+            call = PartialCall(index=index, id=block.get("id") or "", name=block.get("name") or "")
+            self.calls.append(call)
         elif block["type"] == "text":
-            self.say(block.get("text"), apart=True)
+            self.add_text(block.get("text"), starts_block=True)
         elif block["type"] == "thinking":
-            self.think(block.get("thinking"), apart=True)
+            self.add_reasoning(block.get("thinking"), starts_block=True)
 
-    def _add(self, index: int, delta: Json) -> None:
-        name = delta["type"].removesuffix("_delta")
-        if name == "input_json":
+    def _extend_block(self, index: int, delta: Json) -> None:
+        field = delta["type"].removesuffix("_delta")
+        if field == "input_json":
             [call] = (call for call in self.calls if call.index == index)
-            call.arguments.append(delta["partial_json"])
-        elif name in ("text", "thinking", "signature") and index in self._blocks:
-            self._pieces.setdefault((index, name), []).append(delta[name])
-            self.say(delta.get("text"))
-            self.think(delta.get("thinking"))
+            call.argument_pieces.append(delta["partial_json"])
+        elif field in ("text", "thinking", "signature") and index in self._blocks:
+            self._field_pieces.setdefault((index, field), []).append(delta[field])
+            self.add_text(delta.get("text"))
+            self.add_reasoning(delta.get("thinking"))
 
-    def _end(self) -> None:
+    def _end_message(self) -> None:
         for call in self.calls:
-            if call.index is not None and not any(call.arguments):
-                call.arguments = [json.dumps(self._blocks[call.index].get("input") or {})]
-        is_cut = self._stop_reason in ("max_tokens", "model_context_window_exceeded")
-        self.finish = "cut off" if is_cut else "whole"
-        self.finish = "refused" if self._stop_reason == "refusal" else self.finish
+            if call.index is not None and not any(call.argument_pieces):
+                # No arguments were streamed, so the start of the block holds all that there are.
+                arguments = self._blocks[call.index].get("input") or {}
+                call.argument_pieces = [json.dumps(arguments)]
+        if self._stop_reason == "refusal":
+            self.finish_reason = "filtered"
+        elif self._stop_reason in ("max_tokens", "model_context_window_exceeded"):
+            self.finish_reason = "cut off"
+        else:
+            self.finish_reason = "complete"
 
-    def _count(self, usage: Json | None) -> None:
-        self._counts |= {name: count for name, count in (usage or {}).items() if count}
-        plain, read, written = (
-            self._counts.get(f"{kind}input_tokens", 0)
-            for kind in ("", "cache_read_", "cache_creation_")
-        )
+    def _update_usage(self, usage: Json | None) -> None:
+        counts = self._token_counts
+        if usage:
+            counts.update({name: count for name, count in usage.items() if count})
+        uncached = counts.get("input_tokens", 0)
+        read_from_cache = counts.get("cache_read_input_tokens", 0)
+        written_to_cache = counts.get("cache_creation_input_tokens", 0)
         self.usage = Usage(
-            input_tokens=plain + read + written,
-            output_tokens=self._counts.get("output_tokens", 0),
-            cached_tokens=read,
-            cache_write_tokens=written,
+            input_tokens=uncached + read_from_cache + written_to_cache,
+            output_tokens=counts.get("output_tokens", 0),
+            cached_tokens=read_from_cache,
+            cache_write_tokens=written_to_cache,
         )

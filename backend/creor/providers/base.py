@@ -1,4 +1,4 @@
-"""What the loop needs from a model."""
+"""Defines what the agent needs from a provider, and the ways in which a request can fail."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -9,27 +9,28 @@ from creor.protocol.base import CreorError
 from creor.protocol.events import Event
 from creor.protocol.messages import ModelRequest, Reply
 
+# A provider calls this to show the user an event while a reply streams in.
 Show = Callable[[Event], None]
 
 
 class ModelSetupError(CreorError):
-    """The user has to choose a model, or mend its key or address."""
+    """The user has to choose a model, or correct its key or address."""
 
 
 class Unreachable(ModelSetupError):
-    pass
+    """No connection to the server could be opened."""
 
 
-class Refused(CreorError):
+class RequestRejected(CreorError):
     """The server objects to something in the request."""
 
 
 class ContextOverflow(CreorError):
-    pass
+    """The request is larger than the model's context window."""
 
 
 class PassingError(CreorError):
-    """The same request may work in a moment."""
+    """The failure is temporary, so the same request may work in a moment."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -38,13 +39,15 @@ class PassingError(CreorError):
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Names a model, and holds everything that is needed to reach it."""
+
     provider: str
     model: str
     base_url: str = ""
     key: str | None = field(default=None, repr=False)
-    key_variable: str | None = None
+    key_variable: str | None = None  # Error messages tell the user to set this variable.
     format: WireFormat = "chat"
-    stall_seconds: float = 300
+    stall_seconds: float = 300  # A request fails when the server is silent for this long.
 
     @property
     def name(self) -> str:
@@ -52,6 +55,10 @@ class Endpoint:
 
 
 class Provider(Protocol):
-    async def reply(self, request: ModelRequest, show: Show) -> Reply: ...
+    """Sends requests to one model."""
 
-    async def close(self) -> None: ...
+    async def reply(self, request: ModelRequest, show: Show) -> Reply:
+        """Return the model's reply, and show its text and reasoning as they arrive."""
+
+    async def close(self) -> None:
+        """Close the connections to the server."""

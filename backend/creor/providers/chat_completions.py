@@ -1,183 +1,262 @@
-"""OpenAI's Chat Completions format, which most providers and local servers speak."""
+"""Implements OpenAI's Chat Completions format, which most providers and local servers use.
+
+A reply's `extra` is stored in the session log, and has these keys:
+
+- `reasoning_key` names the field in which the server sent the reasoning and wants it back.
+- `reasoning_details` holds OpenRouter's signed reasoning.
+"""
 
 import json
 from collections.abc import Set
-from functools import cached_property, partial
+from functools import partial
+from typing import Any
 
 from creor.protocol.events import Usage
 from creor.protocol.messages import ModelRequest, Note, Reply, ToolResult
-from creor.providers import failures, history
-from creor.providers.base import PassingError, Show
-from creor.providers.gathering import Gathering, PartialCall
-from creor.providers.history import Json, UserSide
-from creor.providers.streaming import CACHING, EFFORT, Feature, StreamingProvider
+from creor.providers import failures
+from creor.providers.base import Endpoint, PassingError, Show
+from creor.providers.history import CachingRenderer, Json, UserGroup, data_url, text_for_model
+from creor.providers.reply_builder import PartialCall, ReplyBuilder
+from creor.providers.streaming import CACHING, EFFORT, OptionalFeature, StreamingProvider
 
-_USAGE = Feature(r"stream_options|include_usage")
-_EARLIER_REASONING = Feature(r"reasoning_(content|details)|messages.*reasoning")
-# Gemini's documented stand-in, for a call that another model made.
-_UNSIGNED = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+_USAGE_REPORTS = OptionalFeature(r"stream_options|include_usage")
+_EARLIER_REASONING = OptionalFeature(r"reasoning_(content|details)|messages.*reasoning")
+
+# Gemini documents this as the signature to send with a call that another model made.
+_GEMINI_PLACEHOLDER_SIGNATURE = {
+    "extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}
+}
 
 
-class ChatCompletions(StreamingProvider):
+class ChatCompletionsProvider(StreamingProvider):
     path = "/chat/completions"
+    optional_features = (_USAGE_REPORTS, _EARLIER_REASONING, CACHING)
 
-    def own_features(self, request: ModelRequest) -> list[Feature]:
-        return [_USAGE, _EARLIER_REASONING, CACHING]
+    def __init__(self, endpoint: Endpoint) -> None:
+        super().__init__(endpoint)
+        self._renderer_with_reasoning = CachingRenderer(
+            endpoint.name, partial(self._render_message, with_reasoning=True)
+        )
+        self._renderer_without_reasoning = CachingRenderer(
+            endpoint.name, partial(self._render_message, with_reasoning=False)
+        )
 
     def prepare(
-        self, request: ModelRequest, without: Set[Feature], show: Show
-    ) -> tuple[Json, Gathering]:
+        self, request: ModelRequest, disabled: Set[OptionalFeature], show: Show
+    ) -> tuple[Json, ReplyBuilder]:
         provider = self.endpoint.provider
         body: Json = {"model": self.endpoint.model, "stream": True}
-        if provider != "mistral" and _USAGE not in without:  # it reports usage unasked
+        # Mistral reports usage without being asked.
+        if provider != "mistral" and _USAGE_REPORTS not in disabled:
             body["stream_options"] = {"include_usage": True}
-        if request.effort and EFFORT not in without:
+        if request.effort and EFFORT not in disabled:
             if provider == "openrouter":
                 body["reasoning"] = {"effort": request.effort}
             else:
                 body["reasoning_effort"] = request.effort
-        if self.endpoint.name.startswith("openrouter/anthropic/") and CACHING not in without:
+        if self.endpoint.name.startswith("openrouter/anthropic/") and CACHING not in disabled:
             body["cache_control"] = {"type": "ephemeral"}
         if request.tools:
-            body["tools"] = [{"type": "function", "function": vars(t)} for t in request.tools]
-        earlier = self._renderings[_EARLIER_REASONING not in without].of(request.items)
-        messages = [{"role": "system", "content": request.system}, *earlier]
-        return body | {"messages": messages}, _Stream(show)
+            body["tools"] = [{"type": "function", "function": vars(spec)} for spec in request.tools]
+        if _EARLIER_REASONING in disabled:
+            history = self._renderer_without_reasoning.render(request.items)
+        else:
+            history = self._renderer_with_reasoning.render(request.items)
+        body["messages"] = [{"role": "system", "content": request.system}, *history]
+        return body, _ChatCompletionsReplyBuilder(show)
 
-    @cached_property
-    def _renderings(self) -> list[history.Rendering]:
-        """Without the earlier reasoning, and with it."""
-        return [
-            history.Rendering(self.endpoint.name, partial(self._side, n)) for n in (False, True)
-        ]
+    def _render_message(self, message: Reply | UserGroup, *, with_reasoning: bool) -> list[Json]:
+        if not isinstance(message, Reply):
+            return self._render_user_group(message)
+        rendered: Json = {"role": "assistant", "content": message.text or None}
+        if message.calls:
+            rendered["tool_calls"] = self._render_calls(message)
+        if with_reasoning:
+            rendered |= self._reasoning_fields(message)
+        return [rendered]
 
-    def _side(self, with_reasoning: bool, side: Reply | UserSide) -> list[Json]:
-        if not isinstance(side, Reply):
-            return self._user(side)
-        return [self._assistant(side) | (self._reasoning(side) if with_reasoning else {})]
+    def _render_calls(self, reply: Reply) -> list[Json]:
+        is_from_other_model = reply.model != self.endpoint.name
+        needs_placeholder = is_from_other_model and self.endpoint.provider == "gemini"
+        rendered = []
+        for call in reply.calls:
+            function = {"name": call.valid_name, "arguments": call.input_json}
+            extra = _GEMINI_PLACEHOLDER_SIGNATURE if needs_placeholder else call.extra
+            rendered.append({"id": call.id, "type": "function", "function": function, **extra})
+        return rendered
 
-    def _reasoning(self, reply: Reply) -> Json:
-        if details := reply.extra.get("reasoning_details"):
+    def _reasoning_fields(self, reply: Reply) -> Json:
+        details = reply.extra.get("reasoning_details")
+        if details:
             return {"reasoning_details": details}
         key = reply.extra.get("reasoning_key", "reasoning_content")
-        is_due = reply.reasoning or self.endpoint.provider == "deepseek"  # also on another's reply
-        return {key: reply.reasoning} if key and is_due else {}
+        if not key:
+            return {}
+        # DeepSeek needs the field on every reply, even on one that another model wrote.
+        if reply.reasoning or self.endpoint.provider == "deepseek":
+            return {key: reply.reasoning}
+        return {}
 
-    def _assistant(self, reply: Reply) -> Json:
-        provider = self.endpoint.provider
-        message: Json = {"role": "assistant", "content": reply.text or None}
-        is_foreign = reply.model != self.endpoint.name
-        if reply.calls:
-            message["tool_calls"] = [
-                {
-                    "id": call.id,
-                    "type": "function",
-                    "function": {"name": call.valid_name, "arguments": call.input_json},
-                    **(_UNSIGNED if is_foreign and provider == "gemini" else call.extra),
-                }
-                for call in reply.calls
-            ]
-        return message
+    def _render_user_group(self, group: UserGroup) -> list[Json]:
+        """Return a message for each tool result, and then one user message at most.
 
-    def _user(self, side: UserSide) -> list[Json]:
-        """One user message at most: many chat templates insist that the roles alternate."""
+        Many chat templates insist that the roles alternate.
+        """
         messages: list[Json] = []
-        texts: list[str] = []
-        for item in side:
+        user_texts: list[str] = []
+        for item in group:
+            follows_tool_result = bool(messages) and not user_texts
             if isinstance(item, ToolResult):
                 messages.append(
                     {"role": "tool", "tool_call_id": item.call_id, "content": item.output}
                 )
-            elif isinstance(item, Note) and messages and not texts:
-                messages[-1]["content"] += f"\n\n{history.text_of(item)}"
+            elif isinstance(item, Note) and follows_tool_result:
+                messages[-1]["content"] += f"\n\n{text_for_model(item)}"
             else:
-                texts.append(history.text_of(item))
-        images = [history.data_url(image) for item in side for image in item.images]
-        if not (texts or images):
+                user_texts.append(text_for_model(item))
+        image_urls = [data_url(image) for item in group for image in item.images]
+        if not user_texts and not image_urls:
             return messages
-        if messages and self.endpoint.provider == "mistral":  # no user may follow a result there
+        if messages and self.endpoint.provider == "mistral":
+            # Mistral does not let a user message follow a tool result.
             messages.append({"role": "assistant", "content": "I have the results."})
-        text = "\n\n".join(texts) or "The images from those results:"
-        parts = [{"type": "image_url", "image_url": {"url": url}} for url in images]
-        content = [{"type": "text", "text": text}, *parts] if parts else text
-        return [*messages, {"role": "user", "content": content}]
+        messages.append(_user_message(user_texts, image_urls))
+        return messages
 
 
-class _Stream(Gathering):
+def _user_message(texts: list[str], image_urls: list[str]) -> Json:
+    text = "\n\n".join(texts) or "The images from those results:"
+    if not image_urls:
+        return {"role": "user", "content": text}
+    images = [{"type": "image_url", "image_url": {"url": url}} for url in image_urls]
+    return {"role": "user", "content": [{"type": "text", "text": text}, *images]}
+
+
+class _ChatCompletionsReplyBuilder(ReplyBuilder):
     def __init__(self, show: Show) -> None:
         super().__init__(show)
         self._extra: Json = {}
 
+    def handle_event(self, event: Json) -> None:
+        if event.get("error"):
+            raise failures.from_stream_error(event["error"])
+        if event.get("usage"):
+            self.usage = _parse_usage(event["usage"])
+        if event.get("choices"):
+            choice = event["choices"][0]
+            # A server that does not stream sends a whole `message` in place of a `delta`.
+            self._add_delta(choice.get("delta") or choice.get("message") or {})
+            self._set_finish_reason(choice.get("finish_reason"))
+
     def extra(self) -> Json:
         return self._extra
 
-    def take(self, event: Json) -> None:
-        if event.get("error"):
-            raise failures.in_stream(event["error"])
-        if usage := event.get("usage"):
-            details = usage.get("prompt_tokens_details") or {}
-            self.usage = Usage(
-                input_tokens=usage.get("prompt_tokens") or 0,
-                output_tokens=usage.get("completion_tokens") or 0,
-                cached_tokens=details.get("cached_tokens") or 0,
-                cache_write_tokens=details.get("cache_write_tokens") or 0,
-                cost=cost if isinstance(cost := usage.get("cost"), int | float) else None,
-            )
-        for choice in (event.get("choices") or [])[:1]:
-            self._take_delta(choice.get("delta") or choice.get("message") or {})
-            match choice.get("finish_reason"):
-                case "length" | "model_length":
-                    self.finish = "cut off"
-                case "content_filter":
-                    self.finish = "refused"
-                case "error" | "insufficient_system_resource" as cause:
-                    raise PassingError(f"The model failed while replying ({cause}).")
-                case cause if cause:
-                    self.finish = self.finish or "whole"
+    def _set_finish_reason(self, reason: str | None) -> None:
+        if not reason:
+            return
+        if reason in ("error", "insufficient_system_resource"):
+            raise PassingError(f"The model failed while replying ({reason}).")
+        if reason in ("length", "model_length"):
+            self.finish_reason = "cut off"
+        elif reason == "content_filter":
+            self.finish_reason = "filtered"
+        elif self.finish_reason is None:
+            self.finish_reason = "complete"
 
-    def _take_delta(self, delta: Json) -> None:
-        if key := next((key for key in ("reasoning_content", "reasoning") if delta.get(key)), None):
-            self._extra["reasoning_key"] = key
-            self.think(delta[key])
-        for detail in delta.get("reasoning_details") or []:
-            self._add_detail(detail)
+    def _add_delta(self, delta: Json) -> None:
+        for key in ("reasoning_content", "reasoning"):
+            if delta.get(key):
+                self._extra["reasoning_key"] = key
+                self.add_reasoning(delta[key])
+                break
+        for piece in delta.get("reasoning_details") or []:
+            self._add_reasoning_detail(piece)
         content = delta.get("content") or delta.get("refusal")
-        for part in content if isinstance(content, list) else [{"text": content}]:
-            self.say(part.get("text"))
-            for thought in part.get("thinking") or []:  # Mistral's, which has no key to go back in
-                self._extra["reasoning_key"] = None
-                self.think(thought.get("text"))
+        if isinstance(content, list):
+            for part in content:
+                self._add_content_part(part)
+        else:
+            self.add_text(content)
         for fragment in delta.get("tool_calls") or []:
-            self._add(fragment)
+            self._add_call_fragment(fragment)
 
-    def _add_detail(self, piece: Json) -> None:
-        """OpenRouter streams a signed thought in pieces, and wants it back whole."""
+    def _add_content_part(self, part: Json) -> None:
+        self.add_text(part.get("text"))
+        # Mistral sends its reasoning like this, and has no field in which to take it back.
+        for thought in part.get("thinking") or []:
+            self._extra["reasoning_key"] = None
+            self.add_reasoning(thought.get("text"))
+
+    def _add_reasoning_detail(self, piece: Json) -> None:
+        """Join the pieces of a signed thought. OpenRouter streams it, and wants it back whole."""
         details = self._extra.setdefault("reasoning_details", [])
         last = details[-1] if details else {}
-        is_more = all(last.get(key) == piece.get(key) for key in ("type", "index"))
-        if not last or not is_more or "data" in piece:
+        is_same_thought = all(last.get(key) == piece.get(key) for key in ("type", "index"))
+        continues_last = bool(last) and is_same_thought and "data" not in piece
+        if not continues_last:
             details.append(dict(piece))
             return
-        texts = {k: (last.get(k) or "") + piece[k] for k in ("text", "summary") if piece.get(k)}
-        last |= {key: value for key, value in piece.items() if value} | texts
+        for key, value in piece.items():
+            if not value:
+                continue
+            if key in ("text", "summary"):
+                earlier_text = last.get(key) or ""
+                last[key] = earlier_text + value
+            else:
+                last[key] = value
 
-    def _add(self, fragment: Json) -> None:
-        """Some servers omit `index`, some always send 0, and some omit `id`."""
-        function, index, call_id = (
-            fragment.get("function") or {},
-            fragment.get("index"),
-            fragment.get("id"),
-        )
-        name, arguments = function.get("name"), function.get("arguments") or ""
-        call = next((c for c in reversed(self.calls) if index in (None, c.index)), None)
-        if call and call_id and call.id and call_id != call.id:
-            known = next((c for c in self.calls if c.id == call_id), None)
-            call = None if name else known or call
-        elif call and name and call.name and "".join(call.arguments).rstrip().endswith("}"):
-            call = None if str(arguments).startswith("{") else call
+    def _add_call_fragment(self, fragment: Json) -> None:
+        function = fragment.get("function") or {}
+        index = fragment.get("index")
+        call_id = fragment.get("id") or ""
+        name = function.get("name") or ""
+        arguments = function.get("arguments") or ""
+
+        call = self._continued_call(index=index, call_id=call_id, name=name, arguments=arguments)
         if call is None:
-            self.calls.append(call := PartialCall(index))
-        call.id, call.name = call.id or call_id or "", call.name or name or ""
-        call.arguments.append(arguments if isinstance(arguments, str) else json.dumps(arguments))
-        if extra := fragment.get("extra_content"):
-            call.extra["extra_content"] = extra
+            call = PartialCall(index=index)
+            self.calls.append(call)
+        if not call.id:
+            call.id = call_id
+        if not call.name:
+            call.name = name
+        if not isinstance(arguments, str):
+            arguments = json.dumps(arguments)
+        call.argument_pieces.append(arguments)
+        if fragment.get("extra_content"):
+            call.extra["extra_content"] = fragment["extra_content"]
+
+    def _continued_call(
+        self, *, index: int | None, call_id: str, name: str, arguments: Any
+    ) -> PartialCall | None:
+        """Return the call that a fragment continues, or None if the fragment starts a new call.
+
+        The index should decide this. But some servers omit it, some always send 0, and some omit
+        the id.
+        """
+        candidates = (call for call in reversed(self.calls) if index in (None, call.index))
+        latest = next(candidates, None)
+        if latest is None:
+            return None
+        has_other_id = call_id and latest.id and call_id != latest.id
+        if has_other_id:
+            if name:
+                return None
+            return next((call for call in self.calls if call.id == call_id), latest)
+        if name and latest.name:
+            latest_looks_complete = "".join(latest.argument_pieces).rstrip().endswith("}")
+            if latest_looks_complete and str(arguments).startswith("{"):
+                return None
+        return latest
+
+
+def _parse_usage(usage: Json) -> Usage:
+    details = usage.get("prompt_tokens_details") or {}
+    cost = usage.get("cost")
+    return Usage(
+        input_tokens=usage.get("prompt_tokens") or 0,
+        output_tokens=usage.get("completion_tokens") or 0,
+        cached_tokens=details.get("cached_tokens") or 0,
+        cache_write_tokens=details.get("cache_write_tokens") or 0,
+        cost=cost if isinstance(cost, int | float) else None,
+    )

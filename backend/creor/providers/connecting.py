@@ -1,22 +1,25 @@
-"""The provider for an endpoint. It may block, to load the certificate authorities."""
+"""Creates the provider for an endpoint."""
 
 from creor.protocol.host import EditorModels
-from creor.providers.anthropic import Messages
+from creor.providers.anthropic import AnthropicProvider
 from creor.providers.base import Endpoint, Provider
-from creor.providers.chat_completions import ChatCompletions
+from creor.providers.chat_completions import ChatCompletionsProvider
 from creor.providers.editor import EditorProvider
-from creor.providers.images import WithoutRefusedImages
+from creor.providers.image_fallback import ImageFallback
 from creor.providers.presets import EDITOR
-from creor.providers.responses import Responses
+from creor.providers.responses import ResponsesProvider
 
 
 def connect(endpoint: Endpoint, editor: EditorModels | None) -> Provider:
-    return WithoutRefusedImages(_speaker(endpoint, editor))
+    """Return the endpoint's provider. This may block while the certificate authorities load."""
+    return ImageFallback(_provider_for(endpoint, editor))
 
 
-def _speaker(endpoint: Endpoint, editor: EditorModels | None) -> Provider:
+def _provider_for(endpoint: Endpoint, editor: EditorModels | None) -> Provider:
     if endpoint.provider == EDITOR and editor:
         return EditorProvider(endpoint, editor)
     if endpoint.format == "messages":
-        return Messages(endpoint)
-    return Responses(endpoint) if endpoint.format == "responses" else ChatCompletions(endpoint)
+        return AnthropicProvider(endpoint)
+    if endpoint.format == "responses":
+        return ResponsesProvider(endpoint)
+    return ChatCompletionsProvider(endpoint)

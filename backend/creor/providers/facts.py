@@ -1,8 +1,7 @@
-"""How much a model's context holds, and what its tokens cost."""
+"""Finds out how many tokens a model's context holds, and what its tokens cost."""
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,57 +10,76 @@ from creor.config.schema import ModelSettings, Price
 from creor.protocol.events import Usage
 from creor.protocol.host import EditorModels
 from creor.providers.base import Endpoint
-from creor.providers.http import get_json
-from creor.providers.presets import EDITOR, LOCAL, PRESETS
+from creor.providers.context_limits import ask_for_context_limit
+from creor.providers.presets import PRESETS
 
-ENOUGH_TOKENS = 16_000
-_LIMIT_KEYS = (
-    "loaded_context_length", "context_length", "max_model_len", "max_context_length",
-    "context_window", "max_input_tokens",
-)  # fmt: skip
-_HOW_TO_RAISE = {
+_MIN_USEFUL_CONTEXT_TOKENS = 16_000
+_HOW_TO_RAISE_THE_LIMIT = {
     "ollama": "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768.",
     "lmstudio": "Load the model with a longer context.",
-    "llama-server": "Start it with -c 32768.",
+    "llama-server": "Start llama-server with -c 32768.",
 }
 
 
 @dataclass(frozen=True)
 class Facts:
+    """Holds what is known about a model. A field is None if it is unknown."""
+
     context_limit: int | None = None
-    cost_of: Callable[[Usage], float] | None = None
-    warning: str = ""
+    cost_of: Callable[[Usage], float] | None = None  # This returns the cost in dollars.
+    warning: str = ""  # This tells the user if the context is too small for an agent.
 
 
 async def find_facts(
     endpoint: Endpoint, stated: ModelSettings, editor: EditorModels | None
 ) -> Facts:
+    """Prefer the user's settings, then the published price list, then what the server reports."""
     published = Facts()
+    vendor = _vendor_of(endpoint)
+    if vendor:
+        published = await asyncio.to_thread(_published_facts, vendor, endpoint.model)
+    cost_of = partial(_cost_at_price, stated.price) if stated.price else published.cost_of
+    known_limit = stated.context_tokens or published.context_limit
+    if known_limit:
+        return Facts(context_limit=known_limit, cost_of=cost_of)
+    limit = await ask_for_context_limit(endpoint, editor)
+    warning = ""
+    if limit and limit < _MIN_USEFUL_CONTEXT_TOKENS:
+        warning = _small_context_warning(endpoint, limit)
+    return Facts(context_limit=limit, cost_of=cost_of, warning=warning)
+
+
+def _vendor_of(endpoint: Endpoint) -> str | None:
+    """Return the name under which the price list knows the endpoint's provider."""
+    if endpoint.provider == "openai" and endpoint.format == "chat":
+        return None  # This is `openai` at another address, where it could be any server at all.
     preset = PRESETS.get(endpoint.provider)
-    # `openai` at another address is any server at all.
-    if preset and preset.vendor and (endpoint.provider != "openai" or endpoint.format != "chat"):
-        published = await asyncio.to_thread(_published, preset.vendor, endpoint.model)
-    limit, warning = stated.context_tokens or published.context_limit, ""
-    if not limit and (limit := await _served_limit(endpoint, editor)) and limit < ENOUGH_TOKENS:
-        warning = (
-            f"{endpoint.name} has a context of only {limit:,} tokens, so it will forget quickly. "
-            + _HOW_TO_RAISE.get(endpoint.provider, f"An agent needs {ENOUGH_TOKENS:,} or more.")
-        )
-    cost_of = partial(_cost_at, stated.price) if stated.price else published.cost_of
-    return Facts(limit, cost_of, warning)
+    return preset.vendor if preset else None
 
 
-def _cost_at(price: Price, usage: Usage) -> float:
-    cached = usage.cached_tokens * (price.input if price.cached is None else price.cached)
-    fresh = (usage.input_tokens - usage.cached_tokens) * price.input
-    return (cached + fresh + usage.output_tokens * price.output) / 1e6
+def _small_context_warning(endpoint: Endpoint, limit: int) -> str:
+    general_advice = f"An agent needs {_MIN_USEFUL_CONTEXT_TOKENS:,} or more."
+    advice = _HOW_TO_RAISE_THE_LIMIT.get(endpoint.provider, general_advice)
+    return (
+        f"{endpoint.name} has a context of only {limit:,} tokens, so it will forget quickly. "
+        f"{advice}"
+    )
 
 
-def _published(vendor: str, model: str) -> Facts:
-    """From the list that genai-prices carries. Nothing is fetched."""
-    import genai_prices
+def _cost_at_price(price: Price, usage: Usage) -> float:
+    """Return the cost in dollars. A price is given for a million tokens."""
+    cached_price = price.input if price.cached is None else price.cached
+    cached_cost = usage.cached_tokens * cached_price
+    uncached_cost = (usage.input_tokens - usage.cached_tokens) * price.input
+    output_cost = usage.output_tokens * price.output
+    return (cached_cost + uncached_cost + output_cost) / 1e6
 
-    def priced(usage: Usage) -> Any:
+
+def _published_facts(vendor: str, model: str) -> Facts:
+    """Look the model up in the list that is bundled with genai-prices. Nothing is fetched."""
+    import genai_prices  # This import is slow, so it waits until it is needed.
+
+    def calculate_price(usage: Usage) -> Any:
         counts = genai_prices.Usage(
             input_tokens=max(usage.input_tokens, usage.cached_tokens + usage.cache_write_tokens),
             cache_read_tokens=usage.cached_tokens,
@@ -70,29 +88,11 @@ def _published(vendor: str, model: str) -> Facts:
         )
         return genai_prices.calc_price(counts, model, provider_id=vendor)
 
-    with suppress(LookupError):
-        window = priced(Usage()).model.context_window
-        return Facts(window, lambda usage: float(priced(usage).total_price))
-    return Facts()
+    def cost_of(usage: Usage) -> float:
+        return float(calculate_price(usage).total_price)
 
-
-async def _served_limit(endpoint: Endpoint, editor: EditorModels | None) -> int | None:
-    server, found = endpoint.base_url.removesuffix("/v1"), None
-    if endpoint.provider == EDITOR:
-        offered = await editor.offered() if editor else []
-        return next((each.context_tokens for each in offered if each.id == endpoint.model), None)
-    with suppress(LookupError, TypeError, AttributeError):
-        if endpoint.provider in ("llama-server", LOCAL):
-            found = (await get_json(endpoint, f"{server}/props"))["default_generation_settings"]
-            found = found["n_ctx"]
-        elif endpoint.provider == "ollama":  # it lists a model only while that is loaded
-            loaded = (await get_json(endpoint, f"{server}/api/ps"))["models"]
-            names = (endpoint.model, f"{endpoint.model}:latest")
-            found = next((m["context_length"] for m in loaded if m["name"] in names), None)
-        else:
-            is_studio = endpoint.provider == "lmstudio"
-            url = f"{server}/api/v0/models" if is_studio else f"{endpoint.base_url}/models"
-            listed = {each["id"]: each for each in (await get_json(endpoint, url))["data"]}
-            keys = _LIMIT_KEYS[:1] if is_studio else _LIMIT_KEYS
-            found = next(filter(None, map(listed[endpoint.model].get, keys)), None)
-    return found if isinstance(found, int) and found > 0 else None
+    try:
+        context_limit = calculate_price(Usage()).model.context_window
+    except LookupError:  # The list does not have this model.
+        return Facts()
+    return Facts(context_limit=context_limit, cost_of=cost_of)

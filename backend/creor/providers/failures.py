@@ -1,70 +1,116 @@
-"""Sorts a provider's complaints by what can be done about them, and names the next step."""
+"""Turns a provider's error into the exception that says what can be done about it."""
 
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 from creor.protocol.base import CreorError
-from creor.providers.base import ContextOverflow, Endpoint, ModelSetupError, PassingError, Refused
+from creor.providers.base import (
+    ContextOverflow,
+    Endpoint,
+    ModelSetupError,
+    PassingError,
+    RequestRejected,
+)
 
-_OVERFLOW = re.compile(
+_CONTEXT_OVERFLOW = re.compile(
     r"context[ _](length|size|window|limit)|(prompt|input|request) (is )?too (long|large)"
     r"|exceeds? (the )?(maximum number of tokens|token limit)|maximum prompt length",
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error")
-_LASTING = re.compile(r"invalid_(request|prompt|image)|_policy|permission_error")
+_PERMANENT = re.compile(r"invalid_(request|prompt|image)|_policy|permission_error")
+_MAX_MESSAGE_CHARS = 500
 
 
-def error_text(body: Any) -> str:
-    match body:
-        case {"message": str(said), "metadata": {"raw": raw}}:  # OpenRouter wraps the vendor's
-            return error_text(f"{said}: {raw}")
-        case [first, *_] | {"error": first} | {"message": first} | {"detail": first} if first:
-            return error_text(first)
-    return " ".join(str(body).split())[:500]
+def mentions_context_overflow(text: str) -> bool:
+    return bool(_CONTEXT_OVERFLOW.search(text))
 
 
-def is_overflow(said: str) -> bool:
-    return bool(_OVERFLOW.search(said))
+def mentions_images(text: str) -> bool:
+    return bool(re.search(r"image|vision|multi-?modal", text, re.IGNORECASE))
 
 
-def in_stream(error: Any) -> CreorError:
-    message, whole = f"The model failed while replying: {error_text(error)}", str(error)
-    if is_overflow(whole):
+def from_stream_error(error: Any) -> CreorError:
+    """Return the exception for an error that the server sent in the middle of a reply."""
+    message = f"The model failed while replying: {_error_message(error)}"
+    whole_error = str(error)
+    if mentions_context_overflow(whole_error):
         return ContextOverflow(message)
-    is_lasting = _LASTING.search(whole) or _NO_CREDIT.search(whole)
-    return CreorError(message) if is_lasting else PassingError(message)
+    if _PERMANENT.search(whole_error) or _NO_CREDIT.search(whole_error):
+        return CreorError(message)
+    return PassingError(message)
 
 
-def from_status(
-    status: int, body: Any, headers: Mapping[str, str], endpoint: Endpoint
+def from_http_error(
+    *, status: int, body: Any, headers: Mapping[str, str], endpoint: Endpoint
 ) -> CreorError:
-    said = error_text(body)
-    answer = f"{endpoint.provider} answered {status}: {said.rstrip('.')}."
+    """Return the exception for a response whose status is not a success."""
+    server_message = _error_message(body)
+    summary = f"{endpoint.provider} answered {status}: {server_message.rstrip('.')}."
     if status == 402 or _NO_CREDIT.search(str(body)):
-        return CreorError(f"{answer} The account has no credit left.")
-    if status in (401, 403) or (status == 400 and re.search(r"api.key", said, re.IGNORECASE)):
-        where = f"Set {endpoint.key_variable} to" if endpoint.key_variable else "Give it"
-        return ModelSetupError(f"The API key was refused. {answer} {where} a valid key.")
-    if status == 413 or (status != 429 and is_overflow(str(body))):
-        return ContextOverflow(answer)
-    if re.search(r"(not |un)support|support image", said) and status in (404, 500):
-        return Refused(answer)  # as OpenRouter and llama-server say it
+        return CreorError(
+            f"{summary} The account has no credit left. Add credit, or choose another model."
+        )
+    if _is_bad_key(status, server_message):
+        return ModelSetupError(f"The API key was refused. {summary} {_how_to_set_key(endpoint)}")
+    if _is_context_overflow(status, body):
+        return ContextOverflow(summary)
+    # OpenRouter and llama-server use these statuses for input that a model does not support.
+    if status in (404, 500) and re.search(r"(not |un)support|support image", server_message):
+        return RequestRejected(summary)
     if status == 404 or 300 <= status < 400:
-        return ModelSetupError(f"{answer} Check the model's name ({endpoint.model}) and base URL.")
+        return ModelSetupError(f"{summary} Check the model's name ({endpoint.model}) and base URL.")
     if status in (408, 409, 429) or status >= 500:
-        return PassingError(answer, _asked_wait(headers))
-    return Refused(answer)
+        return PassingError(summary, _retry_after_seconds(headers))
+    return RequestRejected(summary)
 
 
-def _asked_wait(headers: Mapping[str, str]) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"\d+(\.\d+)?", wait := headers.get(name, "")):
-            return float(wait) * unit
-    with suppress(ValueError, OverflowError):
-        return max(round(parsedate_to_datetime(wait).timestamp() - time.time()), 1)
-    return None
+def _error_message(body: Any) -> str:
+    """Find the message in an error body, however the server nests it, and make it one line."""
+    match body:
+        case {"message": str(message), "metadata": {"raw": vendor_error}}:
+            # OpenRouter wraps the error of the model's vendor in its own.
+            return _error_message(f"{message}: {vendor_error}")
+        case [inner, *_] | {"error": inner} | {"message": inner} | {"detail": inner} if inner:
+            return _error_message(inner)
+    return " ".join(str(body).split())[:_MAX_MESSAGE_CHARS]
+
+
+def _is_bad_key(status: int, server_message: str) -> bool:
+    if status == 400:
+        return bool(re.search(r"api.key", server_message, re.IGNORECASE))
+    return status in (401, 403)
+
+
+def _how_to_set_key(endpoint: Endpoint) -> str:
+    if endpoint.key_variable:
+        return f"Set {endpoint.key_variable} to a valid key."
+    return "Give this provider a valid key."
+
+
+def _is_context_overflow(status: int, body: Any) -> bool:
+    if status == 429:  # A rate limit may speak of too many tokens as well.
+        return False
+    return status == 413 or mentions_context_overflow(str(body))
+
+
+def _retry_after_seconds(headers: Mapping[str, str]) -> float | None:
+    """Return how long the server asks to wait. `Retry-After` holds either seconds or a date."""
+    milliseconds = headers.get("retry-after-ms", "")
+    if _is_number(milliseconds):
+        return float(milliseconds) * 0.001
+    retry_after = headers.get("retry-after", "")
+    if _is_number(retry_after):
+        return float(retry_after)
+    try:
+        seconds = parsedate_to_datetime(retry_after).timestamp() - time.time()
+    except (ValueError, OverflowError):
+        return None
+    return max(round(seconds), 1)
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"\d+(\.\d+)?", text))

@@ -1,4 +1,8 @@
-"""Fits a conversation, which any models may have had, to the one that gets it now."""
+"""Prepares a conversation for the model that gets it now. Other models may have taken part in it.
+
+Every wire format alternates between the model and the user. So this module groups a conversation
+into messages: each is either one `Reply`, or a `UserGroup` of all that lies between two replies.
+"""
 
 import hashlib
 import re
@@ -10,71 +14,106 @@ from creor.protocol.images import Image
 from creor.protocol.messages import ChatItem, Note, Prompt, Reply, ToolResult
 
 Json = dict[str, Any]
-UserSide = list[Prompt | Note | ToolResult]  # all between two replies, results first
+UserGroup = list[Prompt | Note | ToolResult]  # The tool results come first.
 
-_ID_FOR_ALL = re.compile(r"[A-Za-z0-9]{9}")  # Mistral takes no other
+# Every provider accepts a call id of nine letters and digits. Mistral accepts no other kind.
+PORTABLE_ID_LENGTH = 9
+_PORTABLE_ID = re.compile(rf"[A-Za-z0-9]{{{PORTABLE_ID_LENGTH}}}")
 
 
-def sides(items: list[ChatItem], model: str) -> Iterator[Reply | UserSide]:
-    ids: dict[str, str] = {}
+def group_messages(items: list[ChatItem], model: str) -> Iterator[Reply | UserGroup]:
+    """Yield the conversation's messages as `model` may receive them.
+
+    A reply from another model loses its reasoning and its provider's private data. Its calls,
+    and their results, get ids that every provider accepts.
+    """
+    new_ids: dict[str, str] = {}  # This maps the call ids of the latest reply, if they change.
     for is_reply, run in groupby(items, lambda item: type(item) is Reply):
-        side: UserSide = []
+        group: UserGroup = []
         for item in run:
-            if isinstance(item, Reply):
-                foreign = item.calls if item.model != model else []
-                ids = {call.id: _portable_id(call.id) for call in foreign}
-                yield item if item.model == model else _as_foreign(item, ids)
-                continue
-            if ids and isinstance(item, ToolResult):
-                item = item.model_copy(update={"call_id": ids[item.call_id]})
-            side.append(item)
+            if not isinstance(item, Reply):
+                if new_ids and isinstance(item, ToolResult):
+                    item = item.model_copy(update={"call_id": new_ids[item.call_id]})
+                group.append(item)
+            elif item.model == model:
+                new_ids = {}
+                yield item
+            else:
+                new_ids = {call.id: _portable_id(call.id) for call in item.calls}
+                yield _portable_reply(item, new_ids)
         if not is_reply:
-            yield side
+            yield group
 
 
-class Rendering:
-    """A conversation's wire form. All before its last reply is kept for the next request."""
+class CachingRenderer:
+    """Turns a conversation into its wire form, without redoing the part that has not changed.
 
-    def __init__(self, model: str, render: Callable[[Reply | UserSide], list[Json]]) -> None:
-        self._model, self._render = model, render
-        self._settled: list[ChatItem] = []
-        self._messages: list[Json] = []
+    Everything before the conversation's last reply is cached for the next request.
+    """
 
-    def of(self, items: list[ChatItem]) -> list[Json]:
-        if items[: len(self._settled)] != self._settled:
-            self._settled, self._messages = [], []
-        start = len(self._settled)
-        if start and (start == len(items) or type(items[start]) is not Reply):
-            start, self._messages = 0, []  # after a rewind, the last side may go on
-        replies = (n for n in reversed(range(start, len(items))) if type(items[n]) is Reply)
-        end = next(replies, start)
-        self._settled = items[:end]
-        self._messages += self._rendered(items[start:end])
-        return self._messages + self._rendered(items[end:])
+    def __init__(
+        self, model: str, render_message: Callable[[Reply | UserGroup], list[Json]]
+    ) -> None:
+        self._model = model
+        self._render_message = render_message
+        self._cached_items: list[ChatItem] = []
+        self._cached_messages: list[Json] = []
 
-    def _rendered(self, items: list[ChatItem]) -> list[Json]:
-        return [each for side in sides(items, self._model) for each in self._render(side)]
+    def render(self, items: list[ChatItem]) -> list[Json]:
+        if not self._cache_applies_to(items):
+            self._cached_items = []
+            self._cached_messages = []
+        start = len(self._cached_items)
+        end = _last_reply_index(items, start)
+        self._cached_items = items[:end]
+        self._cached_messages += self._render_items(items[start:end])
+        return self._cached_messages + self._render_items(items[end:])
+
+    def _cache_applies_to(self, items: list[ChatItem]) -> bool:
+        count = len(self._cached_items)
+        if items[:count] != self._cached_items:
+            return False
+        # After a rewind the last cached group may have grown, unless a reply still follows it.
+        return count < len(items) and type(items[count]) is Reply
+
+    def _render_items(self, items: list[ChatItem]) -> list[Json]:
+        rendered: list[Json] = []
+        for message in group_messages(items, self._model):
+            rendered += self._render_message(message)
+        return rendered
 
 
-def text_of(item: Prompt | Note) -> str:
+def text_for_model(item: Prompt | Note) -> str:
+    """Return the item's text, with tags around whatever Creor wrote and the user did not."""
     if isinstance(item, Note):
-        return _noted(item.text)
-    return item.prompt + (f"\n\n{_noted(item.context)}" if item.context else "")
+        return _in_creor_tags(item.text)
+    if item.context:
+        return f"{item.prompt}\n\n{_in_creor_tags(item.context)}"
+    return item.prompt
 
 
 def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.base64}"
 
 
-def _noted(text: str) -> str:
+def _in_creor_tags(text: str) -> str:
     return f"<creor>\n{text}\n</creor>"
 
 
+def _last_reply_index(items: list[ChatItem], start: int) -> int:
+    """Return the index of the last reply from `start` on, or `start` if there is none."""
+    for index in reversed(range(start, len(items))):
+        if type(items[index]) is Reply:
+            return index
+    return start
+
+
 def _portable_id(call_id: str) -> str:
-    is_fit = _ID_FOR_ALL.fullmatch(call_id)
-    return call_id if is_fit else hashlib.sha256(call_id.encode()).hexdigest()[:9]
+    if _PORTABLE_ID.fullmatch(call_id):
+        return call_id
+    return hashlib.sha256(call_id.encode()).hexdigest()[:PORTABLE_ID_LENGTH]
 
 
-def _as_foreign(reply: Reply, ids: dict[str, str]) -> Reply:
-    calls = [call.model_copy(update={"id": ids[call.id], "extra": {}}) for call in reply.calls]
+def _portable_reply(reply: Reply, new_ids: dict[str, str]) -> Reply:
+    calls = [call.model_copy(update={"id": new_ids[call.id], "extra": {}}) for call in reply.calls]
     return reply.model_copy(update={"calls": calls, "reasoning": "", "extra": {}})

@@ -1,4 +1,4 @@
-"""HTTP and server-sent events."""
+"""Makes HTTP requests to providers, and reads the server-sent events that they answer with."""
 
 import asyncio
 import json
@@ -16,7 +16,9 @@ from creor.providers import failures
 from creor.providers.base import Endpoint, ModelSetupError, PassingError, Unreachable
 from creor.util.addresses import is_loopback
 
-MAX_STREAM_BYTES = 64 * 2**20
+_MAX_STREAM_MIB = 64
+_MAX_STREAM_BYTES = _MAX_STREAM_MIB * 2**20
+_MAX_ERROR_BYTES = 2**16
 _LINE_END = re.compile(rb"\r\n|\n")
 
 
@@ -24,45 +26,52 @@ def new_client(endpoint: Endpoint) -> httpx.AsyncClient:
     headers = {"User-Agent": f"creor/{__version__}"}
     if endpoint.format == "messages":
         headers["anthropic-version"] = "2023-06-01"
-        headers |= {"x-api-key": endpoint.key} if endpoint.key else {}
+        if endpoint.key:
+            headers["x-api-key"] = endpoint.key
     elif endpoint.key:
         headers["Authorization"] = f"Bearer {endpoint.key}"
     return httpx.AsyncClient(
         headers=headers,
         timeout=httpx.Timeout(endpoint.stall_seconds, connect=10),
-        trust_env=not is_loopback(endpoint.base_url),  # a proxy cannot reach it
+        # A proxy from the environment could not reach a server on the user's own computer.
+        trust_env=not is_loopback(endpoint.base_url),
         # Plain HTTP has no certificate to check, and loading the authorities slows the start.
         verify=endpoint.base_url.startswith("https"),
     )
 
 
 async def get_json(endpoint: Endpoint, url: str) -> Any:
-    """None from a server that is away or slow, or does not know the question."""
+    """Return the JSON at a URL, or None if the server is down, is slow or does not know the URL."""
     with suppress(httpx.HTTPError, TimeoutError, ValueError):
+        timeout_seconds = 1.5 if is_loopback(url) else 5
         client = await asyncio.to_thread(new_client, endpoint)
-        async with client, asyncio.timeout(1.5 if is_loopback(url) else 5):
-            return (await client.get(url)).raise_for_status().json()
+        async with client, asyncio.timeout(timeout_seconds):
+            response = await client.get(url)
+            response.raise_for_status()
+            return response.json()
     return None
 
 
 async def post_for_events(
-    client: httpx.AsyncClient, endpoint: Endpoint, path: str, body: bytes
+    *, client: httpx.AsyncClient, endpoint: Endpoint, path: str, body: bytes
 ) -> AsyncGenerator[str, None]:
-    """Each event's data."""
+    """Post a JSON body, and yield the data of each event in the response."""
+    # This leaves out any user name and password in the URL, because messages name the server.
     server = urlsplit(endpoint.base_url).netloc.rpartition("@")[2]
+    url = endpoint.base_url + path
     headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
     try:
-        url = endpoint.base_url + path
         async with client.stream("POST", url, content=body, headers=headers) as response:
             if not response.is_success:
-                raise await _refusal(response, endpoint)
+                raise await _read_error(response, endpoint)
             if "html" in response.headers.get("Content-Type", ""):
                 raise ModelSetupError(f"{server} sent a web page. Check the provider's base URL.")
-            async for data in _events(response.aiter_bytes()):
+            async for data in _parse_events(response.aiter_bytes()):
                 yield data
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+        cause = str(error) or "timed out"
         raise Unreachable(
-            f"Cannot reach {endpoint.provider} at {server} ({error or 'timed out'}). "
+            f"Cannot reach {endpoint.provider} at {server} ({cause}). "
             "Start the server, or check its address and your connection."
         ) from error
     except httpx.TimeoutException as error:
@@ -72,36 +81,49 @@ async def post_for_events(
         raise PassingError(f"The connection to {server} broke.") from error
 
 
-async def _events(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
-    """Splits bytes: `aiter_lines` would also cut at U+2028, inside a JSON string."""
-    pending, data, total, is_stream = bytearray(), list[bytes](), 0, False
+async def _parse_events(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:
+    """Yield the data of each server-sent event.
+
+    This splits bytes, because httpx's `aiter_lines` would also split at U+2028, which can occur
+    inside a JSON string. Some servers answer with one JSON object although a stream was asked
+    for. Such an object is yielded as a single event.
+    """
+    buffer = bytearray()
+    data_lines: list[bytes] = []
+    total_bytes = 0
+    is_event_stream = False
     async for chunk in chunks:
-        if (total := total + len(chunk)) > MAX_STREAM_BYTES:
-            raise CreorError(f"The model's reply is over {MAX_STREAM_BYTES >> 20} MiB.")
-        pending += chunk
-        is_stream = is_stream or not pending[:100].lstrip().startswith(b"{")
-        if b"\n" not in chunk or not is_stream:
+        total_bytes += len(chunk)
+        if total_bytes > _MAX_STREAM_BYTES:
+            raise CreorError(f"The model's reply is over {_MAX_STREAM_MIB} MiB, so it was stopped.")
+        buffer += chunk
+        if not is_event_stream:
+            is_event_stream = not buffer[:100].lstrip().startswith(b"{")
+        if not is_event_stream or b"\n" not in chunk:
             continue
-        *lines, rest = _LINE_END.split(bytes(pending))
-        pending = bytearray(rest)
+        *lines, unfinished_line = _LINE_END.split(bytes(buffer))
+        buffer = bytearray(unfinished_line)
         for line in lines:
             if line.startswith(b"data:"):
-                data.append(line[5:].strip())
-            elif not line and data:
-                yield b"\n".join(data).decode(errors="replace")
-                data = []
-    if not is_stream and pending:  # some servers answer with one JSON value, whatever was asked
-        data = [bytes(pending)]
-    if data:
-        yield b"\n".join(data).decode(errors="replace")
+                data_lines.append(line.removeprefix(b"data:").strip())
+            elif not line and data_lines:  # A blank line ends an event.
+                yield b"\n".join(data_lines).decode(errors="replace")
+                data_lines = []
+    if not is_event_stream and buffer:
+        yield buffer.decode(errors="replace")
+    elif data_lines:
+        yield b"\n".join(data_lines).decode(errors="replace")
 
 
-async def _refusal(response: httpx.Response, endpoint: Endpoint) -> CreorError:
-    raw = b""
+async def _read_error(response: httpx.Response, endpoint: Endpoint) -> CreorError:
+    content = b""
     async for chunk in response.aiter_bytes():
-        if len(raw := raw + chunk) > 2**16:
+        content += chunk
+        if len(content) > _MAX_ERROR_BYTES:
             break
-    body: Any = raw.decode(errors="replace") or response.reason_phrase
+    body: Any = content.decode(errors="replace") or response.reason_phrase
     with suppress(ValueError, RecursionError):
         body = json.loads(body)
-    return failures.from_status(response.status_code, body, response.headers, endpoint)
+    return failures.from_http_error(
+        status=response.status_code, body=body, headers=response.headers, endpoint=endpoint
+    )

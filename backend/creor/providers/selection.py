@@ -1,9 +1,8 @@
-"""Chooses the model: the one that was named, else the first that this machine offers."""
+"""Chooses the model: the one that the user named, or else the first one that is available."""
 
 import asyncio
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
@@ -11,158 +10,269 @@ import httpx
 
 from creor.config.home import Home
 from creor.config.layers import Config
+from creor.config.schema import WireFormat
 from creor.protocol.base import ConfigError
 from creor.protocol.host import EditorModels
 from creor.protocol.settings import Effort
 from creor.providers.base import Endpoint, ModelSetupError
 from creor.providers.http import get_json
-from creor.providers.local.files import DEFAULT_MODEL, downloaded, locate
+from creor.providers.local.files import DEFAULT_MODEL, downloaded_models, locate
 from creor.providers.presets import EDITOR, KEY_VARIABLES, LOCAL, PRESETS, Preset
 
-_NOT_FOR_CHAT = re.compile(
+_NOT_A_CHAT_MODEL = re.compile(
     r"embed|rerank|whisper|tts|dall-e|moderation|realtime|transcribe|image|audio|ocr", re.IGNORECASE
 )
 
 
 class NoModelError(ModelSetupError, ConfigError):
-    pass
+    """The flags, the environment and the configuration lead to no usable model."""
 
 
 @dataclass(frozen=True)
 class ModelChoice:
-    """What a flag or the editor's set-up chose. It beats the environment."""
+    """Holds what a flag or the editor's set-up chose. It takes precedence over the environment.
+
+    Both dictionaries are indexed by the provider's name.
+    """
 
     model: str | None = None
-    keys: dict[str, str] = field(default_factory=dict, repr=False)  # by provider
-    base_urls: dict[str, str] = field(default_factory=dict)  # by provider
+    keys: dict[str, str] = field(default_factory=dict, repr=False)
+    base_urls: dict[str, str] = field(default_factory=dict)
     effort: Effort | None = None
 
 
 def secret_variables(config: Config) -> frozenset[str]:
-    return KEY_VARIABLES | {p.api_key_env for p in config.providers.values() if p.api_key_env}
+    """Return the names of the environment variables that hold API keys."""
+    providers = config.providers.values()
+    return KEY_VARIABLES | {provider.api_key_env for provider in providers if provider.api_key_env}
 
 
 class Selector:
+    """Resolves a name such as `anthropic/claude-opus-5-5` to an endpoint, and lists the names."""
+
     def __init__(
         self, choice: ModelChoice, config: Config, home: Home, editor: EditorModels | None = None
     ) -> None:
-        self._choice, self._config, self._home, self._editor = choice, config, home, editor
-        providers = {name: _from_environment(preset) for name, preset in PRESETS.items()}
-        for name, settings in config.providers.items():
-            preset = providers.get(name, Preset(name, ""))
-            providers[name] = replace(
-                preset,
-                base_url=settings.base_url,
-                key_variable=settings.api_key_env or preset.key_variable,
-                format=settings.format or preset.format,
-            )
-        for name, url in choice.base_urls.items():
-            providers[name] = replace(providers.get(name, Preset(name, "")), base_url=url)
-        self._providers = providers
+        self._choice = choice
+        self._config = config
+        self._home = home
+        self._editor = editor
+        self._presets = _effective_presets(choice, config)
 
     async def choose(self, named: str | None = None) -> Endpoint:
-        named = named or self._choice.model or os.environ.get("CREOR_MODEL", "").strip()
-        if named := named or self._config.model:
-            return await self._named(named)
-        if hosted := next(filter(self._is_set_up, self._providers), None):
-            return await self._named(hosted)
-        local = [name for name, preset in self._providers.items() if not preset.key_variable]
-        if found := await self._listed(*local, EDITOR, LOCAL):
-            return await self._named(found[0])
-        variables = ", ".join(each.key_variable for each in PRESETS.values() if each.key_variable)
+        """Return the endpoint of the named model. Without a name, use the default model."""
+        name = (
+            named
+            or self._choice.model
+            or os.environ.get("CREOR_MODEL", "").strip()
+            or self._config.model
+        )
+        if not name:
+            name = await self._first_available()
+        return await self._resolve(name)
+
+    async def available(self) -> list[str]:
+        """Return the names of all usable models. This asks every provider that is set up."""
+        providers = [
+            provider
+            for provider, preset in self._presets.items()
+            if self._is_set_up(provider) or not preset.key_variable
+        ]
+        endpoints = [self._default_endpoint(provider) for provider in providers]
+        defaults = [endpoint.name for endpoint in endpoints if endpoint.model]
+        listed = await self._list_models([*providers, EDITOR, LOCAL])
+        return list(dict.fromkeys(defaults + listed))
+
+    def split(self, named: str) -> tuple[str, str]:
+        """Split `PROVIDER/MODEL` into its parts. The model is empty if the name has none."""
+        provider, _, model = named.partition("/")
+        known = [*self._presets, EDITOR, LOCAL]
+        if provider not in known:
+            provider = provider.lower()
+        if provider not in known:
+            raise NoModelError(
+                f"`{named}` is not PROVIDER/MODEL. "
+                f"Start the name with one of these providers: {', '.join(known)}."
+            )
+        return provider, model
+
+    async def _first_available(self) -> str:
+        """Return the first provider that is set up, or else the first model that needs no key."""
+        for provider in self._presets:
+            if self._is_set_up(provider):
+                return provider
+        keyless = [name for name, preset in self._presets.items() if not preset.key_variable]
+        models = await self._list_models([*keyless, EDITOR, LOCAL])
+        if models:
+            return models[0]
+        variables = [preset.key_variable for preset in PRESETS.values() if preset.key_variable]
         raise NoModelError(
-            f"No model is set up. Set one of {variables}, or start Ollama, LM Studio or "
+            f"No model is set up. Set one of {', '.join(variables)}, or start Ollama, LM Studio or "
             "llama-server. For another OpenAI-compatible server, set OPENAI_BASE_URL and "
             "CREOR_MODEL=openai/NAME. Or let Creor run a small model here: `creor download`."
         )
 
-    async def available(self) -> list[str]:
-        """It asks each provider that is set up."""
-        usable = [n for n, p in self._providers.items() if self._is_set_up(n) or not p.key_variable]
-        defaults = [each.name for each in map(self._endpoint, usable) if each.model]
-        return list(dict.fromkeys(defaults + await self._listed(*usable, EDITOR, LOCAL)))
+    def _is_set_up(self, provider: str) -> bool:
+        """Return whether the user gave the provider a key, or gave a hosted one another address."""
+        if self._default_endpoint(provider).key:
+            return True
+        preset = self._presets[provider]
+        is_hosted = bool(preset.default_model)
+        return is_hosted and not _has_vendor_address(provider, preset)
 
-    def split(self, named: str) -> tuple[str, str]:
-        name, _, model = named.partition("/")
-        known = [*self._providers, EDITOR, LOCAL]
-        if (name := name if name in known else name.lower()) not in known:
-            raise NoModelError(
-                f"`{named}` is not PROVIDER/MODEL. The providers are {', '.join(known)}."
-            )
-        return name, model
-
-    def _is_set_up(self, name: str) -> bool:
-        endpoint = self._endpoint(name)
-        return bool(endpoint.key or (self._providers[name].default_model and not endpoint.model))
-
-    async def _listed(self, *providers: str) -> list[str]:
-        lists = await asyncio.gather(*map(self._models_of, providers))
-        return [f"{p}/{name}" for p, names in zip(providers, lists, strict=True) for name in names]
+    async def _list_models(self, providers: list[str]) -> list[str]:
+        """Ask the providers all at once, and return their models as `PROVIDER/MODEL`."""
+        answers = await asyncio.gather(*map(self._models_of, providers))
+        names: list[str] = []
+        for provider, models in zip(providers, answers, strict=True):
+            names += [f"{provider}/{model}" for model in models]
+        return names
 
     async def _models_of(self, provider: str) -> list[str]:
         if provider == EDITOR:
-            return [each.id for each in await self._editor.offered()] if self._editor else []
+            offered = await self._editor.offered() if self._editor else []
+            return [model.id for model in offered]
         if provider == LOCAL:
-            return downloaded(self._home)
-        endpoint = self._endpoint(provider)
-        with suppress(KeyError, TypeError):  # anything but a list of them: it is no such server
-            listed = (await get_json(endpoint, f"{endpoint.base_url}/models"))["data"]
-            names = (str(model["id"]).removeprefix("models/") for model in listed)
-            return [name for name in names if not _NOT_FOR_CHAT.search(name)]
-        return []
+            return downloaded_models(self._home)
+        endpoint = self._default_endpoint(provider)
+        try:
+            listing = await get_json(endpoint, f"{endpoint.base_url}/models")
+            names = [str(model["id"]).removeprefix("models/") for model in listing["data"]]
+        except (KeyError, TypeError):  # Whatever is at this address, it is not a model server.
+            return []
+        return [name for name in names if not _NOT_A_CHAT_MODEL.search(name)]
 
-    async def _named(self, named: str) -> Endpoint:
-        name, model = self.split(named)
-        if name == LOCAL:
-            locate(model := model or DEFAULT_MODEL, self._home)
-            return Endpoint(LOCAL, model, stall_seconds=self._config.timeouts.model_seconds)
-        if name == EDITOR:
-            offered = await self._models_of(EDITOR)
-            if not (found := [each for each in offered if model in ("", each)]):
-                others = f"It has {', '.join(offered)}." if offered else "Sign in to Copilot."
-                raise NoModelError(f"The editor does not offer `{named}`. {others}")
-            return Endpoint(EDITOR, found[0], stall_seconds=self._config.timeouts.model_seconds)
-        endpoint, preset = self._endpoint(name), self._providers[name]
-        if endpoint.model and not endpoint.key:
+    async def _resolve(self, name: str) -> Endpoint:
+        provider, model = self.split(name)
+        if provider == LOCAL:
+            model = model or DEFAULT_MODEL
+            locate(model, self._home)  # This raises an error if the name is invalid.
+        elif provider == EDITOR:
+            model = await self._find_editor_model(model, full_name=name)
+        else:
+            return await self._server_endpoint(provider, model)
+        return Endpoint(provider, model, stall_seconds=self._config.timeouts.model_seconds)
+
+    async def _find_editor_model(self, model: str, full_name: str) -> str:
+        offered = await self._models_of(EDITOR)
+        if not offered:
+            raise NoModelError(f"The editor does not offer `{full_name}`. Sign in to Copilot.")
+        if not model:
+            return offered[0]
+        if model not in offered:
+            raise NoModelError(
+                f"The editor does not offer `{full_name}`. Choose one of {', '.join(offered)}."
+            )
+        return model
+
+    async def _server_endpoint(self, provider: str, model: str) -> Endpoint:
+        endpoint = self._default_endpoint(provider)
+        preset = self._presets[provider]
+        is_hosted_by_vendor = bool(endpoint.model)
+        if is_hosted_by_vendor and not endpoint.key:
             raise NoModelError(f"{preset.label} needs a key. Set {endpoint.key_variable}.")
-        model = model or endpoint.model or next(iter(await self._models_of(name)), "")
-        if model := model or preset.default_model or "":
+        if model:
             return replace(endpoint, model=model)
+        if is_hosted_by_vendor:
+            return endpoint
+        listed = await self._models_of(provider)
+        if listed and listed[0]:
+            return replace(endpoint, model=listed[0])
+        if preset.default_model:
+            return replace(endpoint, model=preset.default_model)
         raise NoModelError(
-            f"{preset.label} at {endpoint.base_url} offers no model. Start it, and load one."
+            f"{preset.label} at {endpoint.base_url} offers no model. "
+            "Start the server, and load a model."
         )
 
-    def _endpoint(self, name: str) -> Endpoint:
-        """Its model is the default one, at the vendor's own address; else none."""
-        preset = self._providers[name]
-        key = (self._choice.keys.get(name) or os.environ.get(preset.key_variable or "", "")).strip()
+    def _default_endpoint(self, provider: str) -> Endpoint:
+        """Return the provider's endpoint. It names a model only at the vendor's own address."""
+        preset = self._presets[provider]
+        key = self._api_key(provider)
+        if not _is_http_url(preset.base_url):
+            raise NoModelError(
+                f"The base URL of {provider}, {preset.base_url}, is not an http(s) URL. "
+                "Give an address that starts with http:// or https://."
+            )
+        model = ""
+        if preset.default_model and _has_vendor_address(provider, preset):
+            model = preset.default_model
+        return Endpoint(
+            provider=provider,
+            model=model,
+            base_url=preset.base_url.rstrip("/"),
+            key=key,
+            key_variable=preset.key_variable,
+            format=_wire_format(provider, preset),
+            stall_seconds=self._config.timeouts.model_seconds,
+        )
+
+    def _api_key(self, provider: str) -> str | None:
+        variable = self._presets[provider].key_variable
+        key = self._choice.keys.get(provider) or _read_variable(variable)
+        key = key.strip()
         if not (key.isascii() and key.isprintable()):
             raise NoModelError(
-                f"The key for {name} holds characters that no key has. Paste it again."
+                f"The key for {provider} contains characters that an API key cannot have. "
+                "Paste it again."
             )
-        try:
-            url = httpx.URL(preset.base_url)
-        except httpx.InvalidURL:
-            url = httpx.URL()
-        if url.scheme not in ("http", "https") or not url.host:
-            raise NoModelError(f"The base URL of {name}, {preset.base_url}, is not an http(s) URL.")
-        is_vendor = name in PRESETS and preset.base_url.rstrip("/") == PRESETS[name].base_url
-        return Endpoint(
-            name,
-            (is_vendor and preset.default_model) or "",
-            preset.base_url.rstrip("/"),
-            key or None,
-            preset.key_variable,
-            preset.format or ("responses" if is_vendor and name == "openai" else "chat"),
-            self._config.timeouts.model_seconds,
+        return key or None
+
+
+def _effective_presets(choice: ModelChoice, config: Config) -> dict[str, Preset]:
+    """Return the presets, overridden by the environment, then the configuration, then `choice`."""
+    presets = {name: _with_url_from_environment(preset) for name, preset in PRESETS.items()}
+    for name, settings in config.providers.items():
+        preset = presets.get(name, Preset(label=name, base_url=""))
+        presets[name] = replace(
+            preset,
+            base_url=settings.base_url,
+            key_variable=settings.api_key_env or preset.key_variable,
+            format=settings.format or preset.format,
         )
+    for name, url in choice.base_urls.items():
+        preset = presets.get(name, Preset(label=name, base_url=""))
+        presets[name] = replace(preset, base_url=url)
+    return presets
 
 
-def _from_environment(preset: Preset) -> Preset:
-    url = os.environ.get(preset.url_variable or "", "").strip().rstrip("/")
+def _with_url_from_environment(preset: Preset) -> Preset:
+    url = _read_variable(preset.url_variable).rstrip("/")
     if not url:
         return preset
-    if "://" not in url:  # as OLLAMA_HOST is usually written
-        port = "" if ":" in url else f":{urlsplit(preset.base_url).port or 80}"
-        url = f"http://{url.replace('0.0.0.0', '127.0.0.1')}{port}"
-    return replace(preset, base_url=url + "/v1" * (preset.adds_v1 and not url.endswith("/v1")))
+    if "://" not in url:  # OLLAMA_HOST is usually written as a bare host, with or without a port.
+        host = url.replace("0.0.0.0", "127.0.0.1")
+        if ":" not in host:
+            default_port = urlsplit(preset.base_url).port or 80
+            host = f"{host}:{default_port}"
+        url = f"http://{host}"
+    if preset.adds_v1 and not url.endswith("/v1"):
+        url += "/v1"
+    return replace(preset, base_url=url)
+
+
+def _read_variable(name: str | None) -> str:
+    if not name:
+        return ""
+    return os.environ.get(name, "").strip()
+
+
+def _has_vendor_address(provider: str, preset: Preset) -> bool:
+    """Return whether the provider is a known one, and still has its built-in address."""
+    return provider in PRESETS and preset.base_url.rstrip("/") == PRESETS[provider].base_url
+
+
+def _wire_format(provider: str, preset: Preset) -> WireFormat:
+    if preset.format:
+        return preset.format
+    if provider == "openai" and _has_vendor_address(provider, preset):
+        return "responses"
+    return "chat"
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = httpx.URL(text)
+    except httpx.InvalidURL:
+        return False
+    return url.scheme in ("http", "https") and bool(url.host)

@@ -1,4 +1,9 @@
-"""What the three wire formats share: one streamed request, less what the server will not take."""
+"""Sends a streamed request over HTTP. The provider for each wire format builds on this.
+
+Models differ in the optional features that they accept, and no table of models stays true for
+long. So a request first uses every feature. If the server rejects it, the feature that the error
+mentions is left out and the request is sent again.
+"""
 
 import json
 import re
@@ -13,85 +18,102 @@ from pydantic_core import to_json
 from creor.protocol.base import CreorError
 from creor.protocol.events import Notice
 from creor.protocol.messages import ModelRequest, Reply
-from creor.providers.base import Endpoint, PassingError, Refused, Show
-from creor.providers.gathering import Gathering
+from creor.providers.base import Endpoint, PassingError, RequestRejected, Show
 from creor.providers.history import Json
 from creor.providers.http import new_client, post_for_events
+from creor.providers.reply_builder import ReplyBuilder
 
 
 @dataclass(frozen=True)
-class Feature:
-    """A part of a request that not every model takes. No table of models stays true for long."""
+class OptionalFeature:
+    """Describes a part of a request that not every model accepts."""
 
-    complaint: str  # a pattern, for the refusals that may be about it
-    loss: str = ""  # what the user should know once it is left out
-    lasts: bool = True  # False: the next request tries it again
+    error_pattern: str  # This matches the rejections that the feature may have caused.
+    notice: str = ""  # The user is told this once the feature is left out.
+    stays_disabled: bool = True  # If this is false, the next request tries the feature again.
 
 
-EFFORT = Feature(r"effort|reasoning|think", "This model takes no effort setting.")
-CACHING = Feature(r"cache_control|prompt_cache_key")
+EFFORT = OptionalFeature(
+    r"effort|reasoning|think", notice="This model takes no effort setting, so it was left out."
+)
+CACHING = OptionalFeature(r"cache_control|prompt_cache_key")
 
 
 class StreamingProvider(ABC):
+    """A subclass implements one wire format: it builds the request and reads the reply."""
+
+    # Requests go to this path, below the endpoint's base URL.
     path: ClassVar[str]
+    # The most specific feature comes first. `EFFORT` is common to all formats and is not listed.
+    optional_features: ClassVar[tuple[OptionalFeature, ...]]
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._client = new_client(endpoint)
-        self._refused: set[Feature] = set()
-
-    @abstractmethod
-    def own_features(self, request: ModelRequest) -> list[Feature]:
-        """The most specific first."""
+        self._unsupported: set[OptionalFeature] = set()
 
     @abstractmethod
     def prepare(
-        self, request: ModelRequest, without: Set[Feature], show: Show
-    ) -> tuple[Json, Gathering]:
-        """The request's body, and what will take in its events."""
+        self, request: ModelRequest, disabled: Set[OptionalFeature], show: Show
+    ) -> tuple[Json, ReplyBuilder]:
+        """Return the request's body, and the builder that will read the events of its reply."""
 
     async def reply(self, request: ModelRequest, show: Show) -> Reply:
-        dropped: dict[Feature, Refused] = {}
+        suspects: dict[OptionalFeature, RequestRejected] = {}
         while True:
-            without = self._refused | dropped.keys()
+            disabled = self._unsupported | suspects.keys()
+            body, builder = self.prepare(request, disabled, show)
             try:
-                reply = await self._send(request, *self.prepare(request, without, show))
+                await self._stream_into(builder, body)
                 break
-            except Refused as refusal:
-                if not (blamed := self._blame(refusal, request, without)):
+            except RequestRejected as rejection:
+                suspect = self._likely_cause(rejection, request, disabled)
+                if suspect is None:
                     raise
-                dropped[blamed] = refusal
-        # Only the answer proves that they were the cause.
-        for feature, cause in dropped.items():
-            if feature.lasts:
-                self._refused.add(feature)
-            if feature.loss:
-                show(Notice(text=f"{feature.loss} {cause}"))
+                suspects[suspect] = rejection
+        reply = builder.build(self.endpoint.name, request)
+        # Only a successful reply proves that the suspects caused the rejections.
+        for feature, cause in suspects.items():
+            if feature.stays_disabled:
+                self._unsupported.add(feature)
+            if feature.notice:
+                show(Notice(text=f"{feature.notice} {cause}"))
         return reply
 
     async def close(self) -> None:
         await self._client.aclose()
 
-    def _blame(
-        self, refusal: Refused, request: ModelRequest, without: Set[Feature]
-    ) -> Feature | None:
-        used = self.own_features(request) + [EFFORT] * bool(request.effort)
-        fitting = (each for each in used if re.search(each.complaint, str(refusal), re.IGNORECASE))
-        return next((each for each in fitting if each not in without), None)
+    def _likely_cause(
+        self, rejection: RequestRejected, request: ModelRequest, disabled: Set[OptionalFeature]
+    ) -> OptionalFeature | None:
+        """Return the first feature in use that the server's error mentions."""
+        features = list(self.optional_features)
+        if request.effort:
+            features.append(EFFORT)
+        for feature in features:
+            is_mentioned = re.search(feature.error_pattern, str(rejection), re.IGNORECASE)
+            if is_mentioned and feature not in disabled:
+                return feature
+        return None
 
-    async def _send(self, request: ModelRequest, body: Json, gathering: Gathering) -> Reply:
-        events = post_for_events(self._client, self.endpoint, self.path, to_json(body))
+    async def _stream_into(self, builder: ReplyBuilder, body: Json) -> None:
+        events = post_for_events(
+            client=self._client, endpoint=self.endpoint, path=self.path, body=to_json(body)
+        )
         async with aclosing(events):
             async for data in events:
                 if data == "[DONE]":
-                    gathering.finish = gathering.finish or "whole"
+                    if builder.finish_reason is None:
+                        builder.finish_reason = "complete"
                     continue
                 try:
-                    gathering.take(json.loads(data or "{}"))
+                    builder.handle_event(json.loads(data or "{}"))
                 except (ValueError, TypeError, AttributeError, LookupError) as error:
                     raise PassingError(f"The model sent a malformed event: {data[:100]}") from error
-        if not gathering.finish:
-            raise PassingError("The model's reply broke off.")
-        if gathering.finish == "refused":
-            raise CreorError("The provider's content filter stopped the reply.")
-        return gathering.reply(self.endpoint.name, request)
+        if builder.finish_reason is None:
+            raise PassingError("The model's reply broke off before its end.")
+        if builder.finish_reason == "filtered":
+            raise CreorError(
+                "The provider's content filter stopped the reply. "
+                "Reword your message, or choose another model."
+            )

@@ -1,1 +1,1 @@
-"""Models that Creor runs on this machine."""
+"""Downloads and runs models on the user's own computer."""

@@ -1,10 +1,10 @@
-"""Runs one model at a time under llama-server, on loopback and behind a key."""
+"""Runs one model at a time under llama-server, which listens on loopback and requires a key."""
 
 import asyncio
 import os
 import secrets
 import socket
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from creor.providers.base import Endpoint, ModelSetupError
@@ -13,64 +13,102 @@ from creor.providers.presets import KEY_VARIABLES
 from creor.sandbox import supervised_process
 from creor.sandbox.programs import find_program
 
-CONTEXT_TOKENS = 32_768
-_START_SECONDS = 300
+CONTEXT_TOKENS = 32_768  # A model gets this context size unless the user's settings give another.
+_START_TIMEOUT_SECONDS = 300
+_HEALTH_CHECKS_PER_SECOND = 10
 
 
 def find_llama_server(root: Path) -> str:
-    if program := find_program("llama-server", root):
-        return program
-    raise ModelSetupError(
-        "A local model needs llama-server on PATH. Install llama.cpp with `brew install "
-        "llama.cpp`, `winget install llama.cpp` or `conda install -c conda-forge llama.cpp`."
-    )
+    program = find_program("llama-server", root)
+    if not program:
+        raise ModelSetupError(
+            "A local model needs llama-server on PATH. Install llama.cpp with `brew install "
+            "llama.cpp`, `winget install llama.cpp` or `conda install -c conda-forge llama.cpp`."
+        )
+    return program
+
+
+@dataclass(frozen=True)
+class _LoadedModel:
+    file: Path
+    context_tokens: int
+    base_url: str
+    key: str
 
 
 class LocalServer:
+    """Owns the llama-server process, and restarts it when another model is wanted."""
+
     def __init__(self, root: Path, log: Path) -> None:
-        self._root, self._log = root, log
-        self._turnstile = asyncio.Lock()
+        self._root = root
+        self._log_path = log
+        self._start_lock = asyncio.Lock()
         self._process: asyncio.subprocess.Process | None = None
-        self._served: tuple[tuple[Path, int], str, str] | None = None
+        self._loaded: _LoadedModel | None = None
 
     def serves(self, file: Path, tokens: int) -> bool:
-        is_alive = self._process and self._process.returncode is None
-        return bool(is_alive and self._served and self._served[0] == (file, tokens))
+        """Return whether the server is running this model, with a context of this size."""
+        is_running = self._process is not None and self._process.returncode is None
+        if not is_running or self._loaded is None:
+            return False
+        return self._loaded.file == file and self._loaded.context_tokens == tokens
 
     async def serve(self, endpoint: Endpoint, file: Path, tokens: int) -> Endpoint:
-        """The endpoint, with its address."""
-        async with self._turnstile:
+        """Load the model if necessary, and return the endpoint with its address and key."""
+        async with self._start_lock:
             if not self.serves(file, tokens):
                 await self.close()
                 await self._start(file, tokens)
-            assert self._served
-            return replace(endpoint, base_url=self._served[1], key=self._served[2])
+            assert self._loaded
+            return replace(endpoint, base_url=self._loaded.base_url, key=self._loaded.key)
 
     async def close(self) -> None:
-        process, self._process, self._served = self._process, None, None
+        process = self._process
+        self._process = None
+        self._loaded = None
         if process:
             await supervised_process.release(process)
 
-    async def _start(self, file: Path, tokens: int) -> None:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+    async def _start(self, file: Path, context_tokens: int) -> None:
+        port = _free_port()
+        key = secrets.token_hex(16)
         argv = [find_llama_server(self._root), "--model", str(file), "--jinja", "--no-webui"]
-        argv += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", str(tokens)]
-        key, url = secrets.token_hex(16), f"http://127.0.0.1:{port}"
-        environment = {n: v for n, v in os.environ.items() if n not in KEY_VARIABLES}
-        with self._log.open("wb") as log:
-            process = await supervised_process.start(
-                argv, environment | {"LLAMA_API_KEY": key}, log
-            )
+        argv += ["--host", "127.0.0.1", "--port", str(port), "--ctx-size", str(context_tokens)]
+        environment = {
+            name: value for name, value in os.environ.items() if name not in KEY_VARIABLES
+        }
+        environment["LLAMA_API_KEY"] = key
+        with self._log_path.open("wb") as log:
+            process = await supervised_process.start(argv, environment, log)
         self._process = process
-        for _ in range(_START_SECONDS * 10):
-            if await get_json(Endpoint("", "", url), f"{url}/health"):
-                self._served = (file, tokens), f"{url}/v1", key
-                return
-            if process.returncode is not None:
-                break
-            await asyncio.sleep(0.1)
-        await self.close()
-        last = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-        raise ModelSetupError(f"llama-server could not load {file.name}: {last}. See {self._log}.")
+
+        url = f"http://127.0.0.1:{port}"
+        if not await _wait_until_healthy(process, url):
+            await self.close()
+            log_text = self._log_path.read_text(errors="replace")
+            last_line = log_text.strip().rpartition("\n")[2]
+            raise ModelSetupError(
+                f"llama-server could not load {file.name}: {last_line}. See {self._log_path}."
+            )
+        self._loaded = _LoadedModel(
+            file=file, context_tokens=context_tokens, base_url=f"{url}/v1", key=key
+        )
+
+
+def _free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+    return port
+
+
+async def _wait_until_healthy(process: asyncio.subprocess.Process, url: str) -> bool:
+    """Return true once the server is ready, or false if it exits or takes too long."""
+    endpoint = Endpoint(provider="", model="", base_url=url)
+    for _ in range(_START_TIMEOUT_SECONDS * _HEALTH_CHECKS_PER_SECOND):
+        if await get_json(endpoint, f"{url}/health"):
+            return True
+        if process.returncode is not None:
+            return False
+        await asyncio.sleep(1 / _HEALTH_CHECKS_PER_SECOND)
+    return False
