@@ -1,1 +1,1 @@
-"""The session log, and what derives from it."""
+"""Stores each session as a log. The model's context and every view are derived from that log."""

@@ -1,4 +1,4 @@
-"""A session is one append-only file of JSON lines."""
+"""Reads and writes a session's log: one append-only file, with a JSON record on each line."""
 
 import json
 import os
@@ -21,73 +21,89 @@ from creor.sessions.records import FORMAT, Compaction, Header, Record, Rewind, S
 
 
 class LogFailure(CreorError):
-    """Nothing may go on that could not be recorded."""
+    """The log cannot be written. The turn must stop, because nothing may happen unrecorded."""
 
 
 @cache
-def _reader() -> TypeAdapter[Record]:
+def _record_adapter() -> TypeAdapter[Record]:
+    """Build the parser on first use, to keep its cost out of start-up."""
     return TypeAdapter(Annotated[Record, Field(discriminator="type")])
 
 
 def parse(line: bytes) -> Record | None:
-    """None for a line that a crash or a full disk tore."""
+    """Return the record on a line, or None if a crash or a full disk left the line incomplete."""
     try:
-        return _reader().validate_json(line)
+        return _record_adapter().validate_json(line)
     except ValidationError:
         return None
 
 
 class SessionLog:
+    """Holds a session's records in memory, and keeps them in step with the file."""
+
     def __init__(self, path: Path, root: Path) -> None:
         self.id = path.stem
-        self.path, self._root = path, root
-        self._ends_cleanly = True
-        self._clear()
+        self.path = path
+        self._root = root
+        self._ends_with_newline = True
+        self._reset()
 
-    def _clear(self) -> None:
-        self.records: list[Record] = []  # without what was rewound
-        self.all_prompts: dict[str, Prompt] = {}  # by turn, with what was rewound
-        self.settings = Settings()  # the last, whatever was rewound
-        self._size = 0
-        self._conversation, self._folded = Conversation(), 0
-        self._spent, self._unsummed = Usage(), list[Usage]()
+    def _reset(self) -> None:
+        # A rewind removes records from this list, though not from the file.
+        self.records: list[Record] = []
+        # This maps the id of each turn to its prompt, and includes turns that were rewound.
+        self.all_prompts: dict[str, Prompt] = {}
+        # These are the latest settings. A rewind does not change them.
+        self.settings = Settings()
+        self._known_bytes = 0  # This much of the file has been read or written.
+        self._total_usage = Usage()
+        self._usage_to_add: list[Usage] = []
+        self._reset_conversation()
+
+    def _reset_conversation(self) -> None:
+        self._conversation = Conversation()
+        self._applied_count = 0
 
     @property
     def conversation(self) -> Conversation:
-        for record in self.records[self._folded :]:
-            self._conversation.take(record)
-        self._folded = len(self.records)
+        """Return what the model sees, brought up to date with the records."""
+        for record in self.records[self._applied_count :]:
+            self._conversation.apply(record)
+        self._applied_count = len(self.records)
         return self._conversation
 
     @property
     def spent(self) -> Usage:
-        """A rewind gives no money back."""
-        self._spent, self._unsummed = Usage.total([self._spent, *self._unsummed]), []
-        return self._spent
+        """Return the session's total usage. Rewound turns count, because they were paid for."""
+        self._total_usage = Usage.total([self._total_usage, *self._usage_to_add])
+        self._usage_to_add = []
+        return self._total_usage
 
     def refresh(self) -> None:
-        """Takes in what another process has appended."""
+        """Read the records that another process has appended."""
         if not self.path.exists():
-            if self._size:
+            if self._known_bytes:
                 raise CreorError("This session was deleted. Start a new one.")
             return
-        if self.path.stat().st_size == self._size:
+        if self.path.stat().st_size == self._known_bytes:
             return
-        if not self._ends_cleanly:  # that line may have been half written when it was read
-            self._clear()
+        if not self._ends_with_newline:
+            # The last line may have been half written when it was read, so read the file again.
+            self._reset()
         with self.path.open("rb") as file:
-            file.seek(self._size)
+            file.seek(self._known_bytes)
             for line in file:
-                if not self._size:
+                if self._known_bytes == 0:
                     self._check_format(line)
-                self._size += len(line)
-                self._ends_cleanly = line.endswith(b"\n")
-                if record := parse(line):
-                    self._take(record)
+                self._known_bytes += len(line)
+                self._ends_with_newline = line.endswith(b"\n")
+                record = parse(line)
+                if record:
+                    self._add_to_memory(record)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """One writer at a time, across windows and terminals."""
+        """Hold the lock that allows one writer at a time, across windows and terminals."""
         lock = FileLock(self.path.with_suffix(".lock"), timeout=0, thread_local=False)
         try:
             lock.acquire()
@@ -102,6 +118,7 @@ class SessionLog:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        """Hold the lock, and first catch up with what other processes have written."""
         with self.locked():
             self.refresh()
             yield
@@ -109,27 +126,31 @@ class SessionLog:
     def append(self, record: Record) -> None:
         if not self.records and not isinstance(record, Header):
             self.append(Header(root=str(self._root), created=datetime.now(UTC).isoformat()))
-        line = b"\n" * (not self._ends_cleanly) + record.model_dump_json().encode() + b"\n"
+        line = record.model_dump_json().encode() + b"\n"
+        if not self._ends_with_newline:
+            line = b"\n" + line
         try:
-            with open(self.path, "ab", opener=lambda name, how: os.open(name, how, 0o600)) as file:
+            with open(self.path, "ab", opener=_open_for_owner_only) as file:
                 file.write(line)
         except OSError as error:
             with suppress(OSError):
-                os.truncate(self.path, self._size)
+                os.truncate(self.path, self._known_bytes)  # Remove a partly written line.
             raise LogFailure(
                 f"The session cannot be saved in {self.path.parent}: {error.strerror}. "
-                "All that was shown is kept. Mend that, and go on."
+                "Everything that was shown so far is kept. Fix the problem, and then continue."
             ) from error
-        self._size += len(line)
-        self._ends_cleanly = True
-        self._take(record)
+        self._known_bytes += len(line)
+        self._ends_with_newline = True
+        self._add_to_memory(record)
 
     def prompts(self) -> list[Prompt]:
+        """Return the prompts of the turns that have not been rewound."""
         return [record for record in self.records if type(record) is Prompt]
 
-    def _take(self, record: Record) -> None:
+    def _add_to_memory(self, record: Record) -> None:
+        # This runs for every line, and `isinstance` is slow on pydantic's classes.
         if type(record) is Rewind:
-            self._rewind(record.turn)
+            self._rewind_to(record.turn)
             return
         self.records.append(record)
         if type(record) is Prompt:
@@ -137,13 +158,13 @@ class SessionLog:
         elif type(record) is SettingsChange:
             self.settings = record.settings
         elif type(record) is Reply or type(record) is Compaction or type(record) is Spending:
-            self._unsummed.append(record.usage)
+            self._usage_to_add.append(record.usage)
 
-    def _rewind(self, turn: str) -> None:
-        for index, earlier in enumerate(self.records):
-            if type(earlier) is Prompt and earlier.turn == turn:
+    def _rewind_to(self, turn_id: str) -> None:
+        for index, record in enumerate(self.records):
+            if type(record) is Prompt and record.turn == turn_id:
                 del self.records[index:]
-                self._conversation, self._folded = Conversation(), 0
+                self._reset_conversation()
                 return
 
     def _check_format(self, first_line: bytes) -> None:
@@ -153,11 +174,18 @@ class SessionLog:
 
 
 class UnsavedLog(SessionLog):
-    """That of a child agent or a batch's member. What it shows is kept in its session's log."""
+    """Keeps the records of a child agent, or of one call in a batch, in memory only.
+
+    What the user sees of that work is saved in the log of the session itself.
+    """
 
     def __init__(self, session: SessionLog) -> None:
         super().__init__(session.path, session.path.parent)
         self.settings = session.settings
 
     def append(self, record: Record) -> None:
-        self._take(record)
+        self._add_to_memory(record)
+
+
+def _open_for_owner_only(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)

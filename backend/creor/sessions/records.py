@@ -1,4 +1,8 @@
-"""The lines of a session's log, besides the messages and events that are stored as they are."""
+"""Defines the records of a session's log. Each line of the log holds one `Record`.
+
+Messages and most events are stored as they are. The classes here exist only in the log, or extend
+an event with what the model needs and the front ends do not.
+"""
 
 from typing import Literal
 
@@ -22,10 +26,12 @@ from creor.protocol.events import (
 from creor.protocol.images import Image
 from creor.protocol.messages import Note, Prompt, Reply, ToolResult
 
-FORMAT = 1
+FORMAT = 1  # Creor refuses to open a log whose header has a higher number.
 
 
 class Header(Model):
+    """This is the first line of every log."""
+
     type: Literal["header"] = "header"
     format: int = FORMAT
     root: str
@@ -33,62 +39,77 @@ class Header(Model):
 
 
 class Instructions(Model):
-    """The system prompt. It is stored so that a resumed session sends the same bytes."""
+    """Holds the system prompt, so that a resumed session sends exactly the same bytes."""
 
     type: Literal["instructions"] = "instructions"
     text: str
 
 
 class Pin(Model):
-    """A text that holds until another with its key, and outlives compaction word for word."""
+    """Holds a text for the model that survives compaction word for word.
+
+    It applies until another pin with the same key replaces it.
+    """
 
     type: Literal["pin"] = "pin"
     key: str
     text: str
-    is_news: bool = True  # False: the model knows it from a call of its own
-    is_end: bool = False  # it only says that the earlier text no longer holds
+    # This is false if the model need not be told, because one of its own calls set the text.
+    is_news: bool = True
+    # This is true if the text only says that the earlier pin no longer applies.
+    is_end: bool = False
 
 
 class Feedback(Model):
-    """What the user wrote on a card. A result tells the model; this is for compaction to keep."""
+    """Holds what the user wrote when answering an approval.
+
+    The tool's result already tells the model. This record lets compaction keep the user's words.
+    """
 
     type: Literal["feedback"] = "feedback"
     text: str
 
 
 class Steering(Steer):
+    """Holds a message that the user sent while a turn was running."""
+
     context: str = ""
     images: list[Image] = []
 
 
 class DeliveredMessages(Heard):
+    """Marks where the model received the queued messages, and holds their attachments."""
+
     text: str = ""
     images: list[Image] = []
 
 
 class Compaction(Compacted):
-    note: str  # all that stands in for the earlier items
-    kept: int  # how many of the last items stay
-    shortened: dict[str, str] = {}  # by call: what stays of a result among them
+    """Replaces the earlier part of the conversation with a summary."""
+
+    note: str  # The model receives this text in place of the earlier items.
+    kept: int  # This many of the latest items stay.
+    # This maps a call's id to a shorter output, for results among the items that stay.
+    shortened: dict[str, str] = {}
     usage: Usage = Field(default_factory=Usage)
 
 
 class Loading(Model):
-    """These deferred tools are sent with each request from here on."""
+    """Names deferred tools that are sent with every request from here on."""
 
     type: Literal["loading"] = "loading"
     tools: list[str]
 
 
 class Spending(Model):
-    """What a child agent used."""
+    """Adds the tokens that a child agent used to the session's total."""
 
     type: Literal["spending"] = "spending"
     usage: Usage
 
 
 class Rewind(Model):
-    """From here on, this turn and those after it are no part of the conversation."""
+    """Removes a turn, and all turns after it, from the conversation."""
 
     type: Literal["rewind"] = "rewind"
     turn: str

@@ -1,4 +1,4 @@
-"""The sessions of one workspace: finding, listing, naming and deleting them."""
+"""Creates, finds, searches, renames and deletes the sessions of one workspace."""
 
 import re
 from collections.abc import Iterator
@@ -16,41 +16,50 @@ from creor.sessions.stored_reviews import StoredReviews
 from creor.util.ids import new_id
 from creor.util.links import real
 
-TITLE_CHARS = 100
-_SPOKEN = (b'{"type":"turn_start"', b'{"type":"reply"', b'{"type":"steer"')
+_MAX_TITLE_CHARS = 100
+_EXCERPT_CHARS_BEFORE = 30
+_EXCERPT_CHARS_AFTER = 70
+# Only lines that start like this hold a message, so the others need not be parsed.
+_MESSAGE_LINE_STARTS = (b'{"type":"turn_start"', b'{"type":"reply"', b'{"type":"steer"')
 
 
 class SessionSummary(Model):
     id: str
     title: str
-    updated: str  # ISO 8601
-    match: str = ""  # the words around a search's first hit
+    updated: str  # This is a time in ISO 8601 format.
+    match: str = ""  # After a search, this holds the words around the first hit.
 
 
 class Sessions:
+    """Manages the folder that holds a workspace's session logs, and the files that go with them."""
+
     def __init__(self, home: Home, root: Path) -> None:
-        self._folder, self._root = home.folder_for("sessions", root), root
+        self._folder = home.folder_for("sessions", root)
+        self._root = root
 
     def create(self) -> SessionLog:
-        return SessionLog(self._folder / f"{new_id()}.jsonl", self._root)
+        """Return the log of a new session. Its file appears with its first record."""
+        return SessionLog(self._log_path(new_id()), self._root)
 
     def open(self, session_id: str) -> SessionLog:
-        log = SessionLog(self._path(session_id), self._root)
+        log = SessionLog(self._existing_log_path(session_id), self._root)
         log.refresh()
         return log
 
     def has(self, session_id: str) -> bool:
-        is_valid = re.fullmatch(r"\w{1,64}", session_id)
-        return bool(is_valid) and (self._folder / f"{session_id}.jsonl").exists()
+        if not re.fullmatch(r"\w{1,64}", session_id):
+            return False
+        return self._log_path(session_id).exists()
 
     def latest(self) -> SessionLog:
-        for path in self._newest_first():
-            if (log := self.open(path.stem)).all_prompts:  # not one that a full disk left empty
+        for path in self._logs_newest_first():
+            log = self.open(path.stem)
+            if log.all_prompts:  # A full disk can leave a log empty.
                 return log
-        raise ConfigError(f"There is no session yet in {self._root}.")
+        raise ConfigError(f"There is no session yet in {self._root}. Start a new one.")
 
     def chat_file(self, session_id: str) -> Path:
-        """Where an editor with no plugin shows the session."""
+        """Return the Markdown file in which an editor without a plugin shows the session."""
         return real(self._folder) / f"{session_id}.md"
 
     def artifacts(self, session_id: str) -> Artifacts:
@@ -60,31 +69,34 @@ class Sessions:
         return StoredReviews(self._folder / "reviews" / session_id)
 
     def listed(self, query: str = "") -> Iterator[SessionSummary]:
-        """Newest first. With a query, those whose title and messages hold each of its words."""
-        for path in self._newest_first():
-            with suppress(FileNotFoundError):  # another window deleted it
-                title = self._title(path)
-                if title and (match := _match(query, title, path)) is not None:
-                    updated = datetime.fromtimestamp(int(path.stat().st_mtime), UTC).isoformat()
-                    yield SessionSummary(id=path.stem, title=title, updated=updated, match=match)
+        """Yield the sessions, newest first.
+
+        With a query, yield only those in whose title or messages each of its words occurs.
+        """
+        for path in self._logs_newest_first():
+            with suppress(FileNotFoundError):  # Another window may have deleted the session.
+                summary = _summary_if_matching(path, query)
+                if summary:
+                    yield summary
 
     def title(self, session_id: str) -> str:
-        return self._title(self._path(session_id))
+        return _read_title(self._existing_log_path(session_id))
 
     def rename(self, session_id: str, title: str) -> None:
-        """The name lies beside the log, so it needs neither the log's lock nor a read of it."""
-        if not (title := " ".join(title.split())) or len(title) > TITLE_CHARS:
-            raise ConfigError(f"A title has 1 to {TITLE_CHARS} characters.")
-        path = self._path(session_id)
-        draft = path.with_suffix(f".{new_id()}")
+        """Store the title in a file of its own, so that the log need not be locked or read."""
+        title = _one_line(title)
+        if not 1 <= len(title) <= _MAX_TITLE_CHARS:
+            raise ConfigError(f"A title must have 1 to {_MAX_TITLE_CHARS} characters.")
+        path = self._existing_log_path(session_id)
+        temporary = path.with_suffix(f".{new_id()}")
         try:
-            draft.write_text(title, "utf-8", "replace")
-            draft.replace(path.with_suffix(".title"))
+            temporary.write_text(title, encoding="utf-8", errors="replace")
+            temporary.replace(path.with_suffix(".title"))
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
 
     def delete(self, session_id: str) -> None:
-        path = self._path(session_id)
+        path = self._existing_log_path(session_id)
         with SessionLog(path, self._root).locked():
             path.unlink()
             path.with_suffix(".title").unlink(missing_ok=True)
@@ -94,40 +106,81 @@ class Sessions:
         with suppress(OSError):
             path.with_suffix(".lock").unlink()
 
-    def _path(self, session_id: str) -> Path:
-        if not self.has(session_id):
-            raise ConfigError(f"There is no session {session_id} in {self._root}.")
+    def _log_path(self, session_id: str) -> Path:
         return self._folder / f"{session_id}.jsonl"
 
-    def _newest_first(self) -> list[Path]:
-        times = {}
+    def _existing_log_path(self, session_id: str) -> Path:
+        if not self.has(session_id):
+            raise ConfigError(
+                f"There is no session {session_id} in {self._root}. "
+                "Run `creor sessions` there to list them."
+            )
+        return self._log_path(session_id)
+
+    def _logs_newest_first(self) -> list[Path]:
+        modified_at = {}
         for path in self._folder.glob("*.jsonl"):
             with suppress(FileNotFoundError):
-                times[path] = path.stat().st_mtime_ns
-        return sorted(times, key=times.__getitem__, reverse=True)
-
-    def _title(self, path: Path) -> str:
-        with suppress(FileNotFoundError):
-            return path.with_suffix(".title").read_text("utf-8", "replace")
-        words = " ".join(next(_spoken(path), "")[: TITLE_CHARS * 4].split())
-        return words if len(words) <= TITLE_CHARS else f"{words[: TITLE_CHARS - 1]}…"
+                modified_at[path] = path.stat().st_mtime_ns
+        return sorted(modified_at, key=lambda path: modified_at[path], reverse=True)
 
 
-def _spoken(path: Path) -> Iterator[str]:
-    with path.open("rb") as file:
+def _summary_if_matching(log_path: Path, query: str) -> SessionSummary | None:
+    title = _read_title(log_path)
+    if not title:
+        return None
+    excerpt = _search(query, title, log_path)
+    if excerpt is None:
+        return None
+    updated = datetime.fromtimestamp(int(log_path.stat().st_mtime), UTC)
+    return SessionSummary(id=log_path.stem, title=title, updated=updated.isoformat(), match=excerpt)
+
+
+def _read_title(log_path: Path) -> str:
+    """Return the title that the user gave the session, or else the start of its first message."""
+    with suppress(FileNotFoundError):
+        return log_path.with_suffix(".title").read_text(encoding="utf-8", errors="replace")
+    first_message = next(_message_texts(log_path), "")
+    title = _one_line(first_message[: _MAX_TITLE_CHARS * 4])
+    if len(title) > _MAX_TITLE_CHARS:
+        return f"{title[: _MAX_TITLE_CHARS - 1]}…"
+    return title
+
+
+def _message_texts(log_path: Path) -> Iterator[str]:
+    """Yield what the user and the model wrote, without loading the rest of the log."""
+    with log_path.open("rb") as file:
         for line in file:
-            match parse(line) if line.startswith(_SPOKEN) else None:
+            if not line.startswith(_MESSAGE_LINE_STARTS):
+                continue
+            match parse(line):
                 case Prompt(prompt=text) | Reply(text=text) | Steering(text=text):
                     yield text
 
 
-def _match(query: str, title: str, path: Path) -> str | None:
-    missing, around = {word for word in query.lower().split() if word not in title.lower()}, ""
-    for text in _spoken(path) if missing else ():
+def _search(query: str, title: str, log_path: Path) -> str | None:
+    """Return the text around the first hit, or None unless every word of the query occurs.
+
+    The text is empty if the title alone has all the words.
+    """
+    missing_words = {word for word in query.lower().split() if word not in title.lower()}
+    if not missing_words:
+        return ""
+    excerpt = ""
+    for text in _message_texts(log_path):
         lowered = text.lower()
-        if found := {word for word in missing if word in lowered}:
-            at = min(map(lowered.find, found))
-            around = around or " ".join(text[max(at - 30, 0) : at + 70].split())
-            if not (missing := missing - found):
-                break
-    return None if missing else around
+        found_words = {word for word in missing_words if word in lowered}
+        if not found_words:
+            continue
+        if not excerpt:
+            first_hit = min(lowered.find(word) for word in found_words)
+            start = max(first_hit - _EXCERPT_CHARS_BEFORE, 0)
+            excerpt = _one_line(text[start : first_hit + _EXCERPT_CHARS_AFTER])
+        missing_words -= found_words
+        if not missing_words:
+            return excerpt
+    return None
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

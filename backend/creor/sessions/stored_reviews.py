@@ -1,4 +1,4 @@
-"""Reviews that wait for the user, stored so that they outlive the process that showed them."""
+"""Stores reviews that wait for the user, so that they outlive the process that showed them."""
 
 import base64
 import json
@@ -22,7 +22,7 @@ FORMAT = 1
 
 
 def _encode_path(path: Path) -> str:
-    """A file name need not be valid Unicode, which JSON requires."""
+    """Percent-encode a path, because JSON requires valid Unicode and a file name does not."""
     return quote(os.fsencode(path))
 
 
@@ -130,7 +130,7 @@ class _StoredReview(Model):
 
 
 class ReviewFile:
-    """One stored review. Only the process that has claimed it may show or change it."""
+    """Stores one review. Only the process that has claimed it may show or change it."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -184,7 +184,7 @@ class ReviewFile:
 
 
 class StoredReviews:
-    """The stored reviews of one session."""
+    """Manages the folder that holds the stored reviews of one session."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -1,4 +1,4 @@
-"""What the front ends see of a session's records."""
+"""Turns a session's records into the events that the front ends show."""
 
 from typing import TypeVar, cast
 
@@ -26,57 +26,84 @@ from creor.protocol.messages import Prompt, Reply, ToolResult
 from creor.sessions.log import SessionLog
 from creor.sessions.records import Compaction, DeliveredMessages, Record, Steering
 
-E = TypeVar("E", bound=Model)
+EventT = TypeVar("EventT", bound=Model)
 
 
 def shown(record: Record) -> list[Event]:
+    """Return the events that show a record. A record that only concerns the model has none."""
     match record:
         case ToolStart() | Notice() | Diagnostics() | SettingsChange() | TurnEnd():
             return [record]
         case Nested() | Notification() | Todos() | Goal() | JobList() | Worktree():
             return [record]
         case ToolResult():
-            return [_part(ToolEnd, record)]
+            return [_as_event(ToolEnd, record)]
         case Reply():
-            events: list[Event] = [Reasoning(text=record.reasoning)] if record.reasoning else []
-            return [*events, Message(text=record.text)] if record.text else events
+            return _reply_events(record)
         case Prompt():
-            return [_part(TurnStart, record)]
+            return [_as_event(TurnStart, record)]
         case Steering():
-            return [_part(Steer, record)]
+            return [_as_event(Steer, record)]
         case DeliveredMessages():
-            return [_part(Heard, record)]
+            return [_as_event(Heard, record)]
         case Compaction():
-            return [_part(Compacted, record)]
+            return [_as_event(Compacted, record)]
     return []
 
 
-def _part(kind: type[E], record: Record) -> E:
-    fields = {name: getattr(record, name) for name in kind.model_fields}
-    return cast(E, kind.model_construct(**fields))
-
-
 def page(records: list[Record], before: int | None, limit: int | None) -> tuple[list[Event], int]:
-    """The events of about `limit` records, and where those begin: 0 if nothing is earlier.
+    """Return the events of about `limit` records, which end just before the index `before`.
 
-    A page that begins within a turn begins with that turn's start all the same.
+    Also return the value of `before` that gets the previous page, or 0 if there is no such page.
+    A page that begins in the middle of a turn still has that turn's prompt as its first event.
     """
     end = len(records) if before is None else min(before, len(records))
+    if end == 0:
+        return [], 0
     start = max(end - limit, 0) if limit else 0
-    while start and not isinstance(records[start], Prompt | Reply):
+    # Start at a prompt or a reply, so that no tool result is parted from the start of its call.
+    while start > 0 and not isinstance(records[start], Prompt | Reply):
         start -= 1
-    turn = next((n for n in range(start, -1, -1) if end and type(records[n]) is Prompt), start)
-    chosen = records[turn : turn + 1] * (turn < start) + records[start:end]
-    has_earlier = any(type(record) is Prompt for record in records[:start])
-    return [event for record in chosen for event in shown(record)], start * has_earlier
+    page_records = records[start:end]
+    earlier_prompt = _last_prompt_before(records, start)
+    if earlier_prompt and type(records[start]) is not Prompt:
+        page_records.insert(0, earlier_prompt)
+    events = [event for record in page_records for event in shown(record)]
+    previous_page_end = start if earlier_prompt else 0
+    return events, previous_page_end
 
 
 def meter(log: SessionLog, context_limit: int | None = None) -> Meter:
+    """Return how full the model's context is, and what the session has used so far."""
     conversation = log.conversation
-    last = conversation.last_reply
+    last_reply = conversation.last_reply
+    last_known_limit = last_reply.context_limit if last_reply else None
     return Meter(
         context_tokens=round(conversation.tokens),
-        context_limit=context_limit or (last.context_limit if last else None),
-        cached_tokens=last.usage.cached_tokens if last else 0,
+        context_limit=context_limit or last_known_limit,
+        cached_tokens=last_reply.usage.cached_tokens if last_reply else 0,
         total=log.spent,
     )
+
+
+def _reply_events(reply: Reply) -> list[Event]:
+    events: list[Event] = []
+    if reply.reasoning:
+        events.append(Reasoning(text=reply.reasoning))
+    if reply.text:
+        events.append(Message(text=reply.text))
+    return events
+
+
+def _as_event(event_class: type[EventT], record: Record) -> EventT:
+    """Copy a record into the event class that it extends, leaving out the fields that it adds."""
+    fields = {name: getattr(record, name) for name in event_class.model_fields}
+    return cast(EventT, event_class.model_construct(**fields))
+
+
+def _last_prompt_before(records: list[Record], end: int) -> Prompt | None:
+    for index in reversed(range(end)):
+        record = records[index]
+        if type(record) is Prompt:
+            return record
+    return None
