@@ -5,14 +5,16 @@ from creor.util.tasks import run_uninterrupted, until_cancelled
 
 
 def cancel_soon(work):
-    async def play():
+    """Start `work`, cancel it, and return whether it ended as cancelled."""
+
+    async def start_and_cancel():
         task = asyncio.create_task(work())
         await asyncio.sleep(0.01)
         task.cancel()
         await asyncio.wait([task], timeout=10)
         return task.cancelled()
 
-    return asyncio.run(play())
+    return asyncio.run(start_and_cancel())
 
 
 def test_work_that_swallows_a_cancel_still_stops():
@@ -24,11 +26,12 @@ def test_work_that_swallows_a_cancel_still_stops():
     assert cancel_soon(lambda: until_cancelled(stubborn()))
 
 
-def test_a_landing_finishes_and_the_cancel_is_not_lost():
+def test_uninterrupted_work_finishes_and_the_cancel_is_not_lost():
     reached = []
 
     async def work():
-        reached.append(await run_uninterrupted(asyncio.sleep(0.1, "landed")))
+        reached.append(await run_uninterrupted(asyncio.sleep(0.1, "finished")))
         await asyncio.Future()
 
-    assert cancel_soon(work) and reached == ["landed"]
+    assert cancel_soon(work)
+    assert reached == ["finished"]

@@ -1,1 +1,1 @@
-"""Helpers that know nothing of Creor."""
+"""Holds general helpers that depend on no other part of Creor."""

@@ -1,4 +1,4 @@
-"""Which URLs lead to this machine, where no proxy can follow."""
+"""Recognises URLs that point at the user's own computer, which a proxy cannot reach."""
 
 from urllib.parse import urlsplit
 

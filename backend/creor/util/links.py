@@ -1,13 +1,16 @@
-"""Where a path really leads."""
+"""Resolves symbolic links."""
 
 import os
 from pathlib import Path
 
 
 def real(path: Path | str) -> Path:
-    """A link that may not be read, such as another user's in /proc, stands for itself."""
+    """Return the absolute path with its links resolved.
+
+    A link that may not be read, such as another user's in /proc, is left as it is.
+    """
     try:
         return Path(os.path.realpath(path))
     except PermissionError:
-        whole = Path(path).absolute()
-        return real(whole.parent) / whole.name
+        absolute = Path(path).absolute()
+        return real(absolute.parent) / absolute.name

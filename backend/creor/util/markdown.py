@@ -1,9 +1,13 @@
-"""Text that must stay text in Markdown."""
+"""Puts text into Markdown so that it is shown literally."""
 
 import re
 
 
 def fenced(text: str, language: str = "") -> str:
-    """Rendered as it is, a command or an output could hide part of itself."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    """Return the text as a code block that no backticks in the text can close.
+
+    If a command or its output were rendered as Markdown, it could hide part of itself.
+    """
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}{language}\n{text}\n{fence}"

@@ -1,4 +1,4 @@
-"""Cancels: the signals that ask for one, and two ways to meet one."""
+"""Controls how asyncio tasks are cancelled."""
 
 import asyncio
 import signal
@@ -10,21 +10,30 @@ T = TypeVar("T")
 
 
 async def run_uninterrupted(work: Awaitable[T]) -> T:
-    """Holds a cancel back until `work` is done. The task's next wait then receives it."""
-    task, cancelled = asyncio.ensure_future(work), False
+    """Run `work` to its end, even if the calling task is cancelled meanwhile.
+
+    The cancellation is not lost: the calling task receives it the next time that it waits.
+    """
+    task = asyncio.ensure_future(work)
+    was_cancelled = False
     while not task.done():
         try:
             await asyncio.wait([task])
         except asyncio.CancelledError:
-            cancelled = True
-    if cancelled and (current := asyncio.current_task()):
-        current.uncancel()
-        current.cancel()
+            was_cancelled = True
+    caller = asyncio.current_task()
+    if was_cancelled and caller:
+        # Withdraw the request that was caught and make it again, so that it counts only once.
+        caller.uncancel()
+        caller.cancel()
     return task.result()
 
 
 async def until_cancelled(work: Awaitable[T]) -> T:
-    """Cancels `work` until it ends. The HTTP stack can swallow a cancel while it connects."""
+    """Run `work`. If the calling task is cancelled, cancel `work` repeatedly until it has ended.
+
+    Once is not always enough, because the HTTP stack can swallow a cancellation while it connects.
+    """
     task = asyncio.ensure_future(work)
     try:
         await asyncio.wait([task])
@@ -36,6 +45,8 @@ async def until_cancelled(work: Awaitable[T]) -> T:
 
 
 def on_ending_signals(cancel: Callable[[], object]) -> None:
+    """Call `cancel` whenever the process receives a signal that asks it to stop."""
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        with suppress(AttributeError, NotImplementedError):  # Windows
+        # Windows has no SIGHUP, and its event loop does not support signal handlers.
+        with suppress(AttributeError, NotImplementedError):
             asyncio.get_running_loop().add_signal_handler(getattr(signal, name), cancel)
