@@ -65,7 +65,9 @@ class Artifacts:
         """Return the file of an existing artifact."""
         path = self._path_for(artifact_id)
         if not re.fullmatch(r"art_[0-9a-f]{12}", artifact_id) or not path.exists():
-            raise CreorError(f"There is no {artifact_id} in this session. Old ones make way.")
+            raise CreorError(
+                f"There is no {artifact_id} in this session. It may have been dropped to make room."
+            )
         return path
 
     def clear(self) -> None:
