@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from creor.config.schema import BUILT_IN_SERVERS
+from creor.intel.importers import ImporterIndex
 from creor.intel.languages import BUILT_IN
 from creor.intel.problems import TextChange, compare, problems_in
 from creor.intel.search.chunks import chunks, words
-from creor.intel.users import Users
 from creor.workspace.files.positions import Units
 from creor.workspace.index.fuzzy import best_matches
 from creor.workspace.index.inventory import Inventory
@@ -84,9 +84,8 @@ def test_users_are_found_by_their_imports(project, changed, user, text):
     suffix = os.path.splitext(user)[1]
     project.add({changed: "", user: text, f"else/no{suffix}": "import other\nshapes = geo"})
     inventory = Inventory(project.root, project.state)
-    assert Users(project.root, inventory, [suffix]).of({changed: TextChange("", "x")}, {}, 9) == [
-        user
-    ]
+    index = ImporterIndex(project.root, inventory, [suffix])
+    assert index.importers_of({changed: TextChange("", "x")}, unsaved={}, limit=9) == [user]
     inventory.close()
 
 
@@ -94,7 +93,8 @@ def test_users_are_found_by_their_imports(project, changed, user, text):
 def test_the_inventory_follows_the_disk(project, inotify):
     project.add({"a/b/c": "", "d": "", "e": "", "f.log": ""})
     inventory = Inventory(project.root, project.state, inotify=inotify)
-    follower, seen = inventory.follow(), {}
+    follower = inventory.follow()
+    seen = {}
     shutil.move(project / "a", project / "z")
     (project / "d").unlink()
     project.add({"d/new": "", "e": "more", ".gitignore": "*.log\n"})

@@ -1,1 +1,1 @@
-"""What Creor knows of the code: language servers, checks and the search index."""
+"""Code intelligence: language servers, the checks that use them, and the search index."""

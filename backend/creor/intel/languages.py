@@ -1,4 +1,4 @@
-"""Which language server is for which file, and how it is started."""
+"""Says which language server handles which file, and how that server is started."""
 
 import json
 import os
@@ -12,36 +12,49 @@ from typing import Any
 from creor.config.layers import Config
 from creor.sandbox.programs import find_program, program_in
 
-# The command, given the server's folder and the workspace's root. None: not installed.
-Finder = Callable[[Path, Path], list[str] | None]
+# A finder takes the server's folder and the workspace's root. It returns the command that starts
+# the server, or None if the server is not installed.
+CommandFinder = Callable[[Path, Path], list[str] | None]
 
 
 @dataclass(frozen=True)
 class Language:
+    """A language server, with the files that it handles and what Creor must know of its ways."""
+
     server: str
-    ids: dict[str, str]  # LSP's name of the language, by suffix
-    find: Finder = field(compare=False)
-    markers: tuple[str, ...] = ()  # the nearest folder with one of these is the server's
+    # This maps a file suffix to LSP's name for the language.
+    ids: dict[str, str]
+    find: CommandFinder = field(compare=False)
+    # The server runs in the nearest folder that holds one of these.
+    root_markers: tuple[str, ...] = ()
     runs_project_code: bool = True
     initialization: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
     enabled: bool = True
     knows_closed_files: bool = True
-    sure_error: str = ""  # a text that it reports on, unless it passes over the file
+    # The server always reports an error for this text, unless its settings exclude the file.
+    error_probe: str = ""
 
     def id_of(self, path: Path) -> str | None:
         return self.ids.get(path.suffix.lower())
 
     def folder_for(self, path: Path, root: Path) -> Path:
-        inside = (folder for folder in path.parents if folder.is_relative_to(root))
-        marked = (f for f in inside if any(os.path.exists(f / name) for name in self.markers))
-        return next(marked, root)
+        """Return the folder that the server for this file runs in."""
+        for folder in path.parents:
+            if not folder.is_relative_to(root):
+                break
+            if any(os.path.exists(folder / marker) for marker in self.root_markers):
+                return folder
+        return root
 
 
-def _on_path(*commands: str) -> Finder:
+def _first_on_path(*commands: str) -> CommandFinder:
+    """Make a finder that takes the first of these commands whose program is on the PATH."""
+
     def find(folder: Path, root: Path) -> list[str] | None:
-        for name, *arguments in map(str.split, commands):
+        for command in commands:
+            name, *arguments = command.split()
             if program := find_program(name, root):
                 return [program, *arguments]
         return None
@@ -49,127 +62,190 @@ def _on_path(*commands: str) -> Finder:
     return find
 
 
-def _ty(folder: Path, root: Path) -> list[str] | None:
-    from ty import find_ty_bin
+def _find_ty(folder: Path, root: Path) -> list[str] | None:
+    from ty import find_ty_bin  # This import waits, to keep start-up fast.
 
     with suppress(FileNotFoundError):
         return [find_ty_bin(), "server"]
     return None
 
 
-def _is_native_typescript(package: Path) -> bool:
+def _compiler_is_server(typescript_package: Path) -> bool:
+    """Tell whether this is TypeScript 7 or later, whose compiler is also a language server."""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return int(json.loads((package / "package.json").read_bytes())["version"].split(".")[0]) > 6
+        manifest = json.loads((typescript_package / "package.json").read_bytes())
+        return int(manifest["version"].split(".")[0]) >= 7
     return False
 
 
-def _typescript(folder: Path, root: Path) -> list[str] | None:
-    """The project's own version first. From TypeScript 7 on, the compiler is a server."""
-    own = folder / "node_modules"
+def _find_typescript(folder: Path, root: Path) -> list[str] | None:
+    """Prefer the project's own version of TypeScript to one on the PATH."""
+    node_modules = folder / "node_modules"
     for name, *arguments in (
         ["tsc", "--lsp", "--stdio"],
         ["tsgo", "--lsp", "--stdio"],
         ["typescript-language-server", "--stdio"],
     ):
-        program = program_in(name, own / ".bin")
-        if program and (name != "tsc" or _is_native_typescript(own / "typescript")):
+        program = program_in(name, node_modules / ".bin")
+        if not program:
+            continue
+        if name != "tsc" or _compiler_is_server(node_modules / "typescript"):
             return [program, *arguments]
+
+    commands = ["typescript-language-server --stdio", "tsgo --lsp --stdio"]
     tsc = find_program("tsc", root)
-    native = tsc and _is_native_typescript(Path(tsc).resolve().parent.parent)
-    others = ["typescript-language-server --stdio", "tsgo --lsp --stdio"]
-    return _on_path(*others, *["tsc --lsp --stdio"] * bool(native))(folder, root)
+    if tsc and _compiler_is_server(Path(tsc).resolve().parent.parent):
+        commands.append("tsc --lsp --stdio")
+    return _first_on_path(*commands)(folder, root)
 
 
-def _ids(**suffixes: str) -> dict[str, str]:
-    return {f".{suffix}": name for name, listed in suffixes.items() for suffix in listed.split()}
+def _ids_by_suffix(**suffixes_by_id: str) -> dict[str, str]:
+    """Turn `python="py pyi"` into `{".py": "python", ".pyi": "python"}`."""
+    return {
+        f".{suffix}": language_id
+        for language_id, suffixes in suffixes_by_id.items()
+        for suffix in suffixes.split()
+    }
 
 
 BUILT_IN = (
     Language(
-        "ty",
-        _ids(python="py pyi pyw"),
-        _ty,
-        ("pyproject.toml", "ty.toml", "setup.py", ".venv/pyvenv.cfg", "venv/pyvenv.cfg"),
-        sure_error="\n)\n",
+        server="ty",
+        ids=_ids_by_suffix(python="py pyi pyw"),
+        find=_find_ty,
+        root_markers=(
+            "pyproject.toml",
+            "ty.toml",
+            "setup.py",
+            ".venv/pyvenv.cfg",
+            "venv/pyvenv.cfg",
+        ),
+        error_probe="\n)\n",
         runs_project_code=False,
         initialization={"untrustedWorkspace": True, "logLevel": "error"},
     ),
     Language(
-        "typescript",
-        _ids(
+        server="typescript",
+        ids=_ids_by_suffix(
             typescript="ts mts cts",
             typescriptreact="tsx",
             javascript="js mjs cjs",
             javascriptreact="jsx",
         ),
-        _typescript,
-        ("node_modules/typescript",),
+        find=_find_typescript,
+        root_markers=("node_modules/typescript",),
         initialization={"disableAutomaticTypingAcquisition": True},
     ),
     Language(
-        "gopls",
-        _ids(go="go"),
-        _on_path("gopls"),
-        ("go.mod",),
+        server="gopls",
+        ids=_ids_by_suffix(go="go"),
+        find=_first_on_path("gopls"),
+        root_markers=("go.mod",),
         initialization={"pullDiagnostics": True},
     ),
     Language(
-        "rust-analyzer",
-        _ids(rust="rs"),
-        _on_path("rust-analyzer"),
-        ("Cargo.lock",),
+        server="rust-analyzer",
+        ids=_ids_by_suffix(rust="rs"),
+        find=_first_on_path("rust-analyzer"),
+        root_markers=("Cargo.lock",),
         initialization={"checkOnSave": False, "diagnostics": {"experimental": {"enable": True}}},
     ),
     Language(
-        "clangd",
-        _ids(c="c h", cpp="cc cpp cxx hh hpp hxx"),
-        _on_path("clangd --use-dirty-headers --background-index=false --log=error"),
-        knows_closed_files=False,  # its index of them would be written into the project
+        server="clangd",
+        ids=_ids_by_suffix(c="c h", cpp="cc cpp cxx hh hpp hxx"),
+        find=_first_on_path("clangd --use-dirty-headers --background-index=false --log=error"),
+        knows_closed_files=False,  # It would write its index of them into the project.
         runs_project_code=False,
     ),
-    Language("zls", _ids(zig="zig"), _on_path("zls"), ("build.zig",)),
-    Language("dart", _ids(dart="dart"), _on_path("dart language-server"), ("pubspec.yaml",)),
-    Language("ruby-lsp", _ids(ruby="rb"), _on_path("ruby-lsp"), ("Gemfile",)),
-    Language("lua", _ids(lua="lua"), _on_path("lua-language-server")),
-    Language("sourcekit", _ids(swift="swift"), _on_path("sourcekit-lsp"), ("Package.swift",)),
+    Language(
+        server="zls",
+        ids=_ids_by_suffix(zig="zig"),
+        find=_first_on_path("zls"),
+        root_markers=("build.zig",),
+    ),
+    Language(
+        server="dart",
+        ids=_ids_by_suffix(dart="dart"),
+        find=_first_on_path("dart language-server"),
+        root_markers=("pubspec.yaml",),
+    ),
+    Language(
+        server="ruby-lsp",
+        ids=_ids_by_suffix(ruby="rb"),
+        find=_first_on_path("ruby-lsp"),
+        root_markers=("Gemfile",),
+    ),
+    Language(
+        server="lua",
+        ids=_ids_by_suffix(lua="lua"),
+        find=_first_on_path("lua-language-server"),
+    ),
+    Language(
+        server="sourcekit",
+        ids=_ids_by_suffix(swift="swift"),
+        find=_first_on_path("sourcekit-lsp"),
+        root_markers=("Package.swift",),
+    ),
 )
-# Silence about one of these files could be taken for "no problems".
-OTHER_CODE = frozenset(_ids(code="java kt cs fs php scala ex exs hs ml jl r vue svelte css scss"))
+
+# These files are code, but no built-in server handles them. A check must say that it left them
+# out, because silence could be taken for "no problems".
+OTHER_CODE_SUFFIXES = frozenset(
+    _ids_by_suffix(code="java kt cs fs php scala ex exs hs ml jl r vue svelte css scss")
+)
 
 
-def _configured(command: list[str]) -> Finder:
+def languages(config: Config) -> list[Language]:
+    """Return all languages in order of precedence: those in creor.json, then the built-in ones.
+
+    An entry with the name of a built-in server changes that server. Disabled servers come last.
+    """
+    built_in = {language.server: language for language in BUILT_IN}
+    configured = []
+    for name, entry in config.language_servers.items():
+        base = built_in.pop(name, None)
+        if not base:
+            base = Language(server=name, ids={}, find=_first_on_path())
+        if entry.command:
+            base = replace(
+                base,
+                find=_configured_command(entry.command),
+                initialization={},
+                runs_project_code=True,
+            )
+        ids = _configured_ids(entry.extensions, entry.language_id)
+        language = replace(
+            base,
+            ids=ids or base.ids,
+            runs_project_code=base.runs_project_code and entry.runs_project_code is not False,
+            initialization=base.initialization | entry.initialization,
+            settings=entry.settings,
+            environment=entry.environment,
+            enabled=entry.enabled,
+        )
+        configured.append(language)
+    return sorted([*configured, *built_in.values()], key=lambda language: not language.enabled)
+
+
+def _configured_command(command: list[str]) -> CommandFinder:
     def find(folder: Path, root: Path) -> list[str] | None:
         name = os.path.expanduser(command[0])
         has_folder = os.path.basename(name) != name
         program = shutil.which(root / name) if has_folder else find_program(name, root)
-        return [str(program), *command[1:]] if program else None
+        if not program:
+            return None
+        return [str(program), *command[1:]]
 
     return find
 
 
-def languages(config: Config) -> list[Language]:
-    """Those of creor.json first. One with a built-in server's name changes that one."""
-    built_in = {language.server: language for language in BUILT_IN}
-    chosen = []
-    for name, entry in config.language_servers.items():
-        base = built_in.pop(name, None) or Language(name, {}, _on_path())
-        if entry.command:
-            base = replace(base, find=_configured(entry.command), initialization={})
-        suffixes = ["." + each.lower().lstrip("*.") for each in entry.extensions]
-        runs_code = base.runs_project_code or bool(entry.command)
-        chosen.append(
-            replace(
-                base,
-                ids={s: entry.language_id or _usual_id(s) for s in suffixes} or base.ids,
-                runs_project_code=runs_code and entry.runs_project_code is not False,
-                initialization=base.initialization | entry.initialization,
-                settings=entry.settings,
-                environment=entry.environment,
-                enabled=entry.enabled,
-            )
-        )
-    return sorted([*chosen, *built_in.values()], key=lambda language: not language.enabled)
+def _configured_ids(extensions: list[str], language_id: str | None) -> dict[str, str]:
+    suffixes = ["." + extension.lower().lstrip("*.") for extension in extensions]
+    return {suffix: language_id or _default_language_id(suffix) for suffix in suffixes}
 
 
-def _usual_id(suffix: str) -> str:
-    return next((each.ids[suffix] for each in BUILT_IN if suffix in each.ids), suffix[1:])
+def _default_language_id(suffix: str) -> str:
+    for language in BUILT_IN:
+        if suffix in language.ids:
+            return language.ids[suffix]
+    return suffix.removeprefix(".")

@@ -1,4 +1,4 @@
-"""Questions about symbols, put to a language server or, without one, to the editor."""
+"""Answers questions about symbols through a language server or, without one, the editor."""
 
 import asyncio
 import os
@@ -6,33 +6,31 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from creor.intel.checking import MAX_USERS
-from creor.intel.problems import TextChange
 from creor.intel.rpc import Unavailable
-from creor.intel.server import Json, LanguageServer, as_sent
+from creor.intel.server import Json
 from creor.intel.servers import NoServer
 from creor.intel.service import Intel
+from creor.intel.symbol_requests import SymbolRequester
 from creor.protocol.base import CreorError
 from creor.util.text import plural
 from creor.workspace.files.lines import bare, split_lines
 from creor.workspace.files.positions import Units, path_of
 
-_KIND_NAMES = (  # noqa: SIM905
+# These are in the order of LSP's SymbolKind, which counts from 1.
+_SYMBOL_KIND_NAMES = (  # noqa: SIM905
     "file module namespace package class method property field constructor enum interface function "
     "variable constant string number boolean array object key null member struct event operator "
     "type-parameter"
 ).split()
-_SYMBOL_KINDS = dict(enumerate(_KIND_NAMES, 1))
-_SERVERS_FOR_SYMBOLS = 4
-_ABOUT_ALL_USES = ("textDocument/references", "textDocument/rename")
+_SYMBOL_KINDS = dict(enumerate(_SYMBOL_KIND_NAMES, 1))
+_MAX_SERVERS_FOR_SYMBOLS = 4
 
 
 class Spot(NamedTuple):
-    """Lines and columns count from 1, in characters."""
+    """A position that a question is about. Lines and columns count from 1, in characters."""
 
     path: Path
     line: int
@@ -40,7 +38,7 @@ class Spot(NamedTuple):
 
 
 class Place(NamedTuple):
-    """A server's answer, in its own units."""
+    """A position in a server's answer. It is an LSP position, in that server's own units."""
 
     path: Path
     position: Json
@@ -49,12 +47,15 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Source:
+class _Navigator:
+    """The language server or editor that answers questions about one file."""
+
     request: Callable[[str, Json], Awaitable[Any]]
     units: Units
     text: str
 
-    def at(self, spot: Spot) -> Json:
+    def params_at(self, spot: Spot) -> Json:
+        """Return the LSP parameters for a position in the file."""
         lines = split_lines(self.text)
         if spot.line > len(lines):
             raise CreorError(f"The file has only {plural(len(lines), 'line')}.")
@@ -64,188 +65,195 @@ class _Source:
         position = {"line": spot.line - 1, "character": self.units.width(line[: spot.column - 1])}
         return {"textDocument": {"uri": spot.path.as_uri()}, "position": position}
 
-    def places(self, answer: Any) -> list[Place]:
-        found = [answer] if isinstance(answer, dict) else answer or []
-        return [place for each in found for place in self.place(each)]
-
-    def place(self, location: Json, label: str = "") -> Iterator[Place]:
-        span = location.get("targetSelectionRange") or location.get("range")
-        if path := path_of(location.get("targetUri") or location["uri"]):
-            position = span["start"] if span else {"line": 0, "character": 0}
-            yield Place(path, position, self.units, label)
-
-    def symbols(self, answer: Any, path: Path, above: str = "") -> Iterator[Place]:
-        for symbol in answer or ():
-            name = above + symbol["name"]
-            label = f"{_SYMBOL_KINDS.get(symbol['kind'], 'symbol')} {name}"
-            if "selectionRange" not in symbol:
-                yield from self.place(symbol["location"], label)
-                continue
-            yield Place(path, symbol["selectionRange"]["start"], self.units, label)
-            yield from self.symbols(symbol.get("children"), path, f"{name}.")
-
 
 async def readable_text(intel: Intel, path: Path) -> str:
+    """Return a file's text, or raise an error that says why a server cannot be shown it."""
     text = await asyncio.to_thread(intel.text, path)
-    if text is None and not path.exists():
+    if text is not None:
+        return text
+    if not path.exists():
         raise await asyncio.to_thread(intel.workspace.missing, path)
-    if text is None:
-        raise CreorError(f"{intel.workspace.display(path)} is not a text file, or is too long.")
-    return text
-
-
-async def _ask(
-    intel: Intel, server: LanguageServer, texts: dict[Path, str], method: str, params: Json
-) -> Any:
-    """A server that reads a file itself may count its BOM, or decode it another way."""
-    server.show(texts)
-    if method in _ABOUT_ALL_USES and not server.language.knows_closed_files:
-        await _open_users(intel, server, texts, params)
-    answer = await server.request(method, params)
-
-    def unusual_files() -> dict[Path, str]:
-        found = {}
-        for path in set(filter(None, map(path_of, set(_uris(answer))))) - texts.keys():
-            with suppress(OSError):
-                text = intel.text(path) if intel.may_read(path) else None
-                if text and path.read_bytes() != as_sent(text).encode(errors="replace"):
-                    found[path] = text
-        return found
-
-    if not (unusual := await asyncio.to_thread(unusual_files)):
-        return answer
-    server.show(texts | unusual)
-    return await server.request(method, params)
-
-
-async def _open_users(
-    intel: Intel, server: LanguageServer, texts: dict[Path, str], params: Json
-) -> None:
-    """Those of the file that is asked about, and of the one that declares the symbol."""
-    place = {key: params[key] for key in ("textDocument", "position")}
-    declared = await server.request("textDocument/declaration", place)
-    root = intel.workspace.root
-
-    def load() -> dict[Path, str]:
-        paths = [path for uri in _uris([place, declared]) if (path := path_of(uri))]
-        names = {intel.workspace.display(p): TextChange("", "") for p in paths if root in p.parents}
-        users = intel.users(server.language).of(names, {}, MAX_USERS)
-        if len(users) > MAX_USERS:
-            raise Unavailable(f"over {MAX_USERS} files may use it, too many for this server")
-        readable = filter(intel.may_read, (root / name for name in [*names, *users]))
-        return {path: text for path in readable if (text := intel.text(path))}
-
-    texts.update(await asyncio.to_thread(load) | texts)
-    await server.diagnose(list(texts), texts)  # returns once it has parsed them
-
-
-def _uris(value: Any) -> Iterator[str]:
-    if isinstance(value, str) and value.startswith("file:"):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in [*value, *value.values()] if isinstance(value, dict) else value:
-            yield from _uris(each)
-
-
-@asynccontextmanager
-async def _source(
-    intel: Intel, path: Path, drafts: Mapping[Path, str] | None = None
-) -> AsyncIterator[_Source]:
-    drafts = drafts or {}
-    text = drafts[path] if path in drafts else await readable_text(intel, path)
-    async with AsyncExitStack() as stack:
-        try:
-            server, texts = await stack.enter_async_context(
-                intel.server_for(path, {**drafts, path: text})
-            )
-            source = _Source(partial(_ask, intel, server, texts), server.units, text)
-        except NoServer:
-            if not intel.intelligence.editor:
-                raise
-            if drafts:
-                raise CreorError("Rename in a reply of its own, after other edits.") from None
-            source = _Source(intel.intelligence.editor.navigate, Units(), text)
-        yield source
+    raise CreorError(f"{intel.workspace.display(path)} is not a text file, or is too long.")
 
 
 async def definitions(intel: Intel, spot: Spot) -> list[Place]:
-    async with _source(intel, spot.path) as source:
-        return source.places(await source.request("textDocument/definition", source.at(spot)))
+    async with _navigator_for(intel, spot.path) as navigator:
+        answer = await navigator.request("textDocument/definition", navigator.params_at(spot))
+        return _parse_locations(answer, navigator.units)
 
 
 async def references(intel: Intel, spot: Spot) -> list[Place]:
-    async with _source(intel, spot.path) as source:
-        params = source.at(spot) | {"context": {"includeDeclaration": True}}
-        places = source.places(await source.request("textDocument/references", params))
-    return sorted(places, key=lambda p: (p.path, p.position["line"], p.position["character"]))
+    async with _navigator_for(intel, spot.path) as navigator:
+        params = navigator.params_at(spot) | {"context": {"includeDeclaration": True}}
+        answer = await navigator.request("textDocument/references", params)
+        places = _parse_locations(answer, navigator.units)
+    places.sort(key=lambda place: (place.path, place.position["line"], place.position["character"]))
+    return places
 
 
 async def hover(intel: Intel, spot: Spot) -> str:
-    async with _source(intel, spot.path) as source:
-        answer = await source.request("textDocument/hover", source.at(spot))
-        contents = answer["contents"] if answer else []
+    async with _navigator_for(intel, spot.path) as navigator:
+        answer = await navigator.request("textDocument/hover", navigator.params_at(spot))
+        if not answer:
+            return ""
+        contents = answer["contents"]
         parts = contents if isinstance(contents, list) else [contents]
         return "\n\n".join(part if isinstance(part, str) else part["value"] for part in parts)
 
 
 async def document_symbols(intel: Intel, path: Path) -> list[Place]:
-    async with _source(intel, path) as source:
+    async with _navigator_for(intel, path) as navigator:
         params = {"textDocument": {"uri": path.as_uri()}}
-        answer = await source.request("textDocument/documentSymbol", params)
-        return sorted(source.symbols(answer, path), key=lambda place: place.position["line"])
+        answer = await navigator.request("textDocument/documentSymbol", params)
+        places = _parse_symbols(answer, path, navigator.units)
+        return sorted(places, key=lambda place: place.position["line"])
 
 
 async def workspace_symbols(intel: Intel, query: str) -> tuple[list[Place], list[str]]:
-    """From the servers of the commonest languages. Also why any of them gave no answer."""
-    places, gaps = list[Place](), list[str]()
+    """Search for symbols with the servers of the commonest languages.
+
+    Return the symbols, with the best matches first, and the cause for each server that failed.
+    """
+    places: list[Place] = []
+    failures: list[str] = []
     for path in await asyncio.to_thread(_one_file_for_each_server, intel):
         try:
-            async with _source(intel, path) as source:
-                answer = await source.request("workspace/symbol", {"query": query})
-                places += [each for each in source.symbols(answer, path) if each not in places]
+            async with _navigator_for(intel, path) as navigator:
+                answer = await navigator.request("workspace/symbol", {"query": query})
+                symbols = _parse_symbols(answer, path, navigator.units)
+                places += [symbol for symbol in symbols if symbol not in places]
         except Unavailable as error:
-            gaps.append(str(error))
-    if not (places or gaps) and (editor := intel.intelligence.editor):
+            failures.append(str(error))
+
+    editor = intel.intelligence.editor
+    if editor and not (places or failures):
         with suppress(Unavailable):
             answer = await editor.navigate("workspace/symbol", {"query": query})
-            places += _Source(editor.navigate, Units(), "").symbols(answer, intel.workspace.root)
+            places += _parse_symbols(answer, intel.workspace.root, Units())
+
     wanted = query.lower()
-    places.sort(
-        key=lambda p: (not p.label.lower().endswith(f" {wanted}"), wanted not in p.label.lower())
-    )
-    return places, gaps
 
+    def rank(place: Place) -> int:
+        label = place.label.lower()
+        if label.endswith(f" {wanted}"):
+            return 0
+        return 1 if wanted in label else 2
 
-def _one_file_for_each_server(intel: Intel) -> list[Path]:
-    """Some servers know of no project until a file is open."""
-    root, counts = intel.workspace.root, Counter[tuple[str, Path]]()
-    kinds = {
-        (os.path.dirname(n), os.path.splitext(n)[1]): n
-        for n in intel.intelligence.inventory.files()
-    }
-    examples = {}
-    for path in (root / name for name in kinds.values()):
-        if (language := intel.language_of(path)) and intel.may_read(path):
-            counts[key := (language.server, language.folder_for(path, root))] += 1
-            examples[key] = path
-    return [examples[key] for key, _ in counts.most_common(_SERVERS_FOR_SYMBOLS)]
+    return sorted(places, key=rank), failures
 
 
 async def rename(
-    intel: Intel, spot: Spot, new_name: str, drafts: Mapping[Path, str]
+    intel: Intel, spot: Spot, new_name: str, pending_texts: Mapping[Path, str]
 ) -> tuple[dict[Path, list[Json]], Units]:
-    """The text edits, by file. `drafts` are files that earlier calls of the reply have changed."""
-    async with _source(intel, spot.path, drafts) as source:
-        params = source.at(spot) | {"newName": new_name}
-        answer = await source.request("textDocument/rename", params) or {}
-        steps = answer.get("documentChanges") or []
-        if any("kind" in step for step in steps):
-            raise CreorError("That rename would move a file. Use apply_patch or a command.")
-        by_uri = [(step["textDocument"]["uri"], step["edits"]) for step in steps]
-        edits: dict[Path, list[Json]] = {}
-        for uri, each in by_uri or (answer.get("changes") or {}).items():
-            if not (path := path_of(uri)):
-                raise CreorError("The symbol is defined in a library, which cannot be changed.")
-            known = edits.setdefault(path, [])
-            known += [edit for edit in each if edit not in known] if known else each
-        return edits, source.units
+    """Return the LSP text edits of a rename, by file, and the units of their positions.
+
+    `pending_texts` holds the files that earlier calls of the same reply have changed in memory.
+    """
+    async with _navigator_for(intel, spot.path, pending_texts) as navigator:
+        params = navigator.params_at(spot) | {"newName": new_name}
+        answer = await navigator.request("textDocument/rename", params)
+        return _parse_workspace_edit(answer or {}), navigator.units
+
+
+@asynccontextmanager
+async def _navigator_for(
+    intel: Intel, path: Path, pending_texts: Mapping[Path, str] | None = None
+) -> AsyncIterator[_Navigator]:
+    """Yield the file's language server or, if it has none, the editor.
+
+    Read the answer inside this context: the pool treats an error there as a bad answer.
+    """
+    pending_texts = pending_texts or {}
+    text = pending_texts[path] if path in pending_texts else await readable_text(intel, path)
+    async with AsyncExitStack() as stack:
+        try:
+            server, texts = await stack.enter_async_context(
+                intel.server_for(path, {**pending_texts, path: text})
+            )
+            requester = SymbolRequester(intel, server, texts)
+            navigator = _Navigator(requester.request, server.units, text)
+        except NoServer:
+            editor = intel.intelligence.editor
+            if not editor:
+                raise
+            if pending_texts:
+                raise CreorError(
+                    "The editor does this rename, and it cannot see the earlier edits of this "
+                    "reply. Rename in a reply of its own, after other edits."
+                ) from None
+            navigator = _Navigator(editor.navigate, Units(), text)
+        yield navigator
+
+
+def _one_file_for_each_server(intel: Intel) -> list[Path]:
+    """Return a file to open in each of the servers that cover the most folders.
+
+    Some servers know of no project until a file is open.
+    """
+    root = intel.workspace.root
+    samples = {}  # One file is enough for each pair of folder and suffix.
+    for name in intel.intelligence.inventory.files():
+        samples[os.path.dirname(name), os.path.splitext(name)[1]] = name
+
+    counts: Counter[tuple[str, Path]] = Counter()
+    examples = {}
+    for name in samples.values():
+        path = root / name
+        language = intel.language_of(path)
+        if language and intel.may_read(path):
+            server = (language.server, language.folder_for(path, root))
+            counts[server] += 1
+            examples[server] = path
+    return [examples[server] for server, _ in counts.most_common(_MAX_SERVERS_FOR_SYMBOLS)]
+
+
+def _parse_location(location: Json, units: Units, label: str = "") -> Place | None:
+    """Read an LSP Location or LocationLink. Return None if it is not in a file."""
+    path = path_of(location.get("targetUri") or location["uri"])
+    if not path:
+        return None
+    span = location.get("targetSelectionRange") or location.get("range")
+    position = span["start"] if span else {"line": 0, "character": 0}
+    return Place(path=path, position=position, units=units, label=label)
+
+
+def _parse_locations(answer: Any, units: Units) -> list[Place]:
+    """Read an answer that is one location, a list of them, or null."""
+    if isinstance(answer, dict):
+        answer = [answer]
+    places = [_parse_location(location, units) for location in answer or ()]
+    return [place for place in places if place]
+
+
+def _parse_symbols(answer: Any, path: Path, units: Units, *, prefix: str = "") -> Iterator[Place]:
+    """Read symbols in either of LSP's forms: a flat list with locations, or a tree for `path`."""
+    for symbol in answer or ():
+        name = prefix + symbol["name"]
+        label = f"{_SYMBOL_KINDS.get(symbol['kind'], 'symbol')} {name}"
+        if "selectionRange" in symbol:
+            position = symbol["selectionRange"]["start"]
+            yield Place(path=path, position=position, units=units, label=label)
+            yield from _parse_symbols(symbol.get("children"), path, units, prefix=f"{name}.")
+        elif place := _parse_location(symbol["location"], units, label):
+            yield place
+
+
+def _parse_workspace_edit(workspace_edit: Json) -> dict[Path, list[Json]]:
+    """Return the text edits of an LSP WorkspaceEdit, by file."""
+    document_changes = workspace_edit.get("documentChanges") or []
+    if any("kind" in change for change in document_changes):
+        raise CreorError("That rename would move a file. Use apply_patch or a command.")
+    if document_changes:
+        groups = [(change["textDocument"]["uri"], change["edits"]) for change in document_changes]
+    else:
+        groups = list((workspace_edit.get("changes") or {}).items())
+
+    edits_by_path: dict[Path, list[Json]] = {}
+    for uri, edits in groups:
+        path = path_of(uri)
+        if not path:
+            raise CreorError("The symbol is defined in a library, which cannot be changed.")
+        # A server may list a file twice, and repeat some of its edits.
+        earlier = edits_by_path.get(path, [])
+        edits_by_path[path] = earlier + [edit for edit in edits if edit not in earlier]
+    return edits_by_path

@@ -1,12 +1,13 @@
-"""JSON-RPC with a child process.
+"""Speaks JSON-RPC with a language server that runs as a child process.
 
-Not pygls: importing it would add a third of a second to each unattended run, and its client
-rejects ty's capabilities and never reads the child's stderr.
+This does not use pygls. Importing it would add a third of a second to each unattended run, and its
+client rejects ty's capabilities and never reads the child's stderr.
 """
 
 import asyncio
 import itertools
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -21,31 +22,42 @@ from creor.sandbox.spawning import Launch
 _MAX_MESSAGE_BYTES = 64 * 2**20
 _KEPT_STDERR_BYTES = 2_000
 _METHOD_NOT_FOUND = -32601
+_logger = logging.getLogger(__name__)
 
-Handler = Callable[[str, Any], Any]
+# A handler takes the method and parameters of a message from the child, and returns the result.
+# It raises `LookupError` for a method that it does not know.
+MessageHandler = Callable[[str, Any], Any]
 
 
 class Unavailable(CreorError):
-    """No answer can be had. Its text is the cause, as a clause."""
+    """No answer can be had. The text gives the cause as a clause, for use inside a sentence."""
 
 
 class RequestRefused(Unavailable):
+    """The server answered a request with an error."""
+
     def __init__(self, code: object, message: str) -> None:
         super().__init__(message)
         self.code = code
 
 
-class Channel:
-    def __init__(self, name: str, process: asyncio.subprocess.Process, handle: Handler) -> None:
-        """`handle` takes what the child sends. It raises `LookupError` for an unknown request."""
-        self._name, self._process, self._handle = name, process, handle
-        self._numbers = itertools.count(1)
-        self._answers: dict[int, asyncio.Future[Any]] = {}
+class RpcChannel:
+    """A child process, and the messages that pass over its stdin and stdout."""
+
+    def __init__(
+        self, name: str, process: asyncio.subprocess.Process, handler: MessageHandler
+    ) -> None:
+        self._name = name
+        self._process = process
+        self._handler = handler
+        self._request_ids = itertools.count(1)
+        self._pending: dict[int, asyncio.Future[Any]] = {}
         self.stderr = b""
-        self.ended: asyncio.Task[str] = asyncio.create_task(self._serve())  # with the cause
+        # This task ends when the child does, and its result is the cause.
+        self.ended: asyncio.Task[str] = asyncio.create_task(self._serve())
 
     @classmethod
-    async def start(cls, name: str, launch: Launch, handle: Handler) -> Self:
+    async def start(cls, name: str, launch: Launch, handler: MessageHandler) -> Self:
         process = await asyncio.create_subprocess_exec(
             *launch.argv,
             cwd=launch.workdir,
@@ -55,36 +67,39 @@ class Channel:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        return cls(name, process, handle)
+        return cls(name, process, handler)
 
     def notify(self, method: str, params: object) -> None:
         self._send(method=method, params=params)
 
     async def request(self, method: str, params: object) -> Any:
-        number = next(self._numbers)
-        answer = self._answers[number] = asyncio.get_running_loop().create_future()
-        self._send(id=number, method=method, params=params)
+        request_id = next(self._request_ids)
+        future = asyncio.get_running_loop().create_future()
+        self._pending[request_id] = future
+        self._send(id=request_id, method=method, params=params)
         try:
-            message = await self.unless_ended(answer)
+            response = await self.wait_unless_ended(future)
         finally:
-            if self._answers.pop(number, None):
-                self.notify("$/cancelRequest", {"id": number})
-        if isinstance(error := message.get("error"), dict):
-            raise RequestRefused(
-                error.get("code"), f"{self._name} says: {error.get('message')}"[:300]
-            )
-        return message.get("result")
+            if request_id in self._pending:
+                del self._pending[request_id]
+                self.notify("$/cancelRequest", {"id": request_id})
+        error = response.get("error")
+        if isinstance(error, dict):
+            cause = f"{self._name} says: {error.get('message')}"
+            raise RequestRefused(error.get("code"), cause[:300])
+        return response.get("result")
 
-    async def unless_ended(self, awaited: "asyncio.Future[Any]") -> Any:
-        await asyncio.wait([awaited, self.ended], return_when=asyncio.FIRST_COMPLETED)
-        if not awaited.done():
+    async def wait_unless_ended(self, future: "asyncio.Future[Any]") -> Any:
+        """Return the future's result, or raise `Unavailable` if the child ends first."""
+        await asyncio.wait([future, self.ended], return_when=asyncio.FIRST_COMPLETED)
+        if not future.done():
             raise Unavailable(self.ended.result())
-        return awaited.result()
+        return future.result()
 
     def kill(self) -> None:
+        if self.ended.done():
+            return
         with suppress(OSError):
-            if self.ended.done():
-                return
             if sys.platform == "win32":
                 self._process.kill()
             else:
@@ -97,31 +112,42 @@ class Channel:
             self._process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     async def _serve(self) -> str:
-        complaints = asyncio.create_task(self._keep_stderr())
-        cause = "stopped"
+        """Handle the child's messages until it ends, and return why it ended."""
+        stderr_reader = asyncio.create_task(self._read_stderr())
         try:
             while True:
-                self._take(await self._read())
+                self._dispatch(await self._read_message())
         except (EOFError, OSError):
-            pass
+            cause = "stopped"
         except (ValueError, LookupError, TypeError, AttributeError, asyncio.LimitOverrunError):
             cause = "sent something that is not LSP"
+        except Exception:
+            _logger.exception("Handling a message from %s failed", self._name)
+            cause = "sent a message that could not be handled"
         finally:
-            await asyncio.wait([complaints], timeout=0.1)
-            self.kill()
-            complaints.cancel()
-            await asyncio.wait([complaints])
-            with suppress(OSError, TimeoutError):
-                await asyncio.wait_for(self._process.communicate(b""), 1)
-        said = self.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
-        return f"{self._name} {cause}" + f" ({said})" * bool(said)
+            await self._clean_up(stderr_reader)
+        last_line = self.stderr.decode(errors="replace").strip().rpartition("\n")[2][:200]
+        if last_line:
+            return f"{self._name} {cause} ({last_line})"
+        return f"{self._name} {cause}"
 
-    async def _keep_stderr(self) -> None:
+    async def _clean_up(self, stderr_reader: "asyncio.Task[None]") -> None:
+        await asyncio.wait([stderr_reader], timeout=0.1)  # The child may still be saying why.
+        self.kill()
+        stderr_reader.cancel()
+        await asyncio.wait([stderr_reader])
+        with suppress(OSError, TimeoutError):
+            await asyncio.wait_for(self._process.communicate(b""), 1)
+
+    async def _read_stderr(self) -> None:
         assert self._process.stderr
-        while chunk := await self._process.stderr.read(2**16):
-            self.stderr = (self.stderr + chunk)[-_KEPT_STDERR_BYTES:]
+        try:
+            while chunk := await self._process.stderr.read(2**16):
+                self.stderr = (self.stderr + chunk)[-_KEPT_STDERR_BYTES:]
+        except Exception:
+            _logger.exception("Reading the stderr of %s failed", self._name)
 
-    async def _read(self) -> dict[str, Any]:
+    async def _read_message(self) -> dict[str, Any]:
         assert self._process.stdout
         header = await self._process.stdout.readuntil(b"\r\n\r\n")
         size = int(header.lower().partition(b"content-length:")[2].split()[0])
@@ -129,13 +155,14 @@ class Channel:
             raise ValueError(size)
         return dict(json.loads(await self._process.stdout.readexactly(size)))
 
-    def _take(self, message: dict[str, Any]) -> None:
-        if "method" not in message:
-            if answer := self._answers.pop(message["id"], None):
-                answer.set_result(message)
+    def _dispatch(self, message: dict[str, Any]) -> None:
+        is_response = "method" not in message
+        if is_response:
+            if future := self._pending.pop(message["id"], None):
+                future.set_result(message)
             return
         try:
-            reply = {"result": self._handle(message["method"], message.get("params"))}
+            reply = {"result": self._handler(message["method"], message.get("params"))}
         except LookupError:
             reply = {"error": {"code": _METHOD_NOT_FOUND, "message": "Not supported."}}
         if "id" in message:

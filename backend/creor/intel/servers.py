@@ -1,6 +1,7 @@
-"""Starts language servers when they are needed, and keeps them current and alive."""
+"""Starts language servers when they are needed, keeps them up to date, and restarts them."""
 
 import asyncio
+import logging
 import os
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
@@ -12,40 +13,51 @@ from creor.config.layers import Config
 from creor.gate.verdicts import Gate
 from creor.intel.languages import Language
 from creor.intel.rpc import Unavailable
-from creor.intel.server import LanguageServer
-from creor.protocol.base import describe_error
+from creor.intel.server import LanguageServerClient
+from creor.protocol.base import CreorError, describe_error
 from creor.sandbox.environment import find_virtual_environment
 from creor.sandbox.spawning import Launch
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.index.inventory import Follower, Inventory
 
 MAX_RUNNING = 8
-_LONGEST_PAUSE_SECONDS = 60
+_MAX_BACKOFF_SECONDS = 60
+# Code that reads an answer of the wrong shape raises one of these.
+_MALFORMED_ANSWER_ERRORS = (LookupError, TypeError, AttributeError, ValueError)
+_logger = logging.getLogger(__name__)
 
-# Gives the launch as it is to run, and whether that is in the sandbox.
-Confine = Callable[[Gate, Launch], Awaitable[tuple[Launch, bool]]]
+# This returns the launch as it is to run, and whether it then runs in the sandbox.
+SandboxLaunch = Callable[[Gate, Launch], Awaitable[tuple[Launch, bool]]]
 
 
 class NoServer(Unavailable):
-    """None is installed or allowed, so the editor may stand in."""
+    """No server is installed or allowed for a file, so the editor may be asked instead."""
 
 
 @dataclass
-class _Running:
-    server: LanguageServer
-    started: "asyncio.Task[Follower]"
-    basis: tuple[Config, list[int]]  # a change of these needs a new process
+class _ServerInstance:
+    """One process of a language server."""
+
+    server: LanguageServerClient
+    startup: "asyncio.Task[Follower]"
+    # The server needs a new process when the config or the installed packages change.
+    started_with: tuple[Config, list[int]]
+
+    def is_alive(self) -> bool:
+        if not self.startup.done():
+            return True
+        return not self.startup.exception() and not self.server.channel.ended.done()
 
 
 @dataclass
-class _Seat:
-    """One server's place, which outlasts its processes."""
+class _ServerSlot:
+    """The state of one language's server in one folder, which outlasts restarts."""
 
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    running: _Running | None = None
+    instance: _ServerInstance | None = None
     failures: int = 0
     last_failure: str = ""
-    not_before: float = 0
+    retry_at: float = 0
 
 
 def no_server_for(path: Path) -> NoServer:
@@ -53,115 +65,152 @@ def no_server_for(path: Path) -> NoServer:
 
 
 def command_for(language: Language, folder: Path, gate: Gate) -> list[str]:
+    """Return the command that starts a server, or raise `NoServer` if it cannot be used."""
     if not language.enabled:
         raise NoServer(f"{language.server} is switched off in creor.json")
-    if not (argv := language.find(folder, gate.root)):
+    command = language.find(folder, gate.root)
+    if not command:
         raise NoServer(f"no language server was found ({language.server})")
     if language.runs_project_code and not gate.config.trusted:
         raise NoServer(f"{language.server} may run the project's code, so it needs `creor trust`")
-    return argv
+    return command
 
 
-def _installed(root: Path, folder: Path) -> list[int]:
-    """Changes when packages are installed. Their folders are ignored, so no event tells."""
-    places = [folder / "node_modules", root / "node_modules"]
+def _package_folder_times(root: Path, folder: Path) -> list[int]:
+    """Return modification times that change when packages are installed.
+
+    The folders of packages are ignored, so the file watcher sends no event for them.
+    """
+    folders = [folder / "node_modules", root / "node_modules"]
     if environment := find_virtual_environment(root, folder):
-        places += [*environment.glob("lib/*/site-packages"), environment / "Lib/site-packages"]
-    return [os.stat(place).st_mtime_ns for place in places if os.path.isdir(place)]
+        folders += environment.glob("lib/*/site-packages")
+        folders.append(environment / "Lib/site-packages")
+    return [os.stat(path).st_mtime_ns for path in folders if os.path.isdir(path)]
 
 
-class LanguageServers:
-    def __init__(self, root: Path, inventory: Inventory, confine: Confine) -> None:
-        self._root, self._inventory, self._confine = root, inventory, confine
-        self._seats: dict[tuple[str, Path], _Seat] = {}  # the one used last comes last
+class LanguageServerPool:
+    """Holds a project's running servers, one for each language and folder."""
+
+    def __init__(self, root: Path, inventory: Inventory, sandbox_launch: SandboxLaunch) -> None:
+        self._root = root
+        self._inventory = inventory
+        self._sandbox_launch = sandbox_launch
+        # The slot that was used most recently comes last.
+        self._slots: dict[tuple[str, Path], _ServerSlot] = {}
 
     @asynccontextmanager
     async def use(
-        self, language: Language, folder: Path, gate: Gate, changed: Iterable[str] = ()
-    ) -> AsyncIterator[LanguageServer]:
-        """The server, knowing the disk as it is now, for one caller at a time."""
-        key, seconds = (language.server, folder), gate.config.timeouts.language_server_seconds
-        seat = self._seats[key] = self._seats.pop(key, _Seat())
-        async with seat.lock:
-            running = await self._ensure(seat, language, folder, gate)
+        self, language: Language, folder: Path, *, gate: Gate, changed: Iterable[str] = ()
+    ) -> AsyncIterator[LanguageServerClient]:
+        """Lend a server to one caller at a time, after telling it what has changed on disk.
+
+        `changed` names files that may have changed too recently for the file watcher to know.
+        """
+        key = (language.server, folder)
+        slot = self._slots.pop(key, _ServerSlot())
+        self._slots[key] = slot
+        seconds = gate.config.timeouts.language_server_seconds
+        async with slot.lock:
+            instance = await self._ensure_started(slot, language=language, folder=folder, gate=gate)
             try:
                 async with asyncio.timeout(seconds):
-                    follower = await asyncio.shield(running.started)
-                    news = await run_uninterrupted(
-                        asyncio.to_thread(self._inventory.changes_with_folders, follower, changed)
-                    )
-                    running.server.files_changed({self._root / n: c for n, c in news.items()})
-                    yield running.server
-                seat.failures = 0
+                    follower = await asyncio.shield(instance.startup)
+                    await self._send_file_changes(instance.server, follower, changed)
+                    yield instance.server
+                slot.failures = 0
             except TimeoutError:
                 cause = f"{language.server} did not answer in {seconds:g} s"
-                raise await self._fail(seat, cause) from None
+                await self._stop_after_failure(slot, cause)
+                raise Unavailable(cause) from None
             except Unavailable as error:
-                if not self._is_alive(running):
-                    await self._fail(seat, str(error))
+                if not instance.is_alive():
+                    await self._stop_after_failure(slot, str(error))
                 raise
-            except (LookupError, TypeError, AttributeError, ValueError) as error:
-                raise await self._fail(seat, f"{language.server} gave a bad answer") from error
+            except _MALFORMED_ANSWER_ERRORS as error:
+                cause = f"{language.server} gave a bad answer"
+                await self._stop_after_failure(slot, cause)
+                raise Unavailable(cause) from error
 
     async def close(self) -> None:
-        await asyncio.gather(*map(self._stop, self._seats.values()))
+        await asyncio.gather(*map(self._stop, self._slots.values()))
 
-    async def _ensure(self, seat: _Seat, language: Language, folder: Path, gate: Gate) -> _Running:
-        basis = gate.config, _installed(self._root, folder)
-        if seat.running and seat.running.basis != basis:
-            await self._stop(seat)
-        elif seat.running and not self._is_alive(seat.running):
-            await self._fail(seat, f"{language.server} stopped")
-        if seat.running:
-            return seat.running
-        argv = command_for(language, folder, gate)
-        if time.monotonic() < seat.not_before:
-            raise Unavailable(f"{seat.last_failure}, and will be tried again later")
-        idle = [each for each in self._seats.values() if each.running and not each.lock.locked()]
-        for other in idle[: max(len(idle) + 1 - MAX_RUNNING, 0)]:
-            await self._stop(other)
-        server, launch = (
-            LanguageServer(language, folder),
-            Launch(argv, folder, language.environment, 0),
+    async def _send_file_changes(
+        self, server: LanguageServerClient, follower: Follower, hints: Iterable[str]
+    ) -> None:
+        # The inventory reports each change only once, so a cancel must not lose its answer.
+        changes = await run_uninterrupted(
+            asyncio.to_thread(self._inventory.changes_with_folders, follower, hints)
         )
-        seat.running = _Running(
-            server, asyncio.create_task(self._start(server, launch, gate)), basis
-        )
-        return seat.running
+        server.files_changed({self._root / name: change for name, change in changes.items()})
 
-    async def _start(self, server: LanguageServer, launch: Launch, gate: Gate) -> Follower:
-        """A task of its own: a caller that stops waiting does not stop a slow start."""
+    async def _ensure_started(
+        self, slot: _ServerSlot, *, language: Language, folder: Path, gate: Gate
+    ) -> _ServerInstance:
+        """Return the slot's process. Start one if there is none, or if it is outdated or dead."""
+        conditions = (gate.config, _package_folder_times(self._root, folder))
+        if slot.instance:
+            if slot.instance.started_with != conditions:
+                await self._stop(slot)
+            elif slot.instance.is_alive():
+                return slot.instance
+            else:
+                if error := slot.instance.startup.exception():
+                    # The start failed after its caller had stopped waiting, so nobody was told.
+                    _logger.warning("A language server failed to start: %s", error)
+                await self._stop_after_failure(slot, f"{language.server} stopped")
+
+        command = command_for(language, folder, gate)
+        if time.monotonic() < slot.retry_at:
+            raise Unavailable(f"{slot.last_failure}, and will be tried again later")
+        await self._make_room()
+        server = LanguageServerClient(language, folder)
+        launch = Launch(
+            argv=command, workdir=folder, environment=language.environment, timeout_seconds=0
+        )
+        # The start is a task of its own, so that it goes on when a caller stops waiting for it.
+        startup = asyncio.create_task(self._start(server, launch, gate))
+        slot.instance = _ServerInstance(server, startup, conditions)
+        return slot.instance
+
+    async def _make_room(self) -> None:
+        """Stop the least recently used idle servers, so that one more stays within the limit."""
+        idle = [slot for slot in self._slots.values() if slot.instance and not slot.lock.locked()]
+        excess = max(len(idle) + 1 - MAX_RUNNING, 0)
+        for slot in idle[:excess]:
+            await self._stop(slot)
+
+    async def _start(self, server: LanguageServerClient, launch: Launch, gate: Gate) -> Follower:
+        """Start a server, and return the follower that collects file changes for it."""
         follower = await asyncio.to_thread(self._inventory.follow)
         try:
-            launch, is_confined = await self._confine(gate, launch)
-            await server.start(launch, shares_process_ids=not is_confined)
+            launch, is_sandboxed = await self._sandbox_launch(gate, launch)
+            await server.start(launch, shares_process_ids=not is_sandboxed)
         except BaseException as error:
             self._inventory.unfollow(follower)
-            if isinstance(error, Exception) and not isinstance(error, Unavailable):
-                cause = f"{server.language.server} did not start: {describe_error(error)}"
-                raise Unavailable(cause) from error
-            raise
+            if isinstance(error, Unavailable) or not isinstance(error, Exception):
+                raise
+            if not isinstance(error, CreorError | OSError):
+                _logger.exception("Starting %s failed", server.language.server)
+            cause = f"{server.language.server} did not start: {describe_error(error)}"
+            raise Unavailable(cause) from error
         return follower
 
-    @staticmethod
-    def _is_alive(running: _Running) -> bool:
-        if not running.started.done():
-            return True
-        return not running.started.exception() and not running.server.channel.ended.done()
+    async def _stop_after_failure(self, slot: _ServerSlot, cause: str) -> None:
+        """Stop a server. It may restart at once the first time, then after 1, 2, 4… seconds."""
+        backoff_seconds = min(2 ** min(slot.failures, 10) // 2, _MAX_BACKOFF_SECONDS)
+        slot.failures += 1
+        slot.last_failure = cause
+        slot.retry_at = time.monotonic() + backoff_seconds
+        await self._stop(slot)
 
-    async def _fail(self, seat: _Seat, cause: str) -> Unavailable:
-        """The first failure is tried again at once, and later ones after 1, 2, 4… seconds."""
-        pause = min(2 ** min(seat.failures, 10) // 2, _LONGEST_PAUSE_SECONDS)
-        seat.failures, seat.last_failure = seat.failures + 1, cause
-        seat.not_before = time.monotonic() + pause
-        await self._stop(seat)
-        return Unavailable(cause)
-
-    async def _stop(self, seat: _Seat) -> None:
-        running, seat.running = seat.running, None
-        if running:
-            running.started.cancel()
-            await asyncio.wait([running.started])
-            with suppress(asyncio.CancelledError, Unavailable):
-                self._inventory.unfollow(running.started.result())
-            await running.server.stop()
+    async def _stop(self, slot: _ServerSlot) -> None:
+        instance = slot.instance
+        if not instance:
+            return
+        slot.instance = None
+        instance.startup.cancel()
+        await asyncio.wait([instance.startup])
+        # A start that failed or was cancelled has already given up its follower.
+        with suppress(asyncio.CancelledError, Unavailable):
+            self._inventory.unfollow(instance.startup.result())
+        await instance.server.stop()

@@ -1,4 +1,4 @@
-"""A project's knowledge of its code, and one session's view of it."""
+"""The entry points to code intelligence: one for the project, and one for a session."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
@@ -9,30 +9,37 @@ from pathlib import Path
 
 from creor.config.home import Home
 from creor.gate.verdicts import Gate
+from creor.intel.importers import ImporterIndex
 from creor.intel.languages import Language, languages
 from creor.intel.search.index import CodeIndex
-from creor.intel.server import LanguageServer
-from creor.intel.servers import Confine, LanguageServers, no_server_for
-from creor.intel.users import Users
+from creor.intel.server import LanguageServerClient
+from creor.intel.servers import LanguageServerPool, SandboxLaunch, no_server_for
 from creor.protocol.base import CreorError
 from creor.protocol.host import EditorIntel
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.inventory import Inventory
 
-MAX_TEXT_CHARS = 1_000_000
+MAX_TEXT_CHARS = 1_000_000  # A longer text is not shown to a language server.
 
 
 class CodeIntelligence:
-    """Nothing starts before it is needed."""
+    """Owns a project's language servers and indexes. None of them starts before it is needed."""
 
     def __init__(
-        self, workspace: Workspace, home: Home, confine: Confine, editor: EditorIntel | None
+        self, workspace: Workspace, home: Home, confine: SandboxLaunch, editor: EditorIntel | None
     ) -> None:
-        self.workspace, self.editor = workspace, editor
+        self.workspace = workspace
+        self.editor = editor
         self.inventory = Inventory(workspace.root, skip=home.state)
-        self.servers = LanguageServers(workspace.root, self.inventory, confine)
+        self.servers = LanguageServerPool(workspace.root, self.inventory, confine)
         self.index = CodeIndex(workspace, self.inventory, home)
-        self.users: dict[tuple[str, ...], Users] = {}
+        self._importer_indexes: dict[tuple[str, ...], ImporterIndex] = {}
+
+    def importer_index(self, language: Language) -> ImporterIndex:
+        suffixes = tuple(language.ids)
+        empty_index = ImporterIndex(self.workspace.root, self.inventory, suffixes)
+        # Worker threads call this, and `setdefault` gives all of them the same index.
+        return self._importer_indexes.setdefault(suffixes, empty_index)
 
     async def close(self) -> None:
         self.index.stop()
@@ -43,7 +50,7 @@ class CodeIntelligence:
 
 @dataclass(frozen=True)
 class Intel:
-    """It shows only what the session's rules allow reading."""
+    """One session's view of the code intelligence, limited to what its rules allow reading."""
 
     intelligence: CodeIntelligence
     gate: Gate
@@ -61,31 +68,35 @@ class Intel:
         return lru_cache(maxsize=4096)(self.gate.may_read)
 
     def language_of(self, path: Path) -> Language | None:
-        return next((each for each in self.languages if each.id_of(path)), None)
+        for language in self.languages:
+            if language.id_of(path):
+                return language
+        return None
 
-    def server(
+    def use_server(
         self, language: Language, folder: Path, changed: Iterable[str] = ()
-    ) -> AbstractAsyncContextManager[LanguageServer]:
-        return self.intelligence.servers.use(language, folder, self.gate, changed)
+    ) -> AbstractAsyncContextManager[LanguageServerClient]:
+        return self.intelligence.servers.use(language, folder, gate=self.gate, changed=changed)
 
     @asynccontextmanager
     async def server_for(
-        self, path: Path, own: Mapping[Path, str]
-    ) -> AsyncIterator[tuple[LanguageServer, dict[Path, str]]]:
-        """A file's server, and the texts to show it: the unsaved ones, under the caller's `own`."""
-        if not (language := self.language_of(path)):
+        self, path: Path, overrides: Mapping[Path, str]
+    ) -> AsyncIterator[tuple[LanguageServerClient, dict[Path, str]]]:
+        """Yield a file's server, and the texts to show it.
+
+        Those are the editor's unsaved texts and the caller's `overrides`, which take precedence.
+        """
+        language = self.language_of(path)
+        if not language:
             raise no_server_for(path)
         texts = await asyncio.to_thread(self.unsaved, language)
-        texts |= {other: text for other, text in own.items() if language.id_of(other)}
-        async with self.server(language, language.folder_for(path, self.workspace.root)) as server:
+        texts |= {other: text for other, text in overrides.items() if language.id_of(other)}
+        folder = language.folder_for(path, self.workspace.root)
+        async with self.use_server(language, folder) as server:
             yield server, texts
 
-    def users(self, language: Language) -> Users:
-        fresh = Users(self.workspace.root, self.intelligence.inventory, language.ids)
-        return self.intelligence.users.setdefault(tuple(language.ids), fresh)
-
     def text(self, path: Path) -> str | None:
-        """None for what is not text, or too long for a server. It blocks."""
+        """Read a file, or return None if it is not text or too long for a server. This blocks."""
         with suppress(CreorError, OSError):
             content = self.workspace.read(path)
             if content and len(content.text or "") <= MAX_TEXT_CHARS:
@@ -93,9 +104,10 @@ class Intel:
         return None
 
     def unsaved(self, language: Language) -> dict[Path, str]:
-        """It blocks."""
-        return {
-            path: text
-            for path, text in self.workspace.buffers.unsaved().items()
-            if language.id_of(path) and len(text) <= MAX_TEXT_CHARS and self.may_read(path)
-        }
+        """Return the editor's unsaved texts that a language's server may see. This blocks."""
+        texts = {}
+        for path, text in self.workspace.buffers.unsaved().items():
+            suits_server = language.id_of(path) and len(text) <= MAX_TEXT_CHARS
+            if suits_server and self.may_read(path):
+                texts[path] = text
+        return texts

@@ -1,1 +1,1 @@
-"""The index behind `codesearch`."""
+"""The search index that the `codesearch` tool uses."""

@@ -1,4 +1,4 @@
-"""Cuts a file at its definitions, and its identifiers into words."""
+"""Splits a file into chunks at its definitions, and splits identifiers into words."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,8 @@ _MODIFIERS = (
     r"|async|override|unsafe|extern|inline|virtual|declare|sealed|data|open|suspend|local) +){0,5}"
 )
 _NOT_A_NAME = r"(?!(?:if|else|for|while|switch|catch|return|with|match|using|new|await)\b)"
+# The three alternatives match a definition that begins with a keyword, a function that is assigned
+# to a variable, and the head of a function in the style of C. Each captures the name.
 _DEFINITION = re.compile(
     rf"""[ \t]{{0,8}}{_MODIFIERS.replace(" ", "[ ]")}
     (?: (?:def|defp|class|function\*?|func|fun|fn|struct|enum|trait|interface|type|module|impl)
@@ -23,90 +25,145 @@ _DEFINITION = re.compile(
     re.VERBOSE,
 )
 _HEADING = re.compile(r"#{1,4} +(.+)")
-_LEADS_IN = ("@", "#", "//", "/*", "*", "--")  # decorators and comments
-_LONG_QUOTE = re.compile("\"{3}|'{3}|`")
+# Decorators and comments begin with one of these, and belong to the definition below them.
+_PREAMBLE_PREFIXES = ("@", "#", "//", "/*", "*", "--")
+# A line that begins with one of these belongs to a definition even though it is not indented.
+_DELIMITERS = (")", "]", "{", "}", "end")
+_MULTILINE_QUOTE = re.compile("\"{3}|'{3}|`")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_A-Za-z]+")
 _IDENTIFIER = re.compile(r"\w+")
 
 
 class Chunk(NamedTuple):
-    first_line: int  # from 1
+    """A piece of a file that a search can return. Its lines count from 1."""
+
+    first_line: int
     last_line: int
     name: str
     text: str
 
 
 def words(text: str) -> list[str]:
-    """`retryWithBackoff` and `retry_with_backoff` give the same three."""
-    return [
-        word.lower()
-        for identifier in _IDENTIFIER.findall(text)
-        for word in (_WORD.findall(identifier) if identifier.isascii() else _split(identifier))
-        if word
-    ]
+    """Split text into words. `retryWithBackoff` and `retry_with_backoff` give the same three."""
+    parts: list[str] = []
+    for identifier in _IDENTIFIER.findall(text):
+        if identifier.isascii():
+            parts += _WORD.findall(identifier)
+        else:
+            parts += _split_non_ascii(identifier)
+    return [part.lower() for part in parts if part]
 
 
-def _split(identifier: str) -> list[str]:
-    """For letters whose case a pattern cannot tell."""
-    pairs = pairwise(f"_{identifier}")
-    return "".join("_" * (a.islower() and b.isupper()) + b for a, b in pairs).split("_")
+def _split_non_ascii(identifier: str) -> list[str]:
+    """Split an identifier that has letters whose case a regular expression cannot tell."""
+    characters = []
+    for previous, character in pairwise(f"_{identifier}"):
+        if previous.islower() and character.isupper():
+            characters.append("_")
+        characters.append(character)
+    return "".join(characters).split("_")
 
 
-def chunks(name: str, text: str) -> Iterator[Chunk]:
+def chunks(file_name: str, text: str) -> Iterator[Chunk]:
+    """Yield a chunk for each definition or Markdown section, and several for a long one."""
     lines = split_lines(text)
-    starts = {0: "", **dict(_starts(lines, is_prose=name.lower().endswith((".md", ".mdx"))))}
-    for start, end in pairwise([*starts, len(lines)]):
+    is_markdown = file_name.lower().endswith((".md", ".mdx"))
+    names_by_start = {0: ""}
+    names_by_start.update(_definition_starts(lines, is_markdown=is_markdown))
+    for start, end in pairwise([*names_by_start, len(lines)]):
         for first in range(start, end, MAX_LINES):
             piece = "".join(lines[first : min(first + MAX_LINES, end)]).rstrip()
             if piece:
-                yield Chunk(first + 1, first + piece.count("\n") + 1, starts[start], piece)
+                yield Chunk(
+                    first_line=first + 1,
+                    last_line=first + 1 + piece.count("\n"),
+                    name=names_by_start[start],
+                    text=piece,
+                )
 
 
 def definition_lines(text: str, name: str) -> tuple[int, int] | None:
-    """The first and last line of a symbol, by its indentation. They count from 1."""
+    """Return the first and last line of a symbol, counted from 1, as its indentation shows them.
+
+    If no definition has that name, take the first line of code that mentions it.
+    """
     lines = split_lines(text)
-    word = re.compile(rf"(?<![\w$]){re.escape(name.rpartition('.')[2])}(?![\w$])")
-    found = [
-        (n, full) for n, full in _starts(lines, is_prose=False) if f".{full}".endswith(f".{name}")
-    ]
-    first = min(found, key=lambda each: each[1] != name)[0] if found else 0
-    named = (n for n in range(first, len(lines)) if word.search(lines[n]))
-    if (
-        head := next((n for n in named if not lines[n].lstrip().startswith(_LEADS_IN)), None)
-    ) is None:
+    start = _find_definition(lines, name)
+    head = _find_mention(lines, name.rpartition(".")[2], start or 0)
+    if head is None:
         return None
-    depth, last = _indent(lines[head]), head
-    in_string = False
-    for number in range(head + 1, len(lines)):
-        line, was_in_string = lines[number].strip(), in_string
-        in_string ^= len(_LONG_QUOTE.findall(line)) % 2 == 1
-        if was_in_string:
-            last = number
-        elif line and not line.startswith(("#", "//")):
-            if _indent(lines[number]) <= depth and not line.startswith((*")]{}", "end")):
-                break
-            last = number if _indent(lines[number]) >= depth else last
-    return (first if found else head) + 1, last + 1
+    if start is None:
+        start = head
+    return start + 1, _end_of_block(lines, head) + 1
+
+
+def _find_definition(lines: list[str], name: str) -> int | None:
+    """Return where a definition starts. An exact name wins over one that is nested in another."""
+    first_nested = None
+    for start, qualified_name in _definition_starts(lines, is_markdown=False):
+        if qualified_name == name:
+            return start
+        if first_nested is None and qualified_name.endswith(f".{name}"):
+            first_nested = start
+    return first_nested
+
+
+def _find_mention(lines: list[str], identifier: str, start: int) -> int | None:
+    """Return the first line from `start` on that has the identifier, outside any preamble."""
+    pattern = re.compile(rf"(?<![\w$]){re.escape(identifier)}(?![\w$])")
+    for index in range(start, len(lines)):
+        if pattern.search(lines[index]) and not _is_preamble(lines[index]):
+            return index
+    return None
+
+
+def _end_of_block(lines: list[str], head: int) -> int:
+    """Return the index of the last line of the block that begins at `head`."""
+    head_indent = _indent(lines[head])
+    last = head
+    is_in_string = False
+    for index in range(head + 1, len(lines)):
+        code = lines[index].strip()
+        starts_in_string = is_in_string
+        if len(_MULTILINE_QUOTE.findall(code)) % 2 == 1:
+            is_in_string = not is_in_string
+        if starts_in_string:
+            last = index
+            continue
+        if not code or code.startswith(("#", "//")):
+            continue
+        indent = _indent(lines[index])
+        if indent <= head_indent and not code.startswith(_DELIMITERS):
+            break
+        if indent >= head_indent:
+            last = index
+    return last
+
+
+def _definition_starts(lines: list[str], *, is_markdown: bool) -> Iterator[tuple[int, str]]:
+    """Yield the index at which each definition begins, with a name such as `Class.method`."""
+    pattern = _HEADING if is_markdown else _DEFINITION
+    enclosing: list[tuple[int, str]] = []  # Each item is an indentation and a name.
+    earliest_start = 0
+    for index, line in enumerate(lines):
+        match = pattern.match(line[:200])
+        if not match:
+            continue
+        indent = _indent(line)
+        while enclosing and enclosing[-1][0] >= indent:
+            enclosing.pop()
+        enclosing.append((indent, match[match.lastindex or 0].strip()))
+        start = index
+        if not is_markdown:
+            while start > earliest_start and _is_preamble(lines[start - 1]):
+                start -= 1
+        earliest_start = index + 1
+        yield start, ".".join(name for _, name in enclosing)
+
+
+def _is_preamble(line: str) -> bool:
+    return line.lstrip().startswith(_PREAMBLE_PREFIXES)
 
 
 def _indent(line: str) -> int:
     return len(line) - len(line.lstrip())
-
-
-def _starts(lines: list[str], *, is_prose: bool) -> Iterator[tuple[int, str]]:
-    """Where each definition begins, and its name after those of the ones around it."""
-    around: list[tuple[int, str]] = []
-    floor = 0
-    for index, line in enumerate(lines):
-        if not (found := (_HEADING if is_prose else _DEFINITION).match(line[:200])):
-            continue
-        depth = _indent(line)
-        around = [
-            *(each for each in around if each[0] < depth),
-            (depth, found[found.lastindex or 0]),
-        ]
-        start = index
-        while not is_prose and start > floor and lines[start - 1].lstrip().startswith(_LEADS_IN):
-            start -= 1
-        floor = index + 1
-        yield start, ".".join(name.strip() for _, name in around)

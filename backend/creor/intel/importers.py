@@ -1,0 +1,194 @@
+"""Guesses, from their imports, which files depend on a changed file.
+
+A language server checks only the documents that are open, so a check has to open the files that a
+change may have broken.
+"""
+
+import os
+import re
+import sys
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+
+from creor.intel.problems import TextChange
+from creor.workspace.files.lines import changed_spans, split_lines
+from creor.workspace.index.inventory import Follower, Inventory
+
+MAX_IMPORTERS = 50  # A server is shown at most this many importers at once.
+_READ_BYTES = 2**16
+
+# Each pattern begins with a literal, which the regex engine can skip to. One combined pattern
+# would be much slower.
+_IMPORT_STATEMENT = re.compile(
+    r"""\n[ \t]*+(?:from|import|(?:pub\S* )?(?:use|mod)|using|\#[ \t]*include|require\w*)\b
+        (?:\\\r?\n|[^\n({]){0,2000}+(?:[({](?:\#.*|//.*|[^)}]){0,8000}+)?""",
+    re.VERBOSE,
+)
+_QUOTED_IMPORTS = [
+    re.compile(rf"""{word}(?<!\w{word})[ (]{{0,2}}["'][^"'\n]{{1,500}}""")
+    for word in ("from", "require", "import")
+]
+# This finds `name::` in the reversed text, where the literal comes first.
+_REVERSED_SCOPE = re.compile(r"::(\w{1,100}+)\b")
+_IMPORT_FROM_DOTS = re.compile(r"""from[ \t]+["']?(\.{1,3})/?["' \t]""")
+_WORD = re.compile(r"[\w-]+")
+
+# A file with one of these stems is imported by the name of its folder.
+_PACKAGE_INDEX_STEMS = ("__init__", "index", "mod", "lib", "init")
+# In these languages, the files of one folder see each other without an import.
+_FOLDER_SCOPED_SUFFIXES = (".go", ".java", ".kt", ".cs", ".swift")
+_RUST_ROOT_FILES = ("lib.rs", "main.rs", "mod.rs")
+
+
+def module_name(file_name: str) -> str:
+    """Return the word by which other files import this one."""
+    path = PurePosixPath(file_name)
+    stem = path.name.partition(".")[0]
+    is_named_by_folder = stem in _PACKAGE_INDEX_STEMS or path.suffix == ".go"
+    if is_named_by_folder and path.parent.name:
+        return path.parent.name
+    return stem
+
+
+def is_import(line: str) -> bool:
+    return bool(_find_imports(line))
+
+
+class ImporterIndex:
+    """Maps each imported word to the files of one language that import it.
+
+    Its methods block, so call them from a worker thread.
+    """
+
+    def __init__(self, root: Path, inventory: Inventory, suffixes: Collection[str]) -> None:
+        self._root = root
+        self._inventory = inventory
+        self._suffixes = tuple(suffixes)
+        self._lock = threading.Lock()
+        self._follower: Follower | None = None
+        self._words_by_file: dict[str, tuple[str, ...]] = {}
+        self._files_by_word: defaultdict[str, set[str]] = defaultdict(set)
+
+    def importers_of(
+        self, edits: Mapping[str, TextChange], unsaved: Mapping[str, str], limit: int
+    ) -> list[str]:
+        """Return the files that import an edited one, directly or through a package's index.
+
+        If there are more than `limit`, those that are likeliest to be affected come first.
+        """
+        with self._lock:
+            self._update()
+            unsaved_words = {name: _imported_words(name, text) for name, text in unsaved.items()}
+            found = set(edits)
+            pending = list(edits)
+            while pending:
+                keys = set(_words_that_import(pending.pop()))
+                importers = {name for key in keys for name in self._files_by_word.get(key, ())}
+                importers |= {name for name, words in unsaved_words.items() if words & keys}
+                for name in importers - found:
+                    if Path(name).stem in _PACKAGE_INDEX_STEMS:
+                        pending.append(name)
+                found |= importers
+        names = sorted(found - edits.keys())
+        if len(names) <= limit:
+            return names
+        return self._likeliest_first(names, edits)
+
+    def _update(self) -> None:
+        """Read every file on the first call, and after that only those that have changed."""
+        if self._follower is None:
+            self._follower = self._inventory.follow()
+            names: Collection[str] = self._inventory.files()
+        else:
+            names = self._inventory.changes(self._follower)
+        for name in names:
+            if name.lower().endswith(self._suffixes):
+                self._index_file(name)
+
+    def _index_file(self, name: str) -> None:
+        for word in self._words_by_file.pop(name, ()):
+            self._files_by_word[word].discard(name)
+        words = tuple(map(sys.intern, _imported_words(name, self._read_start(name))))
+        if words:
+            self._words_by_file[name] = words
+        for word in words:
+            self._files_by_word[word].add(name)
+
+    def _read_start(self, name: str) -> str:
+        with suppress(OSError), open(os.path.join(self._root, name), "rb", buffering=0) as file:
+            return file.read(_READ_BYTES).decode("utf-8-sig", "replace")
+        return ""
+
+    def _likeliest_first(self, names: list[str], edits: Mapping[str, TextChange]) -> list[str]:
+        """Sort files by the words that they share with the edits. A rare word counts for more."""
+        touched = {word for edit in edits.values() for word in _touched_words(edit)}
+        shared_words = {
+            name: touched.intersection(re.findall(r"\w+", self._read_start(name))) for name in names
+        }
+        file_counts = Counter(word for words in shared_words.values() for word in words)
+
+        def score(name: str) -> float:
+            return sum(1 / file_counts[word] for word in shared_words[name])
+
+        return sorted(names, key=score, reverse=True)
+
+
+def _find_imports(text: str) -> list[str]:
+    imports: list[str] = _IMPORT_STATEMENT.findall(f"\n{text}")
+    for pattern in _QUOTED_IMPORTS:
+        imports += pattern.findall(text)
+    if "::" in text:
+        imports += [name[::-1] for name in _REVERSED_SCOPE.findall(text[::-1])]
+    return imports
+
+
+def _folder_key(file_name: str) -> str:
+    """Return a word for the file's folder. Its slash keeps it apart from every real word."""
+    return f"{os.path.dirname(file_name)}/"
+
+
+def _words_that_import(file_name: str) -> Iterator[str]:
+    """Yield the words by which another file may import this one."""
+    yield module_name(file_name)
+    if file_name.endswith(_FOLDER_SCOPED_SUFFIXES):
+        yield _folder_key(file_name)
+    if os.path.basename(file_name) in _RUST_ROOT_FILES:
+        yield from ("crate", "super")
+
+
+def _imported_words(file_name: str, text: str) -> set[str]:
+    """Return the words in a file's imports, and the folders that it imports without naming."""
+    words = set(_WORD.findall("\n".join(_find_imports(text))))
+    folders = file_name.split("/")[:-1]
+    for dots in _IMPORT_FROM_DOTS.findall(text):
+        # One dot stands for the file's own folder, and two for the folder above it.
+        if len(dots) <= len(folders):
+            words.add(folders[-len(dots)])
+    if file_name.endswith(_FOLDER_SCOPED_SUFFIXES):
+        words.add(_folder_key(file_name))
+    return words
+
+
+def _touched_words(edit: TextChange) -> Iterator[str]:
+    """Yield the words of the old lines that changed, and of the headings of their blocks."""
+    old_lines = split_lines(edit.before or "")
+    changed: set[int] = set()
+    for span in changed_spans(old_lines, split_lines(edit.after or "")):
+        if span.old_start == span.old_end:
+            changed.add(span.old_start - 1)  # An insertion counts as a change of the line above.
+        else:
+            changed.update(range(span.old_start, span.old_end))
+
+    enclosing: list[tuple[int, str]] = []  # Each item is an indentation and a line.
+    for index, line in enumerate(old_lines):
+        code = line.lstrip()
+        if code and code[0] not in ")]{":
+            indent = len(line) - len(code)
+            while enclosing and enclosing[-1][0] >= indent:
+                enclosing.pop()
+            enclosing.append((indent, line))
+        if index in changed:
+            yield from re.findall(r"\w+", " ".join(heading for _, heading in enclosing))
