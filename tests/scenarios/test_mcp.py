@@ -14,7 +14,8 @@ from support.model import offered, says, together, uses
 from support.programs import free_port, need, server
 from support.project import CHECKOUT, EVERYTHING, KEY
 
-NODE, MODULES = shutil.which("node"), CHECKOUT / "node_modules"
+NODE = shutil.which("node")
+MODULES = CHECKOUT / "node_modules"
 REFERENCE = [NODE, str(MODULES / "@modelcontextprotocol/server-everything/dist/index.js")]
 # It would listen on every interface.
 ON_LOOPBACK = """data:text/javascript,import { Server } from "node:net";
@@ -67,7 +68,8 @@ def test_a_child_gets_a_server_only_from_its_file(project):
 
 def test_over_http_always_allow_names_one_tool(project):
     port = free_port()
-    url, env = f"http://127.0.0.1:{port}/mcp", project.env | {"PORT": str(port)}
+    url = f"http://127.0.0.1:{port}/mcp"
+    env = project.env | {"PORT": str(port)}
     project.configure_user(mcp={"ref": {"url": url}})
     with server(
         [NODE, "--import", ON_LOOPBACK, REFERENCE[1], "streamableHttp"],

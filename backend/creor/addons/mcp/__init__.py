@@ -1,1 +1,5 @@
-"""MCP servers. The SDK is slow to import, so only `connection` and `oauth` know it."""
+"""The client for MCP servers.
+
+The SDK is slow to import, so only `connection` and `oauth` import it, and they are loaded when a
+server is first used. Imports point one way: `servers`, `connection`, `oauth`, `base`.
+"""

@@ -18,168 +18,233 @@ from mcp.client.streamable_http import streamable_http_client
 
 from creor import __version__
 from creor.addons.mcp import oauth
-from creor.addons.mcp.servers import Answer, McpServer, State
+from creor.addons.mcp.base import Answer, ListedTool, McpServerSpec, McpServerState
 from creor.config.schema import VARIABLE
 from creor.protocol.base import CreorError
 from creor.protocol.images import MAX_IMAGE_BYTES, Image, image_from
 from creor.util.addresses import is_loopback
 
-START_SECONDS = 120  # `npx` may have to download it first
+START_SECONDS = 120  # `npx` may have to download the server first.
 MAX_LISTED = 1_000
+_MAX_IMAGES = 8
+_STDERR_TAIL_BYTES = 300
 T = TypeVar("T")
+_logger = logging.getLogger(__name__)
 
-logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its failures come as exceptions too
+# The SDK's log would only repeat the failures that it also raises.
+logging.getLogger("mcp").setLevel(logging.CRITICAL)
 
 
 class McpConnection:
-    def __init__(self, server: McpServer) -> None:
-        self._server = server
-        self._client: Client
-        self._is_stale = asyncio.Event()  # its list of tools
-        self._failure: Exception | None = None
-        folder = server.home.folder_for("mcp", server.root)
-        self._log = folder / f"{server.name}.log"
+    """Holds a connection open in `run`, while other tasks send requests over it.
 
-    async def run(self) -> tuple[State, str]:
-        """Ends when the connection does, with how it stands then."""
+    `on_tools` receives the server's tools once it is connected, and whenever they change.
+    `on_broken` is awaited when a request finds the connection broken, after which `run` returns.
+    """
+
+    def __init__(
+        self,
+        server: McpServerSpec,
+        *,
+        on_tools: Callable[[list[ListedTool]], None],
+        on_broken: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._server = server
+        self._on_tools = on_tools
+        self._on_broken = on_broken
+        self._client: Client
+        # This wakes `run` when the list of tools has changed, or the connection has failed.
+        self._wake_up = asyncio.Event()
+        self._failure: Exception | None = None
+        self._stderr_log = server.home.folder_for("mcp", server.root) / f"{server.name}.log"
+
+    async def run(self) -> tuple[McpServerState, str]:
+        """Connect, and when the connection ends, return the server's state and the cause."""
         try:
             async with AsyncExitStack() as stack:
                 async with asyncio.timeout(START_SECONDS):
-                    self._client = await stack.enter_async_context(self._opened())
+                    self._client = await stack.enter_async_context(self._connect())
                     await self._list_tools()
-                listening = asyncio.create_task(self._listen())
-                stack.callback(listening.cancel)
-                while await self._is_stale.wait() and not self._failure:
-                    self._is_stale.clear()
-                    await self._list_tools()
+                subscription = asyncio.create_task(self._subscribe_to_tool_changes())
+                stack.callback(subscription.cancel)
+                await self._relist_tools_until_failure()
         except Exception as error:
-            self._failure = self._failure or _innermost(error)
+            if not self._failure:
+                self._failure = _innermost(error)
         if isinstance(self._failure, AuthorizationRequiredError):
             return "needs sign-in", ""
-        return "failed", self._cause(self._failure)
+        return "failed", self._describe_failure(self._failure)
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
-        result = await self._guarded(self._client.call_tool(tool, arguments))
-        answer = _answer(result.content)
+        result = await self._request(self._client.call_tool(tool, arguments))
+        answer = _answer_from(result.content)
         if not result.content and result.structured_content is not None:
             answer.text = json.dumps(result.structured_content, ensure_ascii=False)
         answer.is_error = bool(result.is_error)
         return answer
 
     async def resources(self) -> list[str]:
+        """Return a line for each resource and each resource template."""
         client = self._client
         if not client.server_capabilities.resources:
             return []
-        found = await self._guarded(_all(client.list_resources, "resources"))
-        with suppress(MCPError):  # many servers have no templates, and say so by an error
-            found += await _all(client.list_resource_templates, "resource_templates")
-        return [
-            f"{getattr(r, 'uri', None) or r.uri_template} {r.name}: {r.description or ''}"
-            for r in found
-        ]
+        resources = await self._request(_list_all(client.list_resources, "resources"))
+        # Many servers have no templates, and say so with an error.
+        with suppress(MCPError):
+            resources += await _list_all(client.list_resource_templates, "resource_templates")
+        return [_describe_resource(resource) for resource in resources]
 
     async def read(self, uri: str) -> Answer:
-        return _answer((await self._guarded(self._client.read_resource(uri))).contents)
+        result = await self._request(self._client.read_resource(uri))
+        return _answer_from(result.contents)
 
     @asynccontextmanager
-    async def _opened(self) -> AsyncIterator[Client]:
-        server, settings = self._server, self._server.settings
+    async def _connect(self) -> AsyncIterator[Client]:
+        settings = self._server.settings
         async with AsyncExitStack() as stack:
             if settings.url:
-                http = httpx2.AsyncClient(
-                    headers=self._expanded(settings.headers),
-                    auth=oauth.tokens_for(server),
+                http_client = httpx2.AsyncClient(
+                    headers=self._expand_variables(settings.headers),
+                    auth=oauth.auth_for(self._server),
                     timeout=httpx2.Timeout(30, read=None),
                     trust_env=not is_loopback(settings.url),
                 )
-                await stack.enter_async_context(http)
-                transport = streamable_http_client(settings.url, http_client=http)
+                await stack.enter_async_context(http_client)
+                transport = streamable_http_client(settings.url, http_client=http_client)
             else:
                 program, *arguments = settings.command
-                variables = self._expanded(settings.environment)
-                how = StdioServerParameters(
-                    command=program, args=arguments, env=variables, cwd=server.root
+                parameters = StdioServerParameters(
+                    command=program,
+                    args=arguments,
+                    env=self._expand_variables(settings.environment),
+                    cwd=self._server.root,
                 )
-                transport = stdio_client(how, stack.enter_context(self._log.open("w")))
-            info = types.Implementation(name="creor", version=__version__)
-            client = Client(transport, message_handler=self._take, client_info=info, cache=None)
+                stderr = stack.enter_context(self._stderr_log.open("w"))
+                transport = stdio_client(parameters, stderr)
+            client = Client(
+                transport,
+                message_handler=self._on_message,
+                client_info=types.Implementation(name="creor", version=__version__),
+                cache=None,
+            )
             yield await stack.enter_async_context(client)
 
-    def _expanded(self, texts: dict[str, str]) -> dict[str, str]:
-        def value(found: re.Match[str]) -> str:
-            if found[1] in self._server.hidden_variables:
-                raise CreorError(f"{found[1]} is a provider's key, and goes to no MCP server")
-            if found[1] not in os.environ:
-                raise CreorError(f"the variable {found[1]} is not set")
-            return os.environ[found[1]]
+    def _expand_variables(self, values: dict[str, str]) -> dict[str, str]:
+        """Replace each reference to an environment variable with that variable's value."""
 
-        return {name: VARIABLE.sub(value, text) for name, text in texts.items()}
+        def value_of(reference: re.Match[str]) -> str:
+            variable = reference[1]
+            if variable in self._server.hidden_variables:
+                raise CreorError(f"{variable} is a provider's key, and goes to no MCP server")
+            if variable not in os.environ:
+                raise CreorError(f"the variable {variable} is not set")
+            return os.environ[variable]
+
+        return {name: VARIABLE.sub(value_of, text) for name, text in values.items()}
+
+    async def _relist_tools_until_failure(self) -> None:
+        while True:
+            await self._wake_up.wait()
+            if self._failure:
+                return
+            self._wake_up.clear()
+            await self._list_tools()
 
     async def _list_tools(self) -> None:
-        client = self._client
-        tools = await _all(client.list_tools, "tools") if client.server_capabilities.tools else []
-        self._server.take_tools([(t.name, t.description or "", t.input_schema) for t in tools])
+        tools = []
+        if self._client.server_capabilities.tools:
+            tools = await _list_all(self._client.list_tools, "tools")
+        self._on_tools(
+            [ListedTool(tool.name, tool.description or "", tool.input_schema) for tool in tools]
+        )
 
-    async def _take(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
-            self._is_stale.set()
+            self._wake_up.set()
 
-    async def _listen(self) -> None:
-        """Newer servers tell of changes only those who ask. Older ones refuse, and tell anyway."""
-        with suppress(Exception):
+    async def _subscribe_to_tool_changes(self) -> None:
+        """Ask to be told of changes to the tools, which newer servers tell only on request."""
+        try:
             async with self._client.listen(tools_list_changed=True) as changes:
                 async for _ in changes:
-                    self._is_stale.set()
+                    self._wake_up.set()
+        except Exception:
+            # This is usually harmless: older servers refuse, and send their changes anyway.
+            _logger.info("The subscription to %s ended", self._server.name, exc_info=True)
 
-    async def _guarded(self, request: Awaitable[T]) -> T:
+    async def _request(self, request: Awaitable[T]) -> T:
+        """Await a request, and end the connection if its failure shows that to be broken."""
         try:
             return await request
         except Exception as error:
             cause = _innermost(error)
             if isinstance(cause, ConnectionClosedError | SessionNotFoundError | OAuthError):
-                self._failure, self._server.state = cause, "failed"
-                self._is_stale.set()
-                await self._server.ended()
-            raise CreorError(f"{self._server.name} failed: {self._cause(cause)}") from error
+                self._failure = cause
+                self._wake_up.set()
+                await self._on_broken()
+            description = self._describe_failure(cause)
+            raise CreorError(f"{self._server.name} failed: {description}") from error
 
-    def _cause(self, error: BaseException | None) -> str:
-        cause = "it did not start in time" if isinstance(error, TimeoutError) else str(error)
-        with suppress(OSError), self._log.open("rb") as log:
-            log.seek(max(self._log.stat().st_size - 300, 0))
-            last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
-            cause += f"; it last said: {last}" * bool(
-                last and isinstance(error, ConnectionClosedError)
-            )
-        return cause[:1_000] or type(error).__name__
+    def _describe_failure(self, error: BaseException | None) -> str:
+        if isinstance(error, TimeoutError):
+            return "it did not start in time"
+        description = str(error)
+        if isinstance(error, ConnectionClosedError) and (last_line := self._last_stderr_line()):
+            description += f"; it last said: {last_line}"
+        return description[:1_000] or type(error).__name__
+
+    def _last_stderr_line(self) -> str:
+        with suppress(OSError), self._stderr_log.open("rb") as log:
+            log.seek(max(self._stderr_log.stat().st_size - _STDERR_TAIL_BYTES, 0))
+            return log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        return ""
 
 
 def _innermost(error: Exception) -> Exception:
-    return _innermost(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
+    """Unwrap an error from the exception groups that the SDK's task groups put around it."""
+    while isinstance(error, ExceptionGroup):
+        error = error.exceptions[0]
+    return error
 
 
-async def _all(list_page: Callable[..., Awaitable[Any]], key: str) -> list[Any]:
-    found, cursor = list[Any](), None
-    for _ in range(MAX_LISTED):
+async def _list_all(list_page: Callable[..., Awaitable[Any]], attribute: str) -> list[Any]:
+    """Collect the items that each page of a listing holds in `attribute`, up to the limit."""
+    items: list[Any] = []
+    cursor = None
+    for _ in range(MAX_LISTED):  # This ends even if a server sends empty pages forever.
         page = await list_page(cursor=cursor)
-        found += getattr(page, key)
-        if not (cursor := page.next_cursor) or len(found) >= MAX_LISTED:
+        items += getattr(page, attribute)
+        cursor = page.next_cursor
+        if not cursor or len(items) >= MAX_LISTED:
             break
-    return found[:MAX_LISTED]
+    return items[:MAX_LISTED]
 
 
-def _answer(blocks: list[Any]) -> Answer:
-    texts, images = list[str](), list[Image]()
-    for block in (getattr(each, "resource", each) for each in blocks):
-        encoded = getattr(block, "data", None) or getattr(block, "blob", None)
-        if (text := getattr(block, "text", None)) is not None:
+def _describe_resource(resource: Any) -> str:
+    address = getattr(resource, "uri", None) or resource.uri_template
+    return f"{address} {resource.name}: {resource.description or ''}"
+
+
+def _answer_from(blocks: list[Any]) -> Answer:
+    """Convert MCP content blocks, or the contents of a resource, to text and images."""
+    texts: list[str] = []
+    images: list[Image] = []
+    for block in blocks:
+        content = getattr(block, "resource", block)  # A block may embed a resource.
+        text = getattr(content, "text", None)
+        base64_data = getattr(content, "data", None) or getattr(content, "blob", None)
+        if text is not None:
             texts.append(text)
-        elif not encoded:
-            texts.append(f"[A resource for mcp_resources to read: {getattr(block, 'uri', '')}]")
-        elif len(images) < 8 and (image := image_from(encoded)):
+        elif not base64_data:
+            texts.append(f"[A resource for mcp_resources to read: {getattr(content, 'uri', '')}]")
+        elif len(images) < _MAX_IMAGES and (image := image_from(base64_data)):
             images.append(image)
-            texts.append("[An image, attached.]")
+            texts.append("[An image is attached.]")
         else:
-            kind, size = block.mime_type or "binary data", len(encoded) * 3 // 4
-            limit = f"Only images up to {MAX_IMAGE_BYTES:,} bytes are passed on."
-            texts.append(f"[Left out: {kind} of {size:,} bytes. {limit}]")
+            media_type = content.mime_type or "binary data"
+            size = len(base64_data) * 3 // 4
+            texts.append(
+                f"[Left out: {media_type} of {size:,} bytes. "
+                f"Only images up to {MAX_IMAGE_BYTES:,} bytes are passed on.]"
+            )
     return Answer("\n".join(texts), images)

@@ -3,133 +3,189 @@
 import asyncio
 import hashlib
 import importlib
+import logging
 import re
+from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
+from creor.addons.mcp.base import Answer as Answer
+from creor.addons.mcp.base import ListedTool, McpServerState
 from creor.config.home import Home
 from creor.config.schema import McpServerSettings
 from creor.protocol.base import CreorError
-from creor.protocol.images import Image
 
 if TYPE_CHECKING:
     from creor.addons.mcp.connection import McpConnection
 
 WAIT_SECONDS = 30
-_NAME_CHARS = 64  # the most that providers take
-
-State = Literal["starting", "connected", "needs sign-in", "failed"]
+_MAX_NAME_CHARS = 64  # Providers refuse a longer name for a tool.
+_MAX_DESCRIPTION_CHARS = 2_000
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class RemoteTool:
-    name: str  # as the model calls it
+    """A server's tool, which the model calls by `name` and the server knows by `own_name`."""
+
+    name: str
     own_name: str
     description: str
     schema: dict[str, Any]
 
 
-@dataclass
-class Answer:
-    text: str
-    images: list[Image] = field(default_factory=list)
-    is_error: bool = False
-
-
 def with_plain_signs(name: str) -> str:
+    """Replace the characters that providers refuse in a tool's name with underscores."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
 
 class McpServer:
-    def __init__(self, name: str, settings: McpServerSettings, root: Path, home: Home) -> None:
-        self.name, self.settings, self.root, self.home = name, settings, root, home
-        self.state: State = "starting"
+    """One configured server, with its state and tools. It outlasts its connections."""
+
+    def __init__(
+        self,
+        name: str,
+        settings: McpServerSettings,
+        *,
+        root: Path,
+        home: Home,
+        hidden_variables: Collection[str],
+    ) -> None:
+        self.name = name
+        self.settings = settings
+        self.root = root
+        self.home = home
+        self.hidden_variables = hidden_variables
+        self.state: McpServerState = "starting"
         self.problem = ""
         self.tools: dict[str, RemoteTool] = {}
-        self.hidden_variables: Collection[str] = ()
         self._connection: McpConnection | None = None
         self._settled = asyncio.Event()
-        self._life: asyncio.Task[None] | None = None
+        self._task: asyncio.Task[None] | None = None
 
     def describe(self) -> str:
-        told = f"{len(self.tools)} tools" if self.state == "connected" else self.problem
-        return f"{self.name}: {self.state}" + f" ({told})" * bool(told)
+        detail = f"{len(self.tools)} tools" if self.state == "connected" else self.problem
+        if detail:
+            return f"{self.name}: {self.state} ({detail})"
+        return f"{self.name}: {self.state}"
 
     def start(self) -> None:
-        if not self._life or self._life.done():
-            self.state = "starting"
-            self._settled.clear()
-            self._life = asyncio.create_task(self._live())
+        """Connect in the background, unless a connection is already open or being made."""
+        if self._task and not self._task.done():
+            return
+        self.state = "starting"
+        self._settled.clear()
+        self._task = asyncio.create_task(self._run_connection())
 
     async def settle(self, seconds: float = WAIT_SECONDS) -> None:
+        """Wait until the server has connected or failed, or until the time is up."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._settled.wait(), seconds)
 
     async def connection(self) -> "McpConnection":
-        """A server that has ended is started again."""
+        """Return the open connection. A server that has ended is started again first."""
         self.start()
         await self.settle()
         if self.state != "connected" or not self._connection:
             raise CreorError(f"The MCP server {self.describe()}.")
         return self._connection
 
-    def take_tools(self, found: list[tuple[str, str, dict[str, Any]]]) -> None:
-        """A changed name gets a digest, so that a rule or a grant never names two tools."""
-        folded = [own_name.lower() for own_name, _, _ in found]
-        tools, prefix = {}, f"mcp__{self.name}__"
-        for own_name, description, schema in found:
-            name = prefix + with_plain_signs(own_name)
-            is_own = name == prefix + own_name and len(name) <= _NAME_CHARS
-            if not is_own or folded.count(own_name.lower()) > 1 or own_name == "authenticate":
-                digest = hashlib.sha256(own_name.encode(errors="replace")).hexdigest()[:6]
-                name = f"{name[: _NAME_CHARS - 7]}_{digest}"
-            tools[name] = RemoteTool(name, own_name, description[:2_000], schema)
-        self.tools, self.state, self.problem = tools, "connected", ""
-        self._settled.set()
-
-    async def ended(self) -> None:
-        if self._life:
-            await asyncio.wait([self._life])
-
     async def close(self) -> None:
-        if self._life:
-            self._life.cancel()
-        await self.ended()
+        if self._task:
+            self._task.cancel()
+            await asyncio.wait([self._task])
 
-    async def _live(self) -> None:
+    async def _run_connection(self) -> None:
         try:
-            module = await asyncio.to_thread(importlib.import_module, f"{__package__}.connection")
-            self._connection = connection = module.McpConnection(self)
+            # The SDK is slow to import, so this must not happen on the event loop.
+            module = await asyncio.to_thread(importlib.import_module, "creor.addons.mcp.connection")
+            connection: McpConnection = module.McpConnection(
+                self, on_tools=self._on_tools, on_broken=self._on_broken
+            )
+            self._connection = connection
             self.state, self.problem = await connection.run()
         except Exception as error:
-            self.state, self.problem = "failed", str(error)
+            # A fault of the server does not come here, because `run` returns it.
+            _logger.exception("Connecting to the MCP server %s failed", self.name)
+            self.state = "failed"
+            self.problem = str(error)
         finally:
             self._connection = None
             self._settled.set()
 
+    def _on_tools(self, listed: list[ListedTool]) -> None:
+        name_counts = Counter(tool.name.lower() for tool in listed)
+        tools = {}
+        for tool in listed:
+            is_unique = name_counts[tool.name.lower()] == 1
+            name = self._name_for_model(tool.name, is_unique=is_unique)
+            tools[name] = RemoteTool(
+                name=name,
+                own_name=tool.name,
+                description=tool.description[:_MAX_DESCRIPTION_CHARS],
+                schema=tool.schema,
+            )
+        self.tools = tools
+        self.state = "connected"
+        self.problem = ""
+        self._settled.set()
+
+    def _name_for_model(self, own_name: str, *, is_unique: bool) -> str:
+        """Return the name by which the model calls a tool.
+
+        A name that has to be altered gets a digest, so that no rule or grant ever names two tools.
+        """
+        plain_name = with_plain_signs(own_name)
+        name = f"mcp__{self.name}__{plain_name}"
+        is_valid = plain_name == own_name and len(name) <= _MAX_NAME_CHARS
+        # Creor's own tool for signing in to the server is called `authenticate`.
+        is_free = is_unique and own_name != "authenticate"
+        if is_valid and is_free:
+            return name
+        suffix = "_" + hashlib.sha256(own_name.encode(errors="replace")).hexdigest()[:6]
+        return name[: _MAX_NAME_CHARS - len(suffix)] + suffix
+
+    async def _on_broken(self) -> None:
+        """Wait for a broken connection to end, so that the next request starts a new one."""
+        self.state = "failed"
+        if self._task:
+            await asyncio.wait([self._task])
+
 
 class McpServers:
+    """Keeps the running servers of a workspace in step with its settings."""
+
     def __init__(self, root: Path, home: Home) -> None:
         self.by_name: dict[str, McpServer] = {}
-        self.from_editor: dict[str, McpServerSettings] = {}  # creor.json wins over these.
-        self._root, self._home = root, home
+        # The editor supplies these. A server of the same name in creor.json takes precedence.
+        self.from_editor: dict[str, McpServerSettings] = {}
+        self._root = root
+        self._home = home
         self._closing: set[asyncio.Task[None]] = set()
 
     def follow(
         self, wanted: dict[str, McpServerSettings], hidden_variables: Collection[str]
     ) -> None:
-        """Starts what is new in the settings, and ends what is gone or changed."""
+        """Start the servers that are new, close those that are gone, and restart changed ones."""
         wanted = self.from_editor | wanted
         for name, server in list(self.by_name.items()):
             if wanted.get(name) != server.settings:
-                self._closing.add(task := asyncio.create_task(self.by_name.pop(name).close()))
-                task.add_done_callback(self._closing.discard)
+                del self.by_name[name]
+                task = asyncio.create_task(server.close())
+                self._closing.add(task)
+                task.add_done_callback(self._on_closed)
         for name in wanted.keys() - self.by_name.keys():
-            server = self.by_name[name] = McpServer(name, wanted[name], self._root, self._home)
-            server.hidden_variables = hidden_variables
+            server = McpServer(
+                name,
+                wanted[name],
+                root=self._root,
+                home=self._home,
+                hidden_variables=hidden_variables,
+            )
+            self.by_name[name] = server
             server.start()
         self.by_name = dict(sorted(self.by_name.items()))
 
@@ -137,3 +193,8 @@ class McpServers:
         self.from_editor = {}
         self.follow({}, ())
         await asyncio.gather(*self._closing)
+
+    def _on_closed(self, task: "asyncio.Task[None]") -> None:
+        self._closing.discard(task)
+        if not task.cancelled() and task.exception():
+            _logger.error("Closing an MCP server failed", exc_info=task.exception())
