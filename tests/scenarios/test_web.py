@@ -1,3 +1,4 @@
+import asyncio
 import gzip
 import json
 import threading
@@ -7,7 +8,9 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from creor.addons.web import searching
 from creor.addons.web.fetching import is_private
+from creor.protocol.base import CreorError
 from support.documents import pdf
 from support.model import offered, together, uses
 from support.project import EVERYTHING, KEY
@@ -34,7 +37,9 @@ def site():
         do_POST = do_GET
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.pages, server.asked, server.handle_error = {}, [], lambda *_: None
+        server.pages = {}
+        server.asked = []
+        server.handle_error = lambda *_: None
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
@@ -114,7 +119,8 @@ def test_search_through_exa_or_searxng(project, site):
         for host in ("docs.example.com", "spam.example.org")
     ]
     site.pages = {"/search": (200, {}, json.dumps({"results": hits}).encode())}
-    flags, wish = [*EVERYTHING, "--search"], {"query": "a&b=c", "exclude_domains": ["example.org"]}
+    flags = [*EVERYTHING, "--search"]
+    wish = {"query": "a&b=c", "exclude_domains": ["example.org"]}
     assert project.turn(uses("websearch", **wish), flags=flags).statuses == ["denied"]
 
     project.configure_user(searxng_url=site.url)
@@ -137,3 +143,20 @@ def test_search_through_exa_or_searxng(project, site):
         "contents": contents,
     }
     assert headers["x-api-key"] == KEY
+
+
+def test_a_search_that_times_out_says_so(site, monkeypatch):
+    monkeypatch.setattr(searching, "_TIMEOUT_SECONDS", 0.2)
+    site.pages = {"/search": (200, {}, lambda: time.sleep(2) or b"")}
+    params = searching.Search(
+        query="anything",
+        count=1,
+        max_characters=100,
+        include_domains=[],
+        exclude_domains=[],
+        category=None,
+        type=None,
+        livecrawl=None,
+    )
+    with pytest.raises(CreorError, match="SearXNG cannot be reached: it timed out"):
+        asyncio.run(searching.search(searching.Service(site.url), params))

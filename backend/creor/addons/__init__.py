@@ -1,1 +1,1 @@
-"""What the user adds to the agent, and what it reaches outside the workspace."""
+"""Add-ons, such as skills, plugins and MCP servers, and access to the web."""

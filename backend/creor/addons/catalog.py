@@ -1,8 +1,7 @@
-"""The skills, agent types and plugins that a turn finds."""
+"""Loads the skills, agent types and plugins that are available to a turn."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,12 +11,14 @@ from creor.addons.plugins import Plugin, Plugins
 from creor.addons.skills import Skill, load_skill, skill_files
 from creor.protocol.base import CreorError, describe_error
 
-MAX_FILES = 500  # of each kind
-T = TypeVar("T", Skill, AgentType)
+MAX_FILES = 500  # This limit holds for skills and for agent types separately.
+Definition = TypeVar("Definition", Skill, AgentType)
 
 
 @dataclass
 class AddonCatalog:
+    """The add-ons that were found, and a sentence for the user about each that is not usable."""
+
     skills: dict[str, Skill] = field(default_factory=dict)
     agent_types: dict[str, AgentType] = field(default_factory=dict)
     plugins: list[Plugin] = field(default_factory=list)
@@ -25,37 +26,48 @@ class AddonCatalog:
 
 
 def load_addons(reader: Reader, plugins: Plugins) -> AddonCatalog:
-    """It blocks."""
-    addons, root, home = (
-        AddonCatalog(plugins=plugins.enabled()),
-        reader.gate.root,
-        reader.gate.places.home,
-    )
+    """Read all add-ons from disk. This blocks."""
+    gate = reader.gate
+    home = gate.places.home
+    enabled_plugins = plugins.enabled()
+    skills, skill_problems = _load_files(skill_files(gate.root, home), load_skill, reader)
+    custom_types, type_problems = _load_files(agent_files(gate.root, home), load_agent_type, reader)
+    agent_types = {agent_type.name: agent_type for agent_type in BUILT_IN} | custom_types
 
-    def loaded(
-        files: Iterable[tuple[Path, bool]], load: Callable[[Path, bool, Reader], T]
-    ) -> dict[str, T]:
-        found: dict[str, T] = {}
-        for number, (file, is_users) in enumerate(islice(files, MAX_FILES + 1)):
-            try:
-                if number == MAX_FILES:
-                    raise CreorError(f"So are all after it: there are over {MAX_FILES}.")
-                each = load(file, is_users, reader)
-                found[each.name] = each
-            except (CreorError, OSError) as error:
-                name = reader.workspace.display(file)
-                addons.problems.append(f"{name} is ignored. {describe_error(error)}")
-        return found
-
-    addons.skills = loaded(skill_files(root, home), load_skill)
-    addons.agent_types = {each.name: each for each in BUILT_IN}
-    addons.agent_types |= loaded(agent_files(root, home), load_agent_type)
-    for kind in addons.agent_types.values():
-        for name in sorted(kind.mcp_servers - reader.gate.config.mcp_servers.keys()):
-            addons.problems.append(f"The agent {kind.name} lacks its MCP server {name}.")
+    problems = skill_problems + type_problems
+    for agent_type in agent_types.values():
+        for server in sorted(agent_type.mcp_servers - gate.config.mcp_servers.keys()):
+            problems.append(
+                f"The agent {agent_type.name} lacks its MCP server {server}. "
+                "Add that server to creor.json."
+            )
     for name, state in plugins.states().items():
         if state != "enabled":
-            addons.problems.append(
-                f"The plugin {name} is {state}. See /plugins or `creor plugins`."
+            problems.append(f"The plugin {name} is {state}. See /plugins or `creor plugins`.")
+    return AddonCatalog(
+        skills=skills, agent_types=agent_types, plugins=enabled_plugins, problems=problems
+    )
+
+
+def _load_files(
+    files: Iterable[tuple[Path, bool]],
+    load: Callable[[Path, bool, Reader], Definition],
+    reader: Reader,
+) -> tuple[dict[str, Definition], list[str]]:
+    """Return the definitions by name, and a problem for each file that is ignored."""
+    definitions: dict[str, Definition] = {}
+    problems = []
+    for index, (file, is_users) in enumerate(files):
+        if index == MAX_FILES:
+            problems.append(
+                f"{reader.workspace.display(file)} is ignored, and so are all files after it, "
+                f"because there are more than {MAX_FILES} of this kind."
             )
-    return addons
+            break
+        try:
+            definition = load(file, is_users, reader)
+        except (CreorError, OSError) as error:
+            problems.append(f"{reader.workspace.display(file)} is ignored. {describe_error(error)}")
+        else:
+            definitions[definition.name] = definition
+    return definitions, problems

@@ -1,4 +1,7 @@
-"""Markdown files that instruct the agent: rules, skills and agent types."""
+"""Reads the Markdown files that instruct the agent: rules, skills and agent types.
+
+An error raised here is shown after the file's name, so its message calls the file "it".
+"""
 
 import os
 import re
@@ -15,24 +18,29 @@ from creor.workspace.files.lines import with_lf
 from creor.workspace.files.workspace import Workspace
 
 MAX_CHARS = 40_000
-_FRONT = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_PLAIN_VALUE = re.compile(r"^([\w-]+):[ \t]+([^\s\"'\[{|>].*)$", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
+_UNQUOTED_FIELD = re.compile(r"^([\w-]+):[ \t]+([^\s\"'\[{|>].*)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Reader:
-    """A project's files obey the rules for reading: one may be a link to anything."""
+    """Reads instruction files.
+
+    A project's files must pass the rules for reading, because one may be a link to anything.
+    """
 
     workspace: Workspace
     gate: Gate
 
     def text(self, path: Path, *, is_users: bool = False, top: Path | None = None) -> str:
-        """Between `top` and the workspace, the step outside the workspace does not ask."""
-        path, gate = real(path), self.gate
-        is_above = top and path.is_relative_to(top) and not path.is_relative_to(gate.root)
-        is_free = is_above and gate.paths.access(path.as_posix())[1]
-        if not (is_users or is_free or gate.may_read(path)):
-            raise CreorError("The rules do not allow reading it unasked.")
+        """Return a file's text. The user's own files (`is_users`) need not pass the rules.
+
+        A file below `top` may be read although it is outside the workspace, if no other rule
+        stands against that.
+        """
+        path = real(path)
+        if not is_users and not self._may_read(path, top):
+            raise CreorError("The rules do not allow reading it without asking.")
         content = self.workspace.read(path)
         if content is None or content.text is None:
             raise CreorError("It is not a text file.")
@@ -40,46 +48,76 @@ class Reader:
             raise CreorError(f"It is over {MAX_CHARS:,} characters. Shorten or split it.")
         return with_lf(content.text).strip()
 
+    def _may_read(self, path: Path, top: Path | None) -> bool:
+        is_below_top = top is not None and path.is_relative_to(top)
+        if is_below_top and not path.is_relative_to(self.gate.root):
+            _, is_readable_unasked = self.gate.paths.access(path.as_posix())
+            if is_readable_unasked:
+                return True
+        return self.gate.may_read(path)
+
 
 def entries(folder: Path, *names: str) -> list[Path]:
-    """Those with one of these names, in any letter case; with none, all."""
-    with suppress(OSError):
+    """List a folder. With `names`, list only the entries that have one, in any letter case."""
+    try:
         listed = os.listdir(folder)
-        return sorted(folder / name for name in listed if not names or name.lower() in names)
-    return []
+    except OSError:
+        return []
+    if names:
+        listed = [name for name in listed if name.lower() in names]
+    return sorted(folder / name for name in listed)
 
 
 def split_front(text: str) -> tuple[dict[str, Any], str]:
-    """The YAML at its start, with every scalar as text, and the rest."""
-    if not (found := _FRONT.match(text)):
-        return {}, text
-    import yaml
+    """Split a document into the fields of its YAML front matter, and its body.
 
-    # Real files have unquoted colons in their descriptions.
-    lenient = _PLAIN_VALUE.sub(lambda line: f"{line[1]}: >-\n {line[2].split(' #')[0]}", found[1])
-    for front in (found[1], lenient):
+    Keys are put in lower case, and every scalar is read as a string.
+    """
+    match = _FRONT_MATTER.match(text)
+    if not match:
+        return {}, text
+    import yaml  # This library is slow to import, and many sessions never need it.
+
+    front_matter = match[1]
+    body = text[match.end() :].strip()
+    # Real files have unquoted colons in their descriptions, which YAML allows only in a block.
+    repaired = _UNQUOTED_FIELD.sub(_as_block_scalar, front_matter)
+    for candidate in (front_matter, repaired):
         with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
-            if isinstance(fields := yaml.load(front, yaml.BaseLoader) or {}, dict):
-                rest = text[found.end() :].strip()
-                return {key.lower(): value for key, value in fields.items()}, rest
+            fields = yaml.load(candidate, yaml.BaseLoader) or {}
+            if isinstance(fields, dict):
+                return {key.lower(): value for key, value in fields.items()}, body
     raise CreorError("The YAML between its `---` lines is not valid.")
 
 
+def _as_block_scalar(field: re.Match[str]) -> str:
+    key, value = field.groups()
+    value_without_comment = value.split(" #")[0]
+    return f"{key}: >-\n {value_without_comment}"
+
+
 def text_field(fields: dict[str, Any], key: str) -> str:
-    if not isinstance(value := fields.get(key, ""), str):
-        raise CreorError(f"Its `{key}` is not a text.")
+    """Return a field of the front matter as one line, which is empty if the field is missing."""
+    value = fields.get(key, "")
+    if not isinstance(value, str):
+        raise CreorError(f"Its `{key}` must be a string.")
     return " ".join(with_surrogates_paired(value).split())
 
 
 def list_field(fields: dict[str, Any], key: str) -> list[str] | None:
-    value = fields.get(key)
-    words = value.replace(",", " ").split() if isinstance(value, str) else value
-    if words is not None and not (isinstance(words, list) and all(type(w) is str for w in words)):
-        raise CreorError(f"Its `{key}` is not a list of names.")
-    return words and list(map(with_surrogates_paired, words))
+    """Return a field that is a YAML list, or a string of names with commas or spaces between."""
+    names = fields.get(key)
+    if names is None:
+        return None
+    if isinstance(names, str):
+        names = names.replace(",", " ").split()
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise CreorError(f"Its `{key}` must be a list of names.")
+    return [with_surrogates_paired(name) for name in names]
 
 
 def checked_name(name: str) -> str:
+    """Return the name of a skill or agent type in lower case, or raise if it is not valid."""
     if not re.fullmatch(r"\w[\w-]{0,63}", name):
         raise CreorError(f"`{name[:80]}` cannot be a name. Use letters, digits and hyphens.")
     return name.lower()

@@ -14,7 +14,7 @@ MAX_NOTES = 200
 class MemoryNote(Model):
     id: str
     text: str
-    saved: str  # the day
+    saved: str  # This is the day, in ISO format.
 
 
 class _Notes(Versioned):
@@ -22,24 +22,29 @@ class _Notes(Versioned):
 
 
 class Memory:
+    """Stores the notes of one workspace."""
+
     def __init__(self, home: Home, root: Path) -> None:
         self._ledger = Ledger(home.folder_for("memory", root) / "memory.json", _Notes)
 
     def notes(self) -> list[MemoryNote]:
-        """Oldest first."""
+        """Return the notes, with the oldest first."""
         return self._ledger.load().notes
 
     def save(self, text: str, replaces: str = "") -> MemoryNote:
+        """Add a note. It takes the place of the one with the id `replaces`, and of duplicates."""
         note = MemoryNote(id=replaces or new_id()[:6], text=text, saved=date.today().isoformat())
 
-        def added(old: _Notes) -> _Notes:
+        def with_note(old: _Notes) -> _Notes:
             others = _without(old.notes, replaces) if replaces else old.notes
-            others = [each for each in others if each.text != text]
+            others = [other for other in others if other.text != text]
             if len(others) >= MAX_NOTES:
-                raise ConfigError(f"There are {MAX_NOTES} notes. Delete or replace one.")
+                raise ConfigError(
+                    f"There are {MAX_NOTES} notes, which is the limit. Delete or replace one."
+                )
             return _Notes(notes=[*others, note])
 
-        self._ledger.update(added)
+        self._ledger.update(with_note)
         return note
 
     def remove(self, note_id: str) -> None:

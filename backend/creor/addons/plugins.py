@@ -1,15 +1,19 @@
-"""Plugins: a folder with a manifest of tools and hooks. What runs is the copy that was enabled."""
+"""Plugins. A plugin is a folder with a manifest that declares tools and hooks.
+
+Enabling a plugin pins it: Creor copies the folder, and only that copy ever runs.
+"""
 
 import fnmatch
 import hashlib
 import os
 import shlex
 import shutil
+import stat
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator
 
@@ -23,45 +27,57 @@ from creor.protocol.tool_names import CATEGORIES, OUTSIDE_PREFIXES, TOOL_NAMES, 
 from creor.util.ids import new_id
 
 MANIFEST = "plugin.json"
-MAX_FILES, MAX_BYTES = 1_000, 20 * 2**20
-_FOLDER = "${PLUGIN}"
+MAX_FILES = 1_000
+MAX_BYTES = 20 * 2**20
+_FOLDER_PLACEHOLDER = "${PLUGIN}"
 
 
-class _Runs(Model):
+class _CommandEntry(Model):
+    """An entry of the manifest that runs a command."""
+
     model_config = ConfigDict(extra="forbid")
 
     command: list[str] = Field(min_length=1)
 
     def argv(self, folder: Path) -> list[str]:
-        return [word.replace(_FOLDER, str(folder)) for word in self.command]
+        return [word.replace(_FOLDER_PLACEHOLDER, str(folder)) for word in self.command]
 
 
-class PluginToolManifest(_Runs):
+class PluginToolManifest(_CommandEntry):
+    """A tool that a plugin offers. The model calls it as `plugin_NAME`."""
+
     name: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]{0,56}$")
     description: str = Field(max_length=2_000)
     parameters: dict[str, Any] = {}
     network: bool = False
 
 
-class Hook(_Runs):
-    tools: list[str] = ["*"]  # names, categories or patterns
+class Hook(_CommandEntry):
+    """A command that runs before each call of the tools that it watches."""
+
+    tools: list[str] = ["*"]  # Each is a tool's name, a category or a pattern.
 
     @field_validator("tools")
     @classmethod
-    def _known(cls, words: list[str]) -> list[str]:
-        """A misspelt name would leave a guard that never fires."""
-        patterns = [(tool_named(word) or word).lower() for word in words]
-        for each in patterns:
-            is_open = each.startswith((*OUTSIDE_PREFIXES, "*"))
-            if not (is_open or fnmatch.filter([*TOOL_NAMES, *CATEGORIES], each)):
-                raise ValueError(f"`{each}` is no tool or category")
+    def _check_tool_names(cls, names: list[str]) -> list[str]:
+        """Refuse a misspelt name, which would leave a guard that never fires."""
+        patterns = [(tool_named(name) or name).lower() for name in names]
+        for pattern in patterns:
+            may_match_outside_tool = pattern.startswith((*OUTSIDE_PREFIXES, "*"))
+            matches_built_in = fnmatch.filter([*TOOL_NAMES, *CATEGORIES], pattern)
+            if not (may_match_outside_tool or matches_built_in):
+                raise ValueError(f"`{pattern}` is no tool or category")
         return patterns
 
     def watches(self, names: Iterable[str]) -> bool:
-        return any(fnmatch.fnmatchcase(name.lower(), each) for name in names for each in self.tools)
+        return any(
+            fnmatch.fnmatchcase(name.lower(), pattern) for name in names for pattern in self.tools
+        )
 
 
 class Manifest(Model):
+    """The contents of plugin.json."""
+
     model_config = ConfigDict(extra="forbid")
 
     name: str = ""
@@ -73,17 +89,20 @@ class Manifest(Model):
 
 @dataclass(frozen=True)
 class Plugin:
+    """An enabled plugin."""
+
     name: str
-    folder: Path  # of the pinned copy
+    folder: Path  # This is the pinned copy, which is named after its digest.
     manifest: Manifest
-    is_users: bool
+    is_users: bool  # It came from the user's own folder, and not from the project.
 
     def describe(self) -> str:
         lines = [f"{self.name} is pinned at SHA-256 {self.folder.name}."]
         for tool in self.manifest.tools:
-            lines.append(
-                f"plugin_{tool.name}: {shlex.join(tool.command)}" + ", with network" * tool.network
-            )
+            line = f"plugin_{tool.name}: {shlex.join(tool.command)}"
+            if tool.network:
+                line += ", with network"
+            lines.append(line)
         for hook in self.manifest.hooks:
             lines.append(f"Before {', '.join(hook.tools)}: {shlex.join(hook.command)}")
         return "\n".join(lines)
@@ -98,107 +117,158 @@ class _Enabled(Versioned):
     plugins: dict[str, _Pinned] = {}
 
 
+class _PluginSource(NamedTuple):
+    """The folder in which a plugin is written, and from which it is pinned."""
+
+    folder: Path
+    is_users: bool
+
+
 class Plugins:
-    """Its methods block."""
+    """Lists, enables and disables a workspace's plugins. Call its methods from a worker thread."""
 
     def __init__(self, home: Home, root: Path) -> None:
-        self._folders = {home.config / "plugins": True, root / ".creor/plugins": False}
-        self._store = home.folder_for("pinned", root)
-        self._ledger = Ledger(self._store / "plugins.json", _Enabled)
+        self._user_folder = home.config / "plugins"
+        self._project_folder = root / ".creor/plugins"
+        self._pinned_folder = home.folder_for("pinned", root)
+        self._ledger = Ledger(self._pinned_folder / "plugins.json", _Enabled)
 
     def enabled(self) -> list[Plugin]:
-        return [self._pinned(name, pin) for name, pin in self._ledger.load().plugins.items()]
+        return [self._load(name, pin) for name, pin in self._ledger.load().plugins.items()]
 
     def states(self) -> dict[str, str]:
-        pins, sources = self._ledger.load().plugins, self._sources()
+        """Return each plugin's state, as words that can follow "The plugin is"."""
+        pins = self._ledger.load().plugins
+        sources = self._sources()
         states = dict.fromkeys(sources, "not enabled")
         for name, pin in pins.items():
-            try:
-                is_same = name in sources and _digest(sources[name][0]) == pin.sha256
-            except (ConfigError, OSError):
-                is_same = False
-            states[name] = "enabled" if is_same else "changed since; the enabled version still runs"
+            if name in sources and _has_digest(sources[name].folder, pin.sha256):
+                states[name] = "enabled"
+            else:
+                states[name] = "changed since it was enabled; the enabled version still runs"
         return states
 
     def enable(self, name: str) -> Plugin:
-        if name not in (sources := self._sources()):
+        source = self._sources().get(name)
+        if not source:
             raise ConfigError(f"There is no plugin {name} in .creor/plugins, or among your own.")
-        source, is_users = sources[name]
-        _manifest(source)
-        draft = self._store / new_id()
-        try:
-            for file in _files(source):
-                (target := draft / file.relative_to(source)).parent.mkdir(
-                    parents=True, exist_ok=True
-                )
-                shutil.copy(file, target)
-            pin = _Pinned(sha256=_digest(draft), is_users=is_users)
-            if not (folder := self._store / pin.sha256).exists():
-                draft.rename(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-        plugin, pins = self._pinned(name, pin), self._ledger.load().plugins
-        others = (self._pinned(other, pins[other]) for other in pins.keys() - {name})
-        names = [tool.name.lower() for each in (plugin, *others) for tool in each.manifest.tools]
-        if twice := [tool for tool, count in Counter(names).items() if count > 1]:
-            raise ConfigError(f"There would be two tools named plugin_{twice[0]}.")
+        _read_manifest(source.folder)  # Report a fault with the path that the user can edit.
+        pin = self._pin(source)
+        plugin = self._load(name, pin)
+        self._check_tool_names_are_unique(plugin)
         self._ledger.update(lambda old: _Enabled(plugins=old.plugins | {name: pin}))
         return plugin
 
     def disable(self, name: str) -> None:
         if name not in self._ledger.load().plugins:
             raise ConfigError(f"The plugin {name} is not enabled.")
-        self._ledger.update(
-            lambda old: _Enabled(plugins={n: pin for n, pin in old.plugins.items() if n != name})
+
+        def without_plugin(old: _Enabled) -> _Enabled:
+            others = {other: pin for other, pin in old.plugins.items() if other != name}
+            return _Enabled(plugins=others)
+
+        self._ledger.update(without_plugin)
+
+    def _pin(self, source: _PluginSource) -> _Pinned:
+        """Copy a plugin. The digest is taken of the copy, since the source may change meanwhile."""
+        staging = self._pinned_folder / new_id()
+        try:
+            for file in _plugin_files(source.folder):
+                target = staging / file.relative_to(source.folder)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(file, target)
+            pin = _Pinned(sha256=_digest(staging), is_users=source.is_users)
+            destination = self._pinned_folder / pin.sha256
+            if not destination.exists():
+                staging.rename(destination)
+            return pin
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def _check_tool_names_are_unique(self, plugin: Plugin) -> None:
+        pins = self._ledger.load().plugins
+        others = [self._load(name, pin) for name, pin in pins.items() if name != plugin.name]
+        counts = Counter(
+            tool.name.lower() for each in (plugin, *others) for tool in each.manifest.tools
         )
+        for tool_name, count in counts.items():
+            if count > 1:
+                raise ConfigError(
+                    f"There would be two tools named plugin_{tool_name}. Rename one of them."
+                )
 
-    def _pinned(self, name: str, pin: _Pinned) -> Plugin:
-        if not (folder := self._store / pin.sha256).is_dir():
-            raise ConfigError(f"The copy of the plugin {name} is gone. Enable or disable it.")
-        return Plugin(name, folder, _manifest(folder), pin.is_users)
+    def _load(self, name: str, pin: _Pinned) -> Plugin:
+        folder = self._pinned_folder / pin.sha256
+        if not folder.is_dir():
+            raise ConfigError(
+                f"The pinned copy of the plugin {name} is gone. Enable it again, or disable it."
+            )
+        manifest = _read_manifest(folder)
+        return Plugin(name=name, folder=folder, manifest=manifest, is_users=pin.is_users)
 
-    def _sources(self) -> dict[str, tuple[Path, bool]]:
-        return {
-            folder.name: (folder, is_users)
-            for parent, is_users in self._folders.items()
-            for folder in entries(parent)
-            if (folder / MANIFEST).is_file()
-        }
+    def _sources(self) -> dict[str, _PluginSource]:
+        """Return the plugins that can be enabled. The project's wins over the user's namesake."""
+        sources = {}
+        for parent, is_users in ((self._user_folder, True), (self._project_folder, False)):
+            for folder in entries(parent):
+                if (folder / MANIFEST).is_file():
+                    sources[folder.name] = _PluginSource(folder, is_users)
+        return sources
 
 
-def _manifest(folder: Path) -> Manifest:
+def _read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     with path.open("rb") as file:
         text = decode(file.read(MAX_BYTES)).text or ""
-    if isinstance(parsed := parse(text), list):
-        line = text.count("\n", 0, parsed[0].start) + 1
-        raise ConfigError(f"{path}:{line}: {parsed[0].message}")
+    parsed = parse(text)
+    if isinstance(parsed, list):
+        first_error = parsed[0]
+        line = text.count("\n", 0, first_error.start) + 1
+        raise ConfigError(f"{path}:{line}: {first_error.message}")
     try:
         return Manifest.model_validate(parsed.data)
     except ValidationError as error:
         raise ConfigError(f"{path}: {describe_invalid(error)}") from error
 
 
-def _files(folder: Path) -> list[Path]:
-    files, size = list[Path](), 0
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name not in (".git", "__pycache__")]
-        for path in (Path(parent, name) for name in folders + names):
-            if path.is_symlink() or not (path.is_file() or path.is_dir()):
-                raise ConfigError(f"{path} is a link or a special file, and cannot be pinned.")
+def _plugin_files(folder: Path) -> list[Path]:
+    """Return the files to pin, or raise if there are too many or one cannot be copied safely."""
+    files: list[Path] = []
+    total_bytes = 0
+    for parent, subfolders, file_names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if name not in (".git", "__pycache__")]
+        for name in subfolders + file_names:
+            path = Path(parent, name)
+            is_ordinary = path.is_file() or path.is_dir()
+            if path.is_symlink() or not is_ordinary:
+                raise ConfigError(
+                    f"{path} is a link or a special file, and cannot be pinned. "
+                    "Remove it, or replace it with an ordinary file."
+                )
             if path.is_file():
                 files.append(path)
-                size += path.stat().st_size
-            if len(files) > MAX_FILES or size > MAX_BYTES:
+                total_bytes += path.stat().st_size
+            if len(files) > MAX_FILES or total_bytes > MAX_BYTES:
                 raise ConfigError(
-                    f"A plugin holds {MAX_FILES:,} files and {MAX_BYTES >> 20} MiB at most."
+                    f"The plugin is too large. It may hold {MAX_FILES:,} files and "
+                    f"{MAX_BYTES // 2**20} MiB at most."
                 )
     return sorted(files)
 
 
 def _digest(folder: Path) -> str:
+    """Return a digest of each file's name, contents and executable bit."""
     digest = hashlib.sha256()
-    for file in _files(folder):
-        name, runs = file.relative_to(folder).as_posix(), bool(file.stat().st_mode & 0o100)
-        digest.update(repr((name, runs, hashlib.sha256(file.read_bytes()).hexdigest())).encode())
+    for file in _plugin_files(folder):
+        name = file.relative_to(folder).as_posix()
+        is_executable = bool(file.stat().st_mode & stat.S_IXUSR)
+        content_digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        digest.update(repr((name, is_executable, content_digest)).encode())
     return digest.hexdigest()
+
+
+def _has_digest(folder: Path, sha256: str) -> bool:
+    try:
+        return _digest(folder) == sha256
+    except (ConfigError, OSError):
+        return False

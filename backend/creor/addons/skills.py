@@ -1,4 +1,4 @@
-"""Skills in the Agent Skills format: NAME/SKILL.md, with files beside it."""
+"""Skills in the Agent Skills format: a file NAME/SKILL.md, with supporting files beside it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,8 @@ from creor.config.home import Home
 from creor.protocol.base import CreorError
 from creor.util.links import real
 
-_LISTED_FILES = 50
+_MAX_LISTED_FILES = 50
+_MAX_DESCRIPTION_CHARS = 1024
 
 
 @dataclass(frozen=True)
@@ -19,33 +20,58 @@ class Skill:
     description: str
     body: str
     folder: Path
-    is_users: bool
+    is_users: bool  # It came from the user's own folders, and not from the project.
 
     def instructions(self) -> str:
-        """It blocks."""
-        paths = islice((path for path in self.folder.rglob("*") if path.is_file()), _LISTED_FILES)
-        names = sorted(p.relative_to(self.folder).as_posix() for p in paths)
-        others = ", ".join(name for name in names if name.lower() != "skill.md")
-        beside = f"\n\n[Its folder is {self.folder}. `skill` with `file` reads: {others}]"
-        return f"The skill {self.name}:\n{self.body}" + beside * bool(others)
+        """Return the skill's text for the model, and name its supporting files. This blocks."""
+        text = f"The skill {self.name}:\n{self.body}"
+        files = (path for path in self.folder.rglob("*") if path.is_file())
+        names = sorted(
+            path.relative_to(self.folder).as_posix() for path in islice(files, _MAX_LISTED_FILES)
+        )
+        supporting = ", ".join(name for name in names if name.lower() != "skill.md")
+        if supporting:
+            text += (
+                f"\n\n[Its folder is {self.folder}. "
+                f"Call `skill` with `file` to read one of these: {supporting}]"
+            )
+        return text
 
     def file(self, name: str, reader: Reader) -> str:
-        if "\0" in name or not (path := real(self.folder / name)).is_relative_to(real(self.folder)):
-            raise CreorError("That is not in the skill's folder.")
+        """Return the text of a supporting file, which must really lie in the skill's folder."""
+        not_in_folder = CreorError("That is not in the skill's folder.")
+        if "\0" in name:
+            raise not_in_folder
+        path = real(self.folder / name)
+        if not path.is_relative_to(real(self.folder)):
+            raise not_in_folder
         return reader.text(path, is_users=self.is_users)
 
 
 def skill_files(root: Path, home: Home) -> Iterator[tuple[Path, bool]]:
-    """With whether each is the user's own. A later one wins over an earlier with its name."""
-    users = [Path.home() / ".agents/skills", home.config / "skills"]
-    for folder in (*users, root / ".agents/skills", root / ".creor/skills"):
-        for each in entries(folder):
-            yield from ((file, folder in users) for file in entries(each, "skill.md")[:1])
+    """Yield each SKILL.md, and whether it is the user's own.
+
+    A later skill replaces an earlier one with the same name.
+    """
+    user_folders = [Path.home() / ".agents/skills", home.config / "skills"]
+    project_folders = [root / ".agents/skills", root / ".creor/skills"]
+    for parent in user_folders + project_folders:
+        for folder in entries(parent):
+            if files := entries(folder, "skill.md"):
+                yield files[0], parent in user_folders
 
 
 def load_skill(file: Path, is_users: bool, reader: Reader) -> Skill:
     fields, body = split_front(reader.text(file, is_users=is_users))
-    name = checked_name("-".join(text_field(fields, "name").split()) or file.parent.name)
-    if not (description := text_field(fields, "description")):
+    declared_name = "-".join(text_field(fields, "name").split())
+    name = checked_name(declared_name or file.parent.name)
+    description = text_field(fields, "description")
+    if not description:
         raise CreorError("It needs a `description`, between two `---` lines at its start.")
-    return Skill(name, description[:1024], body, file.parent, is_users)
+    return Skill(
+        name=name,
+        description=description[:_MAX_DESCRIPTION_CHARS],
+        body=body,
+        folder=file.parent,
+        is_users=is_users,
+    )

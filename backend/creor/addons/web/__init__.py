@@ -1,1 +1,1 @@
-"""Fetching pages, and searching for them."""
+"""Fetches web pages, and searches the web."""

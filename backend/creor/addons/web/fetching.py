@@ -1,4 +1,4 @@
-"""Gets one URL. Each address on the way is judged before it is reached."""
+"""Fetches one URL. Each redirect and each private address is judged before it is reached."""
 
 import asyncio
 import ipaddress
@@ -16,17 +16,24 @@ from creor.protocol.effects import Effect, ReachPrivate, ReachUrl
 
 MAX_BYTES = 10 * 2**20
 MAX_REDIRECTS = 10
+_MAX_ADDRESSES_TRIED = 4
+_SCHEME = re.compile(r"[A-Za-z][\w+.-]*:(?!\d)")  # In `host:80`, the host is not a scheme.
+_NAT64_NETWORK = ipaddress.ip_network("64:ff9b::/96")
 _HEADERS = {
     "User-Agent": f"creor/{__version__}",
     "Accept": "text/markdown, text/html;q=0.9, */*;q=0.5",
-    "Accept-Encoding": "gzip",  # it swells a thousandfold at most, where others have no bound
+    # Gzip expands a thousandfold at most, whereas other encodings have no bound.
+    "Accept-Encoding": "gzip",
 }
 
+# This returns if an effect is allowed, and raises if it is not. It may ask the user.
 Consent = Callable[[Effect], Awaitable[None]]
 
 
 @dataclass(frozen=True)
 class Page:
+    """The response at the end of all redirects."""
+
     url: str
     status: int
     media_type: str
@@ -35,108 +42,153 @@ class Page:
 
 
 def parse_url(text: str) -> httpx.URL:
-    """One parser decides both what is judged and what is reached."""
-    has_scheme = re.match(r"[A-Za-z][\w+.-]*:(?!\d)", text := text.strip())
+    """Parse a web URL. Use this one parser both for what is judged and for what is reached."""
+    text = text.strip()
+    if not _SCHEME.match(text):
+        text = f"https://{text}"
     try:
-        url = httpx.URL(text if has_scheme else f"https://{text}")
-        is_web = url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16
+        url = httpx.URL(text)
+        is_web_url = _is_web_url(url)
     except (httpx.InvalidURL, UnicodeError) as error:
         raise CreorError(f"That is not a URL: {error}") from error
-    if not is_web:
+    if not is_web_url:
         raise CreorError("Only http and https URLs are fetched. For a file, use `read`.")
     if url.userinfo:
         raise CreorError("A URL with a user or a password in it is not fetched.")
     return url.copy_with(fragment=None)
 
 
+def _is_web_url(url: httpx.URL) -> bool:
+    if url.scheme not in ("http", "https") or not url.host:
+        return False
+    return url.port is None or url.port < 2**16
+
+
 def is_private(address: str) -> bool:
-    found = ipaddress.ip_address(address.partition("%")[0])
-    if isinstance(found, ipaddress.IPv6Address):
-        is_nat64 = found in ipaddress.ip_network("64:ff9b::/96")
-        inner = ipaddress.IPv4Address(found.packed[-4:]) if is_nat64 else None
-        found = found.ipv4_mapped or found.sixtofour or inner or found
-    return not found.is_global or found.is_multicast
+    """Tell whether an IP address is anything other than a host on the public internet."""
+    without_zone = address.partition("%")[0]
+    ip = ipaddress.ip_address(without_zone)
+    if isinstance(ip, ipaddress.IPv6Address):
+        ip = _unwrap_ipv4(ip)
+    return not ip.is_global or ip.is_multicast
+
+
+def _unwrap_ipv4(ip: ipaddress.IPv6Address) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """Return the IPv4 address that an IPv6 address stands for, if any, or else the address."""
+    if ip.ipv4_mapped is not None:
+        return ip.ipv4_mapped
+    if ip.sixtofour is not None:
+        return ip.sixtofour
+    if ip in _NAT64_NETWORK:
+        return ipaddress.IPv4Address(ip.packed[-4:])
+    return ip
 
 
 async def fetch(url: httpx.URL, seconds: float, consent: Consent) -> Page:
-    """The first URL is already allowed. Time that the user takes to answer does not count."""
-    loop = asyncio.get_running_loop()
-
-    async def judge(effect: Effect) -> None:
-        left = (limit.when() or 0) - loop.time()
-        limit.reschedule(None)
-        await consent(effect)
-        limit.reschedule(loop.time() + left)
-
+    """Fetch a URL that is already allowed. The time that the user takes to answer is not timed."""
     try:
-        async with asyncio.timeout(seconds) as limit:
+        async with asyncio.timeout(seconds) as timeout:
             for _ in range(MAX_REDIRECTS + 1):
-                addresses = await _addresses(url)
-                if private := next(filter(is_private, addresses), None):
-                    await judge(ReachPrivate(str(url), private))
-                found = await _get(url, addresses if private or not _has_proxy(url) else [])
-                if isinstance(found, Page):
-                    return found
-                await judge(ReachUrl(str(url := found)))
+                addresses = await _resolve(url)
+                private_addresses = [address for address in addresses if is_private(address)]
+                if private_addresses:
+                    effect = ReachPrivate(str(url), private_addresses[0])
+                    await _ask_untimed(consent, effect, timeout)
+                elif _has_proxy(url):
+                    addresses = []  # A public host is reached through the proxy, by its name.
+                page_or_redirect = await _get(url, addresses)
+                if isinstance(page_or_redirect, Page):
+                    return page_or_redirect
+                url = page_or_redirect
+                await _ask_untimed(consent, ReachUrl(str(url)), timeout)
     except TimeoutError:
         raise CreorError(f"{url.host} took longer than {seconds:g} seconds.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise CreorError(f"{url.host} could not be fetched: {error or 'it broke off'}") from error
-    raise CreorError(f"It redirects more than {MAX_REDIRECTS} times.")
+        cause = str(error) or "the connection broke off"
+        raise CreorError(f"{url.host} could not be fetched: {cause}") from error
+    raise CreorError(f"The URL redirects more than {MAX_REDIRECTS} times.")
+
+
+async def _ask_untimed(consent: Consent, effect: Effect, timeout: asyncio.Timeout) -> None:
+    """Ask for consent, and pause the timeout until the answer comes."""
+    loop = asyncio.get_running_loop()
+    seconds_left = (timeout.when() or 0) - loop.time()
+    timeout.reschedule(None)
+    await consent(effect)
+    timeout.reschedule(loop.time() + seconds_left)
 
 
 def _has_proxy(url: httpx.URL) -> bool:
-    return bool({url.scheme, "all"} & getproxies().keys()) and not proxy_bypass(url.host)
+    proxies = getproxies()
+    is_configured = url.scheme in proxies or "all" in proxies
+    return is_configured and not proxy_bypass(url.host)
 
 
-async def _addresses(url: httpx.URL) -> list[str]:
+async def _resolve(url: httpx.URL) -> list[str]:
+    """Return the IP addresses of a URL's host, or none if it is left to the proxy to find."""
     loop = asyncio.get_running_loop()
     try:
-        found = await loop.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
+        records = await loop.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError) as error:
-        if _has_proxy(url):  # it may know names that this machine does not
-            return []
+        if _has_proxy(url):
+            return []  # The proxy may know names that the local resolver does not.
         raise CreorError(f"There is no host {url.host}.") from error
-    return list(dict.fromkeys(str(each[4][0]) for each in found))
+    addresses = [str(socket_address[0]) for *_, socket_address in records]
+    return list(dict.fromkeys(addresses))
 
 
 async def _get(url: httpx.URL, addresses: list[str]) -> Page | httpx.URL:
-    """It goes to an address that was judged: a second look-up could give another."""
-    client = await asyncio.to_thread(_client, url, through_proxy=not addresses)
+    """Send one request, and return the page or the URL that it redirects to.
+
+    The request goes to an address that was judged, because a second look-up could give another.
+    Without addresses, it goes through the proxy.
+    """
+    client = await asyncio.to_thread(_new_client, url, through_proxy=not addresses)
     headers = _HEADERS | {"Host": url.netloc.decode()}
-    named = {"sni_hostname": url.raw_host.decode()} if addresses else {}
-    targets = [url.copy_with(host=address) for address in addresses[:4]] or [url]
+    if addresses:
+        targets = [url.copy_with(host=address) for address in addresses[:_MAX_ADDRESSES_TRIED]]
+        extensions = {"sni_hostname": url.raw_host.decode()}
+    else:
+        targets = [url]
+        extensions = {}
     async with client:
         while True:
+            stream = client.stream("GET", targets.pop(0), headers=headers, extensions=extensions)
             try:
-                target = targets.pop(0)
-                async with client.stream(
-                    "GET", target, headers=headers, extensions=named
-                ) as answer:
-                    if answer.has_redirect_location:
-                        return parse_url(str(url.join(answer.headers["Location"])))
-                    return await _page(url, answer)
+                async with stream as response:
+                    if response.has_redirect_location:
+                        return parse_url(str(url.join(response.headers["Location"])))
+                    return await _read_page(url, response)
             except (httpx.ConnectError, httpx.ConnectTimeout):
                 if not targets:
                     raise
 
 
-def _client(url: httpx.URL, *, through_proxy: bool) -> httpx.AsyncClient:
+def _new_client(url: httpx.URL, *, through_proxy: bool) -> httpx.AsyncClient:
+    """Make a client. Loading the certificates blocks, so it is done only for https."""
     verify = httpx.create_ssl_context() if url.scheme == "https" else False
     timeout = httpx.Timeout(None, connect=10)
     return httpx.AsyncClient(verify=verify, timeout=timeout, trust_env=through_proxy)
 
 
-async def _page(url: httpx.URL, answer: httpx.Response) -> Page:
-    too_large = CreorError(f"It is larger than {MAX_BYTES >> 20} MiB.")
-    if answer.headers.get("Content-Encoding", "gzip").lower() not in ("gzip", "identity", ""):
-        raise CreorError("It came in a compression that was not asked for.")
-    if (stated := answer.headers.get("Content-Length", "")).isdecimal() and int(stated) > MAX_BYTES:
+async def _read_page(url: httpx.URL, response: httpx.Response) -> Page:
+    encoding = response.headers.get("Content-Encoding", "").lower()
+    if encoding not in ("gzip", "identity", ""):
+        raise CreorError("The server compressed the page in a format that was not asked for.")
+    too_large = CreorError(f"The page is larger than {MAX_BYTES // 2**20} MiB.")
+    declared_length = response.headers.get("Content-Length", "")
+    if declared_length.isdecimal() and int(declared_length) > MAX_BYTES:
         raise too_large
     data = bytearray()
-    async for chunk in answer.aiter_bytes():
+    async for chunk in response.aiter_bytes():
         if len(data) + len(chunk) > MAX_BYTES:
             raise too_large
         data += chunk
-    media_type = answer.headers.get("Content-Type", "").partition(";")[0].strip().lower()
-    return Page(str(url), answer.status_code, media_type, answer.charset_encoding, bytes(data))
+    content_type = response.headers.get("Content-Type", "")
+    return Page(
+        url=str(url),
+        status=response.status_code,
+        media_type=content_type.partition(";")[0].strip().lower(),
+        charset=response.charset_encoding,
+        data=bytes(data),
+    )

@@ -1,55 +1,91 @@
-"""A fetched page as text."""
+"""Converts a fetched page to Markdown or plain text.
+
+The libraries that do this are slow to import, so each is imported where it is used.
+"""
 
 import re
-from contextlib import suppress
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
 from creor.addons.web.fetching import Page
 from creor.protocol.base import CreorError
 
+if TYPE_CHECKING:
+    from bs4 import BeautifulSoup
+
 MAX_HTML_CHARS = 3_000_000
-_UNSEEN = ("script", "style", "noscript", "template", "svg", "iframe", "head")
-_BLOCKS = ("p", "div", "li", "tr", "br", "pre", "section", "h1", "h2", "h3", "h4", "h5", "h6")
+_HIDDEN_TAGS = ("script", "style", "noscript", "template", "svg", "iframe", "head")
+_BLOCK_TAGS = ("p", "div", "li", "tr", "br", "pre", "section", "h1", "h2", "h3", "h4", "h5", "h6")
+_CELL_TAGS = ("td", "th")
 
 
-def text_of(page: Page, form: str) -> str:
-    """It blocks."""
-    from bs4.dammit import UnicodeDammit
-
-    is_html = "html" in page.media_type or (
-        not page.media_type and b"<html" in page.data[:999].lower()
-    )
-    stated = [page.charset] if page.charset else []
-    guess = UnicodeDammit(page.data, stated, is_html=is_html, user_encodings=["utf-8"])
-    if (text := guess.unicode_markup) is None or "\0" in text:
-        raise CreorError(f"It is {page.media_type or 'binary'}, not text.")
-    if not is_html or form == "html":
+def text_of(page: Page, output_format: str) -> str:
+    """Return a page as "markdown", "text" or "html". Only HTML is converted. This blocks."""
+    is_html = _is_html(page)
+    text = _decode(page, is_html=is_html)
+    if not is_html or output_format == "html":
         return text
     if len(text) > MAX_HTML_CHARS:
         raise CreorError(f"The page is over {MAX_HTML_CHARS:,} characters. Ask for format=html.")
     try:
-        return re.sub(r"\n{3,}", "\n\n", _converted(text, page.url, form)).strip()
+        converted = _convert_html(text, page.url, output_format)
     except RecursionError:
         raise CreorError("The page is nested too deeply. Ask for format=html.") from None
+    return re.sub(r"\n{3,}", "\n\n", converted).strip()
 
 
-def _converted(html: str, url: str, form: str) -> str:
+def _is_html(page: Page) -> bool:
+    if page.media_type:
+        return "html" in page.media_type
+    return b"<html" in page.data[:999].lower()
+
+
+def _decode(page: Page, *, is_html: bool) -> str:
+    from bs4.dammit import UnicodeDammit
+
+    declared_encodings = [page.charset] if page.charset else []
+    guess = UnicodeDammit(page.data, declared_encodings, is_html=is_html, user_encodings=["utf-8"])
+    text = guess.unicode_markup
+    if text is None or "\0" in text:
+        raise CreorError(f"The page is {page.media_type or 'binary'}, not text.")
+    return text
+
+
+def _convert_html(html: str, url: str, output_format: str) -> str:
     from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
 
     soup = BeautifulSoup(html, "html.parser")
     title = soup.title.get_text().strip() if soup.title else ""
-    for element in soup.find_all(_UNSEEN):
-        if not (element.name == "head" and element.body):  # one that was never closed
+    for element in soup.find_all(_HIDDEN_TAGS):
+        # A head that was never closed holds the body, which must stay.
+        is_unclosed_head = element.name == "head" and element.body
+        if not is_unclosed_head:
             element.clear()
-    if form == "text":
-        for element in soup.find_all((*_BLOCKS, "td", "th")):
-            element.append("\t" if element.name in ("td", "th") else "\n")
-        return f"{title}\n\n{soup.get_text()}"
+    body = _to_plain_text(soup) if output_format == "text" else _to_markdown(soup, url)
+    return f"{title}\n\n{body}"
+
+
+def _to_plain_text(soup: "BeautifulSoup") -> str:
+    for element in soup.find_all((*_BLOCK_TAGS, *_CELL_TAGS)):
+        element.append("\t" if element.name in _CELL_TAGS else "\n")
+    return soup.get_text()
+
+
+def _to_markdown(soup: "BeautifulSoup", url: str) -> str:
+    from markdownify import MarkdownConverter
+
     for element in soup.find_all(("a", "img")):
-        key = "href" if element.name == "a" else "src"
-        target, element[key] = str(element.get(key, "")), ""
-        with suppress(ValueError):
-            element[key] = urljoin(url, target) if target and "data:" not in target[:5] else ""
+        attribute = "href" if element.name == "a" else "src"
+        element[attribute] = _absolute_link(url, str(element.get(attribute, "")))
     converter = MarkdownConverter(heading_style="ATX", escape_underscores=False, bullets="-")
-    return f"{title}\n\n{converter.convert_soup(soup)}"
+    return converter.convert_soup(soup)
+
+
+def _absolute_link(page_url: str, link: str) -> str:
+    """Make a link absolute. Drop one that is malformed or that holds its own data."""
+    if not link or link.startswith("data:"):
+        return ""
+    try:
+        return urljoin(page_url, link)
+    except ValueError:
+        return ""

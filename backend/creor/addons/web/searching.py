@@ -1,4 +1,4 @@
-"""Web search, through Exa or a SearXNG instance."""
+"""Searches the web through Exa or a SearXNG instance."""
 
 import asyncio
 import json
@@ -13,19 +13,28 @@ from creor.config.layers import Config
 from creor.protocol.base import CreorError
 from creor.util.addresses import is_loopback
 
-_SECONDS = 45
+_TIMEOUT_SECONDS = 45
 _MAX_BYTES = 10 * 2**20
+_EXA_URL = "https://api.exa.ai"
 _SEARXNG_CATEGORIES = {"news": "news", "research paper": "science", "github": "it"}
 
 
 @dataclass(frozen=True)
 class Service:
+    """A search service. It is Exa if it has a key, and SearXNG otherwise."""
+
     url: str
     exa_key: str | None = field(default=None, repr=False)
+
+    @property
+    def name(self) -> str:
+        return "Exa" if self.exa_key else "SearXNG"
 
 
 @dataclass(frozen=True)
 class Search:
+    """The parameters of one search. Only Exa uses `type` and `livecrawl`."""
+
     query: str
     count: int
     max_characters: int
@@ -44,83 +53,112 @@ class WebHit(NamedTuple):
 
 
 def find_service(config: Config) -> Service | None:
-    if key := os.environ.get("EXA_API_KEY", "").strip():
-        return Service(os.environ.get("EXA_BASE_URL", "").rstrip("/") or "https://api.exa.ai", key)
-    url = os.environ.get("SEARXNG_URL", "").strip() or config.searxng_url
-    return Service(url.rstrip("/").removesuffix("/search")) if url else None
+    """Return the service that the user has set up, if any. Exa comes before SearXNG."""
+    if exa_key := os.environ.get("EXA_API_KEY", "").strip():
+        exa_url = os.environ.get("EXA_BASE_URL", "").rstrip("/") or _EXA_URL
+        return Service(exa_url, exa_key)
+    searxng_url = os.environ.get("SEARXNG_URL", "").strip() or config.searxng_url
+    if searxng_url:
+        return Service(searxng_url.rstrip("/").removesuffix("/search"))
+    return None
 
 
-async def search(service: Service, asked: Search) -> list[WebHit]:
-    name = "Exa" if service.exa_key else "SearXNG"
-    request = _exa(service, asked) if service.exa_key else _searxng(service, asked)
+async def search(service: Service, params: Search) -> list[WebHit]:
+    build_request = _exa_request if service.exa_key else _searxng_request
+    request = build_request(service, params)
     try:
-        client = await asyncio.to_thread(
-            httpx.AsyncClient, timeout=_SECONDS, trust_env=not is_loopback(service.url)
-        )
-        async with client, asyncio.timeout(_SECONDS), client.stream(**request) as answer:
-            data = bytearray()
-            async for chunk in answer.aiter_bytes():
-                data += chunk
-                if len(data) > _MAX_BYTES:
-                    raise CreorError(f"{name}'s answer is over {_MAX_BYTES >> 20} MiB.")
-        if not answer.is_success:
-            raise CreorError(f"{name} answered {answer.status_code}. {_advice(service, answer)}")
-        hits = [_hit(each, asked) for each in json.loads(data)["results"]]
+        body = await _send(service, request)
+        hits = [_parse_hit(result, params.max_characters) for result in json.loads(body)["results"]]
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
-        raise CreorError(f"{name} cannot be reached: {error or 'it timed out'}.") from error
+        cause = str(error) or "it timed out"
+        raise CreorError(f"{service.name} cannot be reached: {cause}.") from error
     except (ValueError, KeyError, TypeError) as error:
-        raise CreorError(f"{name}'s answer is not a list of results. Check its address.") from error
-    return [hit for hit in hits if service.exa_key or _is_wanted(hit.url, asked)][: asked.count]
+        raise CreorError(
+            f"{service.name}'s answer is not a list of results. Check its address."
+        ) from error
+    if not service.exa_key:
+        # Not every engine behind SearXNG obeys `site:`, so the domains are filtered here too.
+        hits = [hit for hit in hits if _passes_domain_filters(hit.url, params)]
+    return hits[: params.count]
 
 
-def _advice(service: Service, answer: httpx.Response) -> str:
-    if answer.status_code not in (401, 403):
-        return f"{answer.reason_phrase}."
-    return "Check EXA_API_KEY." if service.exa_key else "Add `json` to its `search.formats`."
+async def _send(service: Service, request: dict[str, Any]) -> bytearray:
+    """Send a request, and return the body of a successful response."""
+    # Making a client loads the certificates, which blocks.
+    client = await asyncio.to_thread(
+        httpx.AsyncClient, timeout=_TIMEOUT_SECONDS, trust_env=not is_loopback(service.url)
+    )
+    body = bytearray()
+    async with client, asyncio.timeout(_TIMEOUT_SECONDS), client.stream(**request) as response:
+        async for chunk in response.aiter_bytes():
+            body += chunk
+            if len(body) > _MAX_BYTES:
+                raise CreorError(f"{service.name}'s answer is over {_MAX_BYTES // 2**20} MiB.")
+    if not response.is_success:
+        advice = _advice(service, response)
+        raise CreorError(f"{service.name} answered {response.status_code}. {advice}")
+    return body
 
 
-def _exa(service: Service, asked: Search) -> dict[str, Any]:
-    def given(fields: dict[str, Any]) -> dict[str, Any]:
-        return {key: value for key, value in fields.items() if value}
+def _advice(service: Service, response: httpx.Response) -> str:
+    if response.status_code not in (401, 403):
+        return f"{response.reason_phrase}."
+    if service.exa_key:
+        return "Check EXA_API_KEY."
+    return "Add `json` to `search.formats` in its settings."
 
-    contents = {"text": {"maxCharacters": asked.max_characters}, "livecrawl": asked.livecrawl}
+
+def _exa_request(service: Service, params: Search) -> dict[str, Any]:
+    contents = {"text": {"maxCharacters": params.max_characters}, "livecrawl": params.livecrawl}
     body = {
-        "query": asked.query,
-        "numResults": asked.count,
-        "type": asked.type,
-        "category": asked.category,
-        "includeDomains": asked.include_domains,
-        "excludeDomains": asked.exclude_domains,
-        "contents": given(contents),
+        "query": params.query,
+        "numResults": params.count,
+        "type": params.type,
+        "category": params.category,
+        "includeDomains": params.include_domains,
+        "excludeDomains": params.exclude_domains,
+        "contents": _without_empty_values(contents),
     }
-    headers = {"x-api-key": service.exa_key}
     return {
         "method": "POST",
         "url": f"{service.url}/search",
-        "json": given(body),
-        "headers": headers,
+        "json": _without_empty_values(body),
+        "headers": {"x-api-key": service.exa_key},
     }
 
 
-def _searxng(service: Service, asked: Search) -> dict[str, Any]:
-    sites = " OR ".join(f"site:{domain}" for domain in asked.include_domains)
-    params = {"q": f"{asked.query} {sites}".strip(), "format": "json"}
-    params["categories"] = _SEARXNG_CATEGORIES.get(asked.category or "", "general")
-    return {"method": "GET", "url": f"{service.url}/search", "params": params}
+def _without_empty_values(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
 
 
-def _hit(found: dict[str, Any], asked: Search) -> WebHit:
-    url, text = str(found["url"]), str(found.get("text") or found.get("content") or "")
-    date = str(found.get("publishedDate") or "")[:10]
-    return WebHit(str(found.get("title") or url), url, date, text[: asked.max_characters])
+def _searxng_request(service: Service, params: Search) -> dict[str, Any]:
+    sites = " OR ".join(f"site:{domain}" for domain in params.include_domains)
+    query = {
+        "q": f"{params.query} {sites}".strip(),
+        "format": "json",
+        "categories": _SEARXNG_CATEGORIES.get(params.category or "", "general"),
+    }
+    return {"method": "GET", "url": f"{service.url}/search", "params": query}
 
 
-def _is_wanted(url: str, asked: Search) -> bool:
-    """Not every engine behind SearXNG obeys `site:`."""
+def _parse_hit(result: dict[str, Any], max_characters: int) -> WebHit:
+    """Read a result of either service. Exa calls the excerpt `text`, and SearXNG `content`."""
+    url = str(result["url"])
+    excerpt = str(result.get("text") or result.get("content") or "")
+    return WebHit(
+        title=str(result.get("title") or url),
+        url=url,
+        date=str(result.get("publishedDate") or "")[:10],
+        text=excerpt[:max_characters],
+    )
 
-    def is_among(domains: list[str]) -> bool:
-        host = f".{urlsplit(url).hostname}"
-        return any(host.endswith(f".{domain.lower().partition('/')[0]}") for domain in domains)
 
-    is_included = not asked.include_domains or is_among(asked.include_domains)
-    return is_included and not is_among(asked.exclude_domains)
+def _passes_domain_filters(url: str, params: Search) -> bool:
+    if params.include_domains and not _is_in_any_domain(url, params.include_domains):
+        return False
+    return not _is_in_any_domain(url, params.exclude_domains)
+
+
+def _is_in_any_domain(url: str, domains: list[str]) -> bool:
+    host = f".{urlsplit(url).hostname}"
+    return any(host.endswith(f".{domain.lower().partition('/')[0]}") for domain in domains)
