@@ -53,7 +53,7 @@ def test_a_gigabyte_of_output_leaves_memory_flat_and_the_store_small(project):
     assert stored.stat().st_size < 18e6 and b"bytes were not kept" in stored.read_bytes()
 
 
-def test_the_oldest_make_way_at_the_quota(tmp_path):
+def test_the_oldest_artifacts_are_deleted_at_the_quota(tmp_path):
     artifacts = Artifacts(tmp_path, "s", quota_bytes=2500)
     names = [re.search(r"art_\w+", artifacts.fit(str(n) * 1000, 300))[0] for n in range(5)]
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) == 2000

@@ -15,7 +15,7 @@ PIXEL = (
 
 
 def outputs(project, *calls, **options):
-    """In the order of the calls."""
+    """Make the calls in one step, and return their outputs in the order of the calls."""
     run = project.turn(together(*calls), **options)
     by_call = {end["call_id"]: end["output"] for end in run.of_type("tool_end")}
     return [by_call[start["call_id"]] for start in run.of_type("tool_start")]
@@ -53,7 +53,7 @@ def test_a_huge_file_is_streamed(project, codec):
     assert text.startswith("80000\t80000 é xxx")
 
 
-def test_what_is_not_text_is_named(project):
+def test_reading_something_that_is_not_text_says_what_it_is(project):
     project.add({"blob": bytes(range(256)), "src/parser.py": ""})
     os.mkfifo(project / "pipe")
     blob, pipe, folder, moved, typo = outputs(
@@ -100,11 +100,11 @@ def test_a_notebook_is_read_as_cells(project):
     ]
 
 
-def test_the_model_hears_once_of_a_file_that_changed_outside(project):
+def test_the_model_is_told_once_of_a_file_that_changed_outside(project):
     project.add({"f": "a\n", "g": "a\n"})
-    naps = [runs(f"sleep 0.{n}") for n in (3, 4, 5)]
-    change = naps[0].after(lambda: project.add({"f": "b\n", "g": "a\n"}))
-    project.turn(together(reads("f"), reads("g")), change, *naps[1:])
+    sleeps = [runs(f"sleep 0.{n}") for n in (3, 4, 5)]
+    change = sleeps[0].after(lambda: project.add({"f": "b\n", "g": "a\n"}))
+    project.turn(together(reads("f"), reads("g")), change, *sleeps[1:])
     assert str(project.model.requests[-1]).count("Changed since you read them: f.") == 1
 
 
@@ -142,7 +142,7 @@ def test_ls_gives_kind_and_size_of_any_name(project):
 
 @pytest.fixture(params=["rg", "git"])
 def searcher(project, request):
-    """Leaves only one search program on PATH."""
+    """Leave only one search program on PATH."""
     (project.folder / "bin").mkdir()
     (project.folder / "bin" / request.param).symlink_to(
         shutil.which(request.param) or pytest.skip("missing")
@@ -150,7 +150,7 @@ def searcher(project, request):
     project.env["PATH"] = str(project.folder / "bin")
 
 
-def test_grep(project, searcher):
+def test_grep_works_alike_with_either_search_program(project, searcher):
     project.add(
         {
             "a.py": "one\nHit\nthree\n",

@@ -19,18 +19,18 @@ EDIT = {"file_path": "a", "old_string": "x", "new_string": "y"}
         "{'a': 'x\\ny',}",
     ],
 )
-def test_a_slip_of_form_is_mended(text):
+def test_almost_valid_json_is_repaired(text):
     assert parse_arguments(text) == {"a": "x\ny"}
 
 
 @pytest.mark.parametrize("text", [r'{"pattern": "\d+"}', '{"a": NaN}', "[" * 100_000, "{} {}"])
-def test_what_could_change_the_meaning_is_not(text):
+def test_json_is_not_repaired_if_that_could_change_its_meaning(text):
     with pytest.raises(ValueError):
         parse_arguments(text)
 
 
 @given(st.dictionaries(st.text(max_size=3), st.text(max_size=8) | st.integers(), min_size=1))
-def test_no_beginning_of_a_call_passes_for_one(arguments):
+def test_truncated_arguments_are_rejected(arguments):
     text = json.dumps(arguments)
     assert parse_arguments(text) == arguments
     for end in range(1, len(text)):

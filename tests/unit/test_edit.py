@@ -118,12 +118,14 @@ FORMS = [
 )
 def test_any_edit_leaves_all_other_bytes_alone(above, left, right, below, new, form, ends_line):
     bom, codec = form
-    head, tail = above + left, right + ("\r\n" + below if ends_line else "")
-    start, end = bom + head.encode(codec), tail.encode(codec)
+    head = above + left
+    tail = f"{right}\r\n{below}" if ends_line else right
+    start = bom + head.encode(codec)
+    end = tail.encode(codec)
     try:
         after = edit(start + "TARGET".encode(codec) + end, "TARGET", new)
     except CreorError as refusal:
-        # So short a Latin-1 text can pass for another encoding. Refusing is then safe.
+        # A short Latin-1 text can look like another encoding, and refusing it is safe.
         assume(codec != "latin-1")
         raise refusal
     assert after.startswith(start)

@@ -24,7 +24,8 @@ def code(*source):
     }
 
 
-ONE, TWO = code("é\n", "b") | {"id": "one"}, code("c") | {"id": "two"}
+ONE = code("é\n", "b") | {"id": "one"}
+TWO = code("c") | {"id": "two"}
 TEXT = {"cell_type": "markdown", "id": "two", "metadata": {}, "source": ["# T"]}
 
 
@@ -72,6 +73,6 @@ def test_a_new_cell_gets_an_id_where_the_format_has_them():
         (b"[]", "not a notebook"),
     ],
 )
-def test_refusals(before, cause):
+def test_a_bad_notebook_or_cell_is_refused_with_the_reason(before, cause):
     with pytest.raises(CreorError, match=cause):
         changed(before, "notebook_edit", cell="three", source="x")

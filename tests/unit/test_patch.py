@@ -60,6 +60,7 @@ def test_a_hunk_stays_in_the_block_that_it_names():
     ("patch", "cause"),
     [
         ("make it better", "No file is named"),
+        ("--- /dev/null\n+++ \n@@\n+x\n", "name is empty"),
         (HEAD, "changes nothing"),
         (HEAD + "@@\n-y\n+y\n", "changes nothing"),
         (UPDATE + "-x\n+z\n", "lines 1, 3"),

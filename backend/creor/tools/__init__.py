@@ -1,1 +1,1 @@
-"""What the model can call."""
+"""The tools that the model can call. To add one, start with `base.py`."""

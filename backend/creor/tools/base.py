@@ -1,230 +1,244 @@
-"""What a tool is. It declares its effects and does its work; dispatch does all the asking."""
+"""The base classes of tools. Read this file to add one.
+
+A tool declares what a call would do, and then does it. It never asks for permission itself:
+`agent/dispatch/` validates the arguments, judges the declared effects, asks the user if the
+rules say so, and only then lets the tool work.
+
+To add a tool:
+
+1. Make one file below this package, with a `Params` class and a subclass of one of these:
+
+   - `ReadingTool` only reads, as `files/ls.py` does.
+   - `EditingTool` changes files, as `files/edit.py` does.
+   - `CommandTool` runs a command, as `shell/bash.py` does.
+   - `ActingTool` works on the session or on the outside world, as `planning/sleep.py` does.
+
+2. Add one row for it to `BUILT_IN_TOOLS` in `protocol/tool_traits.py`.
+3. Run `npm run generate`, which updates `docs/tools.md` and the schema of `creor.json`.
+
+This is a whole tool:
+
+    class FileSizeParams(Params):
+        file_path: str
+
+    class FileSize(ReadingTool[FileSizeParams]):
+        name = "file_size"
+        title = "Measure"
+        description = "Give the size of a file in bytes."
+        limits = "One file."
+        params = FileSizeParams
+
+        def effects(self, params: FileSizeParams, workspace: Workspace) -> list[Effect]:
+            return [ReadPath(workspace.resolve(params.file_path))]
+
+        async def run(self, params: FileSizeParams, context: Context) -> Result:
+            path = context.workspace.resolve(params.file_path)
+            size = await asyncio.to_thread(os.path.getsize, path)
+            return Result(f"The file has {size} bytes.", summary=f"{size} bytes")
+
+To fail a call, raise `CreorError` with a message that tells the model what happened and what to
+do. `run` is on the event loop, so move whatever blocks to a thread with `asyncio.to_thread`.
+"""
 
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, get_args, get_origin
-
-from pydantic import BaseModel, ConfigDict, model_validator
+from typing import ClassVar, Generic, TypeVar
 
 from creor.intel.service import Intel
-from creor.protocol.arguments import parse_arguments
 from creor.protocol.effects import Effect, PathEffect, RunCommand, UseTool
 from creor.protocol.messages import ToolSpec
-from creor.protocol.tool_names import fold
 from creor.sessions.artifacts import Artifacts
+from creor.tools.params import Params, schema_of
 from creor.tools.result import Result
 from creor.tools.services import Services
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.seen_files import SeenFiles
 
-_OTHER_SPELLINGS = {
-    "file_path": ("path", "file", "filename", "notebook_path"),
-    "path": ("directory_path", "directory", "folder", "dir", "file_path"),
-    "old_string": ("old_str", "old_text"),
-    "new_string": ("new_str", "new_text"),
-    "replace_all": ("change_all",),
-    "content": ("contents", "file_text", "text"),
-    "command": ("cmd",),
-    "workdir": ("cwd", "working_directory"),
-    "timeout_seconds": ("timeout",),
-    "case_insensitive": ("-i", "ignore_case"),
-    "before": ("-B",),
-    "after": ("-A",),
-    "context": ("-C",),
-    "glob": ("include",),
-    "patch": ("patch_text", "diff", "input"),
-    "cell": ("cell_id",),
-    "source": ("new_source",),
-    "operation": ("edit_mode",),
-    "column": ("character",),
-    "background": ("run_in_background",),
-    "agent": ("subagent_type", "agent_type"),
-    "tool": ("name",),
-    "arguments": ("parameters", "args", "input"),
-    "calls": ("tool_calls",),
-    "question": ("text", "prompt"),
-    "include_domains": ("allowed_domains",),
-    "exclude_domains": ("blocked_domains",),
-}
-_REMARKS = ("description", "explanation")
-
-
-class Params(BaseModel):
-    """Takes arguments as models really send them. An unknown one may matter, so it is an error."""
-
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _usual_spellings(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        fields = cls.model_fields
-        names = {fold(other): name for name in fields for other in _OTHER_SPELLINGS.get(name, ())}
-        names |= {fold(name): name for name in fields}
-        values: dict[str, Any] = {}
-        for key, value in given.items():
-            name = names.get(fold(key)) or str(key)
-            if value is None or (name in _REMARKS and name not in fields):
-                continue
-            if name in values:
-                raise ValueError(f"{name} is given twice")
-            if name in fields:
-                value = _as_meant(value, fields[name].annotation)
-            values[name] = value
-        return values
-
-
-def _as_meant(value: Any, annotation: Any) -> Any:
-    """A list or an object may come as its JSON, and a list of one as its member."""
-    kinds = {get_origin(each) or each for each in (annotation, *get_args(annotation))}
-    is_list = get_origin(annotation) is list
-    kinds = kinds - {str} if is_list else kinds
-    if isinstance(value, str) and kinds & {list, dict} and value.lstrip().startswith(("[", "{")):
-        with suppress(ValueError):
-            parsed = parse_arguments(value)
-            # Where text would do too, `[ "$x" ]` is a command, and `["ls"]` a list.
-            value = parsed if str not in kinds or value.startswith(('["', "['")) else value
-    return [value] if is_list and not isinstance(value, list) else value
+__all__ = [
+    "ActingTool",
+    "Command",
+    "CommandTool",
+    "Context",
+    "EditingTool",
+    "Params",
+    "ReadingTool",
+    "Tool",
+]
 
 
 @dataclass(frozen=True)
 class Context:
     """What a tool may use during one turn."""
 
+    # It resolves paths and reads files. An editor's unsaved buffer takes the place of its file.
     workspace: Workspace
+    # It remembers which version of each file the model has read.
     seen: SeenFiles
-    may_read: Callable[[Path, Path], bool]  # a path, found below one that the gate has passed
+    # `may_read(path, folder)` says whether the rules allow reading a file that the tool found
+    # below a folder that it declared. A tool that lists or searches must check every file.
+    may_read: Callable[[Path, Path], bool]
+    # It gives access to the language servers and the code index.
     intel: Intel
+    # It stores results that are too large to show whole.
     artifacts: Artifacts
-    room: Callable[[], int]  # the most characters of a result, with the present model
+    # It returns the most characters that a result may have with the current model.
+    room: Callable[[], int]
+    # It reaches the user, the session, child agents, worktrees and the project's stores.
     services: Services
-    call_id: str = ""  # an acting tool's
-    withheld: dict[Path, int] = field(default_factory=dict)  # by folder: files that it may not read
+    # This is the id of the running call. It is set only for an `ActingTool`.
+    call_id: str = ""
+    # This caches, for each searched folder, how many of its files the rules forbid reading.
+    withheld_counts: dict[Path, int] = field(default_factory=dict)
 
 
-P = TypeVar("P", bound=Params)
+ParamsT = TypeVar("ParamsT", bound=Params)
 
 
-class Tool(ABC, Generic[P]):
+class Tool(ABC, Generic[ParamsT]):
+    """What all tools have in common. Subclass one of the four kinds below, not this class.
+
+    One instance of a built-in tool serves every session, so keep no state of a call in it.
+    """
+
+    # The model, the rules and the flags call the tool by this name.
     name: str
+    # The user sees this word or two at the start of each call, such as "Read".
     title: str
+    # The model reads this. It is sent with every request that offers the tool, so keep it short.
     description: str
-    limits = ""  # for the reference
-    may_repeat = False  # the same call, as when polling
-    params: type[P]
+    # This appears only in the tool reference, `docs/tools.md`.
+    limits = ""
+    # Set this if the same call may rightly come again and again, as it does in polling.
+    may_repeat = False
+    # This class validates a call's arguments, and gives the schema that the model sees.
+    params: type[ParamsT]
 
     @abstractmethod
-    def effects(self, params: P, workspace: Workspace) -> list[Effect]: ...
+    def effects(self, params: ParamsT, workspace: Workspace) -> list[Effect]:
+        """Declare what the call would read, change, run or reach, without doing any of it.
 
-    def target(self, params: P, effects: list[Effect], workspace: Workspace) -> str:
-        names = (workspace.display(e.path) for e in effects if isinstance(e, PathEffect))
-        return ", ".join(dict.fromkeys(names))
+        The rules judge this list. `protocol/effects.py` has the effects to choose from.
+        """
 
-    def variant(self, arguments_json: str) -> "Tool[P]":
-        """For a tool whose operations take different paths through dispatch."""
+    def target(self, params: ParamsT, effects: list[Effect], workspace: Workspace) -> str:
+        """Return the text that the user sees after the title. By default it is the call's paths."""
+        paths = [effect.path for effect in effects if isinstance(effect, PathEffect)]
+        unique_names = dict.fromkeys(workspace.display(path) for path in paths)
+        return ", ".join(unique_names)
+
+    def variant(self, arguments_json: str) -> "Tool[ParamsT]":
+        """Return the tool that handles a call with these arguments.
+
+        Override this if the operations of one tool are of different kinds. For example, `lsp`
+        only reads, but its rename is an `EditingTool`.
+        """
         return self
 
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, _schema_of(self.params))
+        """Describe the tool for a request to the model."""
+        return ToolSpec(self.name, self.description, schema_of(self.params))
 
 
-class ReadingTool(Tool[P]):
-    """Changes nothing, so it may run beside others."""
+class ReadingTool(Tool[ParamsT]):
+    """A tool that changes nothing, so its calls may run in parallel with other reads."""
 
     @abstractmethod
-    async def run(self, params: P, context: Context) -> Result: ...
+    async def run(self, params: ParamsT, context: Context) -> Result:
+        """Do the work. This is called only after the call's effects have been allowed."""
 
 
-class ActingTool(Tool[P]):
-    """Works on the session, or on something outside the workspace."""
+class ActingTool(Tool[ParamsT]):
+    """A tool that works on the session, or on something outside the workspace."""
 
-    is_timed = True  # False: it waits for the user or for other work, which have their own limits
-    side_by_side = False  # with its neighbours of the same tool
+    # Clear this to exempt the tool from the time limit on calls. That suits a tool that waits
+    # for the user, or for other work that has a limit of its own.
+    is_timed = True
+    # Set this if consecutive calls of this tool may run in parallel.
+    side_by_side = False
 
-    def effects(self, params: P, workspace: Workspace) -> list[Effect]:
+    def effects(self, params: ParamsT, workspace: Workspace) -> list[Effect]:
+        """By default, the rules judge the call by the tool's name alone."""
         return [UseTool()]
 
-    def target(self, params: P, effects: list[Effect], workspace: Workspace) -> str:
+    def target(self, params: ParamsT, effects: list[Effect], workspace: Workspace) -> str:
         return self.label(params)
 
-    def label(self, params: P) -> str:
+    def label(self, params: ParamsT) -> str:
+        """Return the text that the user sees after the title. Override this, not `target`."""
         return ""
 
     @abstractmethod
-    async def run(self, params: P, context: Context) -> Result: ...
+    async def run(self, params: ParamsT, context: Context) -> Result:
+        """Do the work. This is called only after the call's effects have been allowed."""
 
 
-class EditingTool(Tool[P]):
-    changes_as: ClassVar[str | None] = None  # the tool whose rules judge its changes, if another
+class EditingTool(Tool[ParamsT]):
+    """A tool that changes files. It has no `run`, and it never writes to the disk.
 
-    async def prepare(self, params: P, pending_edits: PendingEdits, context: Context) -> list[str]:
-        """Gives remarks for the model, should the edit land."""
+    It makes its edits in memory, in a `PendingEdits`. Dispatch turns those into a change set,
+    lets the user review it, writes what was accepted, and records it for undo.
+    """
+
+    # Set this to another tool's name if the rules of that tool should judge the changes.
+    changes_as: ClassVar[str | None] = None
+
+    async def prepare(
+        self, params: ParamsT, pending_edits: PendingEdits, context: Context
+    ) -> list[str]:
+        """Make the edits, and return notes that the model gets if they are written.
+
+        Override this only if the tool must await something. Otherwise, override `propose`.
+        """
         await asyncio.to_thread(self.propose, params, pending_edits, context)
         return []
 
-    def propose(self, params: P, pending_edits: PendingEdits, context: Context) -> None:
-        """Makes the edit in the draft. A tool that must await overrides `prepare` instead."""
+    def propose(self, params: ParamsT, pending_edits: PendingEdits, context: Context) -> None:
+        """Make the edits in `pending_edits`. This runs in a worker thread, so it may block."""
         raise NotImplementedError
 
-    def is_dry_run(self, params: P) -> bool:
+    def is_dry_run(self, params: ParamsT) -> bool:
+        """Return whether the call only shows its changes, and writes nothing."""
         return False
 
 
 @dataclass(frozen=True)
 class Command:
+    """A command that a `CommandTool` asks to have run."""
+
     text: str
     workdir: Path
-    description: str
-    timeout_seconds: float | None
+    description: str  # The model writes this, to tell the user what the command does.
+    timeout_seconds: float | None  # None selects the default timeout.
     wants_network: bool = False
     in_background: bool = False
 
 
-class CommandTool(Tool[P]):
-    @abstractmethod
-    def command(self, params: P, workspace: Workspace) -> Command: ...
+class CommandTool(Tool[ParamsT]):
+    """A tool that runs a command. It has no `run`, and it never starts a process.
+
+    It only describes the command. Dispatch judges it, runs it in the sandbox, and records what
+    it changed for undo.
+    """
 
     @abstractmethod
-    def argv(self, text: str, workspace: Workspace) -> list[str]: ...
+    def command(self, params: ParamsT, workspace: Workspace) -> Command:
+        """Describe the command that the call asks for."""
+
+    @abstractmethod
+    def argv(self, text: str, workspace: Workspace) -> list[str]:
+        """Return the program and the arguments that run the command's text."""
 
     def variables(self, *, is_confined: bool) -> dict[str, str]:
+        """Return extra environment variables. `is_confined` is true in the sandbox."""
         return {}
 
-    def effects(self, params: P, workspace: Workspace) -> list[Effect]:
+    def effects(self, params: ParamsT, workspace: Workspace) -> list[Effect]:
         command = self.command(params, workspace)
         return [RunCommand(command.text, command.workdir)]
 
-    def target(self, params: P, effects: list[Effect], workspace: Workspace) -> str:
+    def target(self, params: ParamsT, effects: list[Effect], workspace: Workspace) -> str:
         return self.command(params, workspace).text
-
-
-@cache
-def _schema_of(params: type[Params]) -> dict[str, Any]:
-    schema = params.model_json_schema()
-    return _lean(schema, schema.pop("$defs", {}))
-
-
-def _lean(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
-    """Small, flat schemas cost fewer tokens, and every provider takes them."""
-    if "$ref" in schema:
-        schema = definitions[schema["$ref"].rpartition("/")[2]]
-    if choices := schema.get("anyOf"):
-        schema = choices[0] | schema
-    lean: dict[str, Any] = {
-        key: schema[key] for key in ("type", "description", "enum", "required") if key in schema
-    }
-    if schema.get("default"):
-        lean["default"] = schema["default"]
-    if "items" in schema:
-        lean["items"] = _lean(schema["items"], definitions)
-    if (properties := schema.get("properties")) is not None:
-        lean["properties"] = {name: _lean(each, definitions) for name, each in properties.items()}
-        lean.pop("description", None)
-    return lean

@@ -1,4 +1,4 @@
-"""How a tool call ends."""
+"""The result of a tool call."""
 
 from dataclasses import dataclass, field, replace
 
@@ -11,20 +11,21 @@ from creor.protocol.images import Image
 
 @dataclass(frozen=True)
 class Result:
-    """`text` is for the model, and the rest is for the call's tile."""
+    """What a call gives back. The model reads `text`, and the user sees the rest with the call."""
 
     text: str
-    summary: str
+    summary: str  # This is the outcome in a few words, such as "3 files".
     status: Status = "ok"
     images: list[Image] = field(default_factory=list)
+    # These are the call's changes, and the changed paths that undo cannot restore.
     files: list[FileDiff] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     exit_code: int | None = None
-    target: str | None = None
+    target: str | None = None  # If set, this replaces the text shown after the tool's title.
 
 
 class Refusal(CreorError):
-    """Ends a call that was refused on the way."""
+    """Ends a running call because one of its later effects was not allowed."""
 
     def __init__(self, result: Result, cause: str) -> None:
         super().__init__(cause)
@@ -32,6 +33,8 @@ class Refusal(CreorError):
 
 
 def declined(decision: Decision) -> Result:
-    if said := decision.feedback:
-        return Result(f"The user declined, and said: {said}", f"declined: {said}", "denied")
+    """Return the result of a call that the user declined, with their feedback if they gave any."""
+    feedback = decision.feedback
+    if feedback:
+        return Result(f"The user declined, and said: {feedback}", f"declined: {feedback}", "denied")
     return Result("The user declined. Do not try it another way.", "declined", "denied")

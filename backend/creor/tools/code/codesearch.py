@@ -1,3 +1,5 @@
+"""The `codesearch` tool, which finds definitions by a description of what they do."""
+
 import asyncio
 
 from pydantic import Field
@@ -15,7 +17,9 @@ from creor.util.text import plural
 from creor.workspace.files.lines import bare, split_lines
 from creor.workspace.files.workspace import Workspace
 
-_SHOWN_LINES = 6
+_EXCERPT_LINES = 6
+_OPENING_LINES = 2
+_STEM_CHARS = 5  # Words that start with the same letters count as one, like parse and parser.
 
 
 class CodeSearchParams(Params):
@@ -28,7 +32,7 @@ class CodeSearch(ReadingTool[CodeSearchParams]):
     name = "codesearch"
     title = "Search code"
     description = "Find the definitions that fit a description, when you do not know their names."
-    limits = "50 results, from the workspace alone."
+    limits = "It gives up to 50 results, and searches only the workspace."
     params = CodeSearchParams
 
     def effects(self, params: CodeSearchParams, workspace: Workspace) -> list[Effect]:
@@ -42,35 +46,48 @@ class CodeSearch(ReadingTool[CodeSearchParams]):
 
 
 def _search(params: CodeSearchParams, context: Context) -> Result:
-    workspace, intel = context.workspace, context.intel
+    workspace = context.workspace
+    intel = context.intel
     folder = existing_folder(workspace.resolve(params.path), workspace)
     if not folder.is_relative_to(workspace.root):
-        raise CreorError("Only the workspace is indexed. Use grep there.")
-    if not (terms := terms_of(params.query)):
-        raise CreorError("The query holds no word. For punctuation, use grep.")
+        raise CreorError("Only the workspace is indexed. Use grep to search outside it.")
+    terms = terms_of(params.query)
+    if not terms:
+        raise CreorError("The query holds no word. To search for punctuation, use grep.")
 
-    def is_wanted(hit: Hit) -> bool:
+    def is_readable(hit: Hit) -> bool:
         return context.may_read(workspace.root / hit.path, folder)
 
-    below = workspace.display(folder) * (folder != workspace.root)
-    index = intel.intelligence.index
-    hits, gaps, withheld = index.search(params.query, below, intel.gate, is_wanted, params.limit)
-    texts = {name: intel.text(workspace.root / name) or "" for name in {hit.path for hit in hits}}
-    shown = [_excerpt(hit, texts[hit.path], terms) for hit in hits] or ["Nothing matches."]
-    notes = [f"[{gap}]" for gap in gaps] + footnotes(withheld=withheld)
-    return Result("\n".join(shown + notes), plural(len(hits), "result") + " so far" * bool(gaps))
+    subfolder = "" if folder == workspace.root else workspace.display(folder)
+    hits, index_gaps, withheld = intel.intelligence.index.search(
+        params.query, subfolder, intel.gate, is_readable, params.limit
+    )
+    file_names = {hit.path for hit in hits}
+    texts = {name: intel.text(workspace.root / name) or "" for name in file_names}
+    lines = [_excerpt(hit, texts[hit.path], terms) for hit in hits]
+    if not lines:
+        lines.append("Nothing matches.")
+    lines += [f"[{gap}]" for gap in index_gaps]
+    lines += footnotes(withheld=withheld)
+    summary = plural(len(hits), "result")
+    if index_gaps:
+        summary += " so far"
+    return Result("\n".join(lines), summary)
 
 
 def _excerpt(hit: Hit, text: str, terms: list[str]) -> str:
-    """Its first lines, and those that hold most of the query."""
-    lines = dict(enumerate(split_lines(text)[hit.first_line - 1 : hit.last_line], hit.first_line))
-    stems = tuple(term[:5] for term in terms)
+    """Show a definition's opening lines, and the lines that have most of the query's words."""
+    hit_lines = split_lines(text)[hit.first_line - 1 : hit.last_line]
+    lines = dict(enumerate(hit_lines, hit.first_line))
+    query_stems = {term[:_STEM_CHARS] for term in terms}
 
-    def worth(number: int) -> tuple[bool, int]:
-        held = {word[:5] for word in words(lines[number][:LINE_CHARS])}
-        return number < hit.first_line + 2, len(held.intersection(stems))
+    def relevance(number: int) -> tuple[bool, int]:
+        is_opening = number < hit.first_line + _OPENING_LINES
+        stems = {word[:_STEM_CHARS] for word in words(lines[number][:LINE_CHARS])}
+        return is_opening, len(stems & query_stems)
 
-    filled = [number for number, line in lines.items() if line.strip()]
-    chosen = sorted(sorted(filled, key=worth, reverse=True)[:_SHOWN_LINES])
+    nonblank = [number for number, line in lines.items() if line.strip()]
+    most_relevant = sorted(nonblank, key=relevance, reverse=True)[:_EXCERPT_LINES]
     heading = f"{hit.path}:{hit.first_line}-{hit.last_line} {hit.name}".rstrip()
-    return "\n".join([heading, *(f"{n}\t{bare(lines[n])[:LINE_CHARS]}" for n in chosen)])
+    rows = [f"{number}\t{bare(lines[number])[:LINE_CHARS]}" for number in sorted(most_relevant)]
+    return "\n".join([heading, *rows])

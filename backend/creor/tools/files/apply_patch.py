@@ -1,3 +1,5 @@
+"""The `apply_patch` tool, which applies a diff to one or more files."""
+
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,25 +8,17 @@ from creor.protocol.changes import Content
 from creor.protocol.decoding import decode
 from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.tools.base import Context, EditingTool, Params
+from creor.tools.files.patch_hunks import apply_hunks
 from creor.tools.files.patch_parsing import FilePatch, parse_patch
-from creor.tools.files.patch_placing import apply_hunks
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
+
+_BOM = "\ufeff"
 
 
 class ApplyPatchParams(Params):
     patch: str
     dry_run: bool = False
-
-
-def _paths(patch: FilePatch, workspace: Workspace) -> tuple[Path | None, Path | None]:
-    """An edit goes through a link; a deletion or a move takes the link itself."""
-    follow = patch.old_name == patch.new_name
-    old, new = (
-        workspace.resolve(name, follow=follow) if name else None
-        for name in (patch.old_name, patch.new_name)
-    )
-    return old, new
 
 
 class ApplyPatch(EditingTool[ApplyPatchParams]):
@@ -34,16 +28,19 @@ class ApplyPatch(EditingTool[ApplyPatchParams]):
         "Apply a unified or git diff, or a `*** Begin Patch` block, whole or not at all. "
         "It can create, delete and move files. dry_run only shows the result."
     )
-    limits = "A file of 16 MiB."
+    limits = "A file may have up to 16 MiB."
     params = ApplyPatchParams
 
     def effects(self, params: ApplyPatchParams, workspace: Workspace) -> list[Effect]:
         effects: list[Effect] = []
         for patch in parse_patch(params.patch):
-            old, new = _paths(patch, workspace)
-            effects += [ReadPath(old)] if old else []
-            effects += [ChangePath(path) for path in (old, new) if path and not params.dry_run]
-            effects += [ReadPath(new)] if new and params.dry_run else []
+            old_path, new_path = _resolve_paths(patch, workspace)
+            if old_path:
+                effects.append(ReadPath(old_path))
+            if not params.dry_run:
+                effects += [ChangePath(path) for path in (old_path, new_path) if path]
+            elif new_path:
+                effects.append(ReadPath(new_path))
         return effects
 
     def is_dry_run(self, params: ApplyPatchParams) -> bool:
@@ -62,48 +59,91 @@ class ApplyPatch(EditingTool[ApplyPatchParams]):
             raise CreorError("The patch changes nothing.")
 
 
+def _resolve_paths(patch: FilePatch, workspace: Workspace) -> tuple[Path | None, Path | None]:
+    """Resolve the old and the new name. An edit follows a link; a deletion or a move does not."""
+    follow = patch.old_name == patch.new_name
+    old_path = workspace.resolve(patch.old_name, follow=follow) if patch.old_name else None
+    new_path = workspace.resolve(patch.new_name, follow=follow) if patch.new_name else None
+    return old_path, new_path
+
+
 def _apply(patch: FilePatch, pending_edits: PendingEdits) -> None:
-    old, new = _paths(patch, pending_edits.workspace)
-    hunks = [hunk for hunk in patch.hunks if hunk.lines]
-    if old and not new:
-        if hunks and apply_hunks(_with_bom(pending_edits, old, patch), hunks).strip():
-            raise CreorError("the file holds more than the lines that the patch deletes.")
-        pending_edits.delete(old)
+    old_path, new_path = _resolve_paths(patch, pending_edits.workspace)
+    if old_path and not new_path:
+        _delete(old_path, patch, pending_edits)
         return
-    assert new
-    if not old:
-        if pending_edits.get(new):
-            raise CreorError("the file exists. Update it instead of adding it.")
-        pending_edits.write(new, apply_hunks("", hunks))
-    elif old != new:
-        pending_edits.move(old, new)
-    if old and hunks:
-        text = apply_hunks(_with_bom(pending_edits, new, patch), hunks)
-        if (
-            _spells_bom(patch)
-            and (content := pending_edits.get(new))
-            and content.encoding == "utf-8"
-        ):
-            pending_edits.put(new, decode(text.encode(), content.mode))
-        else:
-            pending_edits.write(new, text)
-    if patch.executable is not None and (content := pending_edits.get(new)):
-        pending_edits.put(new, _with_permission(content, patch.executable))
+    if not new_path:
+        raise CreorError("the file's name is empty. Give its path in the header.")
+    if old_path:
+        if old_path != new_path:
+            pending_edits.move(old_path, new_path)
+        _update(new_path, patch, pending_edits)
+    else:
+        _create(new_path, patch, pending_edits)
+    if patch.executable is not None:
+        content = pending_edits.get(new_path)
+        if content:
+            pending_edits.put(new_path, _with_executable_bits(content, patch.executable))
 
 
-def _spells_bom(patch: FilePatch) -> bool:
-    """git shows a BOM as part of the first line."""
-    return any(line[1:2] == "\ufeff" for hunk in patch.hunks[:1] for line in hunk.lines)
+def _create(path: Path, patch: FilePatch, pending_edits: PendingEdits) -> None:
+    if pending_edits.get(path):
+        raise CreorError("the file exists. Update it instead of adding it.")
+    pending_edits.write(path, _patched("", patch))
 
 
-def _with_bom(pending_edits: PendingEdits, path: Path, patch: FilePatch) -> str:
-    text, content = pending_edits.text(path), pending_edits.get(path)
-    has_bom = content and content.bom and content.encoding == "utf-8"
-    return "\ufeff" + text if has_bom and _spells_bom(patch) else text
+def _delete(path: Path, patch: FilePatch, pending_edits: PendingEdits) -> None:
+    if _has_lines(patch):
+        remaining = _patched(_text_to_patch(path, patch, pending_edits), patch)
+        if remaining.strip():
+            raise CreorError(
+                "the file holds more than the lines that the patch deletes. Read it again."
+            )
+    pending_edits.delete(path)
 
 
-def _with_permission(content: Content, executable: bool) -> Content:
+def _update(path: Path, patch: FilePatch, pending_edits: PendingEdits) -> None:
+    if not _has_lines(patch):
+        return
+    text = _patched(_text_to_patch(path, patch, pending_edits), patch)
+    if _includes_bom(patch):
+        content = pending_edits.get(path)
+        if content and content.encoding == "utf-8":
+            # The patch decides whether the BOM stays, whereas `write` would keep the file's.
+            pending_edits.put(path, decode(text.encode(), content.mode))
+            return
+    pending_edits.write(path, text)
+
+
+def _has_lines(patch: FilePatch) -> bool:
+    return any(hunk.lines for hunk in patch.hunks)
+
+
+def _patched(text: str, patch: FilePatch) -> str:
+    return apply_hunks(text, [hunk for hunk in patch.hunks if hunk.lines])
+
+
+def _includes_bom(patch: FilePatch) -> bool:
+    """Return whether the patch shows a byte order mark. git shows one as part of line 1."""
+    if not patch.hunks:
+        return False
+    return any(line[1:2] == _BOM for line in patch.hunks[0].lines)
+
+
+def _text_to_patch(path: Path, patch: FilePatch, pending_edits: PendingEdits) -> str:
+    """Return the file's text, with its byte order mark if the patch shows one."""
+    text = pending_edits.text(path)
+    content = pending_edits.get(path)
+    has_utf8_bom = content and content.bom and content.encoding == "utf-8"
+    if has_utf8_bom and _includes_bom(patch):
+        return _BOM + text
+    return text
+
+
+def _with_executable_bits(content: Content, executable: bool) -> Content:
     if content.mode is None:
         return replace(content, mode=0o755 if executable else None)
-    plain = content.mode & ~0o111
-    return replace(content, mode=plain | (plain & 0o444) >> 2 if executable else plain)
+    mode = content.mode & ~0o111
+    if executable:
+        mode |= (mode & 0o444) >> 2  # Whoever may read the file may also execute it.
+    return replace(content, mode=mode)

@@ -1,7 +1,9 @@
+"""The `edit` tool, which replaces a piece of text in a file."""
+
 from creor.protocol.base import CreorError
 from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.tools.base import Context, EditingTool, Params
-from creor.tools.files.matching import replace_text
+from creor.tools.files.text_replacement import replace_text
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
 
@@ -20,7 +22,7 @@ class Edit(EditingTool[EditParams]):
         "Replace old_string with new_string in a file. Copy old_string exactly, without read's "
         "line numbers, and with enough lines to be unique unless replace_all is set."
     )
-    limits = "A file of 16 MiB."
+    limits = "A file may have up to 16 MiB."
     params = EditParams
 
     def effects(self, params: EditParams, workspace: Workspace) -> list[Effect]:
@@ -29,11 +31,11 @@ class Edit(EditingTool[EditParams]):
 
     def propose(self, params: EditParams, pending_edits: PendingEdits, context: Context) -> None:
         path = context.workspace.resolve(params.file_path)
-        creates = not params.old_string and not pending_edits.get(path)
-        text = "" if creates else pending_edits.text(path)
+        is_new_file = not params.old_string and not pending_edits.get(path)
+        text = "" if is_new_file else pending_edits.text(path)
         try:
             text = replace_text(
-                text, params.old_string, params.new_string, everywhere=params.replace_all
+                text, params.old_string, params.new_string, replace_all=params.replace_all
             )
         except CreorError as error:
             raise CreorError(f"{context.workspace.display(path)}: {error}") from error

@@ -1,3 +1,5 @@
+"""The `external-directory` tool, which opens a folder outside the workspace to the file tools."""
+
 from creor.protocol.effects import Effect, EnterFolder
 from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import existing_folder
@@ -20,5 +22,6 @@ class ExternalDirectory(ReadingTool[ExternalDirectoryParams]):
         return [EnterFolder(workspace.resolve(params.path))]
 
     async def run(self, params: ExternalDirectoryParams, context: Context) -> Result:
+        # The approval of the effect has opened the folder, so nothing is left to do but report it.
         folder = existing_folder(context.workspace.resolve(params.path), context.workspace)
         return Result(f"The file tools may work in {folder}.", "allowed")

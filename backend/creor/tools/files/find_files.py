@@ -1,3 +1,5 @@
+"""The `find_files` tool, which finds files by a fuzzy name."""
+
 import asyncio
 from pathlib import Path
 
@@ -12,20 +14,22 @@ from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.fuzzy import best_matches
 
-LISTED = 50
+MAX_LISTED_FILES = 50
 
 
 class FindFilesToolParams(Params):
     query: str = Field(max_length=200, description="Letters of the path, in order")
     path: str = "."
-    content_pattern: str = Field("", description="A regular expression that the file must hold")
+    content_pattern: str = Field(
+        "", description="A regular expression that the file's text must match"
+    )
 
 
 class FindFiles(ReadingTool[FindFilesToolParams]):
     name = "find_files"
     title = "Find"
     description = "Find files by a fuzzy name, best first."
-    limits = f"{LISTED} files."
+    limits = f"It lists up to {MAX_LISTED_FILES} files."
     params = FindFilesToolParams
 
     def effects(self, params: FindFilesToolParams, workspace: Workspace) -> list[Effect]:
@@ -39,22 +43,27 @@ class FindFiles(ReadingTool[FindFilesToolParams]):
     async def run(self, params: FindFilesToolParams, context: Context) -> Result:
         workspace = context.workspace
         folder = await asyncio.to_thread(existing_folder, workspace.resolve(params.path), workspace)
-        holding = None
+        files_with_content = None
         if params.content_pattern:
             search = GrepParams(pattern=params.content_pattern, output_mode="files")
-            holding = {line.path async for line in matching_lines(search, folder, context)}
-        return await asyncio.to_thread(_find, params.query, folder, holding, context)
+            lines = matching_lines(search, folder, context)
+            files_with_content = {line.path async for line in lines}
+        return await asyncio.to_thread(
+            _find, params.query, folder=folder, only_among=files_with_content, context=context
+        )
 
 
-def _find(query: str, folder: Path, holding: set[Path] | None, context: Context) -> Result:
+def _find(query: str, *, folder: Path, only_among: set[Path] | None, context: Context) -> Result:
     workspace = context.workspace
     if folder == workspace.root:
         names = list(context.intel.intelligence.inventory.files())
     else:
         names = [name for name, _ in files_below(folder, workspace)]
     ranked = [folder / name for name in best_matches(query, names)]
-    allowed = [path for path in ranked if context.may_read(path, folder)]
-    found = [path for path in allowed if holding is None or path in holding]
-    lines = [workspace.display(path) for path in found[:LISTED]] or ["No files match."]
-    notes = footnotes(cut=len(found) - LISTED, withheld=len(ranked) - len(allowed))
-    return Result("\n".join(lines + notes), plural(len(found), "file"))
+    readable = [path for path in ranked if context.may_read(path, folder)]
+    found = [path for path in readable if only_among is None or path in only_among]
+    lines = [workspace.display(path) for path in found[:MAX_LISTED_FILES]]
+    if not lines:
+        lines.append("No files match.")
+    lines += footnotes(cut=len(found) - MAX_LISTED_FILES, withheld=len(ranked) - len(readable))
+    return Result("\n".join(lines), plural(len(found), "file"))

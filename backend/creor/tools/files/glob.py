@@ -1,3 +1,5 @@
+"""The `glob` tool, which finds files by a pattern."""
+
 import asyncio
 import re
 from contextlib import suppress
@@ -9,14 +11,14 @@ from creor.tools.files.listing import (
     existing_folder,
     files_below,
     footnotes,
-    matcher,
+    glob_matcher,
     search_target,
 )
 from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 
-LISTED = 200
+MAX_LISTED_FILES = 200
 
 
 class GlobParams(Params):
@@ -25,22 +27,16 @@ class GlobParams(Params):
     exclude: list[str] = []
 
 
-def _split(params: GlobParams, workspace: Workspace) -> tuple[Path, str]:
-    """A pattern that starts outside `path` names its own folder, which the gate must see."""
-    leading = re.match(r"(?=/|~/|\.\./)[^*?\[{]*/", params.pattern)
-    folder = workspace.resolve(str(Path(params.path, leading[0] if leading else "")))
-    return folder, params.pattern[leading.end() if leading else 0 :]
-
-
 class Glob(ReadingTool[GlobParams]):
     name = "glob"
     title = "Find"
     description = "Find files by a pattern such as src/**/*.{ts,tsx}, newest first."
-    limits = f"{LISTED} files."
+    limits = f"It lists up to {MAX_LISTED_FILES} files."
     params = GlobParams
 
     def effects(self, params: GlobParams, workspace: Workspace) -> list[Effect]:
-        return [ReadPath(_split(params, workspace)[0])]
+        folder, _ = _folder_and_pattern(params, workspace)
+        return [ReadPath(folder)]
 
     def target(self, params: GlobParams, effects: list[Effect], workspace: Workspace) -> str:
         return search_target(params.pattern, params.path)
@@ -49,19 +45,41 @@ class Glob(ReadingTool[GlobParams]):
         return await asyncio.to_thread(_find, params, context)
 
 
+def _folder_and_pattern(params: GlobParams, workspace: Workspace) -> tuple[Path, str]:
+    """Return the folder to search, and the pattern relative to it.
+
+    A pattern that starts with `/`, `~/` or `../` names its own folder, which the rules must judge.
+    """
+    leading_folders = re.match(r"(?=/|~/|\.\./)[^*?\[{]*/", params.pattern)
+    prefix = leading_folders[0] if leading_folders else ""
+    folder = workspace.resolve(str(Path(params.path, prefix)))
+    return folder, params.pattern.removeprefix(prefix)
+
+
 def _find(params: GlobParams, context: Context) -> Result:
     workspace = context.workspace
-    folder, pattern = _split(params, workspace)
-    wanted, excluded = matcher([pattern]), matcher([p.rstrip("/") for p in params.exclude])
-    found, withheld = [], 0
+    folder, pattern = _folder_and_pattern(params, workspace)
+    matches_pattern = glob_matcher([pattern])
+    matches_exclude = glob_matcher([excluded.rstrip("/") for excluded in params.exclude])
+
+    def is_excluded(name: str) -> bool:
+        folders = PurePosixPath(name).parents
+        return matches_exclude(name) or any(matches_exclude(str(parent)) for parent in folders)
+
+    modified_times: dict[str, int] = {}
+    withheld = 0
     for name, entry in files_below(existing_folder(folder, workspace), workspace):
-        if not wanted(name) or any(map(excluded, (name, *map(str, PurePosixPath(name).parents)))):
+        if not matches_pattern(name) or is_excluded(name):
             continue
         if not context.may_read(folder / name, folder):
             withheld += 1
             continue
         with suppress(OSError):
-            found.append((-entry.stat(follow_symlinks=False).st_mtime_ns, name))
-    lines = [workspace.display(folder / name) for _, name in sorted(found)[:LISTED]]
-    notes = footnotes(cut=len(found) - LISTED, withheld=withheld)
-    return Result("\n".join((lines or ["No files match."]) + notes), plural(len(found), "file"))
+            modified_times[name] = entry.stat(follow_symlinks=False).st_mtime_ns
+
+    newest_first = sorted(modified_times, key=lambda name: (-modified_times[name], name))
+    lines = [workspace.display(folder / name) for name in newest_first[:MAX_LISTED_FILES]]
+    if not lines:
+        lines.append("No files match.")
+    lines += footnotes(cut=len(newest_first) - MAX_LISTED_FILES, withheld=withheld)
+    return Result("\n".join(lines), plural(len(newest_first), "file"))

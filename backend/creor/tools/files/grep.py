@@ -1,6 +1,9 @@
+"""The `grep` tool, which searches the text of files."""
+
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
@@ -10,14 +13,14 @@ from pydantic import Field, field_validator
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool
-from creor.tools.files.listing import files_below, footnotes, matcher, search_target
+from creor.tools.files.listing import files_below, footnotes, glob_matcher, search_target
 from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.search import Line, Query, search
 
-LINE_CHARS = 400
-RESULT_CHARS = 40_000
+MAX_LINE_CHARS = 400
+MAX_RESULT_CHARS = 40_000
 
 
 class GrepParams(Params):
@@ -33,7 +36,7 @@ class GrepParams(Params):
 
     @field_validator("output_mode", mode="before")
     @classmethod
-    def _usual_modes(cls, mode: Any) -> Any:
+    def _accept_mode_aliases(cls, mode: Any) -> Any:
         return "files" if mode in ("files_with_matches", "file_paths") else mode
 
 
@@ -41,7 +44,7 @@ class Grep(ReadingTool[GrepParams]):
     name = "grep"
     title = "Search"
     description = "Search the text of files, line by line. Ignored files are skipped."
-    limits = f"{RESULT_CHARS:,} characters, {LINE_CHARS} a line."
+    limits = f"A result has up to {MAX_RESULT_CHARS:,} characters, and {MAX_LINE_CHARS} a line."
     params = GrepParams
 
     def effects(self, params: GrepParams, workspace: Workspace) -> list[Effect]:
@@ -55,75 +58,139 @@ class Grep(ReadingTool[GrepParams]):
         if not start.exists():
             raise await asyncio.to_thread(context.workspace.missing, start)
         if not (start.is_dir() or start.is_file()):
-            raise CreorError(f"{params.path} is a special file (a pipe, socket or device).")
-        (lines, summary), withheld = await asyncio.gather(
-            _report(params, start, context), asyncio.to_thread(_count_withheld, start, context)
+            raise CreorError(
+                f"{params.path} is a special file (a pipe, socket or device). "
+                "Search a regular file or a folder."
+            )
+        matches, withheld = await asyncio.gather(
+            _collect(params, start, context), asyncio.to_thread(_count_withheld, start, context)
         )
-        return Result("\n".join(lines + footnotes(withheld=withheld)), summary)
-
-
-def _count_withheld(start: Path, context: Context) -> int:
-    """All of them, matching or not: a count of matches would give their content away."""
-    if start not in context.withheld:
-        names = files_below(start, context.workspace)
-        context.withheld[start] = sum(not context.may_read(start / n, start) for n, _ in names)
-    return context.withheld[start]
+        lines = _format(matches, params.output_mode) + footnotes(withheld=withheld)
+        return Result("\n".join(lines), _summarize(matches))
 
 
 async def matching_lines(
     params: GrepParams, start: Path, context: Context
 ) -> AsyncGenerator[Line, None]:
-    shows_text = params.output_mode == "content"
-    before, after = ((n or params.context) * shows_text for n in (params.before, params.after))
-    query = Query(params.pattern, before, after, params.case_insensitive)
-    in_glob = matcher([params.glob]) if params.glob else None
+    """Search a file or folder. Unsaved buffers replace their files, and the rules filter them."""
+    if params.output_mode == "content":
+        query = Query(
+            params.pattern,
+            before=params.before or params.context,
+            after=params.after or params.context,
+            ignore_case=params.case_insensitive,
+        )
+    else:
+        query = Query(params.pattern, ignore_case=params.case_insensitive)
+    matches_glob = glob_matcher([params.glob]) if params.glob else None
 
     @cache
-    def wanted(path: Path) -> bool:
+    def is_wanted(path: Path) -> bool:
         if path == start:
             return True
-        name = path.relative_to(start).as_posix()
-        return (in_glob is None or in_glob(name)) and context.may_read(path, start)
+        if matches_glob and not matches_glob(path.relative_to(start).as_posix()):
+            return False
+        return context.may_read(path, start)
 
+    root = context.workspace.root
     buffers = await asyncio.to_thread(context.workspace.buffers.unsaved)
     unsaved = {path: text for path, text in buffers.items() if path.is_relative_to(start)}
-    for path, text in [*unsaved.items(), (start, None)]:
-        async with aclosing(search(query, context.workspace.root, path, text)) as lines:
+    for path, text in unsaved.items():
+        async with aclosing(search(query, root, path, text)) as lines:
             async for line in lines:
-                if (text is not None or line.path not in unsaved) and wanted(line.path):
+                if is_wanted(line.path):
                     yield line
+    async with aclosing(search(query, root, start)) as lines:
+        async for line in lines:
+            if line.path not in unsaved and is_wanted(line.path):
+                yield line
 
 
-def _excerpt(line: Line) -> str:
-    start = max(line.column - LINE_CHARS // 4, 0) if len(line.text) > LINE_CHARS else 0
-    end = start + LINE_CHARS
-    return "…" * bool(start) + line.text[start:end] + "…" * (end < len(line.text))
+def _count_withheld(start: Path, context: Context) -> int:
+    """Count the files that the rules forbid reading, whether they match or not.
+
+    Counting only those that match would give their content away.
+    """
+    if start not in context.withheld_counts:
+        files = files_below(start, context.workspace)
+        count = sum(not context.may_read(start / name, start) for name, _ in files)
+        context.withheld_counts[start] = count
+    return context.withheld_counts[start]
 
 
-async def _report(params: GrepParams, start: Path, context: Context) -> tuple[list[str], str]:
-    limit, shows_text = params.head_limit or RESULT_CHARS, params.output_mode == "content"
-    counts: dict[str, int] = {}
-    rows: list[tuple[str, int, str]] = []
-    matches, room, more = 0, RESULT_CHARS, False
+@dataclass
+class _Matches:
+    """What a search found within its limits."""
+
+    counts_by_file: dict[str, int] = field(default_factory=dict)
+    # Each row holds a file's name, a line number and the text to show, so rows sort by place.
+    content_rows: list[tuple[str, int, str]] = field(default_factory=list)
+    total: int = 0
+    has_more: bool = False
+
+
+async def _collect(params: GrepParams, start: Path, context: Context) -> _Matches:
+    """Gather matches. `head_limit` counts lines in the content mode, and files in the others."""
+    limit = params.head_limit or MAX_RESULT_CHARS
+    shows_content = params.output_mode == "content"
+    matches = _Matches()
+    counts = matches.counts_by_file
+    chars_left = MAX_RESULT_CHARS
     async with aclosing(matching_lines(params, start, context)) as lines:
         async for line in lines:
             name = context.workspace.display(line.path)
-            is_new = line.is_match if shows_text else name not in counts
-            if more := room <= 0 or (is_new and (matches if shows_text else len(counts)) >= limit):
+            if shows_content:
+                is_over_limit = line.is_match and matches.total >= limit
+            else:
+                is_over_limit = name not in counts and len(counts) >= limit
+            if is_over_limit or chars_left <= 0:
+                matches.has_more = True
                 break
-            if shows_text:
-                mark = ":" if line.is_match else "-"
-                rows.append((name, line.number, f"{name}{mark}{line.number}{mark}{_excerpt(line)}"))
-            room -= len(rows[-1][2]) if shows_text else len(name) * is_new
-            counts[name] = counts.get(name, 0) + line.is_match
-            matches += line.is_match
-    if not matches:
-        return ["No matches."], "no matches"
-    if not shows_text:
-        counted = params.output_mode == "count"
-        rows = [(name, 0, f"{name}:{count}" if counted else name) for name, count in counts.items()]
-    note = ["[There are more. Narrow the search, or raise head_limit.]"] * more
-    summary = (
-        f"{'over ' * more}{plural(matches, 'match', 'matches')} in {plural(len(counts), 'file')}"
-    )
-    return [row for _, _, row in sorted(rows)] + note, summary
+            if shows_content:
+                separator = ":" if line.is_match else "-"
+                row = f"{name}{separator}{line.number}{separator}{_excerpt(line)}"
+                matches.content_rows.append((name, line.number, row))
+                chars_left -= len(row)
+            elif name not in counts:
+                chars_left -= len(name)
+            counts.setdefault(name, 0)
+            if line.is_match:
+                counts[name] += 1
+                matches.total += 1
+    return matches
+
+
+def _excerpt(line: Line) -> str:
+    """Cut a long line down to the part around its match."""
+    if len(line.text) <= MAX_LINE_CHARS:
+        return line.text
+    start = max(line.column - MAX_LINE_CHARS // 4, 0)
+    end = start + MAX_LINE_CHARS
+    excerpt = line.text[start:end]
+    if start > 0:
+        excerpt = "…" + excerpt
+    if end < len(line.text):
+        excerpt += "…"
+    return excerpt
+
+
+def _format(matches: _Matches, output_mode: str) -> list[str]:
+    if not matches.total:
+        return ["No matches."]
+    if output_mode == "content":
+        lines = [row for _, _, row in sorted(matches.content_rows)]
+    elif output_mode == "count":
+        lines = [f"{name}:{count}" for name, count in sorted(matches.counts_by_file.items())]
+    else:
+        lines = sorted(matches.counts_by_file)
+    if matches.has_more:
+        lines.append("[There are more. Narrow the search, or raise head_limit.]")
+    return lines
+
+
+def _summarize(matches: _Matches) -> str:
+    if not matches.total:
+        return "no matches"
+    files = plural(len(matches.counts_by_file), "file")
+    summary = f"{plural(matches.total, 'match', 'matches')} in {files}"
+    return f"over {summary}" if matches.has_more else summary

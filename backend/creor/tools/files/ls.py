@@ -1,14 +1,16 @@
+"""The `ls` tool, which lists one folder."""
+
 import asyncio
 import os
 
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool
-from creor.tools.files.listing import existing_folder, footnotes, matcher
+from creor.tools.files.listing import existing_folder, footnotes, glob_matcher
 from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 
-LISTED = 500
+MAX_LISTED_ENTRIES = 500
 
 
 class LsParams(Params):
@@ -20,7 +22,7 @@ class Ls(ReadingTool[LsParams]):
     name = "ls"
     title = "List"
     description = "List one folder, with each entry's kind and size."
-    limits = f"{LISTED} entries."
+    limits = f"It lists up to {MAX_LISTED_ENTRIES} entries."
     params = LsParams
 
     def effects(self, params: LsParams, workspace: Workspace) -> list[Effect]:
@@ -42,10 +44,17 @@ def _describe(entry: os.DirEntry[str]) -> str:
 
 def _list(params: LsParams, context: Context) -> Result:
     folder = existing_folder(context.workspace.resolve(params.path), context.workspace)
-    ignored = matcher([pattern.rstrip("/") for pattern in params.ignore])
-    entries = [entry for entry in os.scandir(folder) if not ignored(entry.name)]
-    allowed = [entry for entry in entries if context.may_read(folder / entry.name, folder)]
-    allowed.sort(key=lambda entry: (not entry.is_dir(follow_symlinks=False), entry.name.lower()))
-    lines = [_describe(entry) for entry in allowed[:LISTED]] or ["The folder is empty."]
-    notes = footnotes(cut=len(allowed) - LISTED, withheld=len(entries) - len(allowed))
-    return Result("\n".join(lines + notes), plural(len(allowed), "entry", "entries"))
+    is_ignored = glob_matcher([pattern.rstrip("/") for pattern in params.ignore])
+    entries = [entry for entry in os.scandir(folder) if not is_ignored(entry.name)]
+    readable = [entry for entry in entries if context.may_read(folder / entry.name, folder)]
+    readable.sort(key=_folders_first)
+    lines = [_describe(entry) for entry in readable[:MAX_LISTED_ENTRIES]]
+    if not lines:
+        lines.append("The folder is empty.")
+    withheld = len(entries) - len(readable)
+    lines += footnotes(cut=len(readable) - MAX_LISTED_ENTRIES, withheld=withheld)
+    return Result("\n".join(lines), plural(len(readable), "entry", "entries"))
+
+
+def _folders_first(entry: os.DirEntry[str]) -> tuple[bool, str]:
+    return not entry.is_dir(follow_symlinks=False), entry.name.lower()

@@ -1,3 +1,5 @@
+"""The `multiedit` tool, which makes several edits as one change."""
+
 from typing import Any
 
 from pydantic import Field, model_validator
@@ -15,20 +17,20 @@ class MultiEditParams(Params):
 
     @model_validator(mode="before")
     @classmethod
-    def _one_file_for_all(cls, given: Any) -> Any:
-        """Other agents name the file once, beside the edits."""
+    def _accept_shared_file_path(cls, given: Any) -> Any:
+        """Accept the form of other agents, which name the file once, beside the list of edits."""
         match given:
-            case {"file_path": path, "edits": [*edits]} if all(isinstance(e, dict) for e in edits):
-                rest = {key: value for key, value in given.items() if key != "file_path"}
-                return rest | {"edits": [{"file_path": path} | edit for edit in edits]}
+            case {"file_path": path, "edits": [*edits], **others}:
+                if all(isinstance(edit, dict) for edit in edits):
+                    return others | {"edits": [{"file_path": path} | edit for edit in edits]}
         return given
 
 
 class MultiEdit(EditingTool[MultiEditParams]):
     name = "multiedit"
     title = "Edit"
-    description = "Make several edits, in order, in one file or many. All of them land, or none."
-    limits = "500 edits, in files of 16 MiB."
+    description = "Make several edits, in order, in one file or many. If one fails, none is made."
+    limits = "It makes up to 500 edits, in files of up to 16 MiB."
     params = MultiEditParams
 
     def effects(self, params: MultiEditParams, workspace: Workspace) -> list[Effect]:

@@ -1,3 +1,5 @@
+"""The `notebook_edit` tool, which changes one cell of a Jupyter notebook."""
+
 import re
 from typing import Any, Literal
 
@@ -12,10 +14,13 @@ from creor.util.ids import new_id
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
 
+_FIRST_MINOR_VERSION_WITH_IDS = 5
+_MAX_LISTED_IDS = 50
+
 
 class NotebookEditParams(Params):
     file_path: str
-    cell: str | int | None = Field(None, description="Its id, or its number from 1")
+    cell: str | int | None = Field(None, description="The cell's id, or its number from 1")
     source: str | None = None
     operation: Literal["replace", "insert", "delete"] = "replace"
     cell_type: Literal["code", "markdown", "raw"] | None = None
@@ -25,10 +30,10 @@ class NotebookEdit(EditingTool[NotebookEditParams]):
     name = "notebook_edit"
     title = "Edit"
     description = (
-        "Replace, insert or delete a Jupyter cell. An insert goes after `cell`: "
-        "0 for the top, none for the end."
+        "Replace, insert or delete a Jupyter cell. A new cell goes after `cell`: "
+        "give 0 for the top, or omit it for the end."
     )
-    limits = "A file of 16 MiB."
+    limits = "A file may have up to 16 MiB."
     params = NotebookEditParams
 
     def effects(self, params: NotebookEditParams, workspace: Workspace) -> list[Effect]:
@@ -39,79 +44,101 @@ class NotebookEdit(EditingTool[NotebookEditParams]):
         self, params: NotebookEditParams, pending_edits: PendingEdits, context: Context
     ) -> None:
         path = context.workspace.resolve(params.file_path)
-        text = pending_edits.text(path)
-        document = notebook.parse(text)
-        array = notebook.members(text, text.index("{"))["cells"]
-        cells = notebook.items(text, array.start)
+        editor = _CellEditor(pending_edits.text(path))
         if params.operation != "delete" and params.source is None:
-            raise CreorError(f"source is needed to {params.operation} a cell.")
-        index = _index(cells, params)
+            raise CreorError(f"Give `source` to {params.operation} a cell.")
+        index = _cell_index(editor.cells, params)
         if params.operation == "insert":
-            has_ids = document.get("nbformat_minor", 0) >= 5
-            start, end, new = _insert(text, array, cells, index, params, has_ids)
+            text = editor.insert_after(index, params.source or "", params.cell_type or "code")
         elif params.operation == "delete":
-            start, end, new = _delete(array, cells, index)
+            text = editor.delete(index)
         else:
-            start, end, new = _replace(text, cells[index], params)
-        pending_edits.write(path, text[:start] + new + text[end:])
+            text = editor.replace(index, params.source or "", params.cell_type)
+        pending_edits.write(path, text)
 
 
-def _index(cells: list[JsonMember], params: NotebookEditParams) -> int:
-    """For an insert, -1 is the top."""
-    ids, inserts = [cell.value.get("id") for cell in cells], params.operation == "insert"
-    if params.cell is None and inserts:
+def _cell_index(cells: list[JsonMember], params: NotebookEditParams) -> int:
+    """Return the index of the cell that the call names. For an insert, -1 means the top."""
+    is_insert = params.operation == "insert"
+    if is_insert and params.cell is None:
         return len(cells) - 1
+    ids = [cell.value.get("id") for cell in cells]
     if isinstance(params.cell, str) and params.cell in ids:
         return ids.index(params.cell)
-    wanted = str(params.cell)
-    if re.fullmatch(r"\d{1,9}", wanted) and (0 if inserts else 1) <= int(wanted) <= len(cells):
-        return int(wanted) - 1
-    named = f"; their ids are {', '.join(map(str, ids[:50]))}" if any(ids) else ""
-    raise CreorError(f"There is no cell {params.cell}. The notebook has {len(cells)} cells{named}.")
+    if re.fullmatch(r"\d{1,9}", str(params.cell)):
+        number = int(str(params.cell))
+        lowest_number = 0 if is_insert else 1
+        if lowest_number <= number <= len(cells):
+            return number - 1
+    message = f"There is no cell {params.cell}. The notebook has {len(cells)} cells"
+    if any(ids):
+        message += f"; their ids are {', '.join(map(str, ids[:_MAX_LISTED_IDS]))}"
+    raise CreorError(f"{message}.")
 
 
-def _typed(cell: dict[str, Any], kind: str) -> dict[str, Any]:
-    for_code: dict[str, Any] = {"execution_count": None, "outputs": []}
-    unfit = ("attachments",) if kind == "code" else tuple(for_code)
-    kept = {key: value for key, value in cell.items() if key not in unfit}
-    return dict(sorted(((for_code if kind == "code" else {}) | kept | {"cell_type": kind}).items()))
+class _CellEditor:
+    """Edits a notebook's text. Each method returns the whole text with one span replaced."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._document = notebook.parse(text)
+        self._array = notebook.object_members(text, text.index("{"))["cells"]
+        self.cells = notebook.array_items(text, self._array.start)
+
+    def replace(self, index: int, source: str, cell_type: str | None) -> str:
+        cell = self.cells[index]
+        stored_source = notebook.source_like(source, cell.value["source"])
+        if cell_type and cell_type != cell.value.get("cell_type"):
+            converted = _with_cell_type(cell.value | {"source": stored_source}, cell_type)
+            return self._replace_value(cell, converted)
+        old_source = notebook.object_members(self._text, cell.start)["source"]
+        return self._replace_value(old_source, stored_source)
+
+    def insert_after(self, index: int, source: str, cell_type: str) -> str:
+        new_cell = self._new_cell(source, cell_type)
+        if not self.cells:
+            return self._replace_value(self._array, [new_cell])
+        first = self.cells[0]
+        dumped = notebook.dump_at(new_cell, self._text, first.start)
+        if len(self.cells) > 1:
+            separator = self._text[first.end : self.cells[1].start]
+        else:
+            separator = "," + self._text[self._array.start + 1 : first.start]
+        if index < 0:
+            return self._splice(first.start, first.start, dumped + separator)
+        position = self.cells[index].end
+        return self._splice(position, position, separator + dumped)
+
+    def delete(self, index: int) -> str:
+        if len(self.cells) == 1:
+            return self._splice(self._array.start, self._array.end, "[]")
+        if index == 0:
+            return self._splice(self.cells[0].start, self.cells[1].start, "")
+        return self._splice(self.cells[index - 1].end, self.cells[index].end, "")
+
+    def _new_cell(self, source: str, cell_type: str) -> dict[str, Any]:
+        example = self.cells[0].value["source"] if self.cells else []
+        cell: dict[str, Any] = {"metadata": {}, "source": notebook.source_like(source, example)}
+        if self._document.get("nbformat_minor", 0) >= _FIRST_MINOR_VERSION_WITH_IDS:
+            cell["id"] = new_id()[:8]
+        return _with_cell_type(cell, cell_type)
+
+    def _replace_value(self, member: JsonMember, value: Any) -> str:
+        dumped = notebook.dump_at(value, self._text, member.start)
+        return self._splice(member.start, member.end, dumped)
+
+    def _splice(self, start: int, end: int, replacement: str) -> str:
+        return self._text[:start] + replacement + self._text[end:]
 
 
-def _replace(text: str, cell: JsonMember, params: NotebookEditParams) -> tuple[int, int, str]:
-    source = notebook.source_like(params.source or "", cell.value["source"])
-    if params.cell_type and params.cell_type != cell.value.get("cell_type"):
-        retyped = _typed(cell.value | {"source": source}, params.cell_type)
-        return cell.start, cell.end, notebook.dump_at(retyped, text, cell.start)
-    old = notebook.members(text, cell.start)["source"]
-    return old.start, old.end, notebook.dump_at(source, text, old.start)
-
-
-def _insert(
-    text: str,
-    array: JsonMember,
-    cells: list[JsonMember],
-    index: int,
-    params: NotebookEditParams,
-    ids: bool,
-) -> tuple[int, int, str]:
-    source = notebook.source_like(params.source or "", cells[0].value["source"] if cells else [])
-    fields: dict[str, Any] = {"metadata": {}, "source": source} | (
-        {"id": new_id()[:8]} if ids else {}
-    )
-    cell = _typed(fields, params.cell_type or "code")
-    if not cells:
-        return array.start, array.end, notebook.dump_at([cell], text, array.start)
-    dumped = notebook.dump_at(cell, text, cells[0].start)
-    lead = text[array.start + 1 : cells[0].start]
-    comma = text[cells[0].end : cells[1].start] if len(cells) > 1 else "," + lead
-    if index < 0:
-        return cells[0].start, cells[0].start, dumped + comma
-    return cells[index].end, cells[index].end, comma + dumped
-
-
-def _delete(array: JsonMember, cells: list[JsonMember], index: int) -> tuple[int, int, str]:
-    if len(cells) == 1:
-        return array.start, array.end, "[]"
-    if index == 0:
-        return cells[0].start, cells[1].start, ""
-    return cells[index - 1].end, cells[index].end, ""
+def _with_cell_type(cell: dict[str, Any], cell_type: str) -> dict[str, Any]:
+    """Return the cell with the keys that its new type needs and allows, in sorted order."""
+    converted = cell | {"cell_type": cell_type}
+    if cell_type == "code":
+        converted.pop("attachments", None)
+        converted.setdefault("execution_count", None)
+        converted.setdefault("outputs", [])
+    else:
+        converted.pop("execution_count", None)
+        converted.pop("outputs", None)
+    return dict(sorted(converted.items()))

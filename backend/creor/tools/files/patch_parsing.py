@@ -1,7 +1,11 @@
-"""Reads patches as models write them: unified, git and `*** Begin Patch`.
+"""Parses patches as models write them: unified diffs, git diffs and `*** Begin Patch` blocks.
 
-A hunk ends where the next header starts, because a model's line counts are often wrong.
+A model's line counts are often wrong, so here a hunk ends where the next header starts.
 """
+
+# The unidiff library cannot replace this parser, because it trusts the counts in a hunk's header.
+# It raises an error when they are too large, and silently drops lines when they are too small.
+# It also finds nothing in a hunk with a bare `@@` header, or in a `*** Begin Patch` block.
 
 import codecs
 import os
@@ -11,40 +15,52 @@ from dataclasses import dataclass, field
 from creor.protocol.base import CreorError
 from creor.workspace.files.lines import bare, split_lines, with_lf
 
-_RANGES = re.compile(r"@@+ *-(\d{1,9})(?:,(\d{1,9}))? +\+\d{1,9}(?:,(\d{1,9}))? *@@")
-_SECTION = re.compile(r"\*\*\* (Add File|Delete File|Update File|Move to): *(.+)")
-_GIT_NAMES = re.compile(r'diff --git ("[^"]+"|.+?) ("[^"]+"|b/.+|\S+)$')
-_SIGNATURE = re.compile(r"^-- \n\d+\.\d+\.\d+.*\s*\Z", re.MULTILINE)
+_HUNK_RANGES = re.compile(
+    r"@@+ *-(?P<old_start>\d{1,9})(?:,(?P<old_count>\d{1,9}))? +\+\d{1,9}(?:,\d{1,9})? *@@"
+)
+_SECTION_HEADER = re.compile(r"\*\*\* (Add File|Delete File|Update File|Move to): *(.+)")
+_GIT_HEADER = re.compile(r'diff --git ("[^"]+"|.+?) ("[^"]+"|b/.+|\S+)$')
 _GIT_MODE = re.compile(r"(new file|deleted file|new) mode ([0-7]{6})$")
+_FORMAT_PATCH_SIGNATURE = re.compile(r"^-- \n\d+\.\d+\.\d+.*\s*\Z", re.MULTILINE)
 
 
 @dataclass
 class PatchHunk:
-    lines: list[str] = field(default_factory=list)  # with their signs and endings
-    start: int | None = None  # from 0: where its header says that it stands
-    anchors: list[str] = field(default_factory=list)  # lines that lead to it
+    # Each line keeps its sign (a space, `+` or `-`) and its line ending.
+    lines: list[str] = field(default_factory=list)
+    # This is the line, counted from 0, at which the header says that the hunk starts.
+    start: int | None = None
+    # These lines come before the hunk in the file. `@@ def parse` gives one, for example.
+    anchors: list[str] = field(default_factory=list)
+    # The hunk is marked with `*** End of File`.
     at_end: bool = False
-    final_newline: bool | None = None  # None: the patch does not say
+    # This says whether the patched file ends with a newline. None means the patch does not say.
+    final_newline: bool | None = None
 
 
 @dataclass
 class FilePatch:
-    """None stands for no file."""
+    """The changes to one file. A new file has no `old_name`, and a deleted one no `new_name`."""
 
     old_name: str | None
     new_name: str | None
     hunks: list[PatchHunk] = field(default_factory=list)
-    executable: bool | None = None
+    executable: bool | None = None  # None means that the patch leaves the file's mode alone.
 
 
 def parse_patch(text: str) -> list[FilePatch]:
-    header = re.search(r"^(diff --git |--- |\*\*\* ).*", text, re.MULTILINE)
-    if header and header[0].endswith("\r"):
-        text = with_lf(text)  # CRLF on the headers too: it belongs to the patch, not the file
+    first_header = re.search(r"^(diff --git |--- |\*\*\* ).*", text, re.MULTILINE)
+    if first_header and first_header[0].endswith("\r"):
+        # When the headers end in CRLF too, it is the patch's line ending and not the file's.
+        text = with_lf(text)
     text = _without_trailer(text)
-    lines = split_lines(text if text.endswith("\n") else text + "\n")
-    sections = any(_SECTION.match(line) for line in lines)
-    patches = _parse_sections(lines) if sections else _parse_unified(lines)
+    if not text.endswith("\n"):
+        text += "\n"
+    lines = split_lines(text)
+    if any(_SECTION_HEADER.match(line) for line in lines):
+        patches = _parse_sections(lines)
+    else:
+        patches = _UnifiedDiffParser(lines).parse()
     if not patches:
         raise CreorError(
             "No file is named in the patch. Start each file with `--- a/PATH` and `+++ b/PATH`, "
@@ -52,107 +68,179 @@ def parse_patch(text: str) -> list[FilePatch]:
         )
     for patch in patches:
         for hunk in patch.hunks:
-            _finish(hunk)
+            _normalize_lines(hunk)
     return patches
 
 
 def _without_trailer(text: str) -> str:
-    """format-patch's signature, or a list in closing remarks, would pass for removed lines."""
-    is_fenced = text.lstrip().startswith("```")
-    patch, end, rest = text.rpartition("\n*** End Patch")
-    if not end and is_fenced:
-        patch, end, rest = text.rpartition("\n```\n")
-    is_over = end and not re.search(r"^(@@|\*\*\* )", rest, re.MULTILINE)
-    return _SIGNATURE.sub("", patch + "\n" if is_over else text)
+    """Remove what follows the patch.
+
+    The signature of `git format-patch`, or a list in the model's closing remarks, starts with
+    a dash and would be taken for removed lines.
+    """
+    patch, end_marker, trailer = text.rpartition("\n*** End Patch")
+    if not end_marker and text.lstrip().startswith("```"):
+        patch, end_marker, trailer = text.rpartition("\n```\n")
+    if end_marker and not re.search(r"^(@@|\*\*\* )", trailer, re.MULTILINE):
+        text = patch + "\n"
+    return _FORMAT_PATCH_SIGNATURE.sub("", text)
 
 
-def _finish(hunk: PatchHunk) -> None:
-    """Drops trailing prose, and takes any other unsigned line as context that lost its space."""
+def _normalize_lines(hunk: PatchHunk) -> None:
+    """Drop trailing prose, and take any other unsigned line as context that lost its space."""
     while hunk.lines and hunk.lines[-1][0] not in " +-\\":
         hunk.lines.pop()
-    signed: list[str] = []
+    signed_lines: list[str] = []
     for line in hunk.lines:
-        if line.startswith("\\ ") and signed:
-            hunk.final_newline = signed[-1][0] == "-" and hunk.final_newline is not False
+        if line.startswith("\\ ") and signed_lines:
+            # This is `\ No newline at end of file`, which describes the line before it.
+            if not signed_lines[-1].startswith("-"):
+                hunk.final_newline = False
+            elif hunk.final_newline is None:
+                hunk.final_newline = True
+        elif line[0] in " +-":
+            signed_lines.append(line)
         else:
-            signed.append(line if line[0] in " +-" else " " + line)
-    hunk.lines = signed
+            signed_lines.append(" " + line)
+    hunk.lines = signed_lines
+
+
+def _start_index(ranges: re.Match[str]) -> int:
+    """Return the index of a hunk's first line. An empty range names the line before it."""
+    line_number = int(ranges["old_start"])
+    if ranges["old_count"] == "0":
+        return line_number
+    return max(line_number - 1, 0)
 
 
 def _parse_sections(lines: list[str]) -> list[FilePatch]:
+    """Parse the `*** Begin Patch` format."""
     patches: list[FilePatch] = []
     for line in lines:
-        if section := _SECTION.match(line):
-            kind, name = section[1], section[2].strip()
-            if kind == "Move to" and patches:
+        header = _SECTION_HEADER.match(line)
+        if header:
+            action = header[1]
+            name = header[2].strip()
+            if action == "Add File":
+                patches.append(FilePatch(None, name))
+            elif action == "Delete File":
+                patches.append(FilePatch(name, None))
+            elif action == "Move to" and patches:
                 patches[-1].new_name = name
             else:
-                old, new = (None if kind == word else name for word in ("Add File", "Delete File"))
-                patches.append(FilePatch(old, new))
+                patches.append(FilePatch(name, name))
         elif patches and not line.startswith(("*** Begin Patch", "*** End Patch")):
-            hunks = patches[-1].hunks
-            if not hunks or (line.startswith("@@") and hunks[-1].lines):
-                hunks.append(PatchHunk())
-            if line.startswith("*** End of File"):
-                hunks[-1].at_end = True
-            elif not line.startswith("@@"):
-                hunks[-1].lines.append(line)
-            elif ranges := _RANGES.match(line):
-                hunks[-1].start = _start(ranges)
-            elif anchor := line[2:].strip().removesuffix("@@").strip():
-                hunks[-1].anchors.append(anchor)
+            _add_section_line(line, patches[-1].hunks)
     return patches
 
 
-def _start(ranges: re.Match[str]) -> int:
-    return max(int(ranges[1]) - (ranges[2] != "0"), 0)
+def _add_section_line(line: str, hunks: list[PatchHunk]) -> None:
+    is_hunk_header = line.startswith("@@")
+    # Several `@@` lines in a row all belong to one hunk.
+    if not hunks or (is_hunk_header and hunks[-1].lines):
+        hunks.append(PatchHunk())
+    hunk = hunks[-1]
+    if line.startswith("*** End of File"):
+        hunk.at_end = True
+    elif not is_hunk_header:
+        hunk.lines.append(line)
+    elif ranges := _HUNK_RANGES.match(line):
+        hunk.start = _start_index(ranges)
+    elif anchor := line[2:].strip().removesuffix("@@").strip():
+        hunk.anchors.append(anchor)
 
 
-def _parse_unified(lines: list[str]) -> list[FilePatch]:
-    patches: list[FilePatch] = []
-    in_git_header, owed, index = False, 0, 0
-    from_git = any(line.startswith("diff --git ") for line in lines)
-    while index < len(lines):
-        line, following = lines[index], [*lines[index + 1 : index + 3], "", ""]
-        hunks = patches[-1].hunks if patches else []
-        index += 1
-        if names := _GIT_NAMES.match(bare(line)):
-            patches.append(FilePatch(*_names(names[1], names[2])))
-            in_git_header, owed = True, 0
-        elif (
-            line.startswith("--- ")
-            and following[0].startswith("+++ ")
-            # Else it is a removed `-- ` line above an added `++ ` line.
-            and (not hunks or following[1].startswith("@@") or line.startswith("--- a/"))
-            and not (from_git and owed > 0 and not line.startswith("--- a/"))
-        ):
-            old, new = _names(line[4:], following[0][4:])
-            if in_git_header:
-                patches[-1].old_name, patches[-1].new_name = old, new
-            else:
-                patches.append(FilePatch(old, new))
-            in_git_header, owed, index = False, 0, index + 1
-        elif line.startswith("@@") and patches:
-            ranges = _RANGES.match(line)
-            hunks.append(PatchHunk(start=_start(ranges) if ranges else None))
-            in_git_header, owed = False, int(ranges[2] or 1) if ranges else 0
-        elif in_git_header:
-            _read_git_header(bare(line), patches[-1])
-        elif patches:
-            if not hunks:
-                hunks.append(PatchHunk())
-            hunks[-1].lines.append(line)
-            owed -= line[0] not in "+\\"
-    return patches
+class _UnifiedDiffParser:
+    """Parses a unified diff, with or without git's extended headers."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._is_git_diff = any(line.startswith("diff --git ") for line in lines)
+        self._patches: list[FilePatch] = []
+        self._in_git_header = False
+        # By its header's count, the current hunk has this many more context and removed lines.
+        self._old_lines_left = 0
+
+    def parse(self) -> list[FilePatch]:
+        index = 0
+        while index < len(self._lines):
+            line = self._lines[index]
+            git_header = _GIT_HEADER.match(bare(line))
+            if git_header:
+                self._start_git_file(git_header[1], git_header[2])
+            elif self._is_file_header(index):
+                index += 1
+                self._start_file(line.removeprefix("--- "), self._line(index).removeprefix("+++ "))
+            elif line.startswith("@@") and self._patches:
+                self._start_hunk(line)
+            elif self._in_git_header:
+                _read_git_header_line(bare(line), self._patches[-1])
+            elif self._patches:
+                self._add_hunk_line(line)
+            index += 1
+        return self._patches
+
+    def _line(self, index: int) -> str:
+        return self._lines[index] if index < len(self._lines) else ""
+
+    def _is_file_header(self, index: int) -> bool:
+        """Tell a `---` and `+++` header from a removed `-- ` line above an added `++ ` line."""
+        line = self._lines[index]
+        if not (line.startswith("--- ") and self._line(index + 1).startswith("+++ ")):
+            return False
+        if line.startswith("--- a/"):
+            return True
+        if self._is_git_diff and self._old_lines_left > 0:
+            return False
+        is_in_hunk = bool(self._patches and self._patches[-1].hunks)
+        return not is_in_hunk or self._line(index + 2).startswith("@@")
+
+    def _start_git_file(self, old_text: str, new_text: str) -> None:
+        old_name, new_name = _file_names(old_text, new_text)
+        self._patches.append(FilePatch(old_name, new_name))
+        self._in_git_header = True
+        self._old_lines_left = 0
+
+    def _start_file(self, old_text: str, new_text: str) -> None:
+        old_name, new_name = _file_names(old_text, new_text)
+        if self._in_git_header:
+            self._patches[-1].old_name = old_name
+            self._patches[-1].new_name = new_name
+        else:
+            self._patches.append(FilePatch(old_name, new_name))
+        self._in_git_header = False
+        self._old_lines_left = 0
+
+    def _start_hunk(self, header: str) -> None:
+        hunk = PatchHunk()
+        self._patches[-1].hunks.append(hunk)
+        self._in_git_header = False
+        self._old_lines_left = 0
+        ranges = _HUNK_RANGES.match(header)
+        if ranges:
+            hunk.start = _start_index(ranges)
+            self._old_lines_left = int(ranges["old_count"] or 1)
+
+    def _add_hunk_line(self, line: str) -> None:
+        hunks = self._patches[-1].hunks
+        if not hunks:
+            hunks.append(PatchHunk())
+        hunks[-1].lines.append(line)
+        if line[0] not in "+\\":
+            self._old_lines_left -= 1
 
 
-def _read_git_header(line: str, patch: FilePatch) -> None:
-    if mode := _GIT_MODE.match(line):
-        if not mode[2].startswith("100"):
+def _read_git_header_line(line: str, patch: FilePatch) -> None:
+    mode_line = _GIT_MODE.match(line)
+    if mode_line:
+        change, mode = mode_line.groups()
+        if not mode.startswith("100"):
             raise CreorError("A patch cannot change links or submodules. Use a command.")
-        patch.executable = mode[2] == "100755"
-        patch.old_name = None if mode[1] == "new file" else patch.old_name
-        patch.new_name = None if mode[1] == "deleted file" else patch.new_name
+        patch.executable = mode == "100755"
+        if change == "new file":
+            patch.old_name = None
+        elif change == "deleted file":
+            patch.new_name = None
     elif line.startswith("rename from "):
         patch.old_name = _unquote(line.removeprefix("rename from "))
     elif line.startswith("rename to "):
@@ -161,22 +249,37 @@ def _read_git_header(line: str, patch: FilePatch) -> None:
         raise CreorError("A patch cannot copy files or change binary ones. Use a command.")
 
 
-def _unquote(name: str) -> str:
-    name = name.partition("\t")[0].strip()
-    if len(name) > 1 and name[0] == name[-1] == '"':
-        try:
-            return os.fsdecode(codecs.escape_decode(name[1:-1].encode())[0])
-        except ValueError as error:
-            raise CreorError(f"The file name {name} is badly quoted.") from error
-    return name
+def _unquote(text: str) -> str:
+    """Return a header's file name, without the timestamp after a tab or git's C-style quoting."""
+    name = text.partition("\t")[0].strip()
+    is_quoted = len(name) > 1 and name[0] == name[-1] == '"'
+    if not is_quoted:
+        return name
+    try:
+        return os.fsdecode(codecs.escape_decode(name[1:-1].encode())[0])
+    except ValueError as error:
+        raise CreorError(f"The file name {name} is badly quoted. Fix its escapes.") from error
 
 
-def _names(old_text: str, new_text: str) -> tuple[str | None, str | None]:
-    old, new = (None if n == "/dev/null" else n for n in map(_unquote, (old_text, new_text)))
+def _name_or_none(text: str) -> str | None:
+    name = _unquote(text)
+    return None if name == "/dev/null" else name
+
+
+def _file_names(old_text: str, new_text: str) -> tuple[str | None, str | None]:
+    """Return the old and the new name from a header, without git's `a/` and `b/` prefixes."""
+    old = _name_or_none(old_text)
+    new = _name_or_none(new_text)
     if old is None and new is None:
-        raise CreorError("Both of a patch's file names are /dev/null.")
-    if (old is None or old.startswith("a/")) and (new is None or new.startswith("b/")):
-        old, new = old and old[2:], new and new[2:]
+        raise CreorError("Both of a patch's file names are /dev/null. Name the file in one.")
+    old_fits_git = old is None or old.startswith("a/")
+    new_fits_git = new is None or new.startswith("b/")
+    if old_fits_git and new_fits_git:
+        old = old.removeprefix("a/") if old else None
+        new = new.removeprefix("b/") if new else None
+    # A backup's suffix, or a prefix on one side only, does not mean that the file moves.
     if old in (f"{new}.orig", f"{new}.bak", f"a/{new}"):
         return new, new
-    return old, old if new in (f"{old}.new", f"b/{old}") else new
+    if new in (f"{old}.new", f"b/{old}"):
+        return old, old
+    return old, new

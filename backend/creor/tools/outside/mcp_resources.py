@@ -1,3 +1,5 @@
+"""The `mcp_resources` tool, which lists and reads the resources of an MCP server."""
+
 from pydantic import Field
 
 from creor.addons.mcp.servers import McpServer
@@ -12,14 +14,14 @@ from creor.workspace.files.workspace import Workspace
 
 class McpResourcesParams(Params):
     server: str
-    uri: str = Field("", description="None: list them")
+    uri: str = Field("", description="Omit it to list the resources")
 
 
 class McpResources(ActingTool[McpResourcesParams]):
     name = "mcp_resources"
     title = "Resource"
     description = "List an MCP server's resources, or read one."
-    limits = "1,000 are listed. It is offered where there is an MCP server."
+    limits = "It lists up to 1,000 resources. It is offered only if there is an MCP server."
     params = McpResourcesParams
 
     def __init__(self, servers: dict[str, McpServer] | None = None) -> None:
@@ -27,7 +29,9 @@ class McpResources(ActingTool[McpResourcesParams]):
 
     def effects(self, params: McpResourcesParams, workspace: Workspace) -> list[Effect]:
         if params.server not in self._servers:
-            raise CreorError(f"The MCP servers are {', '.join(self._servers)}.")
+            raise CreorError(
+                f"There is no such server. The MCP servers are {', '.join(self._servers)}."
+            )
         return [UseTool(params.server)]
 
     def label(self, params: McpResourcesParams) -> str:
@@ -38,4 +42,5 @@ class McpResources(ActingTool[McpResourcesParams]):
         if params.uri:
             return result_of(await connection.read(params.uri))
         lines = await connection.resources()
-        return Result("\n".join(lines) or "It has none.", plural(len(lines), "resource"))
+        text = "\n".join(lines) or "The server has no resources."
+        return Result(text, plural(len(lines), "resource"))

@@ -1,3 +1,5 @@
+"""The `bash` tool, which runs a shell command."""
+
 import os
 import shlex
 from pathlib import Path
@@ -16,9 +18,9 @@ class BashParams(Params):
     command: str | list[str]
     description: str = Field("", description="What it does, in a few words, for the user")
     workdir: str = "."
-    timeout_seconds: float | None = Field(None, gt=0, description="120 unless given")
-    network: bool = Field(False, description="Ask for the network")
-    background: bool = Field(False, description="Let it run on, as a job. For servers")
+    timeout_seconds: float | None = Field(None, gt=0, description="The default is 120")
+    network: bool = Field(False, description="Ask to use the network")
+    background: bool = Field(False, description="Keep it running as a job, as for a server")
 
 
 class Bash(CommandTool[BashParams]):
@@ -29,33 +31,45 @@ class Bash(CommandTool[BashParams]):
         "shell. Use the file tools, not the shell, to read, search and edit. A sandbox usually "
         "confines it to the workspace and a /tmp of its own, with no network."
     )
-    limits = f"{MAX_COMMAND_CHARS:,} characters, and 8 commands in the background."
+    limits = f"A command has up to {MAX_COMMAND_CHARS:,} characters. Up to 8 run in the background."
     params = BashParams
 
-    def text(self, params: BashParams) -> str:
-        return params.command if isinstance(params.command, str) else shlex.join(params.command)
+    def command_text(self, params: BashParams) -> str:
+        """Return the command as one string. The model may also give it as a list of words."""
+        if isinstance(params.command, str):
+            return params.command
+        return shlex.join(params.command)
 
     def command(self, params: BashParams, workspace: Workspace) -> Command:
-        text = self.text(params)
+        text = self.command_text(params)
         if not text.strip() or "\0" in text:
             raise CreorError("The command is empty or holds a NUL character.")
         if len(text) > MAX_COMMAND_CHARS:
-            raise CreorError(f"The command is over {MAX_COMMAND_CHARS:,} characters. Use a file.")
-        workdir = workspace.resolve(params.workdir)
+            raise CreorError(
+                f"The command is over {MAX_COMMAND_CHARS:,} characters. "
+                "Write it to a file, and run that."
+            )
         return Command(
-            text,
-            workdir,
-            params.description,
-            params.timeout_seconds,
-            params.network,
-            params.background,
+            text=text,
+            workdir=workspace.resolve(params.workdir),
+            description=params.description,
+            timeout_seconds=params.timeout_seconds,
+            wants_network=params.network,
+            in_background=params.background,
         )
 
     def argv(self, text: str, workspace: Workspace) -> list[str]:
-        # On Windows the `bash` on PATH is WSL's; Git's own lies beside git.
-        git = find_program("git", workspace.root) if os.name == "nt" else None
-        beside_git = git and program_in("bash", Path(git).parents[1] / "bin")
-        program = beside_git or find_program("bash", workspace.root)
+        program = _find_bash(workspace.root)
         if program is None:
             raise CreorError("bash is not installed.")
         return [program, "--norc", "-c", text]
+
+
+def _find_bash(root: Path) -> str | None:
+    if os.name == "nt":
+        # On Windows the `bash` on PATH is WSL's, so prefer the one that comes with Git.
+        git = find_program("git", root)
+        git_bash = program_in("bash", Path(git).parents[1] / "bin") if git else None
+        if git_bash:
+            return git_bash
+    return find_program("bash", root)

@@ -1,3 +1,5 @@
+"""The `webfetch` tool, which fetches one URL."""
+
 import asyncio
 import io
 from functools import partial
@@ -14,7 +16,9 @@ from creor.tools.result import Result
 from creor.util.text import plural
 from creor.workspace.files.workspace import Workspace
 
-_SHOWN_CHARS = 50_000
+_MAX_SHOWN_CHARS = 50_000
+_MAX_ERROR_PAGE_CHARS = 2_000
+_CHARS_KEPT_FOR_NOTES = 500
 
 
 class WebFetchParams(Params):
@@ -29,11 +33,12 @@ class WebFetch(ActingTool[WebFetchParams]):
     title = "Fetch"
     description = "Fetch a web page, a PDF or an image from its URL."
     limits = (
-        f"{MAX_BYTES >> 20} MiB, and {MAX_REDIRECTS} redirects, each judged again. "
-        f"Beyond {_SHOWN_CHARS:,} characters it becomes an artifact."
+        f"It fetches up to {MAX_BYTES >> 20} MiB, and follows up to {MAX_REDIRECTS} redirects, "
+        f"each of which is judged again. Beyond {_MAX_SHOWN_CHARS:,} characters, the text "
+        "becomes an artifact."
     )
     params = WebFetchParams
-    is_timed = False  # it has a limit of its own, which waits for the user
+    is_timed = False  # It has its own timeout, which pauses while the user is asked.
     side_by_side = True
 
     def effects(self, params: WebFetchParams, workspace: Workspace) -> list[Effect]:
@@ -43,22 +48,25 @@ class WebFetch(ActingTool[WebFetchParams]):
         return str(parse_url(params.url))
 
     async def run(self, params: WebFetchParams, context: Context) -> Result:
-        consent = partial(context.services.user.authorize, self.name)
-        page = await fetch(parse_url(params.url), params.timeout_seconds, consent)
-        return await asyncio.to_thread(_result, page, params, context)
+        authorize_redirect = partial(context.services.user.authorize, self.name)
+        page = await fetch(parse_url(params.url), params.timeout_seconds, authorize_redirect)
+        return await asyncio.to_thread(_page_result, page, params, context)
 
 
-def _result(page: Page, params: WebFetchParams, context: Context) -> Result:
-    is_found, room = 200 <= page.status < 300, min(_SHOWN_CHARS, context.room() - 500)
-    if is_found and (
-        result := media.read_stream(io.BytesIO(page.data), page.url, params.pages, room)
-    ):
-        return result
+def _page_result(page: Page, params: WebFetchParams, context: Context) -> Result:
+    max_chars = min(_MAX_SHOWN_CHARS, context.room() - _CHARS_KEPT_FOR_NOTES)
+    is_success = 200 <= page.status < 300
+    if is_success:
+        body = io.BytesIO(page.data)
+        result = media.read_media(body, page.url, pages=params.pages, max_chars=max_chars)
+        if result:
+            return result
     text = text_of(page, params.format) if page.data else ""
-    if not is_found:
-        return Result(
-            f"{page.url} answered {page.status}.\n{text[:2_000]}", str(page.status), "error"
-        )
-    moved = f"[From {page.url}]\n" * (page.url != str(parse_url(params.url)))
-    shown = context.artifacts.fit(text, room) or "[The page has no text.]"
-    return Result(moved + shown, plural(len(text), "character"))
+    if not is_success:
+        message = f"{page.url} answered {page.status}.\n{text[:_MAX_ERROR_PAGE_CHARS]}"
+        return Result(message, str(page.status), "error")
+    shown = context.artifacts.fit(text, max_chars) or "[The page has no text.]"
+    was_redirected = page.url != str(parse_url(params.url))
+    if was_redirected:
+        shown = f"[From {page.url}]\n{shown}"
+    return Result(shown, plural(len(text), "character"))

@@ -1,3 +1,5 @@
+"""The `websearch` tool, which asks the configured search service."""
+
 from typing import Literal
 
 from pydantic import Field
@@ -18,32 +20,39 @@ class WebSearchParams(Params):
     exclude_domains: list[str] = Field([], max_length=20)
     type: str | None = Field(None, description="Exa's kind of search, such as fast or deep")
     livecrawl: Literal["never", "fallback", "preferred", "always"] | None = None
-    max_characters: int = Field(1_500, ge=100, le=10_000, description="Of each result")
+    max_characters: int = Field(1_500, ge=100, le=10_000, description="The limit for each result")
 
 
 class WebSearch(ActingTool[WebSearchParams]):
     name = "websearch"
     title = "Search the web"
     description = "Search the web."
-    limits = "25 results. It needs Exa or SearXNG, and in `creor exec` also `--search`."
+    limits = (
+        "It gives up to 25 results. It needs Exa or SearXNG, and in `creor exec` also `--search`."
+    )
     params = WebSearchParams
     side_by_side = True
 
     def __init__(self, service: Service | None = None) -> None:
+        """The catalog makes one with no service, which serves only to describe the tool."""
         self._service = service or Service("")
 
     def effects(self, params: WebSearchParams, workspace: Workspace) -> list[Effect]:
         return [ReachUrl(f"{self._service.url}/search")]
 
     def label(self, params: WebSearchParams) -> str:
-        """All that leaves the machine."""
-        given = params.model_dump(
+        """Show the user all of the model's text that would leave the machine."""
+        filters = params.model_dump(
             include={"category", "include_domains", "exclude_domains", "type"}
         )
-        return " ".join([params.query, *(f"({name}: {v})" for name, v in given.items() if v)])
+        notes = [f"({name}: {value})" for name, value in filters.items() if value]
+        return " ".join([params.query, *notes])
 
     async def run(self, params: WebSearchParams, context: Context) -> Result:
-        asked = Search(count=params.num_results, **params.model_dump(exclude={"num_results"}))
-        hits = await search(self._service, asked)
-        entries = [f"{hit.title}\n{hit.url} {hit.date}".strip() + f"\n{hit.text}" for hit in hits]
+        request = Search(count=params.num_results, **params.model_dump(exclude={"num_results"}))
+        hits = await search(self._service, request)
+        entries = []
+        for hit in hits:
+            heading = f"{hit.title}\n{hit.url} {hit.date}".strip()
+            entries.append(f"{heading}\n{hit.text}")
         return Result("\n\n".join(entries) or "Nothing was found.", plural(len(hits), "result"))

@@ -1,0 +1,71 @@
+"""Searches for a symbol's name as plain text, because language servers miss some of its uses."""
+
+import re
+from collections.abc import Collection, Mapping
+from contextlib import aclosing, suppress
+from pathlib import Path
+
+from creor.intel.navigation import Spot
+from creor.intel.problems import line_at, quoted
+from creor.protocol.base import CreorError
+from creor.tools.base import Context
+from creor.tools.files.grep import GrepParams, matching_lines
+from creor.workspace.files.lines import split_lines
+
+_MAX_LISTED_LINES = 10
+
+
+async def other_mentions(
+    context: Context,
+    spot: Spot,
+    text: str,
+    *,
+    edited_texts: Mapping[Path, str],
+    already_listed: Collection[tuple[Path, int]],
+) -> list[str]:
+    """Return notes for the model on the lines, in files of the same language, that have the name.
+
+    The name is the word at `spot` in `text`. `edited_texts` take the place of their files, and
+    the paths and line numbers in `already_listed` are left out.
+    """
+    name = _word_at(spot, text)
+    if not name:
+        return []
+    pattern = rf"\b{name}\b"
+    language = context.intel.language_of(spot.path)
+    suffixes = language.ids if language else [spot.path.suffix]
+    mentions = [
+        (path, number, line)
+        for path, edited_text in edited_texts.items()
+        for number, line in enumerate(split_lines(edited_text), 1)
+        if path.suffix.lower() in suffixes and re.search(pattern, line)
+    ]
+    search = matching_lines(GrepParams(pattern=pattern), context.workspace.root, context)
+    # The notes are optional, so the search may fail, as it does with no search program installed.
+    with suppress(CreorError):
+        async with aclosing(search) as matches:
+            async for match in matches:
+                is_known = (
+                    match.path in edited_texts or (match.path, match.number) in already_listed
+                )
+                if match.path.suffix.lower() in suffixes and not is_known:
+                    mentions.append((match.path, match.number, match.text))
+                if len(mentions) > _MAX_LISTED_LINES:
+                    break
+    if not mentions:
+        return []
+
+    notes = [f"[These lines also hold `{name}`, and may or may not mean it:]"]
+    for path, number, line in sorted(mentions[:_MAX_LISTED_LINES]):
+        notes.append(f"{context.workspace.display(path)}:{number}: {quoted(line)}")
+    if len(mentions) > _MAX_LISTED_LINES:
+        notes.append("[There are more.]")
+    return notes
+
+
+def _word_at(spot: Spot, text: str) -> str | None:
+    line = line_at(split_lines(text), spot.line - 1)
+    for word in re.finditer(r"\w+", line):
+        if word.start() < spot.column <= word.end() + 1:
+            return word[0]
+    return None
