@@ -1,4 +1,7 @@
-"""Installs a conda package where no conda client is present: CHANNEL PREFIX SPEC."""
+"""Installs a conda package on a machine that has no conda client.
+
+Usage: conda_install.py CHANNEL PREFIX SPEC
+"""
 
 import asyncio
 import sys

@@ -1,1 +1,1 @@
-"""Tools that work on the session itself."""
+"""Tools that work on the session itself: its plans, jobs, child agents and notes."""

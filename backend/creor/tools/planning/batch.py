@@ -1,3 +1,5 @@
+"""The `batch` tool, which runs several calls in parallel."""
+
 from typing import Any
 
 from pydantic import Field
@@ -16,16 +18,16 @@ class BatchCall(Params):
 
 class BatchParams(Params):
     calls: list[BatchCall] = Field(min_length=1, max_length=10)
-    timeout_seconds: float = Field(300, gt=0, description="For all of them")
+    timeout_seconds: float = Field(300, gt=0, description="The limit for the whole batch")
 
 
 class Batch(ActingTool[BatchParams]):
     name = "batch"
     title = "Batch"
-    description = "Run up to 10 independent calls side by side, commands too."
+    description = "Run up to 10 independent calls in parallel, including commands."
     limits = (
-        "Each call is judged on its own, and time spent on a card does not count. "
-        "Of the `planning` tools only `artifact` and `skill` may be in it."
+        "Each call is judged on its own, and time spent waiting for the user does not count. "
+        "Of the `planning` tools, only `artifact` and `skill` may be in a batch."
     )
     params = BatchParams
     is_timed = False
@@ -35,9 +37,8 @@ class Batch(ActingTool[BatchParams]):
 
     async def run(self, params: BatchParams, context: Context) -> Result:
         members = [
-            BatchMember(each.tool, each.arguments, each.timeout_seconds) for each in params.calls
+            BatchMember(call.tool, call.arguments, call.timeout_seconds) for call in params.calls
         ]
-        seconds = min(
-            params.timeout_seconds, context.services.session.gate.config.timeouts.tool_seconds
-        )
+        configured_limit = context.services.session.gate.config.timeouts.tool_seconds
+        seconds = min(params.timeout_seconds, configured_limit)
         return await context.services.delegation.run_batch(context.call_id, members, seconds)

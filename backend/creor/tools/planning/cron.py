@@ -1,3 +1,5 @@
+"""The `cron` tool, which schedules a prompt to run repeatedly."""
+
 import asyncio
 import time
 from typing import Literal, Self
@@ -19,8 +21,9 @@ class CronParams(Params):
     id: str = ""
 
     @model_validator(mode="after")
-    def _enough(self) -> Self:
-        if self.action == "create" and not (self.schedule.strip() and self.prompt.strip()):
+    def _check_required_arguments(self) -> Self:
+        is_complete = self.schedule.strip() and self.prompt.strip()
+        if self.action == "create" and not is_complete:
             raise ValueError("create needs a schedule and a prompt")
         return self
 
@@ -29,15 +32,16 @@ class Cron(ActingTool[CronParams]):
     name = "cron"
     title = "Schedule"
     description = (
-        "Schedule a prompt to run again and again, unattended, while the editor is open; "
+        "Schedule a prompt to run repeatedly, unattended, while the editor is open; "
         "or list or delete schedules."
     )
-    limits = f"{MAX_SCHEDULES} schedules, each once a minute at most."
+    limits = f"There may be {MAX_SCHEDULES} schedules. Each runs once a minute at most."
     params = CronParams
 
     def effects(self, params: CronParams, workspace: Workspace) -> list[Effect]:
         if params.action == "create":
-            next_time(params.schedule, time.time())  # a bad one is refused before any card
+            # This raises for an invalid schedule, so the user is never asked to approve one.
+            next_time(params.schedule, time.time())
         return super().effects(params, workspace)
 
     def label(self, params: CronParams) -> str:
@@ -51,9 +55,12 @@ class Cron(ActingTool[CronParams]):
             await asyncio.to_thread(schedules.remove, params.id)
             return Result("Deleted.", "deleted")
         if params.action == "create":
-            made = await asyncio.to_thread(schedules.create, params.schedule, params.prompt)
-            told = "Nobody is asked in such a run, so it may do only what the rules allow."
-            return Result(f"Scheduled as {made.id}: {made.describe()}. {told}", made.id)
-        listed = await asyncio.to_thread(schedules.listed)
-        lines = [f"{each.id} ({each.describe()}): {each.prompt}" for each in listed]
+            created = await asyncio.to_thread(schedules.create, params.schedule, params.prompt)
+            text = (
+                f"Scheduled as {created.id}: {created.describe()}. "
+                "Nobody is asked in such a run, so it may do only what the rules allow."
+            )
+            return Result(text, created.id)
+        existing = await asyncio.to_thread(schedules.listed)
+        lines = [f"{entry.id} ({entry.describe()}): {entry.prompt}" for entry in existing]
         return Result("\n".join(lines) or "Nothing is scheduled.", plural(len(lines), "schedule"))

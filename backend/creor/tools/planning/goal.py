@@ -1,3 +1,5 @@
+"""The `goal` tool, with which the model reads the user's goal or ends it."""
+
 from collections.abc import Iterable
 from typing import Literal
 
@@ -10,11 +12,13 @@ from creor.protocol.tool_names import CATEGORIES
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result
 
+_MAX_EVIDENCE_CHARS = 500
+
 
 class GoalParams(Params):
     action: Literal["get", "complete", "blocked"] = "get"
     evidence: str = Field(
-        "", description="To complete: a line that proves it, copied from a tool's result"
+        "", description="For `complete`: a line that proves it, copied from a tool's result"
     )
     reason: str = Field("", max_length=2_000, description="What you did, or what is in the way")
 
@@ -23,52 +27,73 @@ class GoalTool(ActingTool[GoalParams]):
     name = "goal"
     title = "Goal"
     description = "Read the goal that the user set with /goal, or end it as complete or blocked."
-    limits = "The evidence must stand in a result from no earlier than the last change of a file."
+    limits = "The evidence must be in a result that is no older than the last change to a file."
     params = GoalParams
 
     def label(self, params: GoalParams) -> str:
         return params.action
 
     async def run(self, params: GoalParams, context: Context) -> Result:
-        conversation = context.services.session.conversation
-        if not (goal := conversation.goal) or goal.status == "cleared":
+        session = context.services.session
+        goal = session.conversation.goal
+        if not goal or goal.status == "cleared":
             raise CreorError("There is no goal. The user sets one with /goal.")
-        if params.action != "get":
-            if goal.status != "active":
-                raise CreorError(f"The goal is {goal.status}.")
-            outcome = _outcome(params, context.services.session.results())
-            goal = goal.model_copy(update={"status": params.action, "outcome": outcome})
-            context.services.session.record(goal)
-            context.services.session.pin("goal", "")
-        return Result(describe(goal), goal.status)
+        if params.action == "get":
+            return Result(_describe(goal), goal.status)
+        if goal.status != "active":
+            raise CreorError(f"The goal is {goal.status}, so it cannot be ended.")
+        outcome = _outcome(params, session.results())
+        goal = goal.model_copy(update={"status": params.action, "outcome": outcome})
+        session.record(goal)
+        session.pin("goal", "")
+        return Result(_describe(goal), goal.status)
 
 
-def describe(goal: Goal) -> str:
+def _describe(goal: Goal) -> str:
     state = f"{goal.status}, {goal.used} of {goal.budget} steps used"
     return f"The goal ({state}): {goal.text}\n{goal.outcome}".strip()
 
 
-def _can_prove(result: ToolEnd) -> bool:
-    """Not a failure, an edit, or words of the model's own."""
-    if result.status != "ok" or result.exit_code or (result.files and result.exit_code is None):
+def _outcome(params: GoalParams, results: Iterable[ToolEnd]) -> str:
+    """Return the text that records how the goal ended, or raise if the call does not justify it."""
+    if params.action == "blocked":
+        if not params.reason.strip():
+            raise CreorError("Give the reason why the goal is blocked, as `reason`.")
+        return params.reason
+    evidence = _collapse_whitespace(params.evidence)
+    source = _result_containing(evidence, results)
+    if source is None:
+        raise CreorError(
+            "That evidence is in no successful result since the last change. "
+            "Check the work now, and copy the line that proves it."
+        )
+    return f"{params.reason}\nFrom {source.tool}: {evidence[:_MAX_EVIDENCE_CHARS]}".strip()
+
+
+def _result_containing(evidence: str, results: Iterable[ToolEnd]) -> ToolEnd | None:
+    """Search the results from the newest back to the last one that changed a file."""
+    if len(evidence) <= 1:
+        return None
+    for result in results:
+        if result.tool == "batch":
+            continue  # Its members are among the results themselves.
+        if _can_be_evidence(result) and evidence in _collapse_whitespace(result.output):
+            return result
+        if result.files:
+            break
+    return None
+
+
+def _can_be_evidence(result: ToolEnd) -> bool:
+    """Rule out a failure, an edit, and any result that only repeats the model's own words."""
+    has_failed = result.status != "ok" or bool(result.exit_code)
+    is_edit = bool(result.files) and result.exit_code is None
+    if has_failed or is_edit:
         return False
     if result.tool == "jobs":
         return result.output.startswith("command-") and result.summary in ("running", "completed")
     return result.tool == "artifact" or result.tool not in CATEGORIES["planning"]
 
 
-def _outcome(params: GoalParams, results: Iterable[ToolEnd]) -> str:
-    if params.action == "blocked":
-        if not params.reason.strip():
-            raise CreorError("Give the reason.")
-        return params.reason
-    quoted = " ".join(params.evidence.split())
-    for result in (each for each in results if each.tool != "batch"):  # its members count
-        if _can_prove(result) and len(quoted) > 1 and quoted in " ".join(result.output.split()):
-            return f"{params.reason}\nFrom {result.tool}: {quoted[:500]}".strip()
-        if result.files:
-            break
-    raise CreorError(
-        "That evidence is in no successful result since the last change. "
-        "Check the work now, and copy the line that proves it."
-    )
+def _collapse_whitespace(text: str) -> str:
+    return " ".join(text.split())

@@ -1,3 +1,5 @@
+"""The `memory` tool, which keeps notes from one session to the next."""
+
 import asyncio
 from typing import Literal
 
@@ -20,7 +22,7 @@ class MemoryTool(ActingTool[MemoryParams]):
     name = "memory"
     title = "Memory"
     description = "Keep notes on this project and the user's wishes, to remember in later sessions."
-    limits = f"{MAX_NOTES} notes of 1,000 characters, for each workspace."
+    limits = f"Each workspace keeps up to {MAX_NOTES} notes of 1,000 characters."
     params = MemoryParams
 
     def label(self, params: MemoryParams) -> str:
@@ -28,12 +30,13 @@ class MemoryTool(ActingTool[MemoryParams]):
 
     async def run(self, params: MemoryParams, context: Context) -> Result:
         memory = context.services.stores.memory
-        if (
-            params.id
-            and params.action != "list"
-            and (lock := context.services.session.gate.lock_on("edit"))
-        ):
-            return Result(f"{lock} No note can be deleted or replaced.", lock, "denied")
+        removes_a_note = bool(params.id) and params.action != "list"
+        if removes_a_note:
+            # A session that may not edit files may add notes, but may not destroy any.
+            lock_reason = context.services.session.gate.lock_on("edit")
+            if lock_reason:
+                text = f"{lock_reason} No note can be deleted or replaced."
+                return Result(text, lock_reason, "denied")
         if params.action == "delete":
             await asyncio.to_thread(memory.remove, params.id)
             return Result("Deleted.", "deleted")
@@ -42,5 +45,6 @@ class MemoryTool(ActingTool[MemoryParams]):
                 raise CreorError("Give the note's `text`.")
             note = await asyncio.to_thread(memory.save, params.text.strip(), params.id)
             return Result(f"Saved as {note.id}.", "saved")
-        lines = [f"{n.id} ({n.saved}): {n.text}" for n in await asyncio.to_thread(memory.notes)]
+        notes = await asyncio.to_thread(memory.notes)
+        lines = [f"{note.id} ({note.saved}): {note.text}" for note in notes]
         return Result("\n".join(lines) or "There are no notes.", plural(len(lines), "note"))

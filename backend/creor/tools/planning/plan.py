@@ -1,21 +1,26 @@
+"""The `plan` tool, which enters Plan mode, or submits a plan or specification to the user."""
+
 import asyncio
 import os
 import re
-from itertools import chain, count
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
 from creor.config.consent import Grant
-from creor.protocol.approvals import Approval
+from creor.gate.verdicts import Gate
+from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result, declined
-from creor.tools.services import Services
+from creor.tools.services import SessionAccess, UserChannel
 from creor.workspace.files import own_files
 
-SPECS = ".creor/specs"
-_SPEC_PARTS = ("title", "description", "tasks", "architecture", "risks", "success_criteria")
+SPECS_FOLDER = ".creor/specs"
+_MAX_PLAN_CHARS = 40_000
+_MAX_SLUG_CHARS = 50
+_SPEC_FIELDS = ("title", "description", "tasks", "architecture", "risks", "success_criteria")
 
 
 class SpecTask(Params):
@@ -26,9 +31,15 @@ class SpecTask(Params):
 
 class PlanParams(Params):
     action: Literal["enter", "submit"] = "submit"
-    plan: str = Field("", max_length=40_000, description="In Markdown. Not for Spec mode")
-    commands: list[str] = Field([], max_length=10, description="Exact ones, to approve with it")
-    title: str = Field("", max_length=200, description="This and the rest: for Spec mode")
+    plan: str = Field(
+        "", max_length=_MAX_PLAN_CHARS, description="The plan, in Markdown. Not used in Spec mode"
+    )
+    commands: list[str] = Field(
+        [], max_length=10, description="Exact commands to approve with the plan"
+    )
+    title: str = Field(
+        "", max_length=200, description="Spec mode needs this and all later parameters"
+    )
     description: str = ""
     tasks: list[SpecTask] = Field([], max_length=100)
     architecture: str = ""
@@ -43,7 +54,7 @@ class Plan(ActingTool[PlanParams]):
         "Enter Plan mode, where nothing can change; or submit your plan or specification, "
         "for the user to accept."
     )
-    limits = "40,000 characters and 10 commands."
+    limits = f"A plan has up to {_MAX_PLAN_CHARS:,} characters and 10 commands."
     params = PlanParams
     is_timed = False
 
@@ -51,87 +62,135 @@ class Plan(ActingTool[PlanParams]):
         return params.title or params.action
 
     async def run(self, params: PlanParams, context: Context) -> Result:
-        services, mode = context.services, context.services.session.gate.settings.mode
+        session = context.services.session
+        user = context.services.user
         if params.action == "enter":
-            if mode != "agent" or not services.user.can_ask:
-                cause = "nobody could accept a plan" if mode == "agent" else f"the mode is {mode}"
-                raise CreorError(f"Plan mode cannot be entered: {cause}.")
-            services.session.set_mode("plan", [])
-            return Result("Plan mode is on. Study the code, then submit a plan.", "Plan mode")
+            return _enter_plan_mode(session, user)
+
+        mode = session.gate.settings.mode
         if mode not in ("plan", "spec"):
             raise CreorError(f"The mode is {mode}, so no plan is due.")
-        text, saved = params.plan.strip(), ""
-        if mode == "spec" or not text:
-            text = _as_markdown(params, is_spec=mode == "spec")
         if mode == "spec":
-            saved = await asyncio.to_thread(_save, services, params.title, text)
-        if not services.user.can_ask:
-            told = f"There is nobody to accept it, so changes stay locked. End your turn. {saved}"
-            return Result(f"{told.strip()}\n\n{text}", saved or "not accepted", "denied")
-        return await _submit(services, text, params.commands, saved)
+            text = _spec_markdown(params)
+            save_note = await asyncio.to_thread(_save_spec, session, params.title, text)
+        else:
+            text = _plan_markdown(params)
+            save_note = ""
+        if not user.can_ask:
+            message = "There is nobody to accept it, so changes stay locked. End your turn."
+            message = f"{message} {save_note}".strip()
+            return Result(f"{message}\n\n{text}", save_note or "not accepted", "denied")
+
+        decision = await user.ask(_approval(text, params.commands, save_note))
+        if not decision.allowed:
+            return _keep_planning(decision, text)
+        allowed_commands = params.commands if decision.choice == "always" else []
+        return _start_implementing(session, text, commands=allowed_commands, save_note=save_note)
 
 
-async def _submit(services: Services, text: str, commands: list[str], saved: str) -> Result:
-    approval = Approval(
+def _enter_plan_mode(session: SessionAccess, user: UserChannel) -> Result:
+    mode = session.gate.settings.mode
+    if mode != "agent":
+        raise CreorError(f"Plan mode cannot be entered: the mode is {mode}.")
+    if not user.can_ask:
+        raise CreorError("Plan mode cannot be entered: nobody could accept a plan.")
+    session.set_mode("plan", [])
+    return Result("Plan mode is on. Study the code, then submit a plan.", "Plan mode")
+
+
+def _approval(text: str, commands: list[str], save_note: str) -> Approval:
+    return Approval(
         kind="plan",
         title="Implement this plan?",
-        reason=f"Nothing changes until you accept it. {saved}".strip(),
+        reason=f"Nothing changes until you accept it. {save_note}".strip(),
         detail=text,
         command="\n".join(commands) or None,
         always="Implement, and allow its commands" if commands else None,
     )
-    decision = await services.user.ask(approval)
-    if not decision.allowed:
-        result = declined(decision)
-        told = (
-            result.text
-            if decision.feedback
-            else "The user wants to keep planning. Ask what to change."
-        )
-        return Result(f"{told}\n\nYour plan was:\n{text}", "keep planning", "denied")
-    allowed = commands if decision.choice == "always" else []
-    services.session.set_mode(
-        "agent", [Grant(tool="bash", pattern=each, exact=True) for each in allowed]
-    )
-    services.session.pin("plan", f"The plan that the user accepted:\n{text}")
-    notes = "Its commands are allowed, word for word. " * bool(allowed) + saved
-    return Result(f"Accepted. Implement it now. {notes}".strip() + f"\n\n{text}", "accepted")
 
 
-def _as_markdown(params: PlanParams, *, is_spec: bool) -> str:
-    if missing := [name for name in _SPEC_PARTS if not getattr(params, name)]:
-        raise CreorError(
-            f"A specification needs {', '.join(missing)}." if is_spec else "Give `plan`."
-        )
-    tasks = (
+def _keep_planning(decision: Decision, text: str) -> Result:
+    if decision.feedback:
+        message = declined(decision).text
+    else:
+        message = "The user wants to keep planning. Ask what to change."
+    return Result(f"{message}\n\nYour plan was:\n{text}", "keep planning", "denied")
+
+
+def _start_implementing(
+    session: SessionAccess, text: str, *, commands: list[str], save_note: str
+) -> Result:
+    """Switch to Agent mode, and allow the given commands for the rest of the session."""
+    grants = [Grant(tool="bash", pattern=command, exact=True) for command in commands]
+    session.set_mode("agent", grants)
+    session.pin("plan", f"The plan that the user accepted:\n{text}")
+    message = "Accepted. Implement it now."
+    if commands:
+        message += " Its commands are allowed, word for word."
+    if save_note:
+        message += f" {save_note}"
+    return Result(f"{message}\n\n{text}", "accepted")
+
+
+def _missing_spec_fields(params: PlanParams) -> list[str]:
+    return [name for name in _SPEC_FIELDS if not getattr(params, name)]
+
+
+def _plan_markdown(params: PlanParams) -> str:
+    """Return the plan's text. A complete specification is accepted in its place."""
+    if params.plan.strip():
+        return params.plan.strip()
+    if _missing_spec_fields(params):
+        raise CreorError("The plan is empty. Give `plan`.")
+    return _spec_markdown(params)
+
+
+def _spec_markdown(params: PlanParams) -> str:
+    missing = _missing_spec_fields(params)
+    if missing:
+        raise CreorError(f"A specification needs {', '.join(missing)}.")
+    tasks = [
         f"{number}. **{task.title}** ({task.complexity} complexity) {task.description}".strip()
         for number, task in enumerate(params.tasks, 1)
-    )
+    ]
     sections = {
         "Tasks": "\n".join(tasks),
         "Architecture": params.architecture,
-        "Risks": "\n".join(f"- {each}" for each in params.risks),
-        "Success criteria": "\n".join(f"- {each}" for each in params.success_criteria),
+        "Risks": "\n".join(f"- {risk}" for risk in params.risks),
+        "Success criteria": "\n".join(f"- {criterion}" for criterion in params.success_criteria),
     }
-    parts = [f"# {' '.join(params.title.split())}", params.description]
-    text = "\n\n".join([*parts, *(f"## {name}\n\n{body}" for name, body in sections.items())])
-    if len(text) > 40_000:
-        raise CreorError("The specification is over 40,000 characters.")
+    title = " ".join(params.title.split())
+    parts = [f"# {title}", params.description]
+    parts += [f"## {heading}\n\n{body}" for heading, body in sections.items()]
+    text = "\n\n".join(parts)
+    if len(text) > _MAX_PLAN_CHARS:
+        raise CreorError(f"The specification is over {_MAX_PLAN_CHARS:,} characters. Shorten it.")
     return text
 
 
-def _save(services: Services, title: str, text: str) -> str:
-    gate, slug = (
-        services.session.gate,
-        "-".join(re.findall(r"[^\W_]+", title.lower()))[:50] or "spec",
-    )
-    stem = f"{SPECS}/{slug}-{services.session.session_id[:6]}"
-    names = chain([f"{stem}.md"], (f"{stem}-{number}.md" for number in count(2)))
-    name = next(
-        each for each in names if not os.path.lexists(gate.root / each)
-    )  # one may be edited
-    is_denied = gate.paths.changing("edit", gate.paths.target(gate.root / name)).verdict == "deny"
-    if is_denied or "read-only" in (gate.sandbox_mode, gate.settings.policy):
+def _save_spec(session: SessionAccess, title: str, text: str) -> str:
+    """Save the specification if the rules allow it, and return a sentence on the outcome."""
+    gate = session.gate
+    words = re.findall(r"[^\W_]+", title.lower())
+    slug = "-".join(words)[:_MAX_SLUG_CHARS] or "spec"
+    name = _unused_name(gate.root, f"{SPECS_FOLDER}/{slug}-{session.session_id[:6]}")
+    if not _may_save(gate, gate.root / name):
         return "It is not saved as a file: the rules forbid that."
     own_files.write(gate.root, name, f"{text}\n")
     return f"It is saved as {name}."
+
+
+def _unused_name(root: Path, stem: str) -> str:
+    """Choose a new file name, because the user may have edited an earlier version."""
+    name = f"{stem}.md"
+    number = 1
+    while os.path.lexists(root / name):
+        number += 1
+        name = f"{stem}-{number}.md"
+    return name
+
+
+def _may_save(gate: Gate, path: Path) -> bool:
+    is_denied = gate.paths.changing("edit", gate.paths.target(path)).verdict == "deny"
+    is_read_only = "read-only" in (gate.sandbox_mode, gate.settings.policy)
+    return not (is_denied or is_read_only)

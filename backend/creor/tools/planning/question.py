@@ -1,3 +1,5 @@
+"""The `question` tool, which asks the user one or more questions."""
+
 from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -7,6 +9,10 @@ from creor.protocol.questions import Question
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result
 
+_MAX_OPTION_CHARS = 200
+_MAX_SUMMARY_CHARS = 200
+_OTHER_AGENTS_KEYS = ("header", "id", "multiSelect")
+
 
 class QuestionParam(Params):
     question: str = Field(min_length=1, max_length=1_000)
@@ -15,22 +21,27 @@ class QuestionParam(Params):
 
     @model_validator(mode="before")
     @classmethod
-    def _usual_forms(cls, given: Any) -> Any:
+    def _accept_other_forms(cls, given: Any) -> Any:
+        """Accept a question that is plain text, or that has the keys which other agents use."""
         if not isinstance(given, dict):
             return {"question": given}
-        rest = {k: v for k, v in given.items() if k not in ("header", "id", "multiSelect")}
-        return {"type": "multiple"} | rest if given.get("multiSelect") else rest
+        arguments = {key: value for key, value in given.items() if key not in _OTHER_AGENTS_KEYS}
+        if given.get("multiSelect"):
+            arguments.setdefault("type", "multiple")
+        return arguments
 
     @field_validator("options", mode="before")
     @classmethod
-    def _labels(cls, options: Any) -> Any:
+    def _accept_labelled_options(cls, options: Any) -> Any:
+        """Accept an object with a `label` as an option, and drop repeated options."""
         if not isinstance(options, list):
             return options
-        labels = (each.get("label") if isinstance(each, dict) else each for each in options)
-        return list(dict.fromkeys(str(each)[:200] for each in labels if each is not None))
+        labels = [option.get("label") if isinstance(option, dict) else option for option in options]
+        texts = [str(label)[:_MAX_OPTION_CHARS] for label in labels if label is not None]
+        return list(dict.fromkeys(texts))
 
     @model_validator(mode="after")
-    def _has_choices(self) -> Self:
+    def _check_options(self) -> Self:
         if self.type in ("single", "multiple") and not self.options:
             raise ValueError(f"a {self.type} question needs options")
         return self
@@ -45,7 +56,7 @@ class QuestionTool(ActingTool[QuestionParams]):
     name = "question"
     title = "Ask"
     description = "Ask the user what you cannot find out or sensibly decide."
-    limits = "8 questions of 12 options. It is not offered with nobody to ask."
+    limits = "It asks up to 8 questions of 12 options. It is not offered in an unattended run."
     params = QuestionParams
     is_timed = False
 
@@ -53,22 +64,28 @@ class QuestionTool(ActingTool[QuestionParams]):
         return params.title or params.questions[0].question
 
     async def run(self, params: QuestionParams, context: Context) -> Result:
-        questions = [
-            Question(
-                text=q.question,
-                kind=q.type or ("single" if q.options else "text"),
-                options=q.options,
-            )
-            for q in params.questions
-        ]
-        title = params.title or "Creor asks"
-        decision = await context.services.user.ask(
-            Approval(kind="question", title=title, reason="", questions=questions)
+        questions = [_as_question(given) for given in params.questions]
+        approval = Approval(
+            kind="question", title=params.title or "Creor asks", reason="", questions=questions
         )
-        pairs = zip(questions, decision.answers, strict=False)
-        lines = [f"{each.text} {', '.join(answer)}" for each, answer in pairs if answer]
-        lines += [f"The user said: {decision.feedback}"] * bool(decision.feedback)
+        decision = await context.services.user.ask(approval)
+
+        lines = [
+            f"{question.text} {', '.join(answer)}"
+            for question, answer in zip(questions, decision.answers, strict=False)
+            if answer
+        ]
+        if decision.feedback:
+            lines.append(f"The user said: {decision.feedback}")
         if not lines:
             return Result("The user gave no answer. Use your judgement.", "skipped", "denied")
-        summary = "; ".join(filter(None, [*map(", ".join, decision.answers), decision.feedback]))
-        return Result("\n".join(lines), summary[:200])
+        answers = [", ".join(answer) for answer in decision.answers]
+        summary = "; ".join(part for part in (*answers, decision.feedback) if part)
+        return Result("\n".join(lines), summary[:_MAX_SUMMARY_CHARS])
+
+
+def _as_question(given: QuestionParam) -> Question:
+    kind = given.type
+    if kind is None:
+        kind = "single" if given.options else "text"
+    return Question(text=given.question, kind=kind, options=given.options)

@@ -1,3 +1,5 @@
+"""The `secret_request` tool, which gets a secret for commands without showing it to the model."""
+
 import re
 
 from pydantic import Field
@@ -7,8 +9,10 @@ from creor.protocol.base import CreorError
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result, declined
 
-# These steer programs, some of them before the sandbox has begun.
-_NOT_FOR_SECRETS = re.compile(
+_MIN_SECRET_CHARS = 4
+_MAX_SECRET_CHARS = 16_000
+# These variables control how programs run, and some take effect before the sandbox has started.
+_RESERVED_VARIABLES = re.compile(
     r"(LD_|DYLD_|BASH|CREOR_|GCONV_).*|PATH|HOME|ENV|IFS|SHELL(OPTS)?|TMPDIR|PS4"
 )
 
@@ -27,7 +31,10 @@ class SecretRequest(ActingTool[SecretRequestParams]):
         "Ask the user for a password or a token. Your commands get it as a variable, "
         "and you never see it."
     )
-    limits = "4 to 16,000 characters. It needs a masked field, as in VS Code or a terminal."
+    limits = (
+        f"A secret has {_MIN_SECRET_CHARS} to {_MAX_SECRET_CHARS:,} characters. "
+        "It needs a masked input field, as in VS Code or a terminal."
+    )
     params = SecretRequestParams
     is_timed = False
 
@@ -35,8 +42,8 @@ class SecretRequest(ActingTool[SecretRequestParams]):
         return params.name
 
     async def run(self, params: SecretRequestParams, context: Context) -> Result:
-        if _NOT_FOR_SECRETS.fullmatch(params.name):
-            raise CreorError(f"{params.name} steers programs. Choose another name.")
+        if _RESERVED_VARIABLES.fullmatch(params.name):
+            raise CreorError(f"{params.name} controls how programs run. Choose another name.")
         approval = Approval(
             kind="credential",
             title=f"Give commands a secret as ${params.name}?",
@@ -46,7 +53,12 @@ class SecretRequest(ActingTool[SecretRequestParams]):
         decision = await context.services.user.ask(approval)
         if not decision.allowed:
             return declined(decision)
-        if not 4 <= len(value := decision.value.strip()) <= 16_000 or "\0" in value:
-            raise CreorError("The user's value was not 4 to 16,000 characters long.")
+        value = decision.value.strip()
+        has_valid_length = _MIN_SECRET_CHARS <= len(value) <= _MAX_SECRET_CHARS
+        if not has_valid_length or "\0" in value:
+            raise CreorError(
+                f"The user's value was not {_MIN_SECRET_CHARS} to {_MAX_SECRET_CHARS:,} "
+                "characters long, or it had a NUL character. Ask again."
+            )
         context.services.session.keep_secret(params.name, value)
         return Result(f"Your commands now have ${params.name}. Do not print or store it.", "given")

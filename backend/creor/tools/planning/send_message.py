@@ -1,3 +1,5 @@
+"""The `send_message` tool, with which the running agents of a session write to each other."""
+
 from pydantic import Field
 
 from creor.protocol.base import CreorError
@@ -5,7 +7,7 @@ from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result
 from creor.tools.services import MAIN
 
-_MOST_UNREAD = 20
+_MAX_UNREAD = 20
 
 
 class SendMessageParams(Params):
@@ -16,30 +18,36 @@ class SendMessageParams(Params):
 class SendMessage(ActingTool[SendMessageParams]):
     name = "send_message"
     title = "Message"
-    description = "Send a message to another running agent. It reads it before its next step."
-    limits = f"10,000 characters, and {_MOST_UNREAD} unread messages for each agent."
+    description = "Send a message to another running agent, which reads it before its next step."
+    limits = f"A message has up to 10,000 characters. An agent may have {_MAX_UNREAD} unread."
     params = SendMessageParams
 
     def label(self, params: SendMessageParams) -> str:
         return f"to {params.to}: {params.message}"
 
     async def run(self, params: SendMessageParams, context: Context) -> Result:
-        services, jobs, to = (
-            context.services,
-            context.services.session.jobs,
-            params.to.strip().lower(),
-        )
+        jobs = context.services.session.jobs
+        sender = context.services.session.agent_name
         inboxes = {MAIN: jobs.inbox} | {job.info.id: job.inbox for job in jobs.running("agent")}
-        inboxes.pop(services.session.agent_name, None)
-        chosen = [name for name in inboxes if to in (name, "all") or (to, name) == ("parent", MAIN)]
-        if not chosen:
-            raise CreorError(f"No such agent runs. The others are: {', '.join(inboxes) or 'none'}.")
-        if full := [name for name in chosen if len(inboxes[name]) >= _MOST_UNREAD]:
-            raise CreorError(f"{full[0]} has {_MOST_UNREAD} messages to read first.")
-        sender = services.session.agent_name
-        for name in chosen:
-            jobs.tell(
-                inboxes[name],
-                f"A message from the agent {sender}, not from the user:\n{params.message}",
-            )
-        return Result(f"Sent to {', '.join(chosen)}.", "sent")
+        inboxes.pop(sender, None)
+
+        recipients = _recipients(params.to, list(inboxes))
+        if not recipients:
+            others = ", ".join(inboxes) or "none"
+            raise CreorError(f"No such agent runs. The others are: {others}.")
+        for name in recipients:
+            if len(inboxes[name]) >= _MAX_UNREAD:
+                raise CreorError(f"{name} has {_MAX_UNREAD} messages to read first. Try later.")
+        text = f"A message from the agent {sender}, not from the user:\n{params.message}"
+        for name in recipients:
+            jobs.tell(inboxes[name], text)
+        return Result(f"Sent to {', '.join(recipients)}.", "sent")
+
+
+def _recipients(address: str, agents: list[str]) -> list[str]:
+    name = address.strip().lower()
+    if name == "all":
+        return agents
+    if name == "parent":
+        name = MAIN
+    return [name] if name in agents else []

@@ -1,3 +1,5 @@
+"""The `skill` tool, which loads the instructions for one kind of task."""
+
 import asyncio
 
 from pydantic import Field
@@ -13,11 +15,14 @@ from creor.workspace.files.workspace import Workspace
 
 
 class SkillParams(Params):
-    name: str = Field("", description="None: list them")
-    file: str = Field("", description="A file in its folder, in place of its instructions")
+    name: str = Field("", description="Omit it to list the skills")
+    file: str = Field(
+        "", description="A file in the skill's folder, to read instead of its instructions"
+    )
 
     @property
-    def skill(self) -> str:
+    def skill_name(self) -> str:
+        """Models also write the name as its slash command, or in another case."""
         return self.name.strip().lstrip("/").lower()
 
 
@@ -25,26 +30,27 @@ class SkillTool(ActingTool[SkillParams]):
     name = "skill"
     title = "Skill"
     description = "Load a skill: instructions for one kind of task."
-    limits = "500 skills, and 40,000 characters a file."
+    limits = "There may be 500 skills. A file has up to 40,000 characters."
     params = SkillParams
 
     def effects(self, params: SkillParams, workspace: Workspace) -> list[Effect]:
-        return [UseTool(params.skill)]
+        return [UseTool(params.skill_name)]
 
     def label(self, params: SkillParams) -> str:
-        return f"{params.skill} {params.file}".strip() or "list"
+        return f"{params.skill_name} {params.file}".strip() or "list"
 
     async def run(self, params: SkillParams, context: Context) -> Result:
-        gate, skills = context.services.session.gate, context.services.stores.addons.skills
-        if not params.skill:
-            usable = (
-                s
-                for s in skills.values()
-                if gate.judge("skill", [UseTool(s.name)]).verdict != "deny"
-            )
-            lines = [f"{each.name}: {each.description}" for each in usable]
+        gate = context.services.session.gate
+        skills = context.services.stores.addons.skills
+        if not params.skill_name:
+            lines = [
+                f"{skill.name}: {skill.description}"
+                for skill in skills.values()
+                if gate.judge(self.name, [UseTool(skill.name)]).verdict != "deny"
+            ]
             return Result("\n".join(lines) or "There are no skills.", plural(len(lines), "skill"))
-        if not (skill := skills.get(params.skill)):
+        skill = skills.get(params.skill_name)
+        if not skill:
             raise CreorError(unknown(params.name, "skill", skills))
         if params.file:
             text = await asyncio.to_thread(skill.file, params.file, Reader(context.workspace, gate))

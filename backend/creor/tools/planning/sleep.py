@@ -1,6 +1,7 @@
+"""The `sleep` tool, which waits for a time or until something happens."""
+
 import asyncio
 import time
-from contextlib import suppress
 
 from pydantic import Field
 
@@ -16,7 +17,7 @@ class Sleep(ActingTool[SleepParams]):
     name = "sleep"
     title = "Wait"
     description = "Wait for some seconds. A message, or the end of a job, wakes you early."
-    limits = "600 seconds."
+    limits = "It waits up to 600 seconds."
     params = SleepParams
     may_repeat = True
 
@@ -25,7 +26,9 @@ class Sleep(ActingTool[SleepParams]):
 
     async def run(self, params: SleepParams, context: Context) -> Result:
         start = time.monotonic()
-        with suppress(TimeoutError):
+        try:
             await asyncio.wait_for(context.services.session.jobs.news(), params.seconds)
-            return Result(f"Woken by news after {time.monotonic() - start:.1f} s.", "woken")
-        return Result(f"{params.seconds:g} s have passed.", "")
+        except TimeoutError:
+            return Result(f"{params.seconds:g} s have passed.", "")
+        elapsed = time.monotonic() - start
+        return Result(f"Woken after {elapsed:.1f} s by a message or the end of a job.", "woken")

@@ -1,3 +1,5 @@
+"""The `todo` tool, which keeps the model's checklist."""
+
 import asyncio
 from contextlib import suppress
 from typing import Any, Literal
@@ -9,12 +11,13 @@ from creor.protocol.board import Todo, Todos, TodoStatus
 from creor.protocol.tool_names import fold
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result
-from creor.tools.services import Services
+from creor.tools.services import SessionAccess
 from creor.workspace.files import own_files
 
-FOLDER = ".creor/todos"
-_MARKS = {"pending": " ", "in_progress": ">", "completed": "x", "cancelled": "-"}
-_STATUSES = {fold(name): name for name in _MARKS} | {"done": "completed", "canceled": "cancelled"}
+TODOS_FOLDER = ".creor/todos"
+_CHECKBOXES = {"pending": " ", "in_progress": ">", "completed": "x", "cancelled": "-"}
+_STATUS_ALIASES = {fold(status): status for status in _CHECKBOXES}
+_STATUS_ALIASES |= {"done": "completed", "canceled": "cancelled"}
 
 
 class TodoParam(Params):
@@ -25,20 +28,21 @@ class TodoParam(Params):
 
     @model_validator(mode="before")
     @classmethod
-    def _usual_forms(cls, given: Any) -> Any:
+    def _accept_other_forms(cls, given: Any) -> Any:
+        """Accept an item that is plain text, and ignore the `activeForm` of other agents."""
         if isinstance(given, dict):
             return {key: value for key, value in given.items() if fold(key) != "activeform"}
         return {"content": given}
 
     @field_validator("status", mode="before")
     @classmethod
-    def _usual_words(cls, word: Any) -> Any:
-        return _STATUSES.get(fold(str(word).replace(" ", "")), word)
+    def _accept_status_aliases(cls, word: Any) -> Any:
+        return _STATUS_ALIASES.get(fold(str(word).replace(" ", "")), word)
 
 
 class TodoParams(Params):
     todos: list[TodoParam] | None = Field(
-        None, max_length=50, description="All of them. None: read"
+        None, max_length=50, description="The whole list. Omit it to read the list"
     )
 
 
@@ -46,35 +50,47 @@ class TodoTool(ActingTool[TodoParams]):
     name = "todo"
     title = "Todos"
     description = "Keep a checklist for work of several steps. The user sees it."
-    limits = "50 items of 500 characters."
+    limits = "The list has up to 50 items of 500 characters."
     params = TodoParams
 
     async def run(self, params: TodoParams, context: Context) -> Result:
-        services, todos = context.services, context.services.session.conversation.todos.todos
-        if params.todos is not None:
-            todos = [
-                Todo(**each.model_dump() | {"id": str(each.id or number)})
-                for number, each in enumerate(params.todos, 1)
-            ]
-            services.session.record(Todos(todos=todos))
-            services.session.pin("todos", f"Your todos:\n{_checklist(todos)}" if todos else "")
-            await asyncio.to_thread(_mirror, services, todos)
-        done = sum(each.status == "completed" for each in todos)
+        session = context.services.session
+        if params.todos is None:
+            todos = session.conversation.todos.todos
+        else:
+            todos = [_as_todo(item, number) for number, item in enumerate(params.todos, 1)]
+            session.record(Todos(todos=todos))
+            session.pin("todos", f"Your todos:\n{_checklist(todos)}" if todos else "")
+            await asyncio.to_thread(_save_copy, session, todos)
+        done = sum(todo.status == "completed" for todo in todos)
         return Result(_checklist(todos) or "There are no todos.", f"{done} of {len(todos)} done")
 
 
-def _checklist(todos: list[Todo]) -> str:
-    return "\n".join(
-        f"- [{_MARKS[each.status]}] {each.id}. {each.content}"
-        + f" ({each.priority})" * (each.priority != "medium")
-        for each in todos
+def _as_todo(item: TodoParam, number: int) -> Todo:
+    return Todo(
+        id=str(item.id or number), content=item.content, status=item.status, priority=item.priority
     )
 
 
-def _mirror(services: Services, todos: list[Todo]) -> None:
-    """The log has them in any case, so a session that may change nothing leaves no file."""
-    name = f"{FOLDER}/{services.session.session_id}.md"
-    if services.session.gate.may_open(services.session.gate.root / name):
-        with suppress(CreorError, OSError):
-            own_files.keep_out_of_git(services.session.gate.root, FOLDER)
-            own_files.write(services.session.gate.root, name, f"{_checklist(todos)}\n")
+def _checklist(todos: list[Todo]) -> str:
+    lines = []
+    for todo in todos:
+        line = f"- [{_CHECKBOXES[todo.status]}] {todo.id}. {todo.content}"
+        if todo.priority != "medium":
+            line += f" ({todo.priority})"
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _save_copy(session: SessionAccess, todos: list[Todo]) -> None:
+    """Write the checklist to a Markdown file in the workspace, if that is possible.
+
+    The session's log has the list in any case, so a session that may change nothing leaves no file.
+    """
+    root = session.gate.root
+    name = f"{TODOS_FOLDER}/{session.session_id}.md"
+    if not session.gate.may_open(root / name):
+        return
+    with suppress(CreorError, OSError):
+        own_files.keep_out_of_git(root, TODOS_FOLDER)
+        own_files.write(root, name, f"{_checklist(todos)}\n")

@@ -1,3 +1,5 @@
+"""The `tool_search` tool, which loads tools that the first request does not carry."""
+
 from pydantic import Field
 
 from creor.tools.base import ActingTool, Context, Params
@@ -5,14 +7,14 @@ from creor.tools.result import Result
 
 
 class ToolSearchParams(Params):
-    query: str = Field(max_length=1_000, description="Names, or a few keywords")
+    query: str = Field(max_length=1_000, description="Tool names, or a few keywords")
 
 
 class ToolSearch(ActingTool[ToolSearchParams]):
     name = "tool_search"
     title = "Find tools"
     description = "Load more tools."
-    limits = "20 by name, or the best 5 by keywords."
+    limits = "It loads up to 20 tools by name, or the best 5 by keywords."
     params = ToolSearchParams
 
     def label(self, params: ToolSearchParams) -> str:
