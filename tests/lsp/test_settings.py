@@ -31,10 +31,10 @@ def status_of(editor, call):
 def test_a_lock_withholds_tools_and_refuses_them(project, editor, lock):
     project.configure_user(permissions={"*": "allow"})
     slash(editor, lock)
-    assert [status_of(editor, call) for call in (writes("f", ""), runs("touch f"))] == [
-        "denied"
-    ] * 2
-    assert "read" in offered(project) and not {"write", "bash"} & offered(project)
+    assert status_of(editor, writes("f", "")) == "denied"
+    assert status_of(editor, runs("touch f")) == "denied"
+    assert "read" in offered(project)
+    assert not {"write", "bash"} & offered(project)
     slash(editor, "/mode agent")
     slash(editor, "/permissions smart")
     assert status_of(editor, runs("touch f")) == "ok" and "bash" in offered(project)
@@ -101,6 +101,13 @@ def test_diagnostics_point_at_each_mistake(editor):
     ]
     editor.retype("creor.json", "{}")
     editor.until(lambda: not editor.diagnostics[editor.uri("creor.json")])
+
+
+def test_a_stray_brace_is_named_and_marked(editor):
+    editor.open("creor.json", "{}\n}")
+    [diagnostic] = editor.marks("creor.json")
+    assert diagnostic["message"] == 'Unexpected "}" after the end of the settings.'
+    assert diagnostic["range"]["start"] == {"line": 1, "character": 0}
 
 
 @pytest.mark.parametrize(

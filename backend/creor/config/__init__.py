@@ -1,1 +1,1 @@
-"""creor.json, trust and remembered grants."""
+"""Reads and checks creor.json, and stores what the user has trusted and allowed."""

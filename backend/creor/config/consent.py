@@ -9,43 +9,52 @@ from creor.config.ledger import Ledger, Versioned
 from creor.protocol.base import Model
 
 
+# A grant is what "Always allow" remembers: one tool may act on whatever matches a pattern.
 class Grant(Model):
     tool: str
     pattern: str
-    exact: bool = False  # the pattern is a whole command or a path, and holds no wildcards
-    network: bool = False
+    exact: bool = False  # The pattern is a whole command or a path, and has no wildcards.
+    network: bool = False  # The command may also use the network.
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(repr((self.tool, self.pattern, self.exact)).encode()).hexdigest()[:6]
+        """Return the short id by which the user can revoke the grant."""
+        identity = repr((self.tool, self.pattern, self.exact))
+        return hashlib.sha256(identity.encode()).hexdigest()[:6]
 
     def describe(self) -> str:
-        return self.pattern + " (with network)" * self.network
+        if self.network:
+            return f"{self.pattern} (with network)"
+        return self.pattern
 
 
 class Consent(Versioned):
-    trusted_digest: str | None = None
+    trusted_digest: str | None = None  # This is the `Config.loosening_digest` that was trusted.
     grants: list[Grant] = []
 
 
 class ConsentStore(Ledger[Consent]):
-    """Lives outside the workspace, so that neither a commit nor a command can forge it."""
+    """Stores consent outside the workspace, where neither a commit nor a command can forge it."""
 
     def __init__(self, home: Home, root: Path) -> None:
         super().__init__(home.folder_for("consent", root) / "consent.json", Consent)
 
     def trust(self, digest: str | None) -> None:
+        """Trust the project's settings that have this digest. None withdraws the trust."""
         self.update(lambda old: old.model_copy(update={"trusted_digest": digest}))
 
     def grant(self, grants: list[Grant]) -> None:
-        def added(old: Consent) -> Consent:
-            by_id = {grant.id: grant for grant in old.grants + grants}
-            return old.model_copy(update={"grants": [*by_id.values()]})
+        """Remember grants. A new grant replaces an older one that has the same id."""
 
-        self.update(added)
+        def add_grants(old: Consent) -> Consent:
+            by_id = {grant.id: grant for grant in old.grants + grants}
+            return old.model_copy(update={"grants": list(by_id.values())})
+
+        self.update(add_grants)
 
     def revoke(self, ids: Collection[str]) -> None:
-        def without(old: Consent) -> Consent:
-            return old.model_copy(update={"grants": [g for g in old.grants if g.id not in ids]})
+        def remove_grants(old: Consent) -> Consent:
+            remaining = [grant for grant in old.grants if grant.id not in ids]
+            return old.model_copy(update={"grants": remaining})
 
-        self.update(without)
+        self.update(remove_grants)

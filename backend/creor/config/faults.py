@@ -1,28 +1,36 @@
-"""What is wrong in a creor.json, and where."""
+"""The mistakes that validators find in a creor.json, each with the key or value that it is in."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from creor.config.outline import Where
+from creor.config.outline import KeyPath
 
 
 @dataclass(frozen=True)
 class Fault:
-    where: Where
+    key_path: KeyPath
     message: str
-    on_key: bool = False
+    on_key: bool = False  # The mistake is in the key, rather than in its value.
 
 
-class Faults(ValueError):
-    """Raised in a validator, with places counted from the value that it checks."""
+class FaultsError(ValueError):
+    """Reports several faults from one validator. Their paths start at the value that it checks."""
 
     def __init__(self, *faults: Fault) -> None:
         self.faults = faults
 
 
 def unknown(word: object, kind: str, known: Iterable[str]) -> str:
+    """Return the message for an unknown word. It suggests the closest known word, or lists all."""
     names = list(known)
-    near = get_close_matches(str(word).lower(), names, n=1, cutoff=0.6)
-    advice = f"did you mean `{near[0]}`?" if near else f"use one of {', '.join(names)}."
-    return f"`{str(word)[:60]}` is no {kind}: {advice}"
+    problem = f"`{str(word)[:60]}` is no {kind}:"
+    closest = get_close_matches(str(word).lower(), names, n=1, cutoff=0.6)
+    if closest:
+        return f"{problem} did you mean `{closest[0]}`?"
+    return f"{problem} use one of {', '.join(names)}."
+
+
+def repeated_key(key: str | int) -> str:
+    """Return the message for a key that occurs twice in one object."""
+    return f"`{key}` is given twice. Keep only one of the entries."

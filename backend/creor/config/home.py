@@ -10,12 +10,15 @@ import platformdirs
 
 @dataclass(frozen=True)
 class Home:
+    """The folders for the user's creor.json and for Creor's state, such as sessions."""
+
     config: Path
     state: Path
 
     def place_of(self, kind: str, root: Path) -> Path:
         """Return where one kind of state of one workspace belongs, without making the folder."""
-        return self.state / kind / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+        workspace_id = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+        return self.state / kind / workspace_id
 
     def folder_for(self, kind: str, root: Path) -> Path:
         """Return a private folder for one kind of state of one workspace."""
@@ -26,10 +29,11 @@ class Home:
 
 
 def find_home() -> Home:
+    """Return the folder that CREOR_HOME names, or else the platform's usual folders."""
     if chosen := os.environ.get("CREOR_HOME"):
         folder = Path(chosen).expanduser().resolve()
         return Home(folder, folder)
     return Home(
-        platformdirs.user_config_path("creor", appauthor=False).resolve(),
-        platformdirs.user_state_path("creor", appauthor=False).resolve(),
+        config=platformdirs.user_config_path("creor", appauthor=False).resolve(),
+        state=platformdirs.user_state_path("creor", appauthor=False).resolve(),
     )

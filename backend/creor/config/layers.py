@@ -1,16 +1,20 @@
-"""The user's and the project's creor.json together. An untrusted project can only tighten."""
+"""Loads the user's and the project's creor.json, and combines them.
+
+Until the user trusts a project, its file can tighten what is allowed but cannot loosen it.
+"""
 
 import hashlib
 import json
 import os
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
 from creor.config.checking import MAX_CHARS, check
 from creor.config.home import Home
-from creor.config.rules import Verdict
+from creor.config.rules import Rule, Verdict
 from creor.config.schema import (
     ConfigFile,
     LanguageServer,
@@ -25,38 +29,49 @@ from creor.protocol.settings import DEFAULT_SANDBOX, Effort, SandboxMode
 from creor.util.repository import repository_top
 
 FILE_NAMES = ("creor.json", "creor.jsonc")
+_MAX_PROBLEMS_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Layer:
+    """One creor.json. If the file does not exist, the settings are empty."""
+
     path: Path
     settings: ConfigFile
 
 
 @dataclass(frozen=True)
 class Config:
+    """The settings that are in force. Unless a property says otherwise, the project's win."""
+
     user: Layer
     project: Layer
     trusted: bool = False
-    moved_to: Path | None = None  # the anchor's place in a worktree
+    moved_to: Path | None = None  # In a worktree, this folder takes the place of the anchor.
 
     def blank(self) -> "Config":
-        """As with no files."""
+        """Return the settings that would apply if neither file existed."""
         return Config(Layer(self.user.path, ConfigFile()), Layer(self.project.path, ConfigFile()))
 
     @property
     def anchor(self) -> Path:
-        """The folder from which patterns and paths count."""
+        """Return the folder that patterns and paths are relative to."""
         return self.moved_to or self.project.path.parent
 
     @property
-    def model(self) -> str | None:
-        own = self.project.settings.model if self.trusted or not self._runs_own_model else None
-        return own or self.user.settings.model
+    def all_rules(self) -> tuple[Rule, ...]:
+        """Return the rules of both files, whether or not the project is trusted."""
+        return self.user.settings.permissions + self.project.settings.permissions
 
     @property
-    def _runs_own_model(self) -> bool:
-        """llama-server reads the model's file outside the sandbox."""
+    def model(self) -> str | None:
+        if self._project_runs_local_model and not self.trusted:
+            return self.user.settings.model
+        return self.project.settings.model or self.user.settings.model
+
+    @property
+    def _project_runs_local_model(self) -> bool:
+        # This needs trust, because llama-server reads the model's file outside the sandbox.
         return (self.project.settings.model or "").lower().startswith("local/")
 
     @property
@@ -69,23 +84,34 @@ class Config:
 
     @property
     def providers(self) -> dict[str, ProviderSettings]:
-        own = self.project.settings.providers if self.trusted else {}
-        return self.user.settings.providers | own
+        providers = dict(self.user.settings.providers)
+        if self.trusted:
+            providers.update(self.project.settings.providers)
+        return providers
 
     @property
     def mcp_servers(self) -> dict[str, McpServerSettings]:
-        own = {n: s for n, s in self.project.settings.mcp.items() if self.trusted or not s.enabled}
-        return {name: each for name, each in (self.user.settings.mcp | own).items() if each.enabled}
+        """Return the enabled servers. An untrusted project can only disable one."""
+        servers = dict(self.user.settings.mcp)
+        for name, server in self.project.settings.mcp.items():
+            if self.trusted or not server.enabled:
+                servers[name] = server
+        return {name: server for name, server in servers.items() if server.enabled}
 
     @property
     def searxng_url(self) -> str | None:
-        own = self.project.settings.searxng_url if self.trusted else None
-        return own or self.user.settings.searxng_url
+        if self.trusted and self.project.settings.searxng_url:
+            return self.project.settings.searxng_url
+        return self.user.settings.searxng_url
 
     @property
     def language_servers(self) -> dict[str, LanguageServer]:
-        own = self.project.settings.lsp.items()
-        return self.user.settings.lsp | {n: s for n, s in own if self.trusted or not s.enabled}
+        """Return the configured servers. An untrusted project can only disable one."""
+        servers = dict(self.user.settings.lsp)
+        for name, server in self.project.settings.lsp.items():
+            if self.trusted or not server.enabled:
+                servers[name] = server
+        return servers
 
     @property
     def timeouts(self) -> Timeouts:
@@ -93,59 +119,92 @@ class Config:
 
     @property
     def sandbox_mode(self) -> SandboxMode:
-        users = self.user.settings.sandbox.mode or DEFAULT_SANDBOX
-        own = self.project.settings.sandbox.mode or users
-        # Only an opening that the trust prompt names may be looser than the user's own choice.
-        if self.trusted and own == "danger-full-access":
-            return own
-        return min(users, own, key=get_args(SandboxMode).index)
+        """Return the stricter of the two modes, unless a trusted project turns the sandbox off."""
+        user_mode = self.user.settings.sandbox.mode or DEFAULT_SANDBOX
+        project_mode = self.project.settings.sandbox.mode or user_mode
+        # This is the only mode that the trust prompt names, so no other may loosen the user's.
+        if self.trusted and project_mode == "danger-full-access":
+            return project_mode
+        strictest_first = get_args(SandboxMode)
+        return min(user_mode, project_mode, key=strictest_first.index)
 
     @property
     def network(self) -> Verdict | None:
-        """None where no file speaks of it."""
-        users, own = self.user.settings.sandbox.network, self.project.settings.sandbox.network
-        ignored = users == "deny" or (own == "allow" and not self.trusted)
-        return users if ignored else own or users
+        """Return whether commands may use the network, or None if neither file says."""
+        user_verdict = self.user.settings.sandbox.network
+        project_verdict = self.project.settings.sandbox.network
+        if user_verdict == "deny" or project_verdict is None:
+            return user_verdict
+        if project_verdict == "allow" and not self.trusted:
+            return user_verdict
+        return project_verdict
 
     @property
     def writable_roots(self) -> list[str]:
-        layers = (self.user, self.project)[: 1 + self.trusted]
-        return [root for each in layers for root in each.settings.sandbox.filesystem.writable_roots]
+        roots = list(self.user.settings.sandbox.filesystem.writable_roots)
+        if self.trusted:
+            roots += self.project.settings.sandbox.filesystem.writable_roots
+        return roots
 
     @property
     def loosening(self) -> list[str]:
-        """What the project's file would permit if it were trusted."""
-        settings, sandbox = self.project.settings, self.project.settings.sandbox
-        allows = [rule for rule in settings.permissions if rule.verdict == "allow"]
-        return sorted(
-            [f"allow {rule.subject}" + f": {rule.pattern}" * bool(rule.pattern) for rule in allows]
-            + [
-                f"send code to {p.base_url} as {name}"
-                + f", with ${p.api_key_env}" * bool(p.api_key_env)
-                for name, p in settings.providers.items()
-            ]
-            + [f"run the model {settings.model}"] * self._runs_own_model
-            + [f"search with {settings.searxng_url}"] * bool(settings.searxng_url)
-            + ["run commands with no sandbox"] * (sandbox.mode == "danger-full-access")
-            + ["let commands use the network"] * (sandbox.network == "allow")
-            + [f"let commands write in {root}" for root in sandbox.filesystem.writable_roots]
-            + [
-                f"use the MCP server {name}: {server.url or shlex.join(server.command)}"
-                + "".join(f", with ${each}" for each in server.variables)
-                for name, server in settings.mcp.items()
-            ]
-            + [
-                f"run the language server {name}: {shlex.join(server.command) or 'with settings'}"
-                for name, server in settings.lsp.items()
-                if server.enabled
-            ]
-        )
+        """Describe each thing that the project's file would permit if it were trusted.
+
+        These phrases go into `loosening_digest`, so rewording one withdraws stored trust.
+        """
+        settings = self.project.settings
+        phrases = [
+            *_describe_allow_rules(settings),
+            *_describe_sandbox_openings(settings),
+            *_describe_servers(settings),
+        ]
+        if self._project_runs_local_model:
+            phrases.append(f"run the model {settings.model}")
+        return sorted(phrases)
 
     @property
     def loosening_digest(self) -> str:
+        """Return a hash of all that needs trust. When it changes, the user is asked again."""
         servers = self.project.settings.model_dump(include={"mcp", "lsp"}, exclude_defaults=True)
-        facts = json.dumps([self.loosening, servers], sort_keys=True)
-        return hashlib.sha256(facts.encode()).hexdigest()
+        serialised = json.dumps([self.loosening, servers], sort_keys=True)
+        return hashlib.sha256(serialised.encode()).hexdigest()
+
+
+def _describe_allow_rules(settings: ConfigFile) -> Iterator[str]:
+    for rule in settings.permissions:
+        if rule.verdict != "allow":
+            continue
+        if rule.pattern:
+            yield f"allow {rule.subject}: {rule.pattern}"
+        else:
+            yield f"allow {rule.subject}"
+
+
+def _describe_sandbox_openings(settings: ConfigFile) -> Iterator[str]:
+    if settings.sandbox.mode == "danger-full-access":
+        yield "run commands with no sandbox"
+    if settings.sandbox.network == "allow":
+        yield "let commands use the network"
+    for root in settings.sandbox.filesystem.writable_roots:
+        yield f"let commands write in {root}"
+
+
+def _describe_servers(settings: ConfigFile) -> Iterator[str]:
+    for name, provider in settings.providers.items():
+        phrase = f"send code to {provider.base_url} as {name}"
+        if provider.api_key_env:
+            phrase += f", with ${provider.api_key_env}"
+        yield phrase
+    if settings.searxng_url:
+        yield f"search with {settings.searxng_url}"
+    for name, mcp_server in settings.mcp.items():
+        address = mcp_server.url or shlex.join(mcp_server.command)
+        variables = "".join(f", with ${variable}" for variable in mcp_server.variables)
+        yield f"use the MCP server {name}: {address}{variables}"
+    for name, language_server in settings.lsp.items():
+        if language_server.enabled:
+            command = shlex.join(language_server.command) or "with settings"
+            yield f"run the language server {name}: {command}"
 
 
 def load_config(home: Home, root: Path) -> Config:
@@ -153,33 +212,50 @@ def load_config(home: Home, root: Path) -> Config:
 
 
 def project_folder(root: Path) -> Path:
-    """Where the project's file is. A repository's rules also bind work in its subfolders."""
+    """Return the nearest folder with a creor.json, from `root` up to the top of its repository.
+
+    A repository's rules therefore also bind work in its subfolders. Without a file, return `root`.
+    """
     folders = [root, *root.parents]
-    depth = folders.index(repository_top(root) or root)
-    with_file = (
-        each for each in folders[: depth + 1] if any(os.path.lexists(each / n) for n in FILE_NAMES)
-    )
-    return next(with_file, root)
+    top_index = folders.index(repository_top(root) or root)
+    for folder in folders[: top_index + 1]:
+        if _config_files_in(folder):
+            return folder
+    return root
 
 
 def load_layer(folder: Path) -> Layer:
-    found = [folder / name for name in FILE_NAMES if os.path.lexists(folder / name)]
-    if not found:
+    """Load the creor.json in a folder. Raise ConfigError if it is there but cannot be used."""
+    files = _config_files_in(folder)
+    if not files:
         return Layer(folder / FILE_NAMES[0], ConfigFile())
-    if len(found) > 1:
-        raise ConfigError(f"{folder} holds both creor.json and creor.jsonc. Keep one.")
-    [path] = found
+    if len(files) > 1:
+        raise ConfigError(f"{folder} holds both creor.json and creor.jsonc. Keep only one of them.")
+    [path] = files
+    text = _read_text(path)
+    result = check(text)
+    if isinstance(result, ConfigFile):
+        return Layer(path, result)
+    lines = []
+    for problem in result[:_MAX_PROBLEMS_SHOWN]:
+        line_number = text.count("\n", 0, problem.start) + 1
+        lines.append(f"{path}:{line_number}: {problem.message}")
+    raise ConfigError("\n".join(lines))
+
+
+def _config_files_in(folder: Path) -> list[Path]:
+    return [folder / name for name in FILE_NAMES if os.path.lexists(folder / name)]
+
+
+def _read_text(path: Path) -> str:
     if not path.is_file():
-        raise ConfigError(f"{path} is not a file.")
+        raise ConfigError(f"{path} is not a file. Replace it with a JSON file, or remove it.")
     try:
         with path.open("rb") as file:
+            # A character takes up to four bytes, so this is enough to detect an overlong file.
             text = decode(file.read(4 * MAX_CHARS + 4)).text
     except OSError as error:
         raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
     if text is None:
-        raise ConfigError(f"{path} is not a text file.")
-    result = check(text)
-    if isinstance(result, ConfigFile):
-        return Layer(path, result)
-    lines = (f"{path}:{text.count(chr(10), 0, p.start) + 1}: {p.message}" for p in result[:10])
-    raise ConfigError("\n".join(lines))
+        raise ConfigError(f"{path} is not a text file. Save it as UTF-8, or remove it.")
+    return text

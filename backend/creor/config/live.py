@@ -1,4 +1,4 @@
-"""The settings as they are now. A file that breaks keeps its last good rules."""
+"""Reloads the settings when their files change. A file that breaks keeps its last good rules."""
 
 from pathlib import Path
 
@@ -6,37 +6,49 @@ from creor.config.home import Home
 from creor.config.layers import FILE_NAMES, Config, Layer, load_layer, project_folder
 from creor.protocol.base import ConfigError
 
-
-def _content(path: Path) -> bytes | None:
-    """Enough to tell a change. A time stamp can be too coarse, and these files are small."""
-    try:
-        status = path.stat()
-        is_small = path.is_file() and status.st_size < 2**16
-        return (
-            path.read_bytes() if is_small else repr((status.st_ctime_ns, status.st_size)).encode()
-        )
-    except OSError:
-        return b"?" if path.is_symlink() else None
+_MAX_COMPARED_BYTES = 2**16
 
 
 class LiveConfig:
+    """Provides the current settings of one workspace."""
+
     def __init__(self, home: Home, root: Path) -> None:
         self._folders = (home.config, project_folder(root))
         self.files = [folder / name for folder in self._folders for name in FILE_NAMES]
-        self._seen: list[bytes | None] | None = None
-        self._good: dict[Path, Layer] = {}
-        self.problem: str | None = None  # why the last good rules are in force
+        self._fingerprints: list[bytes | None] | None = None
+        self._last_good: dict[Path, Layer] = {}
+        self.problem: str | None = None  # This says why the last good rules are in force.
 
     def current(self) -> Config:
-        """Raises where a file is broken and has never been good."""
-        if (now := [*map(_content, self.files)]) != self._seen:
-            self._seen, self.problem = now, None
-            for folder in self._folders:
-                try:
-                    self._good[folder] = load_layer(folder)
-                except ConfigError as error:
-                    self.problem = str(error)
-        if any(folder not in self._good for folder in self._folders):
+        """Return the settings. Raise ConfigError if a file is broken and has never been good."""
+        fingerprints = [_fingerprint(file) for file in self.files]
+        if fingerprints != self._fingerprints:
+            self._fingerprints = fingerprints
+            self._reload()
+        if any(folder not in self._last_good for folder in self._folders):
             raise ConfigError(self.problem)
         user, project = self._folders
-        return Config(self._good[user], self._good[project])
+        return Config(self._last_good[user], self._last_good[project])
+
+    def _reload(self) -> None:
+        self.problem = None
+        for folder in self._folders:
+            try:
+                self._last_good[folder] = load_layer(folder)
+            except ConfigError as error:
+                self.problem = str(error)
+
+
+def _fingerprint(path: Path) -> bytes | None:
+    """Return a value that changes when a file does, or None if there is no such file.
+
+    A time stamp can be too coarse, so a small file, which is the usual case, is compared in full.
+    """
+    try:
+        status = path.stat()
+        if path.is_file() and status.st_size < _MAX_COMPARED_BYTES:
+            return path.read_bytes()
+        return repr((status.st_ctime_ns, status.st_size)).encode()
+    except OSError:
+        is_broken_link = path.is_symlink()
+        return b"?" if is_broken_link else None

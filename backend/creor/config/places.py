@@ -1,4 +1,4 @@
-"""The paths that need no rule to be special: protected ones, credentials and dependencies."""
+"""Recognises the paths that are special without a rule: protected, secret or a dependency."""
 
 import os
 import re
@@ -12,7 +12,7 @@ from creor.util.links import real
 from creor.util.repository import repository_top
 
 WORKTREES = ".creor/worktrees"
-# What they hold runs, or decides what may run, outside the sandbox.
+# What these protected paths hold runs outside the sandbox or decides what may run.
 _PROTECTED = re.compile(
     r"(?:^|/)(?:creor\.jsonc?|\.vscode|[^/]*\.code-workspace"
     r"|\.creor/(?:agents|plugins|rules|skills)"
@@ -24,6 +24,7 @@ _PROTECTED_AT_ROOT = (
     "creor.json", "creor.jsonc", ".vscode", ".git/hooks", ".git/config",
     ".creor/agents", ".creor/plugins", ".creor/rules", ".creor/skills",
 )  # fmt: skip
+# These paths and the package stores below are relative to the user's home folder.
 _CREDENTIALS = (
     ".ssh", ".gnupg", ".aws", ".azure", ".config/gcloud", ".kube", ".oci", ".config/doctl",
     ".docker/config.json", ".terraform.d/credentials.tfrc.json", ".vault-token",
@@ -33,82 +34,107 @@ _CREDENTIALS = (
     ".config/Code", ".config/VSCodium", ".config/code-server", ".cache/creor-dev/profile",
 )  # fmt: skip
 _PACKAGE_STORES = (".cargo/registry", ".cargo/git", ".rustup/toolchains", "go/pkg/mod")
+# This matches `.env`, `prod.env` and `.env.local`, but not templates such as `.env.example`.
 _ENV_FILE = re.compile(
     r"(?:\.env|(?:^|/)\.env\.(?!(?:[^/]*\.)?(?:example|sample|template)$)[^/]*)$", re.IGNORECASE
 )
 
 
-def _below_any(folders: list[Path]) -> re.Pattern[str]:
-    choices = "|".join(re.escape(folder.as_posix()) for folder in folders) or "(?!)"
-    return re.compile(f"(?:{choices})(?:/|$)", re.IGNORECASE)
+def _regex_for_trees(paths: list[Path]) -> re.Pattern[str]:
+    """Return an expression that matches each of the paths and everything below them."""
+    alternatives = "|".join(re.escape(path.as_posix()) for path in paths)
+    if not alternatives:
+        alternatives = "(?!)"  # This matches nothing.
+    return re.compile(f"(?:{alternatives})(?:/|$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Places:
-    """Its tests take an absolute path with `/`. They run on each file of a search."""
+    """Classifies paths for one workspace.
+
+    The methods run for each file of a search, so they take plain strings: absolute paths with `/`.
+    """
 
     root: Path
     home: Home
-    origin: Path | None = None  # the workspace, where `root` is in a worktree of it
+    origin: Path | None = None  # If `root` is in a worktree, this is the original workspace.
 
     @cached_property
     def out_of_reach(self) -> list[Path]:
-        """Credentials and Creor's own files, unless the user has opened one as the workspace."""
-        found = [real(Path.home() / name) for name in _CREDENTIALS]
-        found += dict.fromkeys([self.home.config, self.home.state])
-        return [path for path in found if not self.root.is_relative_to(path)]
+        """Return credentials and Creor's own folders, except any that holds the workspace."""
+        paths = [real(Path.home() / name) for name in _CREDENTIALS]
+        paths.append(self.home.config)
+        if self.home.state != self.home.config:
+            paths.append(self.home.state)
+        return [path for path in paths if not self.root.is_relative_to(path)]
 
     def is_out_of_reach(self, path: str) -> bool:
-        return bool(self._out_of_reach.match(path))
+        return bool(self._out_of_reach_regex.match(path))
 
     def is_protected(self, path: str) -> bool:
-        """A protected name that is a link protects its target too."""
-        inner = path.removeprefix(self._prefix)
-        return bool(_PROTECTED.search(inner) or self._linked.match(path))
+        """Return whether a path controls what runs. A protected link protects its target too."""
+        relative = path.removeprefix(self._root_prefix)
+        return bool(_PROTECTED.search(relative) or self._protected_targets_regex.match(path))
 
     def is_dependency(self, path: str) -> bool:
-        return bool(self._dependencies.match(path))
+        """Return whether a path belongs to installed packages or to a toolchain."""
+        return bool(self._dependencies_regex.match(path))
 
     def may_hold_secrets(self, path: str) -> bool:
-        return ".env" in path.lower() and bool(_ENV_FILE.search(path)) and not os.path.isdir(path)
+        """Return whether a path is a .env file."""
+        if ".env" not in path.lower():  # This is much quicker than the regular expression.
+            return False
+        return bool(_ENV_FILE.search(path)) and not os.path.isdir(path)
 
     def original_of(self, path: str) -> str | None:
-        """For a path in one of the workspace's worktrees: the same path in the repository."""
-        if not path.startswith(self._worktrees):
+        """Map a path in one of the workspace's worktrees to the same path in the repository."""
+        if not path.startswith(self._worktrees_prefix):
             return None
-        _, _, inner = path.removeprefix(self._worktrees).partition("/")
-        return (self._repository / inner).as_posix() if inner else None
+        _worktree_name, _, relative = path.removeprefix(self._worktrees_prefix).partition("/")
+        if not relative:
+            return None
+        return (self._repository / relative).as_posix()
 
     @cached_property
-    def _worktrees(self) -> str:
-        return f"{((self.origin or self.root) / WORKTREES).as_posix()}/"
+    def _worktrees_prefix(self) -> str:
+        workspace = self.origin or self.root
+        return (workspace / WORKTREES).as_posix() + "/"
 
     @cached_property
     def _repository(self) -> Path:
-        base = self.origin or self.root
-        return repository_top(base) or base
+        workspace = self.origin or self.root
+        return repository_top(workspace) or workspace
 
     @cached_property
-    def _prefix(self) -> str:
+    def _root_prefix(self) -> str:
         return self.root.as_posix().rstrip("/") + "/"
 
     @cached_property
-    def _out_of_reach(self) -> re.Pattern[str]:
-        return _below_any(self.out_of_reach)
+    def _out_of_reach_regex(self) -> re.Pattern[str]:
+        return _regex_for_trees(self.out_of_reach)
 
     @cached_property
-    def _linked(self) -> re.Pattern[str]:
+    def _protected_targets_regex(self) -> re.Pattern[str]:
         targets = [real(self.root / name) for name in _PROTECTED_AT_ROOT]
-        return _below_any([path for path in targets if not self.root.is_relative_to(path)])
+        return _regex_for_trees([path for path in targets if not self.root.is_relative_to(path)])
 
     @cached_property
-    def _dependencies(self) -> re.Pattern[str]:
-        prefixes = [Path(os.environ[n]) for n in ("VIRTUAL_ENV", "CONDA_PREFIX") if os.getenv(n)]
-        prefixes += [self.root / name for name in (".venv", "venv")]
-        pythons = [shutil.which("python3"), *(prefix / "bin/python" for prefix in prefixes)]
-        prefixes += [real(python).parent.parent for python in pythons if python]
-        # Only folders with these names: the project decides where its own links lead.
-        found = [real(each) for prefix in prefixes for each in prefix.glob("lib/python3*")]
-        found = [path for path in found if path.name.startswith("python3")]
-        found += [folder / "node_modules" for folder in self.root.parents]
-        return _below_any(found + [real(Path.home() / name) for name in _PACKAGE_STORES])
+    def _dependencies_regex(self) -> re.Pattern[str]:
+        folders = _python_library_folders(self.root)
+        folders += [parent / "node_modules" for parent in self.root.parents]
+        folders += [real(Path.home() / name) for name in _PACKAGE_STORES]
+        return _regex_for_trees(folders)
+
+
+def _python_library_folders(root: Path) -> list[Path]:
+    """Return the `lib/python3*` folders of virtual environments and of their base interpreters."""
+    prefixes = []
+    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
+        if value := os.getenv(variable):
+            prefixes.append(Path(value))
+    prefixes += [root / ".venv", root / "venv"]
+    interpreters = [shutil.which("python3"), *(prefix / "bin/python" for prefix in prefixes)]
+    prefixes += [real(interpreter).parent.parent for interpreter in interpreters if interpreter]
+    folders = [real(folder) for prefix in prefixes for folder in prefix.glob("lib/python3*")]
+    # A project decides where its own links lead, so the name is checked again after resolving them.
+    return [folder for folder in folders if folder.name.startswith("python3")]
