@@ -185,14 +185,20 @@ POLICIES = st.sampled_from(["smart", "full-access", "bypass"])
 
 
 def levels(rules, user, trusted, policy):
+    """Return how strict the verdict on each of CALLS is."""
+
     def table(entries):
         built = {}
-        for (subject, pattern), said in entries:
-            built.setdefault(subject, {})[pattern or "default"] = said
+        for (subject, pattern), rule_verdict in entries:
+            built.setdefault(subject, {})[pattern or "default"] = rule_verdict
         return built
 
     gate = gate_for(table(rules), user=table(user), trusted=trusted, policy=policy)
     return [VERDICTS.index(judge(gate, *call).verdict) for call in CALLS]
+
+
+def loosened_calls(before, after):
+    return [call for call, old, new in zip(CALLS, before, after, strict=True) if new < old]
 
 
 @settings(max_examples=120)
@@ -205,21 +211,23 @@ def test_the_order_of_rules_never_matters(rules, user, trusted, policy, data):
 @settings(max_examples=200)
 @given(RULES, RULES, st.booleans(), POLICIES, KEYS)
 def test_adding_a_deny_never_loosens(rules, user, trusted, policy, key):
-    before, added = levels(rules, user, trusted, policy), [(key, "deny")]
+    before = levels(rules, user, trusted, policy)
+    added = [(key, "deny")]
     for layers in [(rules + added, user), (rules, user + added)]:
         after = levels(*layers, trusted, policy)
-        assert [call for call, a, b in zip(CALLS, after, before, strict=True) if a < b] == []
+        assert loosened_calls(before, after) == []
 
 
 @settings(max_examples=120)
 @given(RULES, RULES, POLICIES)
 def test_an_untrusted_file_never_loosens(rules, user, policy):
-    alone, with_it = levels([], user, False, policy), levels(rules, user, False, policy)
-    assert [call for call, a, b in zip(CALLS, with_it, alone, strict=True) if a < b] == []
+    without_project = levels([], user, False, policy)
+    with_project = levels(rules, user, False, policy)
+    assert loosened_calls(without_project, with_project) == []
 
 
 @pytest.mark.parametrize(
-    ("command", "verdict"),
+    ("command", "expected"),
     [
         ("git log --format=%h | Select-Object -First 1", "allow"),
         ("Remove-Item x", "deny"),
@@ -235,9 +243,9 @@ def test_an_untrusted_file_never_loosens(rules, user, policy):
         ("$env:PATH = '.'; git log", "ask"),
     ],
 )
-def test_powershell_is_taken_apart_too(command, verdict):
+def test_powershell_is_taken_apart_too(command, expected):
     table = NO_RM | {"edit": {"secret.txt": "deny"}}
-    assert ruling(table, "powershell", command).verdict == verdict
+    assert ruling(table, "powershell", command).verdict == expected
 
 
 @pytest.mark.parametrize("name", ["both.code-workspace", "sub/A.Code-Workspace", ".vscode/a.json"])

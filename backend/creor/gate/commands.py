@@ -1,15 +1,16 @@
-"""The verdict on a command line: each simple command and redirection in it is judged."""
+"""Judges a command line, by judging each simple command and each redirection in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from creor.config.consent import Grant
-from creor.gate import tables
+from creor.gate import precedence
+from creor.gate.decision import decide, find_rule_matches
 from creor.gate.paths import PathJudge
 from creor.gate.powershell import analyse_powershell
 from creor.gate.reading_commands import paths_read
-from creor.gate.ruling import Case, Ruling, opinions, strictest
+from creor.gate.ruling import Ruling, strictest
 from creor.gate.shell import Redirection, Script, SimpleCommand, analyse
 from creor.gate.state import GateState
 from creor.gate.suggestions import pattern_for
@@ -17,125 +18,180 @@ from creor.gate.targets import CommandTarget
 from creor.protocol.effects import RunCommand
 from creor.protocol.tool_names import SHELLS
 
-_READS = Ruling("allow", "The command only reads.")
-_MAX_PATTERNS = 5
+_ONLY_READS = Ruling("allow", "The command only reads.")
+_MAX_SUGGESTED_PATTERNS = 5
 
 
 @dataclass(frozen=True)
 class CommandRuling:
+    """The ruling on a command line, with what the sandbox and an approval need to know."""
+
     ruling: Ruling
     script: Script
-    only_reads: bool = False  # it is allowed for that reason alone, so it runs read-only
-    network: bool = False  # a grant includes it
-    writes_to: tuple[Path, ...] = ()  # its redirections, which the verdict covers
-    patterns: tuple[Grant, ...] = ()  # that would name it
+    only_reads: bool = False  # It is allowed only because it reads, so it has to run read-only.
+    network: bool = False  # Remembered grants let it use the network.
+    writes_to: tuple[Path, ...] = ()  # Its redirections write these, and the verdict covers them.
+    patterns: tuple[Grant, ...] = ()  # "Always allow" would remember these.
 
 
 class CommandJudge:
-    def __init__(self, standing: GateState, tool: str, effect: RunCommand) -> None:
-        self._standing, self._tool, self._effect = standing, tool, effect
-        self._paths = PathJudge(standing)
-        read = analyse_powershell if tool == "powershell" else analyse
-        self._script = read(effect.command, effect.workdir)
+    """Judges one command line of the bash or powershell tool."""
+
+    def __init__(self, state: GateState, tool: str, effect: RunCommand) -> None:
+        self._state = state
+        self._tool = tool
+        self._effect = effect
+        self._paths = PathJudge(state)
+        if tool == "powershell":
+            self._script = analyse_powershell(effect.command, effect.workdir)
+        else:
+            self._script = analyse(effect.command, effect.workdir)
 
     def judge(self) -> CommandRuling:
-        standing, script = self._standing, self._script
-        if standing.sandbox_mode == "read-only" and not standing.sandbox_works:
-            reason = "The sandbox is set to read-only, and none works here. See `creor doctor`."
+        script = self._script
+        if self._state.sandbox_mode == "read-only" and not self._state.sandbox_works:
+            reason = (
+                "Commands cannot run, because the sandbox is set to read-only and no sandbox works"
+                " here. Run `creor doctor` to see why."
+            )
             return CommandRuling(Ruling("deny", reason), script)
-        commands = script.commands or [SimpleCommand([], (), self._effect.workdir, [])]
-        parts = [self._part(command, standing.grants) for command in commands]
-        places = [self._paths.entering(self._paths.target(self._effect.workdir))]
-        places += [self._redirection(each) for each in script.redirections]
-        stops = [place for place in places if place.verdict != "allow"]
-        asking = [c for c, part in zip(commands, parts, strict=True) if part.verdict == "ask"]
-        grants = self._suggest(asking or [c for c in commands if paths_read(c) is None])
-        parts = [replace(part, grants=grants) if part.verdict == "ask" else part for part in parts]
-        networked = [part for part in parts if part.by_grant and part.by_grant.network]
+
+        commands = script.commands
+        if not commands:  # A line such as `> file` is still judged, as one empty command.
+            commands = [
+                SimpleCommand(assignments=[], words=(), workdir=self._effect.workdir, pipeline=[])
+            ]
+        rulings = {
+            command: self._judge_command(command, self._state.grants) for command in commands
+        }
+        path_objections = [ruling for ruling in self._judge_paths() if ruling.verdict != "allow"]
+
+        asking = [command for command in commands if rulings[command].verdict == "ask"]
+        if asking:
+            grants = self._suggest_grants(asking)
+        else:
+            # The sandbox may still stop the line, and the approval that follows offers grants too.
+            not_reading = [command for command in commands if paths_read(command) is None]
+            grants = self._suggest_grants(not_reading)
+        for command in asking:
+            rulings[command] = replace(rulings[command], grants=grants)
+
+        all_only_read = all(ruling is _ONLY_READS for ruling in rulings.values())
+        written = [redirection.path for redirection in script.redirections if redirection.writes]
         return CommandRuling(
-            strictest(parts + stops),
-            script,
-            only_reads=not stops and all(part is _READS for part in parts),
-            network=bool(networked)
-            and all(
-                part in networked or self._only_reads(command)
-                for command, part in zip(commands, parts, strict=True)
-            ),
-            writes_to=tuple(r.path for r in script.redirections if r.writes and r.path),
+            ruling=strictest([*rulings.values(), *path_objections]),
+            script=script,
+            only_reads=all_only_read and not path_objections,
+            network=self._is_network_granted(rulings),
+            writes_to=tuple(path for path in written if path),
             patterns=grants,
         )
 
-    def _part(self, command: SimpleCommand, grants: Sequence[Grant]) -> Ruling:
-        standing, target = self._standing, CommandTarget(command)
-        found = opinions(
-            standing.config, lambda rules: tables.standing_in(rules, self._tool, "bash", target)
+    def _judge_command(self, command: SimpleCommand, grants: Sequence[Grant]) -> Ruling:
+        target = CommandTarget(command)
+        matches = find_rule_matches(
+            self._state.config,
+            lambda rules: precedence.for_tool_or_base(rules, self._tool, target, base="bash"),
         )
-        if command.is_unknown and self._has_exceptions():
-            found = [opinion for opinion in found if opinion.verdict != "allow"]
-        matching = [
-            grant
-            for grant in grants
-            if grant.tool == self._tool
-            if (
-                grant.pattern == self._effect.command
-                if grant.exact
-                else target.matches(grant.pattern, widely=False)
-            )
-        ]
-        policy = standing.settings.policy
-        by_policy = policy == "high" or (policy == "full-access" and standing.is_sandboxed)
-        return Case(target, found, matching, by_policy, lambda: self._smart(command)).decide(policy)
+        if command.is_unknown and self._has_restricting_patterns():
+            # The command could turn out to be one of the restricted ones.
+            matches = [match for match in matches if match.verdict != "allow"]
+        return decide(
+            target,
+            matches=matches,
+            grants=[grant for grant in grants if self._grant_matches(grant, target)],
+            policy=self._state.settings.policy,
+            policy_allows=self._policy_allows_commands(),
+            built_in_ruling=lambda: self._built_in_ruling(command),
+        )
 
-    def _has_exceptions(self) -> bool:
-        config = self._standing.config
-        rules = config.user.settings.permissions + config.project.settings.permissions
-        about_commands = (rule for rule in rules if rule.subject in (*SHELLS, "shell"))
-        return any(rule.pattern and rule.verdict != "allow" for rule in about_commands)
+    def _grant_matches(self, grant: Grant, target: CommandTarget) -> bool:
+        if grant.tool != self._tool:
+            return False
+        if grant.exact:
+            return grant.pattern == self._effect.command
+        return target.matches(grant.pattern, widely=False)
 
-    def _smart(self, command: SimpleCommand) -> Ruling:
-        standing = self._standing
-        if standing.is_sandboxed and self._only_reads(command):
-            return _READS
+    def _policy_allows_commands(self) -> bool:
+        policy = self._state.settings.policy
+        if policy == "full-access":
+            return self._state.is_sandboxed
+        return policy == "high"
+
+    def _has_restricting_patterns(self) -> bool:
+        """Return whether any pattern denies a command or asks for approval of one."""
+        rules = self._state.config.all_rules
+        command_rules = (rule for rule in rules if rule.subject in (*SHELLS, "shell"))
+        return any(rule.pattern and rule.verdict != "allow" for rule in command_rules)
+
+    def _built_in_ruling(self, command: SimpleCommand) -> Ruling:
+        is_sandboxed = self._state.is_sandboxed
+        if is_sandboxed and self._only_reads(command):
+            return _ONLY_READS
         if command.is_unknown:
-            reason = "What this runs cannot be told beforehand."
-        elif standing.is_sandboxed:
-            reason = "Commands ask by default."
-        elif standing.sandbox_works:
-            reason = "Commands ask while the sandbox is off."
+            reason = "Creor cannot tell in advance what this command will run."
+        elif is_sandboxed:
+            reason = "Commands need approval by default."
+        elif self._state.sandbox_works:
+            reason = "Commands need approval while the sandbox is off."
         else:
-            reason = "Commands ask, since no sandbox works here. See `creor doctor`."
-        return Ruling("ask", reason, "--auto medium" if standing.is_sandboxed else "--auto high")
+            reason = (
+                "Commands need approval, because no sandbox works here."
+                " Run `creor doctor` to see why."
+            )
+        remedy = "--auto medium" if is_sandboxed else "--auto high"
+        return Ruling("ask", reason, remedy=remedy)
 
     def _only_reads(self, command: SimpleCommand) -> bool:
-        script, paths = self._script, paths_read(command)
-        if paths is None or not script.is_plain:
+        """Return whether a command does nothing but read paths that may be read without asking."""
+        paths = paths_read(command)
+        if paths is None or not self._script.is_plain:
             return False
-        if any(each.writes or not each.path for each in script.redirections):
-            return False
-        paths += [each.path for each in script.redirections if each.path]
+        for redirection in self._script.redirections:
+            if redirection.writes or redirection.path is None:
+                return False
+            paths.append(redirection.path)
         targets = map(self._paths.target, dict.fromkeys(paths))
         return all(self._paths.reading("read", target).verdict == "allow" for target in targets)
 
-    def _redirection(self, redirection: Redirection) -> Ruling:
-        if not redirection.path:
-            return Ruling("allow", "")
-        standing, target = self._standing, self._paths.target(redirection.path)
+    def _is_network_granted(self, rulings: dict[SimpleCommand, Ruling]) -> bool:
+        """Return whether a grant gives some commands the network, and all others only read."""
+        without_network = [
+            command
+            for command, ruling in rulings.items()
+            if ruling.by_grant is None or not ruling.by_grant.network
+        ]
+        if len(without_network) == len(rulings):
+            return False
+        return all(self._only_reads(command) for command in without_network)
+
+    def _judge_paths(self) -> list[Ruling]:
+        """Judge the working directory and the file of each redirection."""
+        rulings = [self._paths.entering(self._paths.target(self._effect.workdir))]
+        rulings.extend(map(self._judge_redirection, self._script.redirections))
+        return rulings
+
+    def _judge_redirection(self, redirection: Redirection) -> Ruling:
+        if redirection.path is None:
+            return Ruling("allow", "")  # The path is not known yet, so it is left to the sandbox.
+        target = self._paths.target(redirection.path)
         if not redirection.writes:
             ruling = self._paths.reading("read", target)
-        elif lock := standing.lock_on("edit"):
+        elif lock := self._state.lock_on("edit"):
             ruling = Ruling("deny", lock)
         else:
             ruling = self._paths.changing("edit", target, redirected=True)
-        if standing.is_scratch(redirection.path) and ruling.verdict == "ask":
+        if ruling.verdict == "ask" and self._state.is_scratch(redirection.path):
             return Ruling("allow", "")
-        return replace(ruling, reason=f"{target.inner or target.path}: {ruling.reason}")
+        return replace(ruling, reason=f"{target.display_name}: {ruling.reason}")
 
-    def _suggest(self, asking: list[SimpleCommand]) -> tuple[Grant, ...]:
-        """Patterns that would really let it through, else the whole line as it stands."""
-        patterns = dict.fromkeys(map(pattern_for, asking))
-        grants = tuple(Grant(tool=self._tool, pattern=p) for p in patterns if p)
-        if len(grants) == len(patterns) <= _MAX_PATTERNS and all(
-            self._part(command, grants).verdict == "allow" for command in asking
-        ):
-            return grants
+    def _suggest_grants(self, commands: list[SimpleCommand]) -> tuple[Grant, ...]:
+        """Return patterns that would really allow the commands, or else the exact command line."""
+        patterns = dict.fromkeys(map(pattern_for, commands))
+        grants = tuple(Grant(tool=self._tool, pattern=pattern) for pattern in patterns if pattern)
+        each_has_a_pattern = len(grants) == len(patterns)
+        if each_has_a_pattern and len(grants) <= _MAX_SUGGESTED_PATTERNS:
+            verdicts = (self._judge_command(command, grants).verdict for command in commands)
+            if all(verdict == "allow" for verdict in verdicts):
+                return grants
         return (Grant(tool=self._tool, pattern=self._effect.command, exact=True),)

@@ -1,4 +1,4 @@
-"""Tells, from a command line alone, what a `git commit` in it could take in."""
+"""Works out, from a command line alone, which files a `git commit` in it could include."""
 
 import re
 from dataclasses import dataclass, field
@@ -6,45 +6,86 @@ from itertools import pairwise
 from pathlib import Path
 
 from creor.gate import wrappers
-from creor.gate.shell import Script, located
+from creor.gate.shell import Script, resolve_path
+from creor.gate.words import Words
 
-_TAKES_A_VALUE = re.compile(r"-\w*[mFCct]|--(message|file|author|date|fixup|squash|trailer)")
+_COMMIT_OPTION_WITH_VALUE = re.compile(
+    r"-\w*[mFCct]|--(message|file|author|date|fixup|squash|trailer)"
+)
+_WHOLE_REPOSITORY = ":/"  # This is git's pathspec for every file.
 
 
 @dataclass
 class Commit:
-    """Besides what is staged: pathspecs, each with the folder that it counts from."""
+    """What a commit may include besides what is already staged.
+
+    `tracked` and `untracked` hold git pathspecs, each after the folder that it is relative to.
+    """
 
     tracked: list[tuple[Path, str]] = field(default_factory=list)
     untracked: list[tuple[Path, str]] = field(default_factory=list)
-    folders: list[Path] = field(default_factory=list)  # where it commits
-    takes_ignored: bool = False
+    folders: list[Path] = field(default_factory=list)  # `git commit` runs in these folders.
+    takes_ignored: bool = False  # A `git add --force` may add ignored files.
 
 
 def find_commit(script: Script, root: Path) -> Commit | None:
-    found = Commit()
+    """Return what the script's commits may include, or None if it makes no commit."""
+    commit = Commit()
     for command in script.commands:
-        real = wrappers.layers(command.words)[-1]
-        if wrappers.program_of(real) != "git" or not (words := wrappers.git_arguments(real)):
+        words = wrappers.without_wrappers(command.words)
+        if wrappers.program_of(words) != "git":
             continue
-        folder = command.workdir
-        for option, value in pairwise(real[: len(real) - len(words)]):
-            folder = located(value, folder) if option.text == "-C" else folder
-        folder = folder or root
-        action, texts = words[0].text, [word.text for word in words]
-        operands = [
-            word.text if word.is_known and "{" not in word.text else ":/"
-            for before, word in zip(texts, words[1:], strict=False)
-            if not word.text.startswith("-")
-            if action != "commit" or not _TAKES_A_VALUE.fullmatch(before)
-        ]
-        if action in ("add", "stage"):
-            specs = [(folder, spec) for spec in operands or [":/"]]
-            found.tracked += specs
-            found.takes_ignored |= any(re.fullmatch(r"-\w*f\w*|--force", text) for text in texts)
-            found.untracked += specs * (not {"-u", "--update"} & set(texts))
-        elif action == "commit":
-            takes_all = any(re.fullmatch(r"-\w*a\w*|--all", text) for text in texts)
-            found.tracked += [(folder, spec) for spec in [":/"] * takes_all + operands]
-            found.folders.append(folder)
-    return found if found.folders else None
+        arguments = wrappers.git_arguments(words)
+        if not arguments:
+            continue
+        global_options = words[: len(words) - len(arguments)]
+        folder = _git_workdir(global_options, command.workdir) or root
+        subcommand = arguments[0].text
+        if subcommand in ("add", "stage"):
+            _record_git_add(commit, arguments, folder)
+        elif subcommand == "commit":
+            _record_git_commit(commit, arguments, folder)
+    return commit if commit.folders else None
+
+
+def _git_workdir(global_options: Words, workdir: Path | None) -> Path | None:
+    """Follow each `-C FOLDER` option."""
+    for option, value in pairwise(global_options):
+        if option.text == "-C":
+            workdir = resolve_path(value, workdir)
+    return workdir
+
+
+def _record_git_add(commit: Commit, arguments: Words, folder: Path) -> None:
+    pathspecs = _pathspecs(arguments) or [_WHOLE_REPOSITORY]
+    added = [(folder, pathspec) for pathspec in pathspecs]
+    commit.tracked += added
+    if not _has_option(arguments, "-u|--update"):
+        commit.untracked += added
+    if _has_option(arguments, r"-\w*f\w*|--force"):
+        commit.takes_ignored = True
+
+
+def _record_git_commit(commit: Commit, arguments: Words, folder: Path) -> None:
+    if _has_option(arguments, r"-\w*a\w*|--all"):
+        commit.tracked.append((folder, _WHOLE_REPOSITORY))
+    commit.tracked += [(folder, pathspec) for pathspec in _pathspecs(arguments)]
+    commit.folders.append(folder)
+
+
+def _has_option(arguments: Words, expression: str) -> bool:
+    return any(re.fullmatch(expression, word.text) for word in arguments)
+
+
+def _pathspecs(arguments: Words) -> list[str]:
+    """Return a subcommand's operands. One that is not known in advance could name any file."""
+    is_commit = arguments[0].text == "commit"
+    pathspecs = []
+    for previous, word in pairwise(arguments):
+        if word.text.startswith("-"):
+            continue
+        if is_commit and _COMMIT_OPTION_WITH_VALUE.fullmatch(previous.text):
+            continue
+        is_literal = word.is_known and "{" not in word.text
+        pathspecs.append(word.text if is_literal else _WHOLE_REPOSITORY)
+    return pathspecs

@@ -1,7 +1,6 @@
-"""The verdict on reading or changing one path."""
+"""Judges reading, changing or entering one path, for tools and for the sandbox."""
 
 import os
-from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,207 +8,284 @@ from typing import Literal
 
 from creor.config.consent import Grant
 from creor.config.rules import DEFAULT, VERDICTS, Rule, Verdict
-from creor.gate import tables
-from creor.gate.ruling import Case, Opinion, Ruling, opinions, strictest
+from creor.gate import precedence
+from creor.gate.decision import RuleMatch, decide, find_rule_matches
+from creor.gate.ruling import Ruling, strictest
 from creor.gate.state import GateState
 from creor.gate.targets import PathTarget
-from creor.protocol.tool_names import EDITING_TOOLS, SHELLS, category_of
+from creor.protocol.tool_names import EDITING_TOOLS, SHELLS
 
-OUTSIDE = "external-directory"
+EXTERNAL_DIRECTORY = "external-directory"
 
+# This is what the sandbox lets a command do to a file. Changing a protected file needs approval.
 Access = Literal["open", "protected", "read-only", "hidden"]
-_ALLOWED = Ruling("allow", "Reading in the workspace and its dependencies is allowed.")
-_PROTECTED = Ruling("ask", "This path controls what runs, so changing it always asks.")
+
+_POLICIES_THAT_ALLOW_EDITS = ("accept-edits", "full-access", "high")
+_READING_IS_ALLOWED = Ruling("allow", "Reading in the workspace and its dependencies is allowed.")
+_EDITS_ASK = Ruling("ask", "Edits need approval by default.", remedy="--auto low")
+_OUTSIDE_ASKS = Ruling("ask", "The path is outside the workspace.", remedy="--auto high")
 
 
 class PathJudge:
-    def __init__(self, standing: GateState) -> None:
-        self._standing, self._places = standing, standing.places
-        self._config, self._policy = standing.config, standing.settings.policy
-        self._anchor = standing.config.anchor
+    """Applies one snapshot of the rules to paths, which are absolute and have links resolved.
+
+    `may_find` and `access` run for every file of a search or a workspace, so they skip the rules
+    whenever no rule could apply.
+    """
+
+    def __init__(self, state: GateState) -> None:
+        self._state = state
+        self._places = state.places
+        self._config = state.config
+        self._policy = state.settings.policy
+        self._anchor = state.config.anchor
 
     def target(self, path: Path) -> PathTarget:
-        return PathTarget(path.as_posix(), self._standing.root, os.path.isdir(path), self._anchor)
+        return self._target(path.as_posix(), is_folder=os.path.isdir(path))
 
     def reading(self, tool: str, target: PathTarget) -> Ruling:
-        found = opinions(self._config, lambda rules: self._reading_rules(rules, tool, target))
+        """Judge reading a file, or listing or searching a folder."""
+        matches = find_rule_matches(
+            self._config, lambda rules: precedence.for_reading(rules, tool, target)
+        )
         if self._places.is_out_of_reach(target.path):
-            found = [
-                o for o in found if o.verdict != "allow" or o.rules[0].pattern not in (None, "*")
-            ]
-        case = Case(target, found, self._grants("read", target), False, lambda: self._smart(target))
-        ruling = case.decide(self._policy)
-        if ruling.verdict == "ask" and target.inner != "":
-            name = target.path if target.inner is None else target.inner
-            ruling = replace(ruling, grants=(Grant(tool="read", pattern=name, exact=True),))
-        ruling = self._with_place(ruling, target, reads=True)
-        return self._as_original(ruling, target, lambda judge, same: judge.reading(tool, same))
+            # A rule has to name credentials in order to allow them.
+            matches = [match for match in matches if not _allows_every_path(match)]
+        ruling = decide(
+            target,
+            matches=matches,
+            grants=self._matching_grants("read", target),
+            policy=self._policy,
+            policy_allows=False,
+            built_in_ruling=lambda: self._built_in_reading_ruling(target),
+        )
+        is_workspace_root = target.inner == ""
+        if ruling.verdict == "ask" and not is_workspace_root:
+            grant = Grant(tool="read", pattern=target.display_name, exact=True)
+            ruling = replace(ruling, grants=(grant,))
+        ruling = self._restrict_by_location(ruling, target, is_reading=True)
+        if original := self._original_of(target):
+            return _stricter(ruling, self._origin_judge.reading(tool, original))
+        return ruling
 
     def changing(self, tool: str, target: PathTarget, *, redirected: bool = False) -> Ruling:
-        """A redirection is held to `deny` and `ask` rules, and needs no `allow`."""
-        policies = ("accept-edits", "full-access", "high")
-        is_protected = self._is_protected(target.path)
-        case = Case(
-            target,
-            self._changing_opinions(tool, target),
-            (),
-            redirected or self._policy in policies,
-            lambda: Ruling("ask", "Edits ask by default.", "--auto low"),
-            _PROTECTED if is_protected else None,
-        )
-        ruling = self._with_place(case.decide(self._policy), target, reads=False)
-        return self._as_original(
-            ruling, target, lambda judge, same: judge.changing(tool, same, redirected=redirected)
-        )
+        """Judge creating, editing or deleting a path.
 
-    def entering(self, target: PathTarget, *, freely: bool = False) -> Ruling:
-        """The verdict of `external_directory`. No wider rule allows in its place."""
+        A command's redirection obeys `deny` and `ask` rules, but it needs no `allow` rule.
+        """
+        ruling = decide(
+            target,
+            matches=self._matches_for_changing(tool, target),
+            grants=(),
+            policy=self._policy,
+            policy_allows=redirected or self._policy in _POLICIES_THAT_ALLOW_EDITS,
+            built_in_ruling=lambda: _EDITS_ASK,
+            is_protected=self._is_protected(target.path),
+        )
+        ruling = self._restrict_by_location(ruling, target, is_reading=False)
+        if original := self._original_of(target):
+            at_origin = self._origin_judge.changing(tool, original, redirected=redirected)
+            return _stricter(ruling, at_origin)
+        return ruling
+
+    def entering(self, target: PathTarget, *, allow_by_default: bool = False) -> Ruling:
+        """Judge the step outside the workspace, which `external_directory` rules control."""
         if target.inner is not None:
             return Ruling("allow", "The path is in the workspace.")
-        subjects = (OUTSIDE, "file", DEFAULT)
-        found = opinions(self._config, lambda rules: tables.winners(rules, subjects, target))
-        found = [o for o in found if o.verdict == "deny" or o.rules[0].subject == OUTSIDE]
-        asking = Ruling("ask", "The path is outside the workspace.", "--auto high")
-        grants = self._grants(OUTSIDE, target)
-        case = Case(
-            target, found, grants, self._policy == "high", lambda: _ALLOWED if freely else asking
+        subjects = (EXTERNAL_DIRECTORY, "file", DEFAULT)
+        matches = find_rule_matches(
+            self._config, lambda rules: precedence.for_subjects(rules, subjects, target)
         )
-        ruling = case.decide(self._policy)
-        if ruling.verdict != "ask":
-            return ruling
-        folder = Path(target.path if target.is_folder else os.path.dirname(target.path))
-        too_wide = not target.is_folder and Path.home().is_relative_to(folder)
-        name = target.path if too_wide else folder.as_posix()
-        return replace(ruling, grants=(Grant(tool=OUTSIDE, pattern=name, exact=True),))
+        # A wider rule can deny the step, but it cannot allow it.
+        matches = [
+            match
+            for match in matches
+            if match.verdict == "deny" or match.rule.subject == EXTERNAL_DIRECTORY
+        ]
+        ruling = decide(
+            target,
+            matches=matches,
+            grants=self._matching_grants(EXTERNAL_DIRECTORY, target),
+            policy=self._policy,
+            policy_allows=self._policy == "high",
+            built_in_ruling=lambda: _READING_IS_ALLOWED if allow_by_default else _OUTSIDE_ASKS,
+        )
+        if ruling.verdict == "ask":
+            return replace(ruling, grants=(_grant_for_entering(target),))
+        return ruling
 
     def may_find(self, tool: str, path: Path, below: Path) -> bool:
-        """A search that was allowed in `below` may show what asks for no other reason."""
+        """Return whether a search that was allowed in the folder `below` may show `path`.
+
+        A path that needs approval is shown only if the folder needed it for the same reason.
+        """
         text = path.as_posix()
-        is_a_copy = not self._places.origin and self._places.original_of(text)
-        if not (self._has_patterns or self._is_sensitive(text) or is_a_copy):
+        is_worktree_copy = not self._places.origin and self._places.original_of(text)
+        may_differ_from_folder = self._has_patterns or self._is_sensitive(text) or is_worktree_copy
+        if not may_differ_from_folder:
             return True
         ruling = self.reading(tool, self.target(path))
-        if ruling.verdict != "ask":
-            return ruling.verdict == "allow"
-        return ruling.reason == self.reading(tool, self.target(below)).reason
+        if ruling.verdict == "ask":
+            return ruling.reason == self.reading(tool, self.target(below)).reason
+        return ruling.verdict == "allow"
 
     def access(self, path: str) -> tuple[Access, bool]:
-        """What the sandbox lets a command do to a file, and whether it may be read unasked."""
+        """Return what a sandboxed command may do to a file, and whether it may be read unasked."""
         if self._places.is_out_of_reach(path):
             return "hidden", False
         access: Access = "protected" if self._is_protected(path) else "open"
-        if not self._has_rules:
+        if not self._has_file_rules:
             return access, not self._places.may_hold_secrets(path)
-        target = PathTarget(path, self._standing.root, False, self._anchor)
-        inside = target.inner is not None
-        reading = self.reading("read", target).verdict if inside else self._reading_outside(target)
-        if reading == "deny":
+
+        target = self._target(path, is_folder=False)
+        reading_verdict = self._verdict_on_command_reading(target)
+        if reading_verdict == "deny":
             return "hidden", False
-        if any(each.verdict == "deny" for each in self._changing_opinions("edit", target)):
+        is_readable = reading_verdict == "allow"
+        if any(match.verdict == "deny" for match in self._matches_for_changing("edit", target)):
             access = "read-only"
+
         if original := self._places.original_of(path):
-            there, is_free = self._at_origin.access(original)
-            closed = there in ("hidden", "read-only")
-            return there if closed else access, is_free and reading == "allow"
-        return access, reading == "allow"
+            original_access, original_is_readable = self._origin_judge.access(original)
+            if original_access in ("hidden", "read-only"):
+                access = original_access
+            is_readable = is_readable and original_is_readable
+        return access, is_readable
 
     def is_out_of_reach(self, path: str) -> bool:
+        """Return whether a path is among the user's credentials or Creor's own files."""
         return self._places.is_out_of_reach(path)
 
     @cached_property
-    def _at_origin(self) -> "PathJudge":
-        return PathJudge(self._standing.at_origin()) if self._places.origin else self
-
-    def _as_original(
-        self, ruling: Ruling, target: PathTarget, judge: "Callable[[PathJudge, PathTarget], Ruling]"
-    ) -> Ruling:
-        """A file's copy in a worktree is no more open than the file."""
-        if not (original := self._places.original_of(target.path)):
-            return ruling
-        there = self._at_origin
-        same = PathTarget(original, there._standing.root, target.is_folder, there._anchor)
-        return max(ruling, judge(there, same), key=lambda each: VERDICTS.index(each.verdict))
-
-    def _reading_outside(self, target: PathTarget) -> Verdict:
-        """Toolchains live there, so only a pattern of its own hides a path from commands."""
-        found = opinions(self._config, lambda rules: tables.for_tool(rules, "read", target))
-        denied = [o.rules[0].pattern for o in found if o.verdict == "deny"]
-        denied += [pattern for _, pattern in self._denied if target.matches(pattern, widely=True)]
-        return "deny" if set(denied) - {None, "*", "**"} else "allow"
-
-    @cached_property
-    def _rules(self) -> list[Rule]:
-        layers = (self._config.user, self._config.project)
-        return [rule for layer in layers for rule in layer.settings.permissions]
-
-    @cached_property
-    def _denied(self) -> list[tuple[Path, str]]:
-        layers = (self._config.user, self._config.project)
-        return [(o.path, p) for o in layers for p in o.settings.sandbox.filesystem.denied_paths]
-
-    @cached_property
     def patterns(self) -> list[Rule]:
-        """Every rule about paths that has a pattern."""
+        """Return every rule about paths that has a pattern, including `denied_paths`."""
         subjects = ("read", "edit", "file")
         rules = [rule for rule in self._rules if rule.pattern and rule.subject in subjects]
-        return rules + [Rule("read", pattern, "deny") for _, pattern in self._denied]
+        return rules + [Rule("read", pattern, "deny") for _, pattern in self._denied_paths]
+
+    def _target(self, path: str, *, is_folder: bool) -> PathTarget:
+        return PathTarget(path, root=self._state.root, is_folder=is_folder, anchor=self._anchor)
 
     @cached_property
-    def _has_patterns(self) -> bool:
-        others = (r for r in self._rules if r.subject not in (*SHELLS, "shell", *EDITING_TOOLS))
-        return bool(self._denied) or any(rule.pattern for rule in others)
+    def _origin_judge(self) -> "PathJudge":
+        """Return the judge for the workspace that the worktrees were made from."""
+        if self._places.origin:
+            return PathJudge(self._state.at_origin())
+        return self
 
-    @cached_property
-    def _has_rules(self) -> bool:
-        subjects = ("read", "edit", "file", DEFAULT)
-        return bool(self._denied) or any(rule.subject in subjects for rule in self._rules)
+    def _original_of(self, target: PathTarget) -> PathTarget | None:
+        """Return the file of which a worktree's file is a copy. The copy is never more open."""
+        original = self._places.original_of(target.path)
+        if not original:
+            return None
+        return self._origin_judge._target(original, is_folder=target.is_folder)
 
-    def _is_sensitive(self, path: str) -> bool:
-        return self._places.may_hold_secrets(path) or self._places.is_out_of_reach(path)
-
-    def _is_protected(self, path: str) -> bool:
-        # As a file or a link, these would lead to other hooks and rules.
-        can_point = os.path.basename(path).lower() in (".git", ".creor")
-        return can_point or self._places.is_protected(path) or self._places.is_out_of_reach(path)
-
-    def _reading_rules(
-        self, rules: Sequence[Rule], tool: str, target: PathTarget
-    ) -> tables.Winners:
-        own: tables.Winners = ()
-        if tool in EDITING_TOOLS:  # its `ask` is for the change, which the review covers
-            own = tables.standing_in(rules, tool, "edit", target)
-            own = own if tables.strictness(own) == 0 else ()
-        elif tool != "read":
-            category = category_of(tool)
-            own = tables.winners(rules, (tool, *[category] * (category != "file")), target)
-        return tables.for_reading(rules, own, target, target.is_folder)
-
-    def _changing_opinions(self, tool: str, target: PathTarget) -> list[Opinion]:
-        return opinions(self._config, lambda rules: tables.standing_in(rules, tool, "edit", target))
-
-    def _grants(self, tool: str, target: PathTarget) -> list[Grant]:
-        """A folder's grant opens all below it; a reading grant is for one path."""
-        return [
-            grant
-            for grant in self._standing.grants
-            if grant.tool == tool
-            if grant.pattern in (target.path, target.inner)
-            or (tool == OUTSIDE and target.path.startswith(grant.pattern.rstrip("/") + "/"))
-        ]
-
-    def _smart(self, target: PathTarget) -> Ruling:
-        if not self._is_sensitive(target.path):
-            return _ALLOWED
-        name = target.inner or target.path
-        return Ruling("ask", "The path may hold secrets.", f"{Rule('read', name, 'allow')}")
-
-    def _with_place(self, ruling: Ruling, target: PathTarget, *, reads: bool) -> Ruling:
-        for file, pattern in self._denied:
+    def _restrict_by_location(
+        self, ruling: Ruling, target: PathTarget, *, is_reading: bool
+    ) -> Ruling:
+        """Tighten a ruling if the path is in `denied_paths` or outside the workspace."""
+        for file, pattern in self._denied_paths:
             if target.matches(pattern, widely=True):
                 return Ruling("deny", f'"denied_paths": ["{pattern}"] in {file}.')
         if target.inner is not None:
             return ruling
         if self._places.origin and Path(target.path).is_relative_to(self._places.origin):
             return Ruling("deny", "The session is in a worktree, and this path is outside it.")
-        freely = reads and self._places.is_dependency(target.path)
-        return strictest([ruling, self.entering(target, freely=freely)])
+        reads_a_dependency = is_reading and self._places.is_dependency(target.path)
+        return strictest([ruling, self.entering(target, allow_by_default=reads_a_dependency)])
+
+    def _verdict_on_command_reading(self, target: PathTarget) -> Verdict:
+        if target.inner is not None:
+            return self.reading("read", target).verdict
+        # Toolchains live outside the workspace, so only a specific pattern hides a path there.
+        matches = find_rule_matches(
+            self._config, lambda rules: precedence.for_tool(rules, "read", target)
+        )
+        denying_patterns = [match.rule.pattern for match in matches if match.verdict == "deny"]
+        for _, pattern in self._denied_paths:
+            if target.matches(pattern, widely=True):
+                denying_patterns.append(pattern)
+        if any(pattern not in (None, "*", "**") for pattern in denying_patterns):
+            return "deny"
+        return "allow"
+
+    def _built_in_reading_ruling(self, target: PathTarget) -> Ruling:
+        if not self._is_sensitive(target.path):
+            return _READING_IS_ALLOWED
+        allowing_rule = Rule("read", target.display_name, "allow")
+        return Ruling("ask", "The path may hold secrets.", remedy=str(allowing_rule))
+
+    def _matches_for_changing(self, tool: str, target: PathTarget) -> list[RuleMatch]:
+        return find_rule_matches(
+            self._config,
+            lambda rules: precedence.for_tool_or_base(rules, tool, target, base="edit"),
+        )
+
+    def _matching_grants(self, tool: str, target: PathTarget) -> list[Grant]:
+        grants = self._state.grants
+        return [grant for grant in grants if grant.tool == tool and _is_granted(target, grant)]
+
+    def _is_sensitive(self, path: str) -> bool:
+        return self._places.may_hold_secrets(path) or self._places.is_out_of_reach(path)
+
+    def _is_protected(self, path: str) -> bool:
+        if os.path.basename(path).lower() in (".git", ".creor"):
+            return True  # As a file or a link, either name would lead to other hooks and rules.
+        return self._places.is_protected(path) or self._places.is_out_of_reach(path)
+
+    @cached_property
+    def _rules(self) -> tuple[Rule, ...]:
+        return self._config.all_rules
+
+    @cached_property
+    def _denied_paths(self) -> list[tuple[Path, str]]:
+        """Return each `denied_paths` pattern, after the file that holds it."""
+        return [
+            (layer.path, pattern)
+            for layer in (self._config.user, self._config.project)
+            for pattern in layer.settings.sandbox.filesystem.denied_paths
+        ]
+
+    @cached_property
+    def _has_patterns(self) -> bool:
+        """Return whether any pattern could apply to reading a path."""
+        if self._denied_paths:
+            return True
+        unrelated_subjects = (*SHELLS, "shell", *EDITING_TOOLS)
+        return any(rule.pattern for rule in self._rules if rule.subject not in unrelated_subjects)
+
+    @cached_property
+    def _has_file_rules(self) -> bool:
+        """Return whether any rule could restrict what a command does to a file."""
+        if self._denied_paths:
+            return True
+        return any(rule.subject in ("read", "edit", "file", DEFAULT) for rule in self._rules)
+
+
+def _allows_every_path(match: RuleMatch) -> bool:
+    return match.verdict == "allow" and match.rule.pattern in (None, "*")
+
+
+def _stricter(first: Ruling, second: Ruling) -> Ruling:
+    """Return the ruling with the stricter verdict, or `first` on a tie."""
+    return max(first, second, key=lambda ruling: VERDICTS.index(ruling.verdict))
+
+
+def _is_granted(target: PathTarget, grant: Grant) -> bool:
+    """Match a grant. A reading grant is for one path, and a folder's grant opens all below it."""
+    if grant.pattern in (target.path, target.inner):
+        return True
+    if grant.tool == EXTERNAL_DIRECTORY:
+        return target.path.startswith(grant.pattern.rstrip("/") + "/")
+    return False
+
+
+def _grant_for_entering(target: PathTarget) -> Grant:
+    """Offer a file's whole folder, unless that would open the user's entire home folder."""
+    if target.is_folder:
+        granted_path = Path(target.path).as_posix()
+    else:
+        folder = Path(os.path.dirname(target.path))
+        holds_home = Path.home().is_relative_to(folder)
+        granted_path = target.path if holds_home else folder.as_posix()
+    return Grant(tool=EXTERNAL_DIRECTORY, pattern=granted_path, exact=True)

@@ -1,4 +1,4 @@
-"""All that a verdict depends on, and the locks that come before any rule."""
+"""Everything that a verdict depends on, and the locks that come before any rule."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +13,8 @@ from creor.protocol.tool_traits import traits_of
 
 @dataclass(frozen=True)
 class GateState:
+    """A snapshot of the rules, the session's settings and the remembered grants."""
+
     places: Places
     config: Config
     settings: Settings
@@ -33,38 +35,44 @@ class GateState:
 
     @property
     def has_network(self) -> bool:
-        """Whether each command has it, unasked."""
+        """Return whether every command may use the network without asking."""
         network = self.config.network
-        return network == "allow" or (network is None and self.settings.policy == "high")
+        if network is None:
+            return self.settings.policy == "high"
+        return network == "allow"
 
     @property
     def may_unconfine(self) -> bool:
-        """Whether a card may let one command out of the sandbox."""
+        """Return whether the user may approve running one command outside the sandbox."""
         return self.sandbox_mode != "read-only" and self.config.network != "deny"
 
     def at_origin(self) -> Self:
-        """As it is outside a worktree."""
+        """Return the state that the session would have if it were not in a worktree."""
         places = Places(self.places.origin or self.root, self.places.home)
         return replace(self, places=places, config=replace(self.config, moved_to=None))
 
     def is_scratch(self, path: Path) -> bool:
-        """In the sandbox, /tmp is a folder of the session's own."""
-        return self.is_sandboxed and path.is_relative_to("/tmp") and not self.is_inside(path)
+        """Return whether a path is in the private /tmp that the sandbox gives the session."""
+        if not self.is_sandboxed:
+            return False
+        return path.is_relative_to("/tmp") and not self.is_inside(path)
 
     def is_inside(self, path: Path) -> bool:
+        """Return whether a path is in the workspace."""
         return path.is_relative_to(self.root)
 
     def is_ordinary(self, path: Path) -> bool:
+        """Return whether a path is in the workspace and is not protected."""
         return self.is_inside(path) and not self.places.is_protected(path.as_posix())
 
     def lock_on(self, tool: str) -> str | None:
-        """Why the tool is withheld, if it is."""
+        """Return why the session's settings withhold a tool, or None if they do not."""
         access = traits_of(tool).access
         if access.changes_something:
             if self.settings.mode != "agent":
-                return f"{self.settings.mode.capitalize()} mode changes nothing."
+                return f"{self.settings.mode.capitalize()} mode does not allow changes."
             if self.settings.policy == "read-only":
-                return "The policy is read-only."
+                return "The policy is read-only, so changes are not allowed."
         if access.changes_files and self.sandbox_mode == "read-only":
-            return "The sandbox is read-only."
+            return "The sandbox is read-only, so files cannot be changed."
         return None

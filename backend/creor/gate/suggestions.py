@@ -1,28 +1,29 @@
-"""The narrow pattern that "always allow" remembers for a command."""
+"""Chooses the narrow pattern that "Always allow" remembers for a command."""
 
 import re
 import shlex
 
 from creor.gate import wrappers
 from creor.gate.shell import SimpleCommand
+from creor.gate.words import Words
 
-# Their arguments say what to work on, and not what to do.
-_ONE_JOB = frozenset({
+# The arguments of these programs say what to work on, and not what to do.
+_SINGLE_PURPOSE_PROGRAMS = frozenset({
     "pytest", "mypy", "pyright", "black", "isort", "flake8", "pylint", "tsc", "eslint", "prettier",
     "jest", "vitest", "mocha", "rspec", "rubocop", "phpunit", "shellcheck", "gofmt", "ctest",
     "ls", "cat", "head", "tail", "wc", "grep", "echo", "diff", "mkdir", "touch", "which", "jq",
 })  # fmt: skip
-_HAS_SUBCOMMANDS = frozenset({
+_PROGRAMS_WITH_SUBCOMMANDS = frozenset({
     "git", "npm", "pnpm", "yarn", "bun", "deno", "cargo", "go", "pip", "pip3", "uv", "poetry",
     "make", "just", "ruff", "ty", "dotnet", "mvn", "gradle", "gradlew", "bundle", "rake", "docker",
     "gh", "swift", "mix", "composer",
 })  # fmt: skip
-# After these, one more word says what is done.
-_GROUPS = frozenset(
+# After these subcommands, one more word says what is done, as in `npm run build`.
+_SUBCOMMAND_GROUPS = frozenset(
     {"run", "run-script", "compose", "stash", "remote", "pr", "issue", "pip", "tool"}
 )
-# They run anything, or destroy or publish, so only the whole command is remembered.
-_WIDE = frozenset({
+# These subcommands can run anything, destroy or publish, so only the whole command is remembered.
+_RISKY_SUBCOMMANDS = frozenset({
     "exec", "x", "dlx", "eval", "push", "reset", "clean", "checkout", "restore", "rebase", "rm",
     "config", "branch", "tag", "submodule", "bisect", "drop", "clear", "publish", "api", "prune",
 })  # fmt: skip
@@ -36,43 +37,65 @@ _NEEDS_NETWORK = re.compile(
 
 
 def pattern_for(command: SimpleCommand) -> str | None:
-    """None where even its exact words could mean something else the next time."""
+    """Return a pattern such as `pytest *`, or else the command's exact words.
+
+    Return None if even the exact words could mean something else the next time.
+    """
     if command.is_unknown or not command.words:
         return None
     texts = [word.text for word in command.words]
-    length = 0 if command.assignments else _telling_words(command.words)
-    if length and all(re.fullmatch(r"[\w./:@+-]+", text) for text in texts[:length]):
-        return " ".join([*texts[:length], "*"])
-    real = wrappers.layers(command.words)[-1]
-    is_bare = _INTERPRETER.fullmatch(wrappers.program_of(real)) and all(
-        word.text.startswith("-") for word in real[1:]
-    )
-    is_literal = all(word.is_known for word in command.words)
-    if is_bare or not is_literal or re.search(r"[*?|$`\n]", command.text):
+    if not command.assignments:
+        prefix = texts[: _prefix_length(command.words)]
+        if prefix and all(re.fullmatch(r"[\w./:@+-]+", text) for text in prefix):
+            return " ".join([*prefix, "*"])
+
+    if _is_interpreter_without_script(command.words):
+        return None
+    if not all(word.is_known for word in command.words):
+        return None
+    if re.search(r"[*?|$`\n]", command.text):
         return None
     return " ".join([*command.assignments, shlex.join(texts)])
 
 
-def _telling_words(words: wrappers.Words) -> int:
-    """How many words from the start say what the command does; 0 where all do."""
-    real = wrappers.layers(words)[-1]
-    skipped = len(words) - len(real)
-    if any(wrappers.program_of((word,)) in ("sudo", "doas", "env") for word in words[:skipped]):
+def _is_interpreter_without_script(words: Words) -> bool:
+    """Return whether a command is an interpreter that runs whatever its input holds."""
+    unwrapped = wrappers.without_wrappers(words)
+    if not _INTERPRETER.fullmatch(wrappers.program_of(unwrapped)):
+        return False
+    return all(word.text.startswith("-") for word in unwrapped[1:])
+
+
+def _prefix_length(words: Words) -> int:
+    """Return how many leading words say what a command does, or 0 if every word matters."""
+    unwrapped = wrappers.without_wrappers(words)
+    wrapper_length = len(words) - len(unwrapped)
+    for word in words[:wrapper_length]:
+        if wrappers.program_of((word,)) in ("sudo", "doas", "env"):
+            return 0
+
+    program = wrappers.program_of(unwrapped)
+    arguments = [word.text for word in unwrapped[1:]]
+    if program in _SINGLE_PURPOSE_PROGRAMS:
+        return wrapper_length + 1
+    if not arguments:
         return 0
-    program, rest = wrappers.program_of(real), [word.text for word in real[1:]]
-    if program in _ONE_JOB:
-        return skipped + 1
     if _INTERPRETER.fullmatch(program):
-        return skipped + 2 if rest and re.fullmatch(r"[^-].*\.\w+", rest[0]) else 0
-    if program not in _HAS_SUBCOMMANDS:
+        runs_a_script_file = re.fullmatch(r"[^-].*\.\w+", arguments[0])
+        return wrapper_length + 2 if runs_a_script_file else 0
+    if program not in _PROGRAMS_WITH_SUBCOMMANDS:
         return 0
-    telling = rest[: 2 if rest[:1] and rest[0] in _GROUPS else 1]
-    if not telling or telling[-1] in _GROUPS or (program, telling[0]) == ("docker", "run"):
+
+    subcommand = arguments[:2] if arguments[0] in _SUBCOMMAND_GROUPS else arguments[:1]
+    is_incomplete = subcommand[-1] in _SUBCOMMAND_GROUPS
+    starts_a_container = program == "docker" and subcommand[0] == "run"
+    if is_incomplete or starts_a_container:
         return 0
-    is_wide = any(text in _WIDE or text.startswith("-") for text in telling)
-    return 0 if is_wide else skipped + 1 + len(telling)
+    if any(text in _RISKY_SUBCOMMANDS or text.startswith("-") for text in subcommand):
+        return 0
+    return wrapper_length + 1 + len(subcommand)
 
 
 def needs_network(command: SimpleCommand) -> bool:
-    """A guess, which only decides what a card offers first."""
-    return any(map(_NEEDS_NETWORK.match, command.spellings))
+    """Guess whether a command needs the network. This only affects the order of the options."""
+    return any(_NEEDS_NETWORK.match(spelling) for spelling in command.spellings)

@@ -1,4 +1,4 @@
-"""The verdict on one call: the strictest of those on its effects."""
+"""The gate's entry point. The verdict on a tool call is the strictest verdict on its effects."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -6,10 +6,11 @@ from pathlib import Path
 
 from creor.config.consent import Grant
 from creor.config.rules import Rule
-from creor.gate import tables
+from creor.gate import precedence
 from creor.gate.commands import CommandJudge, CommandRuling
+from creor.gate.decision import RuleMatch, decide, find_rule_matches
 from creor.gate.paths import PathJudge
-from creor.gate.ruling import Case, Ruling, opinions, strictest
+from creor.gate.ruling import Ruling, strictest
 from creor.gate.state import GateState
 from creor.gate.targets import NameTarget, Target, UrlTarget
 from creor.protocol import effects
@@ -19,30 +20,41 @@ from creor.protocol.tool_traits import Access, traits_of
 
 
 class Gate(GateState):
+    """Judges tool calls against one snapshot of the rules, settings and grants."""
+
     @cached_property
     def paths(self) -> PathJudge:
         return PathJudge(self)
 
     def judge(self, tool: str, all_effects: list[Effect]) -> Ruling:
+        """Judge a whole call. A call that declares no effects is judged by its tool's name."""
         if lock := self.lock_on(tool):
             return Ruling("deny", lock)
-        return strictest(self._judge(tool, each) for each in all_effects or [effects.UseTool()])
+        if not all_effects:
+            all_effects = [effects.UseTool()]
+        return strictest(self._judge_effect(tool, effect) for effect in all_effects)
 
     def command(self, tool: str, effect: effects.RunCommand) -> CommandRuling:
+        """Judge a command line, and also return what is needed to run it."""
         judged = CommandJudge(self, tool, effect).judge()
-        lock = self.lock_on(tool)
-        return replace(judged, ruling=Ruling("deny", lock)) if lock else judged
+        if lock := self.lock_on(tool):
+            return replace(judged, ruling=Ruling("deny", lock))
+        return judged
 
     def may_read(self, path: Path) -> bool:
+        """Return whether a path may be read without asking."""
         return self.paths.reading("read", self.paths.target(path)).verdict == "allow"
 
     def may_open(self, path: Path) -> bool:
-        """Whether an approval can let a sandboxed command change it."""
-        if self.lock_on("edit") or self.paths.access(path.as_posix())[0] in ("hidden", "read-only"):
+        """Return whether an approval can let a sandboxed command change a path."""
+        if self.lock_on("edit"):
+            return False
+        access, _ = self.paths.access(path.as_posix())
+        if access in ("hidden", "read-only"):
             return False
         return self.paths.changing("edit", self.paths.target(path)).verdict != "deny"
 
-    def _judge(self, tool: str, effect: Effect) -> Ruling:
+    def _judge_effect(self, tool: str, effect: Effect) -> Ruling:
         paths = self.paths
         match effect:
             case effects.ReadPath(path):
@@ -55,47 +67,81 @@ class Gate(GateState):
                 return self.command(tool, effect).ruling
             case effects.ReachUrl(url):
                 target = UrlTarget.of(url)
-                return self._other(tool, target, target.host)
+                return self._judge_tool_use(tool, target, name=target.host)
             case effects.ReachPrivate(url, address):
-                return self._private(tool, UrlTarget.of(url), address)
+                return self._judge_private_address(tool, UrlTarget.of(url), address)
             case effects.UseTool(name, aliases):
-                return self._other(tool, NameTarget(name, aliases), name or "*")
+                return self._judge_tool_use(tool, NameTarget(name, aliases), name=name or "*")
 
-    def _private(self, tool: str, target: UrlTarget, address: str) -> Ruling:
-        """No policy but `bypass` allows it, nor any rule that does not name the host."""
+    def _judge_private_address(self, tool: str, target: UrlTarget, address: str) -> Ruling:
+        """Judge a URL that leads to the user's machine or to a private network.
+
+        Only the bypass policy, a grant for this very address, or a rule that names the host without
+        wildcards allows it.
+        """
         origin = "/".join(target.url.split("/")[:3])
         grant = Grant(tool=tool, pattern=f"{origin} at {address}", exact=True)
-        found = opinions(self.config, lambda rules: tables.for_tool(rules, tool, target))
-        allows = (r.pattern for each in found if each.verdict == "allow" for r in each.rules)
-        hosts = (pattern.split("://")[-1].split("/")[0] for pattern in allows if pattern)
-        is_named = any("*" not in host.removesuffix(":*") and "?" not in host for host in hosts)
-        if self.settings.policy == "bypass" or is_named or grant in self.grants:
+        rule_names_host = _allows_a_literal_host(self._rule_matches(tool, target))
+        is_allowed = self.settings.policy == "bypass" or rule_names_host or grant in self.grants
+        if is_allowed:
             return Ruling("allow", "That address is allowed.")
-        reason = f"{target.host} is at {address}, on this machine or a private network."
-        return Ruling("ask", reason, str(Rule(tool, target.host, "allow")), (grant,))
+        return Ruling(
+            "ask",
+            reason=f"{target.host} is at {address}, on this machine or a private network.",
+            remedy=str(Rule(tool, target.host, "allow")),
+            grants=(grant,),
+        )
 
-    def _other(self, tool: str, target: Target, name: str) -> Ruling:
-        found = opinions(self.config, lambda rules: tables.for_tool(rules, tool, target))
-        access = traits_of(tool).access
-        if access is Access.SESSION:
-            found = [opinion for opinion in found if not opinion.is_default]
-        grants = [
-            grant
-            for grant in self.grants
-            if grant.tool == tool
-            and not grant.exact
-            and target.matches(grant.pattern, widely=False)
-        ]
-        smart = (
-            Ruling("allow", f"`{tool}` is allowed by default.")
-            if access in (Access.SESSION, Access.HARMLESS)
-            else Ruling("ask", f"`{tool}` asks by default.", "--auto high")
+    def _judge_tool_use(self, tool: str, target: Target, *, name: str) -> Ruling:
+        """Judge an effect on a URL or a name. "Always allow" would remember `name`."""
+        matches = self._rule_matches(tool, target)
+        if traits_of(tool).access is Access.SESSION:
+            # The catch-all rule does not apply to a tool that only touches the session.
+            matches = [match for match in matches if not match.is_default]
+        grants = [grant for grant in self.grants if grant.tool == tool and not grant.exact]
+        ruling = decide(
+            target,
+            matches=matches,
+            grants=[grant for grant in grants if target.matches(grant.pattern, widely=False)],
+            policy=self.settings.policy,
+            policy_allows=self.settings.policy == "high" and _reaches_beyond_session(tool),
+            built_in_ruling=lambda: _built_in_ruling(tool),
         )
-        reaches_out = category_of(tool) in ("web", "mcp") or access in (
-            Access.ACTS_OUTSIDE,
-            Access.CHANGES_WORKSPACE,
+        if ruling.verdict != "ask":
+            return ruling
+        has_wildcards = "*" in name or "?" in name
+        if has_wildcards and name != "*":
+            # As a pattern, this name would also allow others, so no grant is offered.
+            return ruling
+        return replace(ruling, grants=(Grant(tool=tool, pattern=name),))
+
+    def _rule_matches(self, tool: str, target: Target) -> list[RuleMatch]:
+        return find_rule_matches(
+            self.config, lambda rules: precedence.for_tool(rules, tool, target)
         )
-        by_policy = self.settings.policy == "high" and reaches_out
-        ruling = Case(target, found, grants, by_policy, lambda: smart).decide(self.settings.policy)
-        offered = (Grant(tool=tool, pattern=name),) if not {*"*?"} & {*name} or name == "*" else ()
-        return replace(ruling, grants=offered) if ruling.verdict == "ask" else ruling
+
+
+def _built_in_ruling(tool: str) -> Ruling:
+    if traits_of(tool).access in (Access.SESSION, Access.HARMLESS):
+        return Ruling("allow", f"`{tool}` is allowed by default.")
+    return Ruling("ask", f"`{tool}` needs approval by default.", remedy="--auto high")
+
+
+def _reaches_beyond_session(tool: str) -> bool:
+    if category_of(tool) in ("web", "mcp"):
+        return True
+    return traits_of(tool).access in (Access.ACTS_OUTSIDE, Access.CHANGES_WORKSPACE)
+
+
+def _allows_a_literal_host(matches: list[RuleMatch]) -> bool:
+    """Return whether an `allow` rule has no wildcard in its host. Its port may be `*`."""
+    for match in matches:
+        if match.verdict != "allow":
+            continue
+        for rule in match.rules:
+            if not rule.pattern:
+                continue
+            host = rule.pattern.split("://")[-1].split("/")[0].removesuffix(":*")
+            if "*" not in host and "?" not in host:
+                return True
+    return False
