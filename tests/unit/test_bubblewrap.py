@@ -29,7 +29,8 @@ def confine(project):
 
 def run(launch):
     output = BoundedOutput()
-    return asyncio.run(Processes().run(launch, output, lambda text: None)), output.text()
+    exit_code = asyncio.run(Processes().run(launch, output, lambda text: None))
+    return exit_code, output.text()
 
 
 @pytest.mark.parametrize("code", [0, 1])
@@ -54,7 +55,8 @@ def test_a_socket_that_is_replaced_before_it_is_covered_stops_nothing(project, c
 
 @pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="root")
 def test_another_users_private_socket_stops_nothing(project, confine):
-    (folder := project.folder / "theirs").mkdir(0o700)
+    folder = project.folder / "theirs"
+    folder.mkdir(0o700)
     os.chown(folder, 65534, 65534)
     with socket.socket(socket.AF_UNIX) as server:
         server.bind(str(folder / "s"))

@@ -1,1 +1,1 @@
-"""Runs commands, and confines them."""
+"""Runs commands and other programs, and confines them with the operating system's sandbox."""

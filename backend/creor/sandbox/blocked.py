@@ -14,58 +14,80 @@ _NO_NETWORK = re.compile(
     r"|dns error|unable to resolve host|UnknownHostException|dial (tcp|udp).*lookup",
     re.IGNORECASE,
 )
-_REFUSED = re.compile(
+_CONNECTION_REFUSED = re.compile(
     r"Connection refused|ECONNREFUSED|(Couldn't|Could not) connect", re.IGNORECASE
 )
 _READ_ONLY = re.compile(
     r"Read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|Operation not permitted",
     re.IGNORECASE,
 )
-_NEEDS_THE_USER = re.compile(
+_NO_CREDENTIALS = re.compile(
     r"Permission denied \(publickey|Host key verification failed|your authentication agent"
     r"|connect to the docker|docker\.sock|Unable to locate credentials|could not read Username"
     r"|gpg failed to sign|Couldn't load public key|no new privileges|Failed to connect to bus",
     re.IGNORECASE,
 )
+# A path in an error message is in quotes, or comes before the cause, or is absolute.
 _PATH = re.compile(
     r"""['"`\u2018]([^'"`\u2018\u2019\n]+)['"`\u2019]"""
     r"""|((?<!\S)[^\s'"]+(?=: (?:read-only|device|operation)))"""
     r"""|((?<!\S)/[^\s:'"]+)""",
     re.IGNORECASE,
 )
-_COMPLAINT = re.compile(r"^(error|fatal|warning): ", re.MULTILINE)
-_GIT_ON_HIDDEN = re.compile(r"^error: (.+): (?:unsupported file type|can only add regular)", re.M)
-_MAX_PATHS = 5
-_LINE_CHARS = 2_000
+_ERROR_LINE = re.compile(r"^(error|fatal|warning): ", re.MULTILINE)
+_GIT_CANNOT_ADD = re.compile(
+    r"^error: (.+): (?:unsupported file type|can only add regular)", re.MULTILINE
+)
+_MAX_GIT_FILES = 5
+_MAX_UNWRITTEN_PATHS = 20
+_MAX_LINE_CHARS = 2_000
 
 
 def lacked_network(output: str, command: str) -> bool:
+    """Return whether a command seems to have failed because it had no network."""
     if _NO_NETWORK.search(output):
         return True
-    numbers = set(re.findall(r"\d+", f"{output} {command}")) if _REFUSED.search(output) else set()
-    with suppress(psutil.Error):  # a server that runs outside the sandbox, such as a database
-        for each in psutil.net_connections("tcp") if numbers else ():
-            if each.status == psutil.CONN_LISTEN and each.laddr and str(each.laddr.port) in numbers:
-                return True
-    return False
+    if not _CONNECTION_REFUSED.search(output):
+        return False
+    # The command may have tried to reach a server outside the sandbox, such as a database.
+    numbers = set(re.findall(r"\d+", f"{output} {command}"))
+    return bool(numbers) and not numbers.isdisjoint(_listening_ports())
+
+
+def _listening_ports() -> set[str]:
+    ports = set()
+    with suppress(psutil.Error):
+        for connection in psutil.net_connections("tcp"):
+            if connection.status == psutil.CONN_LISTEN and connection.laddr:
+                ports.add(str(connection.laddr.port))
+    return ports
 
 
 def complains(output: str) -> bool:
-    """git can fail to write a file, say so, and exit with 0."""
-    return bool(_COMPLAINT.search(output))
+    """Return whether the output reports an error. git can fail to write a file and exit with 0."""
+    return bool(_ERROR_LINE.search(output))
 
 
 def files_that_stopped_git(output: str) -> list[str]:
-    """From the repository's root. A hidden file is a device there, which git cannot store."""
-    return list(dict.fromkeys(_GIT_ON_HIDDEN.findall(output)))[:_MAX_PATHS]
+    """Return the files that git could not add, relative to the repository's root.
+
+    In the sandbox a hidden file appears as a device, which git cannot store.
+    """
+    return list(dict.fromkeys(_GIT_CANNOT_ADD.findall(output)))[:_MAX_GIT_FILES]
 
 
 def lacked_credentials(output: str) -> bool:
-    return bool(_NEEDS_THE_USER.search(output))
+    """Return whether a command seems to have needed the user's keys, agents or privileges."""
+    return bool(_NO_CREDENTIALS.search(output))
 
 
 def unwritten_paths(output: str, workdir: Path) -> list[Path]:
-    lines = (line[:_LINE_CHARS] for line in output.split("\n") if _READ_ONLY.search(line))
-    names = ("".join(groups) for line in lines for groups in _PATH.findall(line))
-    found = dict.fromkeys(real(workdir / name) for name in names)
-    return list(found)[: 4 * _MAX_PATHS]
+    """Return the paths that are named in errors about failing to write."""
+    paths = []
+    for line in output.split("\n"):
+        if not _READ_ONLY.search(line):
+            continue
+        for groups in _PATH.findall(line[:_MAX_LINE_CHARS]):
+            name = "".join(groups)  # Only one of the groups has matched.
+            paths.append(real(workdir / name))
+    return list(dict.fromkeys(paths))[:_MAX_UNWRITTEN_PATHS]

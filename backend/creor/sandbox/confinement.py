@@ -1,4 +1,4 @@
-"""What one command may touch, whichever system enforces it."""
+"""Describes what one command may touch, whichever sandbox enforces it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,24 +11,38 @@ Reach = Literal["writable", "read-only", "hidden"]
 
 @dataclass(frozen=True)
 class Confinement:
-    """Everything is readable and nothing writable, except as the deepest entry of `paths` says."""
+    """The paths and the network access of one command.
+
+    An entry of `paths` also applies to everything below it, and the deepest entry wins. A path
+    that no entry covers is read-only.
+    """
 
     paths: dict[Path, Reach]
     network: bool = False
 
     def reach(self, path: Path) -> Reach | None:
-        return next((self.paths[p] for p in (path, *path.parents) if p in self.paths), None)
+        """Return what the deepest entry that covers a path says, or None if no entry does."""
+        for candidate in (path, *path.parents):
+            if candidate in self.paths:
+                return self.paths[candidate]
+        return None
 
     def pinned(self) -> list[Path]:
-        """Folders that must keep their names, or a guarded path could be moved from its guard."""
+        """Return the writable folders that must not be renamed.
+
+        Renaming one would move a hidden or read-only path away from the entry that guards it.
+        """
         guarded = (path for path, reach in self.paths.items() if reach != "writable")
-        above = {folder for path in guarded for folder in path.parents} - self.paths.keys()
-        return sorted(folder for folder in above if self.reach(folder) == "writable")
+        parents = {folder for path in guarded for folder in path.parents}
+        without_own_entry = parents - self.paths.keys()
+        return sorted(folder for folder in without_own_entry if self.reach(folder) == "writable")
 
 
 class Sandbox(Protocol):
-    """One session's. Its methods block."""
+    """One session's sandbox. Its methods block, so call them from a worker thread."""
 
-    def confine(self, launch: Launch, confinement: Confinement) -> Launch: ...
+    def confine(self, launch: Launch, confinement: Confinement) -> Launch:
+        """Return a launch that runs the same command inside the sandbox."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Release whatever the sandbox holds."""

@@ -1,11 +1,12 @@
-"""The environment of a command: the project's own, without Creor's and without provider keys."""
+"""Builds the environment variables of a command."""
 
 import os
 import sys
 from collections.abc import Collection
 from pathlib import Path
 
-_SCRIPTS = "Scripts" if os.name == "nt" else "bin"
+_SCRIPTS_FOLDER = "Scripts" if os.name == "nt" else "bin"
+# These keep programs from waiting for a person, and keep their output plain and immediate.
 _UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",
@@ -20,25 +21,38 @@ _EDITOR_ONLY = ("ELECTRON_RUN_AS_NODE", "VSCODE_")
 
 
 def find_virtual_environment(root: Path, workdir: Path) -> Path | None:
-    """The nearest one, from `workdir` up to the workspace's root."""
-    inner = [folder for folder in (workdir, *workdir.parents) if folder.is_relative_to(root)]
-    candidates = (folder / name for folder in inner or [root] for name in (".venv", "venv", "env"))
-    return next((path for path in candidates if (path / "pyvenv.cfg").is_file()), None)
+    """Return the nearest virtual environment, from `workdir` up to the workspace's root."""
+    folders = [folder for folder in (workdir, *workdir.parents) if folder.is_relative_to(root)]
+    if not folders:  # The working directory is outside the workspace.
+        folders = [root]
+    for folder in folders:
+        for name in (".venv", "venv", "env"):
+            if (folder / name / "pyvenv.cfg").is_file():
+                return folder / name
+    return None
 
 
 def command_environment(root: Path, workdir: Path, secret_names: Collection[str]) -> dict[str, str]:
+    """Return Creor's environment without `secret_names`, such as the providers' keys.
+
+    The project's virtual environment is activated in place of the one that Creor runs in.
+    """
     variables = {
         name: value
         for name, value in os.environ.items()
         if name not in secret_names and not name.startswith(_EDITOR_ONLY)
     }
     search_path = variables.get("PATH", os.defpath).split(os.pathsep)
-    own = Path(sys.prefix).resolve()
-    if sys.prefix != sys.base_prefix and not own.is_relative_to(root):
-        search_path = [entry for entry in search_path if Path(entry).resolve() != own / _SCRIPTS]
-        if Path(variables.get("VIRTUAL_ENV", "")).resolve() == own:
+
+    creor_environment = Path(sys.prefix).resolve()
+    is_virtual_environment = sys.prefix != sys.base_prefix
+    if is_virtual_environment and not creor_environment.is_relative_to(root):
+        creor_scripts = creor_environment / _SCRIPTS_FOLDER
+        search_path = [entry for entry in search_path if Path(entry).resolve() != creor_scripts]
+        if Path(variables.get("VIRTUAL_ENV", "")).resolve() == creor_environment:
             variables.pop("VIRTUAL_ENV", None)
-    if project := find_virtual_environment(root, workdir):
-        search_path.insert(0, str(project / _SCRIPTS))
-        variables["VIRTUAL_ENV"] = str(project)
+
+    if project_environment := find_virtual_environment(root, workdir):
+        search_path.insert(0, str(project_environment / _SCRIPTS_FOLDER))
+        variables["VIRTUAL_ENV"] = str(project_environment)
     return variables | _UNATTENDED | {"PATH": os.pathsep.join(search_path), "PWD": str(workdir)}

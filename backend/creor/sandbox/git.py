@@ -1,4 +1,4 @@
-"""Asks git, outside the sandbox, without running anything that a repository's settings name."""
+"""Queries git outside the sandbox, without running any program that a repository names."""
 
 import os
 import subprocess
@@ -8,10 +8,17 @@ from creor.protocol.base import CreorError
 from creor.sandbox.programs import find_program, helper
 
 MAX_OUTPUT_BYTES = 64 * 2**20
-_QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.quotePath=false")
+_PASSIVE_OPTIONS = (
+    "--no-optional-locks",
+    "-c",
+    "core.fsmonitor=false",
+    "-c",
+    "core.quotePath=false",
+)
 # A partial clone would otherwise fetch a missing object, through a program that it names.
-_OFFLINE = ("-c", "protocol.allow=never")
+_OFFLINE_OPTIONS = ("-c", "protocol.allow=never")
 _BLOCKING_SECONDS = 30
+_NOT_INSTALLED = "git is not installed. Install it, and make sure that it is on the PATH."
 
 
 def read_from_git(root: Path, folder: Path, *arguments: str) -> bytes:
@@ -22,12 +29,12 @@ def read_from_git(root: Path, folder: Path, *arguments: str) -> bytes:
     """
     program = find_program("git", root)
     if not program:
-        raise CreorError("git is not installed.")
+        raise CreorError(_NOT_INSTALLED)
     # Variables such as GIT_DIR would lead git to another repository than the folder's.
-    environment = {name: value for name, value in os.environ.items() if name[:4] != "GIT_"}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
-        done = subprocess.run(
-            [program, *_QUIET, *_OFFLINE, *arguments],
+        result = subprocess.run(
+            [program, *_PASSIVE_OPTIONS, *_OFFLINE_OPTIONS, *arguments],
             cwd=folder,
             env=environment | {"GIT_NO_LAZY_FETCH": "1"},
             stdin=subprocess.DEVNULL,
@@ -36,51 +43,70 @@ def read_from_git(root: Path, folder: Path, *arguments: str) -> bytes:
         )
     except subprocess.TimeoutExpired:
         raise CreorError(f"git did not answer within {_BLOCKING_SECONDS} seconds.") from None
-    if done.returncode:
-        raise CreorError(f"git: {done.stderr.decode(errors='replace').strip()[:500]}")
-    return done.stdout
+    if result.returncode:
+        raise _git_error(result.stderr)
+    return result.stdout
 
 
 class Git:
+    """Runs git in one folder, with the repository's own filters switched off."""
+
     def __init__(self, root: Path, folder: Path) -> None:
-        self._program, self._folder = find_program("git", root), folder
-        self._overrides: list[str] | None = None
+        self._program = find_program("git", root)
+        self._folder = folder
+        self._filter_overrides: list[str] | None = None
 
     async def ask(self, *arguments: str) -> bytes:
-        if self._overrides is None:
-            self._overrides = await self._without_filters()
-        return await self._run(*self._overrides, *arguments)
+        """Run git and return its output. Raise CreorError if it fails."""
+        if self._filter_overrides is None:
+            self._filter_overrides = await self._options_that_disable_filters()
+        return await self._run(*self._filter_overrides, *arguments)
 
     async def settings_in(self, file: Path) -> list[str]:
+        """Return the names of the settings in one of git's configuration files."""
         listing = await self._run("config", "--file", str(file), "--list", "--name-only", "-z")
         return listing.decode(errors="replace").split("\0")[:-1]
 
-    async def _without_filters(self) -> list[str]:
-        """Comparing a working file runs its filter. The user's own, such as LFS, may run."""
-        fields = (await self._run("config", "--list", "--show-scope", "--name-only", "-z")).split(
-            b"\0"
-        )
-        names = {
-            key.decode(errors="surrogateescape").rpartition(".")[0]
-            for scope, key in zip(fields[::2], fields[1::2], strict=False)
-            if scope in (b"local", b"worktree") and key.startswith(b"filter.")
-        }
-        if any("=" in name for name in names):
-            raise CreorError("The repository has a filter that cannot be switched off.")
-        settings = ("clean=", "smudge=", "process=", "required=false")
-        return [word for name in names for each in settings for word in ("-c", f"{name}.{each}")]
+    async def _options_that_disable_filters(self) -> list[str]:
+        """Return options that switch off each filter that the repository defines.
+
+        git runs a file's filter when it compares the file. The user's own, such as LFS, may run.
+        """
+        listing = await self._run("config", "--list", "--show-scope", "--name-only", "-z")
+        fields = listing.split(b"\0")  # Scopes and keys alternate.
+        filters = set()
+        for scope, key in zip(fields[::2], fields[1::2], strict=False):
+            if scope in (b"local", b"worktree") and key.startswith(b"filter."):
+                filters.add(key.decode(errors="surrogateescape").rpartition(".")[0])
+
+        options = []
+        for name in filters:
+            if "=" in name:  # `-c` would take the rest of the name for the value.
+                raise CreorError(
+                    "The repository has a git filter that cannot be switched off, because its name"
+                    " holds `=`. Rename the filter in .git/config."
+                )
+            for setting in ("clean=", "smudge=", "process=", "required=false"):
+                options += ["-c", f"{name}.{setting}"]
+        return options
 
     async def _run(self, *arguments: str) -> bytes:
         if not self._program:
-            raise CreorError("git is not installed.")
-        async with helper([self._program, *_QUIET, *arguments], self._folder) as process:
+            raise CreorError(_NOT_INSTALLED)
+        async with helper([self._program, *_PASSIVE_OPTIONS, *arguments], self._folder) as process:
             assert process.stdout
             output = bytearray()
             while chunk := await process.stdout.read(2**16):
                 output += chunk
                 if len(output) > MAX_OUTPUT_BYTES:
-                    raise CreorError(f"git's answer is over {MAX_OUTPUT_BYTES >> 20} MiB.")
-            _, complaint = await process.communicate()
+                    limit = f"{MAX_OUTPUT_BYTES // 2**20} MiB"
+                    raise CreorError(f"git's output is over {limit}, which is too much to read.")
+            _, error_output = await process.communicate()
         if process.returncode:
-            raise CreorError(f"git: {complaint.decode(errors='replace').strip()[:500]}")
+            raise _git_error(error_output)
         return bytes(output)
+
+
+def _git_error(error_output: bytes) -> CreorError:
+    message = error_output.decode(errors="replace").strip()
+    return CreorError(f"git: {message[:500]}")

@@ -1,4 +1,4 @@
-"""What a sandbox needs to know of this machine: caches, sockets and git's folders."""
+"""Finds what a sandbox must open or hide: caches, credentials, sockets and git's folders."""
 
 import os
 import re
@@ -8,13 +8,15 @@ from pathlib import Path
 from creor.util.links import real
 from creor.util.repository import repository_top
 
+# These are relative to the user's home folder.
 _CACHES = (
     ".cache", ".npm", ".yarn/berry", ".bun/install/cache", ".local/share/pnpm/store",
     ".local/state/pnpm", ".cargo", "go/pkg", ".m2/repository", ".gradle", ".nuget/packages",
     "Library/Caches",
 )  # fmt: skip
 _CACHE_VARIABLES = ("XDG_CACHE_HOME", "CARGO_HOME", "GOMODCACHE", "npm_config_cache")
-_MADE_IF_MISSING = (".cache", ".npm")  # a command could not: the home folder is read-only
+# A command could not create these itself, because the home folder is read-only in the sandbox.
+_CREATED_IF_MISSING = (".cache", ".npm")
 _CREDENTIAL_VARIABLE = re.compile(
     r"SSH_(AUTH_SOCK|AGENT_PID)|GPG_AGENT_INFO|DBUS_SESSION_BUS_ADDRESS|NVIM|GIT_ASKPASS"
     r"|AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|(SESSION|SECURITY)_TOKEN|CONTAINER_.*|BEARER_.*)"
@@ -24,52 +26,74 @@ _CREDENTIAL_VARIABLE = re.compile(
 
 
 def without_credentials(environment: dict[str, str]) -> dict[str, str]:
-    return {n: value for n, value in environment.items() if not _CREDENTIAL_VARIABLE.fullmatch(n)}
+    """Drop the variables that hold a credential or lead to a program that acts for the user."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if not _CREDENTIAL_VARIABLE.fullmatch(name)
+    }
 
 
 def package_caches() -> list[Path]:
-    """None lies inside another."""
-    for name in _MADE_IF_MISSING:
+    """Return the writable caches of package managers. None of them lies inside another."""
+    home = Path.home()
+    for name in _CREATED_IF_MISSING:
         with suppress(OSError):
-            (Path.home() / name).mkdir(exist_ok=True)
-    named = [Path.home() / name for name in _CACHES]
-    named += [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.getenv(name)]
-    found = {real(path) for path in named if os.access(path, os.W_OK)}
-    found = {path for path in found if path.is_dir() and not Path.home().is_relative_to(path)}
-    return sorted(path for path in found if not found.intersection(path.parents))
+            (home / name).mkdir(exist_ok=True)
+    candidates = [home / name for name in _CACHES]
+    candidates += [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.getenv(name)]
+    writable = {real(path) for path in candidates if os.access(path, os.W_OK)}
+    caches = {path for path in writable if path.is_dir() and not home.is_relative_to(path)}
+    return sorted(path for path in caches if caches.isdisjoint(path.parents))
 
 
 def unix_sockets() -> set[Path]:
-    """A read-only mount does not stop a connection, so each one has to be covered."""
+    """Return every Unix socket file. Each must be covered, as read-only ones accept connections."""
     table = Path("/proc/net/unix").read_text(errors="surrogateescape")
-    names = {fields[7] for line in table.split("\n") if len(fields := line.split(None, 7)) == 8}
+    names = set()
+    for line in table.split("\n"):
+        columns = line.split(None, 7)
+        if len(columns) == 8:  # The eighth column is the path, which not every socket has.
+            names.add(columns[7])
     # These may belong to another network namespace, which the table leaves out.
-    names |= {os.getenv(n, "").removeprefix("unix://") for n in ("SSH_AUTH_SOCK", "DOCKER_HOST")}
-    found = set()
-    for name in filter(os.path.isabs, names):
+    for variable in ("SSH_AUTH_SOCK", "DOCKER_HOST"):
+        names.add(os.getenv(variable, "").removeprefix("unix://"))
+
+    sockets = set()
+    for name in names:
         with suppress(OSError):
-            if Path(name).is_socket():
-                found.add(real(name))
-    return found
+            if os.path.isabs(name) and Path(name).is_socket():
+                sockets.add(real(name))
+    return sockets
 
 
 def git_folder_outside(root: Path) -> Path | None:
-    """Where commits go when the workspace is part of a repository, a worktree or a submodule."""
-    if not ((top := repository_top(root)) and (entry := top / ".git").exists()):
+    """Return the folder that commits are written to, if it lies outside the workspace.
+
+    That happens when the workspace is a subfolder of a repository, a worktree or a submodule.
+    """
+    top = repository_top(root)
+    if top is None or not (top / ".git").exists():
         return None
-    folder = entry.resolve()
+    dot_git = top / ".git"
+    folder = dot_git.resolve()
     with suppress(OSError, ValueError):
-        if entry.is_file():
-            folder = _pointed_to(entry)
+        if dot_git.is_file():
+            folder = _folder_named_in(dot_git)
             if (folder / "commondir").exists():
-                folder = _pointed_to(folder / "commondir")
-        # The project could point anywhere, so only what really is a repository counts.
-        is_repository = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
-        if is_repository and ".git" in folder.parts and not folder.is_relative_to(root):
+                folder = _folder_named_in(folder / "commondir")
+        # The project could point anywhere, so only a real repository counts.
+        if _is_git_folder(folder) and not folder.is_relative_to(root):
             return folder
     return None
 
 
-def _pointed_to(file: Path) -> Path:
+def _is_git_folder(folder: Path) -> bool:
+    has_git_layout = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
+    return has_git_layout and ".git" in folder.parts
+
+
+def _folder_named_in(file: Path) -> Path:
+    """Read a `.git` or `commondir` file, which holds the path of another folder."""
     text = os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()
     return (file.parent / text).resolve()

@@ -1,4 +1,7 @@
-"""Reads what a command changed on a copy-on-write view."""
+"""Reads what a command changed in an overlay, which is a copy-on-write view of a folder.
+
+The real folder is the overlay's lower layer. All that the command wrote is in the upper layer.
+"""
 
 import os
 import stat
@@ -9,42 +12,52 @@ from pathlib import Path
 
 
 def changed_paths(lower: Path, upper: Path) -> Iterator[tuple[Path, Path | None]]:
-    """Each touched path of `lower`, with where its new form lies. None: it was deleted."""
-    folders = [(lower, upper, False)]
-    while folders:
-        old, new, replaced = folders.pop()
-        new.chmod(new.stat().st_mode | stat.S_IRWXU)
-        replaced = replaced or _is_opaque(new)
-        names = set(os.listdir(new))
-        for name in sorted(set(_listing(old)) - names if replaced else ()):
-            yield from _deleted(old / name)
-        for name in sorted(names):
-            mode = (new / name).lstat().st_mode
-            if stat.S_ISCHR(mode):  # how an overlay marks a deletion
-                yield from _deleted(old / name)
+    """Yield each changed path of `lower` with its new version, which is None for a deletion."""
+    pending = [(lower, upper, False)]
+    while pending:
+        old_folder, new_folder, parent_was_replaced = pending.pop()
+        # The command may have left the folder unreadable.
+        new_folder.chmod(new_folder.stat().st_mode | stat.S_IRWXU)
+        was_replaced = parent_was_replaced or _is_opaque(new_folder)
+        new_names = set(os.listdir(new_folder))
+        if was_replaced:
+            for name in sorted(set(_names_in(old_folder)) - new_names):
+                yield from _deletions(old_folder / name)
+
+        for name in sorted(new_names):
+            old = old_folder / name
+            new = new_folder / name
+            mode = new.lstat().st_mode
+            if stat.S_ISCHR(mode):  # An overlay marks a deletion with a character device.
+                yield from _deletions(old)
                 continue
-            yield old / name, new / name
+            yield old, new
             if stat.S_ISDIR(mode):
-                folders.append((old / name, new / name, replaced))
+                pending.append((old, new, was_replaced))
             else:
-                for below in _listing(old / name):
-                    yield from _deleted(old / name / below)
+                # If a file has taken the place of a folder, what the folder held is gone.
+                for child_name in _names_in(old):
+                    yield from _deletions(old / child_name)
 
 
-def _listing(path: Path) -> list[str]:
-    return os.listdir(path) if path.is_dir() and os.path.realpath(path) == str(path) else []
+def _names_in(path: Path) -> list[str]:
+    """List a folder. A file, or a path that leads through a link, holds nothing."""
+    if path.is_dir() and os.path.realpath(path) == str(path):
+        return os.listdir(path)
+    return []
 
 
-def _deleted(top: Path) -> Iterator[tuple[Path, None]]:
-    paths = [top]
-    while paths:
-        path = paths.pop()
+def _deletions(top: Path) -> Iterator[tuple[Path, None]]:
+    """Yield a deletion for a path and for everything below it."""
+    pending = [top]
+    while pending:
+        path = pending.pop()
         yield path, None
-        paths += [path / name for name in _listing(path)]
+        pending += [path / name for name in _names_in(path)]
 
 
 def _is_opaque(folder: Path) -> bool:
-    """It was removed and made again, so nothing below shows through."""
+    """Return whether a folder was removed and made again, so that no old entry shows through."""
     if sys.platform == "linux":
         with suppress(OSError):
             return os.getxattr(folder, "user.overlay.opaque") == b"y"

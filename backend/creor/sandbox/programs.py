@@ -1,4 +1,4 @@
-"""Creor's own short-lived helpers, such as ripgrep and git."""
+"""Finds and runs the programs that Creor itself uses outside the sandbox, such as git."""
 
 import asyncio
 import os
@@ -12,27 +12,28 @@ from creor.util.links import real
 
 
 def find_program(name: str, root: Path) -> str | None:
-    """Never from the workspace, where a sandboxed command could have put one."""
-    folders = [
-        folder
-        for folder in os.get_exec_path()
-        if os.path.isabs(folder)
-        if root == Path(root.anchor) or not real(folder).is_relative_to(root)
-    ]
+    """Find a program on the PATH, but not in the workspace, where a command could have put it."""
+    is_whole_file_system = root == Path(root.anchor)
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    if not is_whole_file_system:
+        folders = [folder for folder in folders if not real(folder).is_relative_to(root)]
     return program_in(name, *folders)
 
 
 def program_in(name: str, *folders: Path | str) -> str | None:
-    """Windows first looks in the current folder, which gives a relative path."""
-    found = shutil.which(name, path=os.pathsep.join(map(str, folders)))
-    return found if found and os.path.isabs(found) else None
+    """Return the absolute path of a program in one of the folders, or None."""
+    path = shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    # Windows looks in the current folder first, and a program from there has a relative path.
+    if path and os.path.isabs(path):
+        return path
+    return None
 
 
 @asynccontextmanager
 async def helper(
     argv: Sequence[str], workdir: Path, *, with_input: bool = False
 ) -> AsyncIterator[asyncio.subprocess.Process]:
-    """A helper that has ended when the block has."""
+    """Start a program with its output piped, and kill it if it outlives the `with` block."""
     process = await asyncio.create_subprocess_exec(
         *argv,
         cwd=workdir,

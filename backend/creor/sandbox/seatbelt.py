@@ -1,4 +1,7 @@
-"""The sandbox on macOS. In a profile, the last rule that matches decides."""
+"""The sandbox on macOS, which describes each command's limits in a Seatbelt profile.
+
+In a profile, the last rule that matches decides, so the rules for deeper paths come later.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,7 +11,7 @@ from creor.sandbox.confinement import Confinement
 from creor.sandbox.spawning import Launch
 
 PROGRAM = "/usr/bin/sandbox-exec"
-_BASE = """\
+_BASE_RULES = """\
 (version 1)
 (allow default)
 (deny file-write* network* signal appleevent-send lsopen job-creation)
@@ -18,32 +21,37 @@ _BASE = """\
 (allow network-outbound (remote ip "localhost:*"))
 (allow network* (subpath (param "TEMPORARY")))
 (allow file-write* (subpath (param "TEMPORARY")))"""
-_NETWORK = """\
+_NETWORK_RULES = """\
 (allow network-bind network-inbound (local ip))
 (allow network-outbound (remote ip) (literal "/private/var/run/mDNSResponder"))"""
-_RULES = {
-    "writable": "(allow file-read* file-write* {0})",
-    "read-only": "(allow file-read* {0}) (deny file-write* {0})",
-    "hidden": "(deny file-read-data file-write* {0})",
+_PATH_RULES = {
+    "writable": "(allow file-read* file-write* {filter})",
+    "read-only": "(allow file-read* {filter}) (deny file-write* {filter})",
+    "hidden": "(deny file-read-data file-write* {filter})",
 }
 
 
 class Seatbelt:
+    """One session's sandbox. Commands get the folder `temporary` as their TMPDIR."""
+
     def __init__(self, temporary: Path) -> None:
         self._temporary = temporary
 
     def confine(self, launch: Launch, confinement: Confinement) -> Launch:
-        """Paths go in as parameters, so that no name can end a rule and start another."""
-        paths = sorted((confinement.paths | {self._temporary: "writable"}).items())
-        pinned = confinement.pinned()
-        rules = [_BASE, *[_NETWORK] * confinement.network]
-        rules += [
-            _RULES[reach].format(f'(subpath (param "P{n}"))') for n, (_, reach) in enumerate(paths)
-        ]
-        rules += [f'(deny file-write-unlink (literal (param "F{n}")))' for n in range(len(pinned))]
+        rules = [_BASE_RULES]
+        if confinement.network:
+            rules.append(_NETWORK_RULES)
+
+        # Paths are passed as parameters, so that no file name can end a rule and start another.
         parameters = [f"-DTEMPORARY={self._temporary}"]
-        parameters += [f"-DP{n}={path}" for n, (path, _) in enumerate(paths)]
-        parameters += [f"-DF{n}={path}" for n, path in enumerate(pinned)]
+        paths = confinement.paths | {self._temporary: "writable"}
+        for index, (path, reach) in enumerate(sorted(paths.items())):
+            parameters.append(f"-DP{index}={path}")
+            rules.append(_PATH_RULES[reach].format(filter=f'(subpath (param "P{index}"))'))
+        for index, folder in enumerate(confinement.pinned()):
+            parameters.append(f"-DF{index}={folder}")
+            rules.append(f'(deny file-write-unlink (literal (param "F{index}")))')
+
         environment = machine.without_credentials(launch.environment)
         return replace(
             launch,
@@ -52,4 +60,4 @@ class Seatbelt:
         )
 
     def close(self) -> None:
-        pass
+        """Do nothing, because Seatbelt keeps no state between commands."""

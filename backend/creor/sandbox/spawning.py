@@ -1,4 +1,4 @@
-"""Starts one process, with its output and its end reported to the event loop."""
+"""Starts one process, and reports its output and its exit to the event loop."""
 
 import asyncio
 import os
@@ -18,19 +18,29 @@ from creor.util.tasks import run_uninterrupted
 
 @dataclass(frozen=True)
 class Launch:
+    """Everything that is needed to start a process. A sandbox turns one launch into another."""
+
     argv: Sequence[str]
     workdir: Path
     environment: dict[str, str]
     timeout_seconds: float
     input: bytes = b""
-    granted: dict[str, str] = field(default_factory=dict, repr=False)  # variables from the user
-    restrict: Callable[[], None] | None = None  # binds the calling thread, and what it starts
-    descriptors: tuple[int, ...] = ()  # handed over to the child
-    # Given the output of a failed start: another launch, if the sandbox was at fault.
+    # The user provided these variables. They may be secrets, so `repr` leaves them out.
+    granted: dict[str, str] = field(default_factory=dict, repr=False)
+    # This restricts the thread that calls it, and every process that the thread then starts.
+    restrict: Callable[[], None] | None = None
+    # The process inherits these file descriptors, and `spawn` closes Creor's copies.
+    descriptors: tuple[int, ...] = ()
+    # This takes the output of a failed run. If the sandbox was at fault, it returns a new launch.
     mend: "Callable[[str], Launch | None] | None" = None
 
 
-class Child(asyncio.Protocol, asyncio.SubprocessProtocol):
+class ChildProcess(asyncio.Protocol, asyncio.SubprocessProtocol):
+    """Receives a process's output. It implements a protocol for each way that `spawn` starts one.
+
+    `exited` resolves to the return code. `drained` resolves once the output pipe has closed.
+    """
+
     pid: int
     transport: asyncio.BaseTransport
 
@@ -62,26 +72,32 @@ class Child(asyncio.Protocol, asyncio.SubprocessProtocol):
         self.exited.set_result(self.transport.get_returncode() or 0)
 
 
-async def spawn(launch: Launch, output: BoundedOutput, variables: dict[str, str]) -> Child:
-    child, loop = Child(output), asyncio.get_running_loop()
+async def spawn(launch: Launch, output: BoundedOutput, variables: dict[str, str]) -> ChildProcess:
+    """Start a process in a session of its own, with `variables` added to its environment."""
+    child = ChildProcess(output)
+    loop = asyncio.get_running_loop()
     with ExitStack() as stack:
-        for number in launch.descriptors:
-            stack.callback(os.close, number)
-        stdin = stack.enter_context(tempfile.TemporaryFile()) if launch.input else None
-        if stdin:  # a file, so that a program which reads none of it holds nothing up
-            stdin.write(launch.input)
-            stdin.seek(0)
+        for descriptor in launch.descriptors:
+            stack.callback(os.close, descriptor)
         options: dict[str, Any] = {
             "cwd": launch.workdir,
             "env": launch.environment | launch.granted | variables,
-            "stdin": stdin or subprocess.DEVNULL,
+            "stdin": subprocess.DEVNULL,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.STDOUT,
             "start_new_session": True,
             "pass_fds": launch.descriptors,
         }
+        if launch.input:
+            # Unlike a pipe, a file holds nothing up if the program does not read it.
+            input_file = stack.enter_context(tempfile.TemporaryFile())
+            input_file.write(launch.input)
+            input_file.seek(0)
+            options["stdin"] = input_file
         if launch.restrict:
-            process = _from_own_thread(launch.restrict, launch.argv, options, child.exited)
+            process = _start_from_restricted_thread(
+                launch.argv, options, restrict=launch.restrict, exited=child.exited
+            )
             child.pid = process.pid
             await run_uninterrupted(loop.connect_read_pipe(lambda: child, process.stdout))
         else:
@@ -90,25 +106,31 @@ async def spawn(launch: Launch, output: BoundedOutput, variables: dict[str, str]
     return child
 
 
-def _from_own_thread(
-    restrict: Callable[[], None],
+def _start_from_restricted_thread(
     argv: Sequence[str],
     options: dict[str, Any],
+    *,
+    restrict: Callable[[], None],
     exited: "asyncio.Future[int]",
 ) -> "subprocess.Popen[bytes]":
-    """`preexec_fn` would copy this process's memory map, which takes as long as a short command."""
+    """Start a process from a new thread that has called `restrict`, and resolve `exited` later.
+
+    Passing `restrict` as `preexec_fn` would be simpler. But that copies this process's memory map,
+    which takes as long as a short command does.
+    """
     started = Future[subprocess.Popen[bytes]]()
 
-    def attend() -> None:
+    def start_and_wait() -> None:
         try:
             restrict()
-            started.set_result(process := subprocess.Popen(argv, **options))
+            process = subprocess.Popen(argv, **options)
         except Exception as error:
             started.set_exception(error)
             return
-        code = process.wait()
-        with suppress(RuntimeError):  # the loop has closed
-            exited.get_loop().call_soon_threadsafe(exited.set_result, code)
+        started.set_result(process)
+        return_code = process.wait()
+        with suppress(RuntimeError):  # The event loop may have closed by now.
+            exited.get_loop().call_soon_threadsafe(exited.set_result, return_code)
 
-    threading.Thread(target=attend, daemon=True).start()
+    threading.Thread(target=start_and_wait, daemon=True).start()
     return started.result()

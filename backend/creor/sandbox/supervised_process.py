@@ -1,4 +1,8 @@
-"""Runs a server that ends with Creor, even after `kill -9`. This file is also the go-between."""
+"""Runs a server that ends when Creor does, even after `kill -9`.
+
+Creor runs this file as a script, the supervisor, which starts the server. The system closes the
+supervisor's input however Creor ends, and the supervisor then kills the server.
+"""
 
 import subprocess
 import sys
@@ -10,7 +14,8 @@ if TYPE_CHECKING:
 
 
 async def start(argv: list[str], environment: dict[str, str], log: IO[bytes]) -> "Process":
-    import asyncio
+    """Start a server, and return its supervisor."""
+    import asyncio  # The supervisor does not need this slow import.
 
     return await asyncio.create_subprocess_exec(
         *(sys.executable, "-I", "-S", __file__, *argv),
@@ -18,28 +23,28 @@ async def start(argv: list[str], environment: dict[str, str], log: IO[bytes]) ->
         stdin=subprocess.PIPE,
         stdout=log,
         stderr=log,
-        start_new_session=True,  # Ctrl+C is for the turn
+        start_new_session=True,  # Ctrl+C should cancel the turn, and leave the server running.
     )
 
 
 async def release(process: "Process") -> None:
+    """Stop a server, and wait for its supervisor to exit."""
     assert process.stdin
     process.stdin.close()
     await process.wait()
 
 
-def _hold(argv: list[str]) -> None:
-    """The system closes Creor's end of the pipe, however Creor ends."""
-    child = subprocess.Popen(argv, stdin=subprocess.DEVNULL)
+def _supervise(argv: list[str]) -> None:
+    server = subprocess.Popen(argv, stdin=subprocess.DEVNULL)
 
-    def follow() -> None:
+    def kill_server_when_input_closes() -> None:
         with open(0, "rb", buffering=0) as pipe:
             pipe.read()
-        child.kill()
+        server.kill()
 
-    threading.Thread(target=follow, daemon=True).start()
-    sys.exit(child.wait())
+    threading.Thread(target=kill_server_when_input_closes, daemon=True).start()
+    sys.exit(server.wait())
 
 
 if __name__ == "__main__":
-    _hold(sys.argv[1:])
+    _supervise(sys.argv[1:])
