@@ -115,6 +115,7 @@ def test_verdicts(table, tool, target, expected):
 @pytest.mark.parametrize(
     "command",
     [
+        "env - rm f",
         "rm", "echo a && rm f", "A=1 rm f", "env -i rm f", "/bin/rm f", "\\rm f", "'r'm f",
         "bash -lc 'rm f'", "echo f | xargs -n 1 rm", "echo $(rm f)", "echo `rm f`", "(rm f) &",
         "find . -exec rm {} +", "sudo -u x timeout 5 rm f", "for f in *; do rm $f; done",

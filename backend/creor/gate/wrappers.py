@@ -141,7 +141,7 @@ def _skip_own_arguments(words: Words, syntax: _Syntax) -> Words:
 
 
 def _takes_next_word(option: str, options_with_value: list[str]) -> bool:
-    if option in options_with_value or option == "-":
+    if option in options_with_value:
         return True
     if option.startswith("--"):
         return False
