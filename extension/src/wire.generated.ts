@@ -245,7 +245,7 @@ export interface TurnStart {
   attached: string;
 }
 /**
- * What the user said while the turn ran. The model gets it at the next `heard`.
+ * A message that the user sent during the turn. The model gets it at the next `heard`.
  */
 export interface Steer {
   type: "steer";
@@ -253,14 +253,14 @@ export interface Steer {
   attached: string;
 }
 /**
- * The model now has all that the user has said, and what their @-mentions name.
+ * Sent when the model receives the queued messages and their attachments.
  */
 export interface Heard {
   type: "heard";
   mentions: string[];
 }
 /**
- * What the turn is waiting for, until the next event.
+ * Says what the turn is waiting for. It holds until the next event.
  */
 export interface Activity {
   type: "activity";
@@ -356,7 +356,7 @@ export interface Notice {
   text: string;
 }
 /**
- * What the changes since the last request have brought, unless they are known to be clean.
+ * The problems that the latest changes brought. Changes known to be clean send none.
  */
 export interface Diagnostics {
   type: "diagnostics";
@@ -398,7 +398,7 @@ export interface Settings {
   spec_model: string | null;
 }
 /**
- * For a user who may be looking elsewhere.
+ * A message for a user who may not be looking at the chat.
  */
 export interface Notification {
   type: "notification";
@@ -470,7 +470,7 @@ export interface JobInfo {
   output: string;
 }
 /**
- * Where the session works. With no name: in the workspace itself.
+ * The worktree in which the session works. An empty name means the workspace itself.
  */
 export interface Worktree {
   type: "worktree";
@@ -570,6 +570,9 @@ export interface SessionSettings {
   };
   commands: SlashCommand[];
 }
+/**
+ * A command as a front end lists it.
+ */
 export interface SlashCommand {
   name: string;
   description: string;
