@@ -1,11 +1,18 @@
+"""An editor with several workspace folders."""
+
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
+from creor.config.home import Home
+from creor.workspace.journal.database import FILE_NAME
 from support.editor import RICH, Editor, RequestFailed
 from support.model import edits, reads, runs, says, uses
 
-API, WEB = "the api", "wéb ü"
+API = "the api"
+WEB = "wéb ü"
 CHANGE = edits("a.txt", "old", "new")
 
 
@@ -28,7 +35,8 @@ def test_each_folder_has_its_own_rules_chats_and_undo(two):
     editor.chat(CHANGE)
     editor.finish()
     assert texts(two) == ["new", "old"]
-    in_api, turn = editor.session_id, editor.events("turn_start")[0]["turn"]
+    in_api = editor.session_id
+    turn = editor.events("turn_start")[0]["turn"]
 
     editor.session_id = None
     editor.chat(CHANGE, runs("pwd"), uri=editor.uri(f"{WEB}/a.txt"), prompt="in the other")
@@ -38,23 +46,50 @@ def test_each_folder_has_its_own_rules_chats_and_undo(two):
 
     for name, title in ((API, "go"), (WEB, "in the other")):
         folder = editor.uri(name)
-        assert [
-            s["title"] for s in editor.request("creor/sessions", folder=folder)["sessions"]
-        ] == [title]
-        assert (
-            editor.request("creor/findFiles", folder=folder, query=".md")["paths"][0]
-            == f"{name}.md"
-        )
+        sessions = editor.request("creor/sessions", folder=folder)["sessions"]
+        assert [session["title"] for session in sessions] == [title]
+        found = editor.request("creor/findFiles", folder=folder, query=".md")
+        assert found["paths"][0] == f"{name}.md"
     assert editor.request("creor/settings", session_id=in_api)["folder"] == editor.uri(API)
     editor.request("creor/replay", turn=turn, undo=True)
     assert texts(two) == ["old", "new"]
-    editor.command("creor.undo")  # in the folder of the last chat
+    editor.command("creor.undo")  # This acts in the folder of the last chat.
     assert texts(two) == ["old", "old"]
 
     later = Editor(two, RICH, folders=[WEB, API])
     later.session_id = in_api
     later.chat(reads(f"../{WEB}/a.txt"), uri=later.uri(f"{WEB}/a.txt"))
     assert "outside" in str(later.answer("deny"))
+
+
+def test_a_hover_is_answered_while_an_undo_waits_for_the_journal(two):
+    editor = Editor(two, RICH, folders=[API, WEB])
+    editor.open(f"{API}/creor.json")
+    editor.chat(CHANGE)
+    editor.finish()
+    turn = editor.events("turn_start")[0]["turn"]
+
+    journal = Home(config=two.state, state=two.state).place_of("undo", two / API) / FILE_NAME
+    with closing(sqlite3.connect(journal, isolation_level=None, timeout=20)) as other_process:
+        other_process.execute("BEGIN IMMEDIATE")
+        # Each turn begins with a snapshot, which has to store the new file. It waits for the write
+        # lock, and meanwhile holds the lock that even a read in the server's process needs.
+        two.add({f"{API}/new.txt": "new\n"})
+        editor.session_id = None
+        editor.chat(says("Nothing to do."), folder=editor.uri(API))
+        editor.finish()
+
+        undo = editor.start_request("creor/replay", turn=turn, undo=True)
+        hover = editor.request(
+            "textDocument/hover",
+            textDocument={"uri": editor.uri(f"{API}/creor.json")},
+            position={"line": 0, "character": 4},
+        )
+        assert hover["contents"]["value"]
+        assert not editor.is_answered(undo)
+
+    assert editor.result_of(undo)["done"]
+    assert texts(two) == ["old", "old"]
 
 
 def test_a_question_names_its_folder(two):

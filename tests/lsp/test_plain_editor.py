@@ -37,10 +37,8 @@ def test_an_edit_waits_as_marks_and_lands_in_the_buffer(project, editor):
 
     editor.act("f", "Creor: Accept all")
     assert editor.finish()["message"] == "Fixed."
-    assert (editor.text("f"), editor.diagnostics[editor.uri("f")]) == (
-        LONG.replace("top", "TOP"),
-        [],
-    )
+    assert editor.text("f") == LONG.replace("top", "TOP")
+    assert editor.diagnostics[editor.uri("f")] == []
     assert len(editor.sent("workspace/applyEdit")) == 1
     progress = [p["value"]["kind"] for p in editor.sent("$/progress")]
     assert (progress[0], progress[-1]) == ("begin", "end")
@@ -283,8 +281,10 @@ def test_nothing_outlives_the_server(project, editor, how):
     if how == "exit":
         editor.request("shutdown")
         editor.notify("exit")
+    elif how == "hang up":
+        editor.server.stdin.close()
     else:
-        editor.server.stdin.close() if how == "hang up" else editor.server.terminate()
+        editor.server.terminate()
     assert editor.server.wait(10) == 0
     wait_for(
         lambda: not any(child.is_running() and child.status() != "zombie" for child in children), 3

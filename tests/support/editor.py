@@ -8,8 +8,11 @@ import time
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+# These options make an editor with a plugin. Without them, it speaks only standard LSP.
 RICH = {"creor/events": True, "creor/cards": True, "creor/save": True}
+# For each position encoding, this gives Python's codec and the bytes in one column.
 CODECS = {"utf-16": ("utf-16-le", 2), "utf-8": ("utf-8", 1)}
+WARNING = 2
 
 
 class RequestFailed(Exception):
@@ -17,18 +20,26 @@ class RequestFailed(Exception):
 
 
 class Editor:
+    """Starts `creor serve`, and acts as its editor. It handles messages only while it waits."""
+
     def __init__(
         self, project, options=None, encoding="utf-16", shows_documents=True, folders=(), flags=()
     ):
         self.project = project
-        self.buffers, self.diagnostics, self.received = {}, {}, []
-        self.prompts, self.cards = [], {}
+        self.buffers = {}  # The keys are URIs.
+        self.diagnostics = {}  # The keys are URIs.
+        self.received = []  # These are the messages since the last `chat`.
+        self.prompts = []  # These are still unanswered, oldest first.
+        self.cards = {}  # These approvals wait. The keys are their IDs.
         self.format_on_save = lambda text: text
-        self.skips_edits = False  # and says that it applied them, as Neovim does with stale ones
+        # Neovim skips a stale edit, and still says that it has applied it.
+        self.skips_edits = False
         self.has_prompts = True
         self.session_id = None
         self._codec, self._unit = CODECS[encoding]
-        self._numbers, self._answers, self._inbox = itertools.count(1), {}, queue.Queue()
+        self._numbers = itertools.count(1)  # Request IDs and document versions come from this.
+        self._answers = {}
+        self._inbox = queue.Queue()
         self.server = project.start("serve", "--stdio", *flags)
         threading.Thread(target=self._read, daemon=True).start()
         capabilities = {
@@ -72,6 +83,7 @@ class Editor:
         self._save(self.uri(name))
 
     def chat(self, *answers, prompt="go", **more):
+        """Start a turn in which the model gives these answers. This does not wait for its end."""
         self.project.model.will(*answers)
         self.received.clear()
         argument = {"prompt": prompt, "sessionId": self.session_id, **more}
@@ -81,24 +93,29 @@ class Editor:
         return self.request("workspace/executeCommand", command=name, arguments=list(arguments))
 
     def sent(self, method):
+        """Return the parameters of each message of that method which the server has sent."""
         return [message["params"] for message in self.received if message.get("method") == method]
 
     def events(self, kind):
-        return [p["event"] for p in self.sent("creor/event") if p["event"]["type"] == kind]
+        events = [params["event"] for params in self.sent("creor/event")]
+        return [event for event in events if event["type"] == kind]
 
     def finish(self):
-        """Waits for the turn's end, in either kind of client."""
+        """Wait for the turn's end. Return its event, or in a plain editor its last message."""
 
-        def ended():
-            replies = [p for p in self.sent("window/showMessage") if p["type"] != 2]
-            return self.events("turn_end") or replies
+        def endings():
+            if events := self.events("turn_end"):
+                return events
+            return [shown for shown in self.sent("window/showMessage") if shown["type"] != WARNING]
 
-        return self.until(ended)[-1]
+        return self.until(endings)[-1]
 
     def marks(self, name):
+        """Wait until the file has diagnostics, and return them."""
         return self.until(lambda: self.diagnostics.get(self.uri(name)))
 
     def actions(self, name, mark):
+        """Return the commands of the code actions at a diagnostic, by their titles."""
         found = self.request(
             "textDocument/codeAction",
             textDocument={"uri": self.uri(name)},
@@ -108,20 +125,23 @@ class Editor:
         return {action["title"]: action["command"] for action in found}
 
     def act(self, name, title, index=0):
+        """Run the code action with that title, at one of the file's diagnostics."""
         command = self.actions(name, self.marks(name)[index])[title]
         self.command(command["command"], *command["arguments"])
 
     def choose(self, title):
-        """Answers the oldest prompt, and returns its text. None dismisses it."""
+        """Answer the oldest prompt, and return its text. None dismisses it."""
         prompt = self.until(lambda: self.prompts).pop(0)
         assert title is None or {"title": title} in prompt["params"]["actions"]
-        self._write(id=prompt["id"], result=title and {"title": title})
+        self._write(id=prompt["id"], result=None if title is None else {"title": title})
         return prompt["params"]["message"]
 
     def card(self):
+        """Wait for an approval, and return the oldest one."""
         return next(iter(self.until(lambda: self.cards).values()))
 
     def answer(self, choice, **more):
+        """Answer the oldest approval, wait until it has ended, and return it."""
         card = self.card()
         self.request("creor/answer", approval_id=card["id"], decision={"choice": choice, **more})
         self.until(lambda: card["id"] not in self.cards)
@@ -148,14 +168,25 @@ class Editor:
         self._write(method=method, params=params)
 
     def request(self, method, **params):
-        number = next(self._numbers)
-        self._write(id=number, method=method, params=params or None)
-        answer = self.until(lambda: self._answers.get(number))
+        return self.result_of(self.start_request(method, **params))
+
+    def start_request(self, method, **params):
+        """Send a request without waiting for its answer, and return its ID."""
+        request_id = next(self._numbers)
+        self._write(id=request_id, method=method, params=params or None)
+        return request_id
+
+    def is_answered(self, request_id):
+        return request_id in self._answers
+
+    def result_of(self, request_id):
+        answer = self.until(lambda: self._answers.get(request_id))
         if "error" in answer:
             raise RequestFailed(answer["error"]["message"])
         return answer["result"]
 
     def until(self, condition, seconds=20):
+        """Handle the server's messages until `condition` gives a true value, and return that."""
         deadline = time.monotonic() + seconds
         while not (value := condition()):
             assert time.monotonic() < deadline, f"it did not happen; last: {self.received[-3:]}"
@@ -167,7 +198,8 @@ class Editor:
 
     def _take(self, message):
         self.received.append(message)
-        params, result = message.get("params"), None
+        params = message.get("params")
+        result = None
         match message.get("method"):
             case None:
                 self._answers[message["id"]] = message
@@ -191,8 +223,9 @@ class Editor:
                 self._save(params["uri"])
                 result = True
             case "workspace/applyEdit":
-                for change in [] if self.skips_edits else params["edit"]["documentChanges"]:
-                    self._change(change["textDocument"]["uri"], change["edits"])
+                if not self.skips_edits:
+                    for change in params["edit"]["documentChanges"]:
+                        self._change(change["textDocument"]["uri"], change["edits"])
                 result = {"applied": True}
         if "id" in message:
             self._write(id=message["id"], result=result)
@@ -201,7 +234,8 @@ class Editor:
         changes = []
         for edit in reversed(edits):
             text = self.buffers[uri]
-            start, end = (self._offset(text, edit["range"][side]) for side in ("start", "end"))
+            start = self._offset(text, edit["range"]["start"])
+            end = self._offset(text, edit["range"]["end"])
             self.buffers[uri] = text[:start] + edit["newText"] + text[end:]
             changes.append({"range": edit["range"], "text": edit["newText"]})
         self._announce(uri, changes)

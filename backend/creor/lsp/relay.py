@@ -1,4 +1,7 @@
-"""`serve --host`: passes LSP on, with the editor's folder and the far one swapped in each URI."""
+"""Passes LSP between the editor and a server on another machine, for `creor serve --host`.
+
+In each URI, the editor's folder and the remote folder are swapped for each other.
+"""
 
 import json
 import threading
@@ -6,98 +9,135 @@ from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from creor.lsp.plain.chat_file import BLANK
+from creor.lsp.plain.chat_file import EMPTY_CHAT
 from creor.workspace.files.positions import path_in, path_of
 
 _URI_KEYS = {"uri", "uris", "rootUri", "targetUri", "folder"}
-_KEYS_OF_TEXT = {"event", "events", "approval", "request"}  # a model's own words are in these
-# Neither machine may take the other's file for its own, so the rest get a scheme that is ignored.
-_ELSEWHERE = "elsewhere+"
+# The values of these keys hold a model's own words, which must not be changed.
+_MODEL_TEXT_KEYS = {"event", "events", "approval", "request"}
+# Neither machine may take the other's file for its own, so a URI outside the mapped folders
+# gets a scheme that both sides ignore.
+_UNMAPPED_SCHEME = "elsewhere+"
 
 
 class Relay:
+    """Each direction runs in a thread of its own."""
+
     def __init__(
-        self, server: IO[bytes], editor: IO[bytes], root: str, chats: tuple[Path, str]
+        self,
+        *,
+        server: IO[bytes],
+        editor: IO[bytes],
+        remote_root: str,
+        local_chats: Path,
+        remote_chats: str,
     ) -> None:
-        self._server, self._editor, self._writing = server, editor, threading.Lock()
-        self._far_root, self._chats = PurePosixPath(root), chats[0]
-        self._pairs = [(chats[0], PurePosixPath(chats[1]))]
-        self._spellings: dict[str, str] = {}
+        self._server = server
+        self._editor = editor
+        self._server_lock = threading.Lock()
+        self._remote_root = PurePosixPath(remote_root)
+        self._local_chats = local_chats
+        self._folder_pairs = [(local_chats, PurePosixPath(remote_chats))]
+        self._editor_spellings: dict[str, str] = {}  # The keys are remote URIs.
 
-    def from_editor(self, stream: IO[bytes]) -> None:
-        for message in _messages(stream):
+    def forward_from_editor(self, stream: IO[bytes]) -> None:
+        for message in _read_messages(stream):
             if message.get("method") == "initialize":
-                self._begin(message["params"])
-            self._to_server(_with_uris(message, self._far))
+                self._map_workspace(message["params"])
+            self._send_to_server(_translate_uris(message, self._to_remote))
 
-    def from_server(self, stream: IO[bytes]) -> None:
-        for received in _messages(stream):
-            message = _with_uris(received, self._near)
-            if message.get("method") != "window/showDocument" or self._can_show(message["params"]):
-                _write(self._editor, message)
+    def forward_from_server(self, stream: IO[bytes]) -> None:
+        for received in _read_messages(stream):
+            message = _translate_uris(received, self._to_local)
+            shows_document = message.get("method") == "window/showDocument"
+            if shows_document and not self._prepare_to_show(message["params"]["uri"]):
+                refusal = {"jsonrpc": "2.0", "id": message["id"], "result": {"success": False}}
+                self._send_to_server(refusal)
             else:
-                answer = {"jsonrpc": "2.0", "id": message["id"], "result": {"success": False}}
-                self._to_server(answer)
+                _write_message(self._editor, message)
 
-    def _begin(self, params: dict[str, Any]) -> None:
-        uris = [each["uri"] for each in params.get("workspaceFolders") or []]
-        roots = map(path_of, [*uris, params.get("rootUri") or ""])
-        root = next(filter(None, roots), Path.cwd().resolve())
-        self._pairs.append((root, self._far_root))
+    def _map_workspace(self, params: dict[str, Any]) -> None:
+        """Pair the editor's first folder with the remote one, and make it the only folder."""
+        root = _local_root(params)
+        self._folder_pairs.append((root, self._remote_root))
         params.update(rootUri=root.as_uri(), rootPath=None, workspaceFolders=None, processId=None)
 
-    def _can_show(self, params: dict[str, Any]) -> bool:
-        """A file that is missing here would open empty, and pass for an unsaved buffer."""
-        if not (path := path_of(params["uri"])):
-            return not params["uri"].startswith(_ELSEWHERE)
-        if path.parent == self._chats and not path.exists():
-            path.write_text(BLANK, encoding="utf-8", newline="")
+    def _prepare_to_show(self, uri: str) -> bool:
+        """Return whether the editor may show the document. A missing chat file is created.
+
+        Any other file that is missing here would open empty, and pass for an unsaved buffer.
+        """
+        path = path_of(uri)
+        if not path:
+            return not uri.startswith(_UNMAPPED_SCHEME)
+        if path.parent == self._local_chats and not path.exists():
+            path.write_text(EMPTY_CHAT, encoding="utf-8", newline="")
         return path.is_file()
 
-    def _far(self, uri: str) -> str:
+    def _to_remote(self, uri: str) -> str:
         path = path_of(uri)
-        for near, far in self._pairs:
-            if path and path.is_relative_to(near):
-                found = far.joinpath(*path.relative_to(near).parts).as_uri()
-                self._spellings[found] = uri
-                return found
-        return _ELSEWHERE + uri
+        for local, remote in self._folder_pairs:
+            if path and path.is_relative_to(local):
+                remote_uri = remote.joinpath(*path.relative_to(local).parts).as_uri()
+                self._editor_spellings[remote_uri] = uri
+                return remote_uri
+        return _UNMAPPED_SCHEME + uri
 
-    def _near(self, uri: str) -> str:
+    def _to_local(self, uri: str) -> str:
         path = path_in(uri, PurePosixPath)
-        for near, far in self._pairs:
-            if path and path.is_relative_to(far) and ".." not in path.parts:
-                own = near.joinpath(*path.relative_to(far).parts)
-                return self._spellings.get(uri) or own.as_uri()
-        return _ELSEWHERE + uri
+        if not path or ".." in path.parts:
+            return _UNMAPPED_SCHEME + uri
+        for local, remote in self._folder_pairs:
+            if path.is_relative_to(remote):
+                local_path = local.joinpath(*path.relative_to(remote).parts)
+                return self._editor_spellings.get(uri) or local_path.as_uri()
+        return _UNMAPPED_SCHEME + uri
 
-    def _to_server(self, message: object) -> None:
-        with self._writing:
-            _write(self._server, message)
+    def _send_to_server(self, message: object) -> None:
+        with self._server_lock:
+            _write_message(self._server, message)
 
 
-def _with_uris(value: Any, swap: Callable[[str], str], key: str = "") -> Any:
-    def swapped(text: str) -> str:
-        return swap(text) if text[:5].lower() == "file:" else text
+def _local_root(params: dict[str, Any]) -> Path:
+    uris = [folder["uri"] for folder in params.get("workspaceFolders") or []]
+    uris.append(params.get("rootUri") or "")
+    for uri in uris:
+        if path := path_of(uri):
+            return path
+    return Path.cwd().resolve()
 
-    if isinstance(value, dict) and key not in _KEYS_OF_TEXT:
-        return {swapped(name): _with_uris(each, swap, name) for name, each in value.items()}
+
+def _translate_uris(value: Any, translate: Callable[[str], str], key: str = "") -> Any:
+    """Return a copy of the JSON `value`, found under `key`, with its file URIs translated."""
+
+    def translate_if_file(text: str) -> str:
+        return translate(text) if text[:5].lower() == "file:" else text
+
+    if isinstance(value, dict) and key not in _MODEL_TEXT_KEYS:
+        return {
+            translate_if_file(name): _translate_uris(item, translate, name)
+            for name, item in value.items()
+        }
     if isinstance(value, list):
-        return [_with_uris(each, swap, key) for each in value]
-    return swapped(value) if isinstance(value, str) and key in _URI_KEYS else value
+        return [_translate_uris(item, translate, key) for item in value]
+    if isinstance(value, str) and key in _URI_KEYS:
+        return translate_if_file(value)
+    return value
 
 
-def _messages(stream: IO[bytes]) -> Iterator[dict[str, Any]]:
+def _read_messages(stream: IO[bytes]) -> Iterator[dict[str, Any]]:
     size = 0
     for line in stream:
         name, _, value = line.partition(b":")
         if name.lower() == b"content-length":
             size = int(value)
-        elif not line.strip() and len(body := stream.read(size)) == size:
-            yield json.loads(body)
+        elif not line.strip():  # A blank line ends the headers.
+            body = stream.read(size)
+            if len(body) == size:
+                yield json.loads(body)
 
 
-def _write(stream: IO[bytes], message: object) -> None:
+def _write_message(stream: IO[bytes], message: object) -> None:
     body = json.dumps(message).encode()
     stream.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
     stream.flush()

@@ -1,4 +1,4 @@
-"""`creor serve`. It answers `initialize` first, and loads the engine straight after."""
+"""Runs `creor serve`. It answers `initialize` first, and imports the engine straight after."""
 
 import asyncio
 import gc
@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import Awaitable, Generator
 from contextlib import suppress
-from functools import cached_property
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any
 
@@ -25,50 +24,72 @@ if TYPE_CHECKING:
 
 
 class _Server:
-    """The methods that make up the capabilities. The workbench adds the `creor/*` ones."""
+    """Registers the standard LSP methods, from which pygls derives the server's capabilities.
+
+    Each method goes to the `MessageRouter`, which also adds the `creor/*` methods. The router
+    imports the whole engine, so it is only built once `initialize` has been answered.
+    """
 
     def __init__(self, connection: Connection) -> None:
-        self._connection, feature = connection, connection.feature
-        feature(lsp.INITIALIZE)(lambda p: self._initialize(p))
-        feature(lsp.INITIALIZED)(lambda _: self._bench.begin())
-        feature(lsp.TEXT_DOCUMENT_DID_OPEN)(lambda p: self._bench.opened(p))
-        feature(lsp.TEXT_DOCUMENT_DID_CHANGE)(lambda p: self._bench.changed(p))
-        feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(lambda p: self._bench.closed(p))
-        feature(lsp.TEXT_DOCUMENT_DID_SAVE)(lambda p: self._bench.saved(p))
-        feature(lsp.TEXT_DOCUMENT_CODE_ACTION)(lambda p: self._bench.code_actions(p))
-        feature(lsp.TEXT_DOCUMENT_CODE_LENS)(lambda p: self._bench.lenses(p))
-        feature(lsp.TEXT_DOCUMENT_HOVER)(lambda p: self._bench.hover(p))
-        completing = lsp.CompletionOptions(trigger_characters=['"'])
-        feature(lsp.TEXT_DOCUMENT_COMPLETION, completing)(lambda p: self._bench.completions(p))
-        feature(lsp.WINDOW_WORK_DONE_PROGRESS_CANCEL)(lambda p: self._bench.cancel_progress(p))
-        feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(lambda p: self._bench.refolder(p))
+        self._connection = connection
+        self._built_router: MessageRouter | None = None
+
+        # The lambdas put off the use of `self._router` until a message arrives.
+        feature = connection.feature
+        feature(lsp.INITIALIZE)(lambda params: self._initialize(params))
+        feature(lsp.INITIALIZED)(lambda _: self._router.initialized())
+        feature(lsp.TEXT_DOCUMENT_DID_OPEN)(lambda params: self._router.did_open(params))
+        feature(lsp.TEXT_DOCUMENT_DID_CHANGE)(lambda params: self._router.did_change(params))
+        feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(lambda params: self._router.did_close(params))
+        feature(lsp.TEXT_DOCUMENT_DID_SAVE)(lambda params: self._router.did_save(params))
+        feature(lsp.TEXT_DOCUMENT_CODE_ACTION)(lambda params: self._router.code_actions(params))
+        feature(lsp.TEXT_DOCUMENT_CODE_LENS)(lambda params: self._router.code_lenses(params))
+        feature(lsp.TEXT_DOCUMENT_HOVER)(lambda params: self._router.hover(params))
+        feature(lsp.TEXT_DOCUMENT_COMPLETION, lsp.CompletionOptions(trigger_characters=['"']))(
+            lambda params: self._router.completions(params)
+        )
+        feature(lsp.WINDOW_WORK_DONE_PROGRESS_CANCEL)(
+            lambda params: self._router.cancel_progress(params)
+        )
+        feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)(
+            lambda params: self._router.did_change_folders(params)
+        )
         for command in EditorCommand:
-            self._offer(command)
+            self._register_command(command)
 
     async def close(self) -> None:
-        if bench := vars(self).get("_bench"):
-            await bench.close()
+        if self._built_router:
+            await self._built_router.close()
 
-    @cached_property
-    def _bench(self) -> "MessageRouter":
-        from creor.lsp.handlers.router import MessageRouter
+    @property
+    def _router(self) -> "MessageRouter":
+        if self._built_router is None:
+            # This import loads the engine, which takes longer than an editor should wait.
+            from creor.lsp.handlers.router import MessageRouter
 
-        gc.freeze()
-        gc.enable()
-        return MessageRouter(self._connection, self._client, self._params)
+            # The command line switched the garbage collector off for the time of the imports.
+            gc.freeze()
+            gc.enable()
+            self._built_router = MessageRouter(self._connection, self._options, self._params)
+        return self._built_router
 
     def _initialize(self, params: lsp.InitializeParams) -> None:
-        self._client, self._params = ClientOptions.of(params.initialization_options), params
+        self._options = ClientOptions.parse(params.initialization_options)
+        self._params = params
         self._connection.is_helix = bool(params.client_info and params.client_info.name == "helix")
-        # pygls has answered by then, and has not yet read the next message.
-        asyncio.get_running_loop().call_soon(getattr, self, "_bench")
+        # When this callback runs, pygls has answered and has not yet read the next message.
+        asyncio.get_running_loop().call_soon(lambda: self._router)
 
-    def _offer(self, command: EditorCommand) -> None:
+    def _register_command(self, command: EditorCommand) -> None:
         # pygls runs a generator at once, so a chat's answer is sent before its first event.
         @self._connection.command(command.value)
         def execute(*arguments: Any) -> Generator[Any, Any, object]:
-            answer = self._bench.execute(command, (arguments and arguments[0]) or {})
-            return (yield _awaited, [answer], {}) if isawaitable(answer) else answer
+            argument = arguments[0] if arguments else None
+            answer = self._router.execute(command, argument or {})
+            if isawaitable(answer):
+                # pygls calls the function that is yielded, and sends its result back in.
+                answer = yield _awaited, [answer], {}
+            return answer
 
 
 async def _awaited(work: Awaitable[Any]) -> Any:
@@ -76,6 +97,7 @@ async def _awaited(work: Awaitable[Any]) -> Any:
 
 
 async def _run() -> int:
+    """Serve until the editor leaves or a signal arrives, and return the exit status."""
     connection = Connection()
     server = _Server(connection)
 
@@ -86,8 +108,8 @@ async def _run() -> int:
     task = asyncio.current_task()
     assert task
     on_ending_signals(task.cancel)
-    connection.protocol.set_writer(_Writer(sys.stdout.buffer))
-    sys.stdout = sys.stderr  # a stray print must not enter the protocol
+    connection.protocol.set_writer(_TolerantWriter(sys.stdout.buffer))
+    sys.stdout = sys.stderr  # A stray print must not enter the protocol.
     reader = StdinAsyncReader(sys.stdin.buffer, connection.thread_pool)
     try:
         await run_async(threading.Event(), reader, connection.protocol)
@@ -100,9 +122,10 @@ async def _run() -> int:
     return 0
 
 
-class _Writer(StdoutWriter):
+class _TolerantWriter(StdoutWriter):
+    """Ignores a closed pipe, since the editor may be gone while the sessions still close."""
+
     def write(self, data: bytes) -> None:
-        # The editor may be gone while the sessions are still being closed.
         with suppress(OSError, ValueError):
             super().write(data)
 

@@ -6,13 +6,17 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
+from creor.lsp.approvals.pending_approval import (
+    REJECT_THE_REST,
+    PendingApproval,
+    send_problems_answer,
+)
 from creor.lsp.approvals.plain_questions import ask_by_prompts
-from creor.lsp.approvals.waiting import REJECT_THE_REST, Waiting, sending_problems
 from creor.lsp.client.window import Window
 from creor.lsp.rpc.wire import AnswerParams
-from creor.protocol.approvals import SEND_PROBLEMS, Decision
+from creor.protocol.approvals import SEND_PROBLEMS, Approval, Decision
 from creor.protocol.changes import FileDiff
-from creor.protocol.checks import WAIT_SECONDS
+from creor.protocol.checks import WAIT_SECONDS, Check
 from creor.workspace.changes.diffs import hunks_text, shortened
 from creor.workspace.changes.review import FileReview, Review
 from creor.workspace.files.workspace import Workspace
@@ -22,151 +26,205 @@ _SHOW_ALL = "Show the whole diff"
 
 
 class PlainApprovals:
+    """Asks with prompts. A review's diff is in a prompt only for files that cannot be marked."""
+
     def __init__(
         self,
         window: Window,
         workspace: Workspace,
+        *,
         answer: Callable[[AnswerParams], Awaitable[None]],
-        move_on: Callable[[Waiting], Awaitable[None]],
+        after_decision: Callable[[PendingApproval], Awaitable[None]],
         on_review_change: Callable[[], None],
     ) -> None:
-        self._window, self._workspace = window, workspace
-        self._connection, self._prompts = window.connection, window.prompts
-        self._answer, self._move_on = answer, move_on
+        self._window = window
+        self._workspace = workspace
+        self._connection = window.connection
+        self._prompts = window.prompts
+        self._answer = answer
+        self._after_decision = after_decision
         self._on_review_change = on_review_change
 
-    def ask(self, waiting: Waiting, *, focus: bool = False) -> None:
-        """Only at the user's wish with `focus`: keys being typed would go to the other file."""
-        if waiting.prompt and waiting.prompt is not asyncio.current_task():
-            waiting.prompt.cancel()
-        review, waiting.is_dismissed = waiting.review, False
-        asking = self._bring_into_view(waiting, review, focus) if review else self._prompt(waiting)
-        waiting.prompt = self._connection.spawn(asking)
+    def ask(self, waiting: PendingApproval, *, focus: bool = False) -> None:
+        """Pass `focus` only at the user's wish: keys being typed would go to the other file."""
+        if waiting.prompt_task and waiting.prompt_task is not asyncio.current_task():
+            waiting.prompt_task.cancel()
+        waiting.is_dismissed = False
+        if waiting.review:
+            asking = self._show_review(waiting, waiting.review, focus=focus)
+        elif waiting.approval.questions:
+            asking = self._ask_questions(waiting)
+        else:
+            asking = self._ask_permission(waiting)
+        waiting.prompt_task = self._connection.spawn(asking)
 
-    def is_out_of_sight(self, waiting: Waiting, shown: Path | None) -> bool:
-        places = self._places(waiting.review) if waiting.review else {}
-        return waiting.is_dismissed or (shown not in places and any(map(Path.is_file, places)))
+    def is_out_of_sight(self, waiting: PendingApproval, current_file: Path | None) -> bool:
+        """Return whether a user who is in `current_file` sees nothing of the approval."""
+        if waiting.is_dismissed:
+            return True
+        if not waiting.review:
+            return False
+        paths = _first_undecided_lines(waiting.review)
+        return current_file not in paths and any(path.is_file() for path in paths)
 
-    def reopen(self, waiting: Waiting) -> None:
+    def reopen(self, waiting: PendingApproval) -> None:
         if self.is_out_of_sight(waiting, None):
             self.ask(waiting, focus=True)
 
     @property
-    def _speaker(self) -> str:
-        return self._window.speaker(self._workspace.root)
+    def _prefix(self) -> str:
+        return self._window.prompt_prefix(self._workspace.root)
 
-    async def _prompt(self, waiting: Waiting) -> None:
+    async def _ask_questions(self, waiting: PendingApproval) -> None:
+        decision = await ask_by_prompts(self._prompts, self._prefix, waiting.approval)
+        waiting.is_dismissed = decision is None  # The user can then bring the question back.
+        if decision and not waiting.answer.done():
+            waiting.answer.set_result(decision)
+
+    async def _ask_permission(self, waiting: PendingApproval) -> None:
         approval = waiting.approval
-        if approval.questions:
-            decision = await ask_by_prompts(self._prompts, self._speaker, approval)
-            waiting.is_dismissed = not decision  # so that the user can read it again
-            if decision and not waiting.answer.done():
-                waiting.answer.set_result(decision)
-            return
-        unsaved = f"Unsaved: {', '.join(approval.unsaved)}." if approval.unsaved else ""
-        if approval.unsaved_edits:
-            unsaved += " Save it, or the command will not see the accepted edit."
-        always = f"({approval.always})" if approval.remembers else ""
-        lines = [
-            approval.title,
-            approval.command,
-            approval.detail,
-            approval.reason,
-            approval.sandbox,
-            always,
-            unsaved,
-        ]
         choices = {option.prompt_label: option.decision for option in approval.options}
-        text = f"{self._speaker}: " + "\n".join(filter(None, lines))
+        text = f"{self._prefix}: {_describe_approval(approval)}"
         chosen = await self._prompts.choose(text, list(choices))
         if chosen is None:
             self._put_aside(waiting)
         elif not waiting.answer.done():
             waiting.answer.set_result(choices.get(chosen, Decision(choice="deny")))
 
-    def _put_aside(self, waiting: Waiting) -> None:
+    def _put_aside(self, waiting: PendingApproval) -> None:
         """Closing a prompt, perhaps to look at the code first, is neither a yes nor a no."""
         waiting.is_dismissed = True
-        told = "Creor waits for your answer. A code action in any file brings the prompt back."
-        self._connection.say(told, lsp.MessageType.Warning)
+        self._connection.show_message(
+            "Creor waits for your answer. A code action in any file brings the prompt back.",
+            lsp.MessageType.Warning,
+        )
 
-    async def _bring_into_view(self, waiting: Waiting, review: Review, focus: bool) -> None:
-        """Marks in files that nobody has open would leave the turn waiting unseen."""
-        places, opened = self._places(review), self._workspace.buffers.open
-        first = next((p for p in places if p.is_file() and (focus or p not in opened)), None)
-        # "Show what waits for you" then leads from that file to the next.
-        is_shown = first and await self._bring_up(first, places[first], focus)
-        if self._window.client.cards:  # the card has every diff
+    async def _show_review(self, waiting: PendingApproval, review: Review, *, focus: bool) -> None:
+        """Bring the review into view, since marks in files that nobody has open go unseen."""
+        first_lines = _first_undecided_lines(review)
+        can_open_files = await self._open_first_file(first_lines, focus=focus)
+        if self._window.client.cards:  # The card has every diff.
             return
-        unseen = [p for p in places if not (p in opened or (is_shown and p.is_file()))]
-        if waiting.prompted != set(unseen):
-            waiting.prompted = set(unseen)
+
+        def can_be_marked(path: Path) -> bool:
+            if path in self._workspace.buffers.open:
+                return True
+            # "Show what waits for you" leads from the file that was opened to the next.
+            return can_open_files and path.is_file()
+
+        unmarked = [path for path in first_lines if not can_be_marked(path)]
+        if waiting.prompted_paths != set(unmarked):
+            waiting.prompted_paths = set(unmarked)
             self._on_review_change()
-        if unseen:
-            files = [review.files[path] for path in unseen]
-            await self._review_in_a_prompt(
-                waiting, files, "all" if unseen == [*places] else "these"
-            )
+        if unmarked:
+            files = [review.files[path] for path in unmarked]
+            is_everything = len(unmarked) == len(first_lines)
+            await self._review_in_prompt(waiting, files, is_everything=is_everything)
         elif not focus:
-            names = [f"{path.name}:{line}" for path, line in places.items()]
-            more = f" and {len(names) - 2} more" * (len(names) > 2)
-            told = f"{self._speaker} waits for your review: {', '.join(names[:2])}{more}"
-            self._connection.say(told, lsp.MessageType.Warning)
+            self._say_where_review_waits(first_lines)
 
-    async def _bring_up(self, path: Path, line: int, focus: bool) -> bool:
-        """An editor may show a kind of file that Creor is not attached to, and so cannot mark."""
+    async def _open_first_file(self, first_lines: dict[Path, int], *, focus: bool) -> bool:
+        """Show one file of a review, and return whether Creor can mark it."""
         documents = self._window.documents
-        is_shown = await self._connection.show_line(documents.uri_of(path), line - 1, focus=focus)
-        return is_shown and await documents.gets_opened(path)
+        for path, line in first_lines.items():
+            needs_showing = focus or path not in self._workspace.buffers.open
+            if needs_showing and path.is_file():
+                uri = documents.uri_of(path)
+                is_shown = await self._connection.show_line(uri, line - 1, focus=focus)
+                # An editor may show a kind of file that Creor is not attached to.
+                return is_shown and await documents.wait_until_open(path)
+        return False
 
-    async def _review_in_a_prompt(
-        self, waiting: Waiting, files: list[FileReview], scope: str
+    def _say_where_review_waits(self, first_lines: dict[Path, int]) -> None:
+        places = [f"{path.name}:{line}" for path, line in first_lines.items()]
+        text = f"{self._prefix} waits for your review: {', '.join(places[:2])}"
+        if len(places) > 2:
+            text += f" and {len(places) - 2} more"
+        self._connection.show_message(text, lsp.MessageType.Warning)
+
+    async def _review_in_prompt(
+        self, waiting: PendingApproval, files: list[FileReview], *, is_everything: bool
     ) -> None:
+        review = waiting.review
+        assert review
         diffs = [file.diff(self._workspace.root) for file in files]
-        if waiting.checking:  # a prompt cannot be filled in later
-            await asyncio.wait([waiting.checking], timeout=WAIT_SECONDS + 0.1)
-        check, accept = waiting.approval.check, f"Accept {scope}"
+        if waiting.check_task:  # A prompt cannot be filled in later.
+            await asyncio.wait([waiting.check_task], timeout=WAIT_SECONDS + 0.1)
+        check = waiting.approval.check
+        scope = "all" if is_everything else "these"
+        accept = f"Accept {scope}"
         titles = [accept, f"Reject {scope}"]
-        if scope == "all" and waiting.review and waiting.review.has_accepted:
+        if is_everything and review.has_accepted:
             titles.append(REJECT_THE_REST)
         if check and check.count:
             titles.append(SEND_PROBLEMS)
+
+        chosen = await self._prompt_with_diffs(files=files, diffs=diffs, check=check, titles=titles)
+        if chosen is None:
+            self._put_aside(waiting)
+            return
+        if chosen == SEND_PROBLEMS:
+            await self._answer(send_problems_answer(waiting.approval.id))
+            return
+        if chosen in (accept, REJECT_THE_REST):
+            for file in files:
+                file.decide(chosen == accept)
+        elif is_everything:
+            review.reject_all()
+        else:
+            for file in files:
+                file.reject()
+        waiting.prompted_paths = set()
+        await self._after_decision(waiting)
+
+    async def _prompt_with_diffs(
+        self,
+        *,
+        files: list[FileReview],
+        diffs: list[FileDiff],
+        check: Check | None,
+        titles: list[str],
+    ) -> str | None:
+        """Show long diffs shortened at first, with a button for the whole of them."""
         conflicts = [f"Conflict: {file.conflict_reason}" for file in files if file.conflicts]
 
         def text_of(shown: list[FileDiff]) -> str:
-            lines = [*map(_described, shown), *([check.summary] if check else [])]
-            return "\n".join([*conflicts, f"{self._speaker} wants to " + "\n".join(lines)])
+            lines = [_describe_diff(diff) for diff in shown]
+            if check:
+                lines.append(check.summary)
+            return "\n".join([*conflicts, f"{self._prefix} wants to " + "\n".join(lines)])
 
-        whole, short = text_of(diffs), text_of([shortened(diff, _PROMPT_LINES) for diff in diffs])
-        chosen = await self._prompts.choose(short, titles + [_SHOW_ALL] * (short != whole))
-        if chosen == _SHOW_ALL:
-            chosen = await self._prompts.choose(whole, titles)
-        if chosen is None:
-            self._put_aside(waiting)
-        elif chosen == SEND_PROBLEMS:
-            await self._answer(sending_problems(waiting.approval.id))
-        else:
-            if chosen in (accept, REJECT_THE_REST):
-                for file in files:
-                    file.decide(chosen == accept)
-            elif scope == "all" and waiting.review:
-                waiting.review.reject_all()
-            else:
-                for file in files:
-                    file.reject()
-            waiting.prompted = set()
-            await self._move_on(waiting)
-
-    def _places(self, review: Review) -> dict[Path, int]:
-        """The first line that waits, in each file."""
-        return {
-            path: next((max(hunk.old_start, 1) for hunk in file.hunks()), 1)
-            for path, file in review.files.items()
-            if file.pending
-        }
+        whole = text_of(diffs)
+        short = text_of([shortened(diff, _PROMPT_LINES) for diff in diffs])
+        if short != whole:
+            chosen = await self._prompts.choose(short, [*titles, _SHOW_ALL])
+            if chosen != _SHOW_ALL:
+                return chosen
+        return await self._prompts.choose(whole, titles)
 
 
-def _described(diff: FileDiff) -> str:
+def _first_undecided_lines(review: Review) -> dict[Path, int]:
+    """Return the first line that waits in each undecided file, counted from 1."""
+    first_lines = {}
+    for path, file in review.files.items():
+        if file.pending:
+            first_hunk = next(iter(file.hunks()), None)
+            first_lines[path] = max(first_hunk.old_start, 1) if first_hunk else 1
+    return first_lines
+
+
+def _describe_approval(approval: Approval) -> str:
+    lines = [approval.title, approval.command, approval.detail, approval.reason, approval.sandbox]
+    if approval.remembers:
+        lines.append(f"({approval.always})")
+    unsaved = f"Unsaved: {', '.join(approval.unsaved)}." if approval.unsaved else ""
+    if approval.unsaved_edits:
+        unsaved += " Save it, or the command will not see the accepted edit."
+    lines.append(unsaved)
+    return "\n".join(line for line in lines if line)
+
+
+def _describe_diff(diff: FileDiff) -> str:
     source = f"{diff.moved_from} to " if diff.moved_from else ""
     note = f" ({diff.note})" if diff.note else ""
     return f"{diff.kind} {source}{diff.path}{note}\n{hunks_text(diff.hunks)}"

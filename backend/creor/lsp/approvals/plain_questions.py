@@ -1,31 +1,38 @@
-"""The model's questions in an editor that has only prompts with buttons."""
+"""Asks the model's questions in an editor that has only prompts with buttons."""
 
 from creor.lsp.client.prompts import Prompts
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.questions import Question
 
-_DONE, _SKIP = "Done", "Skip"
+_DONE = "Done"
+_SKIP = "Skip"
 
 
-async def ask_by_prompts(prompts: Prompts, speaker: str, approval: Approval) -> Decision | None:
-    """None where it takes typing. The user's next message is the answer then."""
-    if any(not question.options for question in approval.questions):
-        texts = [f"{q.text} {' / '.join(q.options)}".strip() for q in approval.questions]
-        text = "\n".join([f"{speaker}: {approval.title}", *texts, "Answer with your next message."])
-        return (
-            Decision(choice="deny") if await prompts.choose(text, ["OK", _SKIP]) == _SKIP else None
-        )
-    answers = [await _choose(prompts, speaker, question) for question in approval.questions]
-    return Decision(choice="allow", answers=answers)
+async def ask_by_prompts(prompts: Prompts, prefix: str, approval: Approval) -> Decision | None:
+    """Return None if the answer has to be typed. The user's next message is then the answer."""
+    if all(question.options for question in approval.questions):
+        answers = [await _choose(prompts, prefix, question) for question in approval.questions]
+        return Decision(choice="allow", answers=answers)
+
+    lines = [f"{prefix}: {approval.title}"]
+    for question in approval.questions:
+        lines.append(f"{question.text} {' / '.join(question.options)}".strip())
+    lines.append("Answer with your next message.")
+    if await prompts.choose("\n".join(lines), ["OK", _SKIP]) == _SKIP:
+        return Decision(choice="deny")
+    return None
 
 
-async def _choose(prompts: Prompts, speaker: str, question: Question) -> list[str]:
+async def _choose(prompts: Prompts, prefix: str, question: Question) -> list[str]:
+    """Ask once, or once for each pick if the question takes several answers."""
     chosen: list[str] = []
-    while rest := [option for option in question.options if option not in chosen]:
-        so_far = f" So far: {', '.join(chosen)}." * bool(chosen)
-        last = _DONE if chosen else _SKIP
-        title = await prompts.choose(f"{speaker}: {question.text}{so_far}", [*rest, last])
-        if title is None or title not in rest:
+    while remaining := [option for option in question.options if option not in chosen]:
+        text = f"{prefix}: {question.text}"
+        if chosen:
+            text += f" So far: {', '.join(chosen)}."
+        way_out = _DONE if chosen else _SKIP
+        title = await prompts.choose(text, [*remaining, way_out])
+        if title is None or title not in remaining:
             break
         chosen.append(title)
         if question.kind != "multiple":

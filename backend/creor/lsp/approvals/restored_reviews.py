@@ -9,9 +9,9 @@ from lsprotocol import types as lsp
 from creor.agent.dispatch.edits import review_title
 from creor.agent.dispatch.restored_edits import RestoredEdit
 from creor.agent.session import Session
-from creor.lsp.approvals.pending import Approvals
+from creor.lsp.approvals.manager import ApprovalManager
+from creor.lsp.approvals.pending_approval import PendingApproval
 from creor.lsp.approvals.review_saver import ReviewSaver
-from creor.lsp.approvals.waiting import Waiting
 from creor.lsp.rpc.connection import Connection
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.base import CreorError, describe_error
@@ -33,7 +33,7 @@ class RestoredReviews:
         session: Session,
         *,
         connection: Connection,
-        approvals: Approvals,
+        approvals: ApprovalManager,
         show: Callable[[Event], None],
     ) -> None:
         self._session = session
@@ -72,7 +72,7 @@ class RestoredReviews:
                 await self._resume(file, review, origin)
         except (CreorError, OSError) as error:
             text = f"Creor cannot go on with a stored review. {describe_error(error)}"
-            self._connection.say(text, lsp.MessageType.Warning)
+            self._connection.show_message(text, lsp.MessageType.Warning)
         finally:
             file.release()
 
@@ -112,7 +112,7 @@ class RestoredReviews:
                 detail=failure,
                 check=Check.pending() if await edit.has_code(review.proposed()) else None,
             )
-            waiting = Waiting(
+            waiting = PendingApproval(
                 session_id=self._session.log.id,
                 approval=approval,
                 review=review,

@@ -56,4 +56,4 @@ class ReviewSaver:
     def _warn(self, text: str) -> None:
         if not self._has_warned:
             self._has_warned = True
-            self._connection.say(text, lsp.MessageType.Warning)
+            self._connection.show_message(text, lsp.MessageType.Warning)

@@ -1,10 +1,10 @@
-"""The `Asker` of one session in an editor. It stores each review for as long as that waits."""
+"""Implements `Asker` for one session in an editor. It stores each review while that waits."""
 
 import asyncio
 
-from creor.lsp.approvals.pending import Approvals
+from creor.lsp.approvals.manager import ApprovalManager
+from creor.lsp.approvals.pending_approval import PendingApproval
 from creor.lsp.approvals.review_saver import ReviewSaver
-from creor.lsp.approvals.waiting import Waiting
 from creor.lsp.rpc.connection import Connection
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.changes import ChangeSet
@@ -20,7 +20,7 @@ class SessionAsker:
         session_id: str,
         *,
         connection: Connection,
-        approvals: Approvals,
+        approvals: ApprovalManager,
         stored: StoredReviews,
     ) -> None:
         self._session_id = session_id
@@ -34,13 +34,13 @@ class SessionAsker:
         self._is_closing = True
 
     async def ask(self, approval: Approval) -> Decision:
-        return await self._approvals.wait(Waiting(self._session_id, approval))
+        return await self._approvals.wait(PendingApproval(self._session_id, approval))
 
     async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
         review = await asyncio.to_thread(Review, proposal.changes)
         file = self._stored.file_for(approval.id)
         saver = ReviewSaver(self._connection, file=file, review=review, origin=proposal.origin)
-        waiting = Waiting(
+        waiting = PendingApproval(
             session_id=self._session_id,
             approval=approval,
             review=review,

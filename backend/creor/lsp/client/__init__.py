@@ -1,1 +1,1 @@
-"""What the editor lends to Creor: documents, prompts, diagnostics and models."""
+"""What the editor provides to Creor: documents, prompts, diagnostics and models."""

@@ -4,17 +4,21 @@ from lsprotocol import types as lsp
 
 from creor.lsp.rpc.connection import Connection
 
-ByUri = dict[str, list[lsp.Diagnostic]]
+DiagnosticsByUri = dict[str, list[lsp.Diagnostic]]
 
 
 class DiagnosticsPublisher:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._sources: dict[str, ByUri] = {}
+        self._sources: dict[str, DiagnosticsByUri] = {}
 
-    def replace(self, source: str, new: ByUri) -> None:
-        old, self._sources[source] = self._sources.get(source, {}), new
+    def replace(self, source: str, new: DiagnosticsByUri) -> None:
+        """Replace the diagnostics of one source, and publish each file that this touches."""
+        old = self._sources.get(source, {})
+        self._sources[source] = new
         for uri in old.keys() | new.keys():
-            every = [each for by_uri in self._sources.values() for each in by_uri.get(uri, [])]
-            params = lsp.PublishDiagnosticsParams(uri, every)
+            combined: list[lsp.Diagnostic] = []
+            for by_uri in self._sources.values():
+                combined += by_uri.get(uri, [])
+            params = lsp.PublishDiagnosticsParams(uri, combined)
             self._connection.text_document_publish_diagnostics(params)

@@ -1,7 +1,6 @@
-"""The `EditorIntel` of a client that has negotiated `creor/intelligence`."""
+"""Implements `EditorIntel` for a client that has negotiated `creor/intelligence`."""
 
 import asyncio
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +20,16 @@ class ClientIntel:
         self._connection = connection
 
     async def diagnostics(self, paths: list[Path]) -> EditorDiagnostics:
-        with suppress(Unavailable):
-            params = {"uris": [path.as_uri() for path in paths]}
-            by_uri = await self._ask("creor/diagnostics", params, _DIAGNOSTICS_SECONDS) or {}
-            return {path: found for uri, found in by_uri.items() if (path := path_of(uri))}
-        return {}
+        params = {"uris": [path.as_uri() for path in paths]}
+        try:
+            by_uri = await self._ask("creor/diagnostics", params, _DIAGNOSTICS_SECONDS)
+        except Unavailable:
+            return {}
+        by_path = {}
+        for uri, diagnostics in (by_uri or {}).items():
+            if path := path_of(uri):
+                by_path[path] = diagnostics
+        return by_path
 
     async def navigate(self, method: str, params: dict[str, Any]) -> Any:
         question = {"method": method, "params": params}

@@ -1,4 +1,4 @@
-"""The `EditorModels` of a client that offers `creor/models`."""
+"""Implements `EditorModels` for a client that offers its own models with `creor/models`."""
 
 import asyncio
 from collections.abc import Callable
@@ -20,7 +20,7 @@ _LIST_SECONDS = 10
 class ClientModels:
     def __init__(self, connection: Connection) -> None:
         self._protocol = connection.protocol
-        self._listeners: dict[str, Callable[[str], None]] = {}
+        self._listeners: dict[str, Callable[[str], None]] = {}  # The keys are request IDs.
 
         @connection.feature("creor/modelText")
         def take_text(params: Any) -> None:
@@ -30,25 +30,25 @@ class ClientModels:
 
     async def offered(self) -> list[EditorModel]:
         with suppress(JsonRpcException, TimeoutError, ValidationError):
-            answer = self._protocol.send_request_async("creor/editorModels", {})
-            return EditorModelList.model_validate(
-                await asyncio.wait_for(answer, _LIST_SECONDS)
-            ).models
+            request = self._protocol.send_request_async("creor/editorModels", {})
+            answer = await asyncio.wait_for(request, _LIST_SECONDS)
+            return EditorModelList.model_validate(answer).models
         return []
 
     async def reply(self, request: EditorRequest, on_text: Callable[[str], None]) -> EditorReply:
-        name = new_id()
-        params = ModelRequestParams.model_construct(id=name, request=request).model_dump(
-            mode="json"
-        )
-        self._listeners[name] = on_text
+        request_id = new_id()
+        params = ModelRequestParams.model_construct(id=request_id, request=request)
+        payload = params.model_dump(mode="json")
+        self._listeners[request_id] = on_text
         try:
-            answer = await self._protocol.send_request_async("creor/modelRequest", params, name)
+            answer = await self._protocol.send_request_async(
+                "creor/modelRequest", payload, request_id
+            )
             return EditorReply.model_validate(answer)
         except (JsonRpcException, ValidationError) as error:
             return EditorReply(failure=EditorFailure(kind="other", message=str(error)))
         except asyncio.CancelledError:
-            self._protocol.notify(lsp.CANCEL_REQUEST, lsp.CancelParams(name))
+            self._protocol.notify(lsp.CANCEL_REQUEST, lsp.CancelParams(request_id))
             raise
         finally:
-            del self._listeners[name]
+            del self._listeners[request_id]

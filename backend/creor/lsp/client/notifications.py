@@ -1,4 +1,4 @@
-"""Notifications, in standard LSP for every client."""
+"""Shows the engine's notifications. It uses only standard LSP, so that every client has them."""
 
 from pathlib import Path
 
@@ -8,25 +8,28 @@ from creor.lsp.rpc.connection import Connection, NoPromptsError
 from creor.protocol.events import Notification
 
 
-def notify(connection: Connection, note: Notification) -> None:
-    if note.url or note.file:
-        connection.spawn(_offer(connection, note))
+def notify(connection: Connection, notification: Notification) -> None:
+    if notification.url or notification.file:
+        connection.spawn(_open_target(connection, notification))
     else:
-        connection.say(f"Creor: {note.text}")
+        connection.show_message(f"Creor: {notification.text}")
 
 
-async def _offer(connection: Connection, note: Notification) -> None:
-    """A sign-in has been approved already, so its page opens at once."""
-    if note.file:
-        title = f"Open {Path(note.file).name}"
-        try:
-            chosen = await connection.choose(f"Creor: {note.text}", [title], lsp.MessageType.Info)
-        except NoPromptsError:
-            connection.say(f"Creor: {note.text} {note.file}")
-            return
-        if chosen != title:
-            return
-    target = note.url or Path(note.file or "").as_uri()
-    params = lsp.ShowDocumentParams(target, external=bool(note.url), take_focus=True)
+async def _open_target(connection: Connection, notification: Notification) -> None:
+    """Offer to open a file. A URL is a sign-in that was approved already, so it opens at once."""
+    text = f"Creor: {notification.text}"
+    if notification.file and not await _wants_to_open(connection, text, notification.file):
+        return
+    target = notification.url or Path(notification.file or "").as_uri()
+    params = lsp.ShowDocumentParams(target, external=bool(notification.url), take_focus=True)
     if not await connection.show_document(params):
-        connection.say(f"Creor: {note.text} {target}", lsp.MessageType.Warning)
+        connection.show_message(f"{text} {target}", lsp.MessageType.Warning)
+
+
+async def _wants_to_open(connection: Connection, text: str, file: str) -> bool:
+    title = f"Open {Path(file).name}"
+    try:
+        return await connection.show_prompt(text, [title], lsp.MessageType.Info) == title
+    except NoPromptsError:
+        connection.show_message(f"{text} {file}")
+        return False

@@ -1,4 +1,4 @@
-"""Work that goes on, as `$/progress`."""
+"""Shows work in progress through LSP's `$/progress`."""
 
 import asyncio
 from contextlib import suppress
@@ -6,21 +6,25 @@ from contextlib import suppress
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from creor.lsp.rpc.connection import Connection, inert
+from creor.lsp.rpc.connection import Connection, without_links
 from creor.util.ids import new_id
 
 
 class Progress:
+    """One progress indicator. It shows nothing in an editor that has none."""
+
     def __init__(self, connection: Connection, status: str, *, cancellable: bool = False) -> None:
         self.token = new_id()
-        self._connection, self._status = connection, status
-        self._is_shown = self._is_over = False
+        self._connection = connection
+        self._status = status
+        self._is_shown = False
+        self._is_over = False
         window = connection.client_capabilities.window
         if window and window.work_done_progress:
             connection.spawn(self._begin(cancellable))
 
     def report(self, status: str) -> None:
-        self._status = inert(status)
+        self._status = without_links(status)
         self._send(lsp.WorkDoneProgressReport(message=self._status))
 
     def end(self) -> None:
@@ -42,12 +46,15 @@ class Progress:
 
 
 class IndexProgress:
+    """Shows the progress of the code index, which is built in a worker thread."""
+
     def __init__(self, connection: Connection) -> None:
-        self._connection, self._loop = connection, asyncio.get_running_loop()
+        self._connection = connection
+        self._loop = asyncio.get_running_loop()
         self._progress: Progress | None = None
 
     def report(self, status: str | None) -> None:
-        """From any thread. None ends it."""
+        """Show the status, or end the indicator if it is None. Any thread may call this."""
         self._loop.call_soon_threadsafe(self._show, status)
 
     def _show(self, status: str | None) -> None:

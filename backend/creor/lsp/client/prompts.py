@@ -1,4 +1,8 @@
-"""A question with buttons. Where the editor has no prompts, it is a mark with code actions."""
+"""Asks a question with buttons.
+
+Some editors have no such prompts. There the question is a "mark": a diagnostic at the cursor,
+with a code action for each answer.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -15,14 +19,14 @@ from creor.protocol.base import CreorError
 from creor.util.ids import new_id
 from creor.util.markdown import fenced
 
-_MARKED_LINES = 12  # an editor draws a mark's message over the text
+_MAX_MARK_LINES = 12  # An editor draws a mark's message over the text.
 
 
 @dataclass
-class _Prompt:
+class _MarkedPrompt:
     text: str
     titles: list[str]
-    gives_way: bool
+    gives_way: bool  # A later prompt dismisses this one, instead of waiting for it.
     id: str = field(default_factory=new_id)
     chosen: "asyncio.Future[str | None]" = field(default_factory=asyncio.Future)
 
@@ -31,23 +35,26 @@ class Prompts:
     def __init__(
         self, connection: Connection, documents: Documents, diagnostics: DiagnosticsPublisher
     ) -> None:
-        self._connection, self._documents, self._diagnostics = connection, documents, diagnostics
-        self._marked: _Prompt | None = None
-        self._one_at_a_time = asyncio.Lock()  # else two would share the title "Allow once"
-        self._uri, self._lines_below = "", 0
+        self._connection = connection
+        self._documents = documents
+        self._diagnostics = diagnostics
+        self._marked: _MarkedPrompt | None = None
+        self._one_at_a_time = asyncio.Lock()  # Two marks would both offer "Allow once".
+        self._cursor_uri = ""
+        self._lines_below_cursor = 0
 
     @property
     def is_marked(self) -> bool:
         return self._marked is not None
 
     async def choose(self, text: str, titles: list[str], *, gives_way: bool = False) -> str | None:
-        """None for a prompt that was dismissed, or that gave way to a later one."""
+        """Return the chosen title, or None if the prompt was dismissed or gave way to another."""
         with suppress(NoPromptsError):
-            return await self._connection.choose(text, titles)
-        if self._marked and self._marked.gives_way and not self._marked.chosen.done():
-            self._marked.chosen.set_result(None)
+            return await self._connection.show_prompt(text, titles)
+        self._dismiss_if_it_gives_way()
         async with self._one_at_a_time:
-            prompt = self._marked = _Prompt(text, titles, gives_way)
+            prompt = _MarkedPrompt(text, titles, gives_way)
+            self._marked = prompt
             try:
                 self._mark(prompt)
                 return await prompt.chosen
@@ -55,43 +62,58 @@ class Prompts:
                 self._marked = None
                 self._diagnostics.replace("prompt", {})
 
-    def user_is_at(self, uri: str, line: int) -> None:
-        """Counted from the end, since a chat grows above the cursor."""
-        self._uri, self._lines_below = uri, self._documents.text_of(uri).count("\n") - line
+    def remember_cursor(self, uri: str, line: int) -> None:
+        """Count the line from the end, since a chat grows above the cursor."""
+        self._cursor_uri = uri
+        self._lines_below_cursor = self._documents.text_of(uri).count("\n") - line
 
     def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-        if not (prompt := self._marked) or params.context.only:
+        if not self._marked or params.context.only:
             return []
-        answers = (ChooseArguments(prompt_id=prompt.id, title=title) for title in prompt.titles)
-        commands = (
-            lsp.Command(
-                f"Answer Creor: {each.title}", EditorCommand.CHOOSE, arguments=[each.model_dump()]
-            )
-            for each in answers
-        )
-        return [lsp.CodeAction(command.title, command=command) for command in commands]
+        actions = []
+        for title in self._marked.titles:
+            argument = ChooseArguments(prompt_id=self._marked.id, title=title).model_dump()
+            label = f"Answer Creor: {title}"
+            command = lsp.Command(label, EditorCommand.CHOOSE, arguments=[argument])
+            actions.append(lsp.CodeAction(label, command=command))
+        return actions
 
     def hover_text(self) -> str:
         return fenced(self._marked.text, "text") if self._marked else ""
 
     def answer(self, given: ChooseArguments) -> None:
         prompt = self._marked
-        if not prompt or prompt.id != given.prompt_id or prompt.chosen.done():
+        unanswered_id = prompt.id if prompt and not prompt.chosen.done() else None
+        if prompt is None or given.prompt_id != unanswered_id:
             raise CreorError("That prompt no longer waits.")
         if given.title not in prompt.titles:
             raise CreorError(f"That prompt offers {', '.join(prompt.titles)}.")
         prompt.chosen.set_result(given.title)
 
-    def _mark(self, prompt: _Prompt) -> None:
-        if self._uri:
-            line = max(self._documents.text_of(self._uri).count("\n") - self._lines_below, 0)
-            place = lsp.Range(lsp.Position(line, 0), lsp.Position(line + 1, 0))
-            lines = prompt.text.split("\n")
-            if len(lines) > _MARKED_LINES:
-                lines[_MARKED_LINES:] = ["… Hover shows the rest."]
-            mark = lsp.Diagnostic(
-                place, "\n".join(lines), lsp.DiagnosticSeverity.Warning, source="creor"
-            )
-            self._diagnostics.replace("prompt", {self._uri: [mark]})
-        told = "Creor waits for you: hover shows why, and a code action answers."
-        self._connection.say(told, lsp.MessageType.Warning)
+    def _dismiss_if_it_gives_way(self) -> None:
+        prompt = self._marked
+        if prompt is None or prompt.chosen.done():
+            return
+        if prompt.gives_way:
+            prompt.chosen.set_result(None)
+
+    def _mark(self, prompt: _MarkedPrompt) -> None:
+        if self._cursor_uri:
+            self._diagnostics.replace("prompt", {self._cursor_uri: [self._diagnostic(prompt)]})
+        self._connection.show_message(
+            "Creor waits for you: hover shows why, and a code action answers.",
+            lsp.MessageType.Warning,
+        )
+
+    def _diagnostic(self, prompt: _MarkedPrompt) -> lsp.Diagnostic:
+        last_line = self._documents.text_of(self._cursor_uri).count("\n")
+        cursor_line = max(last_line - self._lines_below_cursor, 0)
+        lines = prompt.text.split("\n")
+        if len(lines) > _MAX_MARK_LINES:
+            lines[_MAX_MARK_LINES:] = ["… Hover shows the rest."]
+        return lsp.Diagnostic(
+            range=lsp.Range(lsp.Position(cursor_line, 0), lsp.Position(cursor_line + 1, 0)),
+            message="\n".join(lines),
+            severity=lsp.DiagnosticSeverity.Warning,
+            source="creor",
+        )

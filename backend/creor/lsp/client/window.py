@@ -1,4 +1,4 @@
-"""What an editor's workspace folders share."""
+"""One editor window, with the services that all its workspace folders share."""
 
 from pathlib import Path
 
@@ -15,16 +15,21 @@ from creor.providers.selection import ModelChoice
 
 class Window:
     def __init__(self, connection: Connection, client: ClientOptions) -> None:
-        self.connection, self.client, self.home = connection, client, find_home()
+        self.connection = connection
+        self.client = client
+        self.home = find_home()
         self.documents = Documents(connection, can_save=client.save)
         self.diagnostics = DiagnosticsPublisher(connection)
         self.prompts = Prompts(connection, self.documents, self.diagnostics)
         self.intel = ClientIntel(connection) if client.intelligence else None
-        self.lent_models = ClientModels(connection) if client.models else None
+        self.editor_models = ClientModels(connection) if client.models else None
         self.model_choice = ModelChoice()
         self.has_several_folders = False
-        self.trusted_folders: set[str] = set()  # the client vouched for those that it began with
+        # These are URIs. The editor vouches only for the folders that it started with.
+        self.trusted_folders: set[str] = set()
 
-    def speaker(self, root: Path) -> str:
-        """How a prompt about that folder begins."""
-        return "Creor" + f" in {root.name}" * self.has_several_folders
+    def prompt_prefix(self, root: Path) -> str:
+        """Return the words that begin a prompt about the folder at `root`."""
+        if self.has_several_folders:
+            return f"Creor in {root.name}"
+        return "Creor"

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 from creor.agent.context.user_message import UserMessage, pasted_image
@@ -11,7 +12,7 @@ from creor.agent.slash.grants import remaining_grants
 from creor.agent.slash.registry import available_commands, built_in_commands
 from creor.agent.state.permissions import Trust
 from creor.agent.state.project import Project
-from creor.lsp.approvals.pending import Approvals
+from creor.lsp.approvals.manager import ApprovalManager
 from creor.lsp.approvals.restored_reviews import RestoredReviews
 from creor.lsp.approvals.session_asker import SessionAsker
 from creor.lsp.client.notifications import notify
@@ -20,99 +21,130 @@ from creor.lsp.plain.turn_view import PlainView
 from creor.lsp.rpc import wire
 from creor.protocol.base import ConfigError
 from creor.protocol.events import Event, Notification
-from creor.protocol.host import Host
+from creor.protocol.host import EditorDiagnostics, Host
 from creor.protocol.settings import DEFAULT_SANDBOX, MEANINGS
 from creor.sessions.log import SessionLog
 from creor.workspace.files.positions import path_of
 
+ChatResult = dict[str, object]
+
+
+@dataclass(frozen=True)
+class _OpenChat:
+    session: Session
+    view: PlainView  # Only an editor with no chat of its own uses this.
+    asker: SessionAsker
+    restored_reviews: RestoredReviews
+
+    async def close(self) -> None:
+        """A review that waits stays stored, and comes back when the chat is opened again."""
+        self.asker.keep_reviews()
+        await asyncio.gather(self.restored_reviews.close(), self.session.close())
+
 
 class Chats:
-    def __init__(self, window: Window, project: Project, approvals: Approvals, uri: str) -> None:
-        self.sessions: dict[str, Session] = {}
-        self.views: dict[str, PlainView] = {}
-        self._askers: dict[str, SessionAsker] = {}
-        self._restored: dict[str, RestoredReviews] = {}
-        self._window, self._project, self._approvals, self._uri = window, project, approvals, uri
-        self._connection, self._client = window.connection, window.client
+    def __init__(
+        self, *, window: Window, project: Project, approvals: ApprovalManager, folder_uri: str
+    ) -> None:
+        self._window = window
+        self._project = project
+        self._approvals = approvals
+        self._folder_uri = folder_uri
+        self._connection = window.connection
+        self._client = window.client
+        self._open: dict[str, _OpenChat] = {}  # The keys are session IDs.
 
     @property
     def is_running(self) -> bool:
-        return any(session.is_running for session in self.sessions.values())
+        return any(chat.session.is_running for chat in self._open.values())
 
-    def chat(
-        self, arguments: wire.ChatArguments
-    ) -> dict[str, object] | Awaitable[dict[str, object]]:
-        session = self.session(arguments.session_id)
-        answer: dict[str, object] = {"sessionId": session.log.id}
+    def is_open(self, session_id: str) -> bool:
+        return session_id in self._open
 
-        def replied(reply: str) -> dict[str, object]:
+    def view_of(self, session_id: str) -> PlainView:
+        return self._open[session_id].view
+
+    def submit(self, arguments: wire.ChatArguments) -> ChatResult | Awaitable[ChatResult]:
+        """Send the user's message to its session, and return the result of `creor.chat`.
+
+        This is not a coroutine, so that the editor has the session's ID before its first event.
+        Only a slash command that takes time gives an awaitable.
+        """
+        session = self.open_session(arguments.session_id)
+        session_id = session.log.id
+        view = self.view_of(session_id)
+
+        def with_reply(reply: str) -> ChatResult:
             if not self._client.events:
-                self.views[session.log.id].say(reply)
-            return answer | {"reply": reply}
+                view.show_message(reply)
+            return {"sessionId": session_id, "reply": reply}
 
-        async def later(answered: Answered) -> dict[str, object]:
-            return replied(await answered.text())
+        async def with_awaited_reply(answered: Answered) -> ChatResult:
+            return with_reply(await answered.text())
 
-        message = self._message(arguments, session.log)
-        submitted = session.submit(
-            message, partial(self._approvals.answer_in_words, session.log.id)
-        )
+        message = self._user_message(arguments, session.log)
+        submitted = session.submit(message, partial(self._approvals.answer_in_words, session_id))
         if isinstance(submitted, Answered):
-            is_ready = isinstance(submitted.answer, str)
-            return replied(str(submitted.answer)) if is_ready else later(submitted)
+            if isinstance(submitted.answer, str):
+                return with_reply(submitted.answer)
+            return with_awaited_reply(submitted)
         if isinstance(submitted, Steered):
-            return answer | {"steered": True}
+            return {"sessionId": session_id, "steered": True}
         self._connection.spawn(submitted.turn)
-        return answer
+        return {"sessionId": session_id}
 
-    def session(self, session_id: str | None) -> Session:
-        if session_id in self.sessions:
-            return self.sessions[session_id]
-        stored = self._project.sessions
-        return self._adopt(stored.open(session_id) if session_id else stored.create())
+    def open_session(self, session_id: str | None) -> Session:
+        """Return the session, opening it if need be. With no ID, begin a new one."""
+        if not session_id:
+            return self._add_session(self._project.sessions.create())
+        if session_id in self._open:
+            return self._open[session_id].session
+        return self._add_session(self._project.sessions.open(session_id))
 
-    async def opened(self, session_id: str | None) -> Session:
-        """As `session`, with a long log read in a thread."""
-        if session_id and session_id not in self.sessions:
+    async def load_session(self, session_id: str | None) -> Session:
+        """Do what `open_session` does, but read the log in a thread, since it may be long."""
+        if session_id and session_id not in self._open:
             log = await asyncio.to_thread(self._project.sessions.open, session_id)
-            await asyncio.to_thread(getattr, log, "conversation")
-            return self.sessions.get(session_id) or self._adopt(log)
-        return self.session(session_id)
+            await asyncio.to_thread(lambda: log.conversation)  # The log caches this.
+            if session_id not in self._open:  # Another request may have opened it meanwhile.
+                return self._add_session(log)
+        return self.open_session(session_id)
 
     def offer_stored_reviews(self, session: Session) -> None:
-        if restored := self._restored.get(session.log.id):
-            restored.offer()
+        if chat := self._open.get(session.log.id):
+            chat.restored_reviews.offer()
 
     def cancel(self, session_id: str | None) -> None:
-        for each_id, session in self.sessions.items():
-            if session_id in (None, each_id):
-                session.cancel()
+        """Stop the turn of one session, or of every session if the ID is None."""
+        for open_id, chat in self._open.items():
+            if session_id is None or session_id == open_id:
+                chat.session.cancel()
 
     def cancel_progress(self, token: int | str) -> None:
-        for session_id, view in self.views.items():
-            if view.progress and view.progress.token == token:
-                self.cancel(session_id)
+        for chat in self._open.values():
+            if chat.view.progress and chat.view.progress.token == token:
+                chat.session.cancel()
 
     async def settings(self, params: wire.SettingsParams) -> wire.SessionSettings:
-        session = await self.opened(params.session_id)
+        session = await self.load_session(params.session_id)
         self.offer_stored_reviews(session)
         if params.settings:
             session.permissions.change(params.settings)
         support = await self._project.sandbox_support()
-        settings, configured = session.permissions.settings, DEFAULT_SANDBOX
-        effort, commands = (
-            settings.effort or self._window.model_choice.effort,
-            built_in_commands(),
-        )
-        with suppress(ConfigError):  # the turn reports that
+        settings = session.permissions.settings
+        effort = settings.effort or self._window.model_choice.effort
+        configured_sandbox = DEFAULT_SANDBOX
+        commands = built_in_commands()
+        with suppress(ConfigError):  # The next turn reports a broken creor.json.
             config = self._project.config()
-            configured, effort = config.sandbox_mode, effort or config.effort
+            configured_sandbox = config.sandbox_mode
+            effort = effort or config.effort
             commands = await available_commands(self._project)
         return wire.SessionSettings(
             session_id=session.log.id,
-            folder=self._uri,
+            folder=self._folder_uri,
             settings=settings,
-            sandbox=settings.sandbox_in_force(configured),
+            sandbox=settings.sandbox_in_force(configured_sandbox),
             sandbox_problem=support.problem,
             effort=effort,
             meanings=MEANINGS,
@@ -120,43 +152,37 @@ class Chats:
         )
 
     async def grants(self, params: wire.GrantsParams) -> wire.Grants:
-        session = self.sessions.get(params.session_id or "")
-        left = remaining_grants(
-            self._project, session.permissions if session else None, params.revoke
-        )
-        return wire.Grants(
-            grants=[
-                wire.ListedGrant(id=each.id, scope=scope, tool=each.tool, text=each.describe())
-                for scope, each in left
-            ]
-        )
+        """Revoke the grants that `params` names, and list the remaining ones."""
+        chat = self._open.get(params.session_id or "")
+        permissions = chat.session.permissions if chat else None
+        listed = [
+            wire.ListedGrant(id=grant.id, scope=scope, tool=grant.tool, text=grant.describe())
+            for scope, grant in remaining_grants(self._project, permissions, params.revoke)
+        ]
+        return wire.Grants(grants=listed)
 
     async def close(self, params: wire.SessionParams) -> None:
-        self.views.pop(params.session_id, None)
-        if session := self.sessions.pop(params.session_id, None):
-            await self._close(session)
+        if chat := self._open.pop(params.session_id, None):
+            await chat.close()
 
     async def close_all(self) -> None:
-        sessions = list(self.sessions.values())
-        self.sessions.clear()
-        await asyncio.gather(*map(self._close, sessions))
+        chats = list(self._open.values())
+        self._open.clear()
+        await asyncio.gather(*(chat.close() for chat in chats))
 
-    async def _close(self, session: Session) -> None:
-        """A review that waits stays stored, and comes back when the chat is opened again."""
-        self._askers.pop(session.log.id).keep_reviews()
-        await asyncio.gather(self._restored.pop(session.log.id).close(), session.close())
-
-    def _adopt(self, log: SessionLog) -> Session:
-        def send(event: Event) -> None:
-            self._connection.tell("creor/event", wire.EventParams(session_id=log.id, event=event))
+    def _add_session(self, log: SessionLog) -> Session:
+        view = PlainView(self._connection)
 
         def show(event: Event) -> None:
             if type(event) is Notification:
                 notify(self._connection, event)
-            (send if self._client.events else view.show)(event)
+            if self._client.events:
+                params = wire.EventParams(session_id=log.id, event=event)
+                self._connection.send_notification("creor/event", params)
+            else:
+                view.show(event)
 
-        view = self.views[log.id] = PlainView(self._connection)
-        asker = self._askers[log.id] = SessionAsker(
+        asker = SessionAsker(
             log.id,
             connection=self._connection,
             approvals=self._approvals,
@@ -164,29 +190,40 @@ class Chats:
         )
         host = Host(show, asker, can_mask=self._client.cards)
         options = Options(
-            resumed_settings(log),
-            Trust(by_editor=self._uri in self._window.trusted_folders),
+            settings=resumed_settings(log),
+            trust=Trust(by_editor=self._folder_uri in self._window.trusted_folders),
             model=lambda: self._window.model_choice,
         )
-        session = self.sessions[log.id] = Session(self._project, log, host, options)
-        self._restored[log.id] = RestoredReviews(
+        session = Session(self._project, log, host=host, options=options)
+        restored_reviews = RestoredReviews(
             session, connection=self._connection, approvals=self._approvals, show=show
+        )
+        self._open[log.id] = _OpenChat(
+            session=session, view=view, asker=asker, restored_reviews=restored_reviews
         )
         return session
 
-    def _message(self, arguments: wire.ChatArguments, log: SessionLog) -> UserMessage:
-        problems = None
-        if arguments.problems is not None:
-            problems = {
-                path: [each.model_dump() for each in found]
-                for uri, found in arguments.problems.items()
-                if (path := path_of(uri))
-            }
+    def _user_message(self, arguments: wire.ChatArguments, log: SessionLog) -> UserMessage:
+        focus = None
+        if arguments.uri:
+            focus = self._window.documents.focus(arguments.uri, arguments.range)
         return UserMessage(
-            arguments.prompt,
-            self._window.documents.focus(arguments.uri, arguments.range) if arguments.uri else None,
-            [pasted_image(each) for each in arguments.images],
-            log.all_prompts.get(arguments.resends or ""),
-            problems,
-            arguments.terminal,
+            text=arguments.prompt,
+            focus=focus,
+            images=[pasted_image(image) for image in arguments.images],
+            resends=log.all_prompts.get(arguments.resends or ""),
+            problems=_problems_by_path(arguments.problems),
+            terminal=arguments.terminal,
         )
+
+
+def _problems_by_path(
+    by_uri: dict[str, list[wire.EditorProblem]] | None,
+) -> EditorDiagnostics | None:
+    if by_uri is None:
+        return None
+    by_path = {}
+    for uri, problems in by_uri.items():
+        if path := path_of(uri):
+            by_path[path] = [problem.model_dump() for problem in problems]
+    return by_path

@@ -11,12 +11,13 @@ from creor.lsp.rpc.connection import Connection
 from creor.protocol.base import ConfigError
 from creor.workspace.index.watcher import Watcher
 
-_SETTLE_SECONDS = 0.1  # a save can pass through an empty file
+_SETTLE_SECONDS = 0.1  # A file can be empty for a moment while it is saved.
 
 
 class ConfigWatch:
     def __init__(self, connection: Connection, live: LiveConfig) -> None:
-        self._connection, self._live = connection, live
+        self._connection = connection
+        self._live = live
         self._loop = asyncio.get_running_loop()
         self._reloading: asyncio.TimerHandle | None = None
         self._watcher = Watcher(self._on_disk_change)
@@ -28,7 +29,7 @@ class ConfigWatch:
         self._watcher.close()
 
     def _on_disk_change(self, _: Path) -> None:
-        with suppress(RuntimeError):  # the loop has closed
+        with suppress(RuntimeError):  # The loop may have closed.
             self._loop.call_soon_threadsafe(self._reload_soon)
 
     def _reload_soon(self) -> None:
@@ -40,10 +41,11 @@ class ConfigWatch:
         problem = self._load()
         if problem and not self._is_broken:
             text = f"Creor keeps the last good rules. {problem}"
-            self._connection.say(text, lsp.MessageType.Warning)
+            self._connection.show_message(text, lsp.MessageType.Warning)
         self._is_broken = problem is not None
 
     def _load(self) -> str | None:
+        """Load the configuration, and return what is wrong with it, if anything."""
         with suppress(ConfigError):
             self._live.current()
         return self._live.problem

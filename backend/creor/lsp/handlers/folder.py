@@ -6,8 +6,8 @@ from pathlib import Path
 
 from creor.agent.scheduling.scheduler import Scheduler
 from creor.agent.state.project import Project
-from creor.lsp.approvals.marks import Marks
-from creor.lsp.approvals.pending import Approvals
+from creor.lsp.approvals.manager import ApprovalManager
+from creor.lsp.approvals.marks import ReviewMarks
 from creor.lsp.client.notifications import notify
 from creor.lsp.client.progress import IndexProgress
 from creor.lsp.client.window import Window
@@ -16,45 +16,58 @@ from creor.lsp.handlers.config_watch import ConfigWatch
 from creor.lsp.handlers.mentions import MentionRequests
 from creor.lsp.handlers.models import ModelRequests
 from creor.lsp.handlers.plain_chats import PlainChats
-from creor.lsp.handlers.stored_sessions import StoredRequests
-from creor.lsp.handlers.undo import HistoryRequests
+from creor.lsp.handlers.stored_sessions import StoredSessionRequests
+from creor.lsp.handlers.undo import UndoRequests
 
 
 class Folder:
+    """Wires a project to the editor. Its public attributes handle the editor's requests."""
+
     def __init__(self, window: Window, root: Path, uri: str) -> None:
-        connection, documents = window.connection, window.documents
-        self._connection = connection
-        self.project = project = Project(
-            root, window.home, documents.buffers, documents, window.intel, window.lent_models
+        connection = window.connection
+        project = Project(
+            root,
+            window.home,
+            buffers=window.documents.buffers,
+            editor=window.documents,
+            editor_intel=window.intel,
+            editor_models=window.editor_models,
         )
         project.intelligence.index.on_progress = IndexProgress(connection).report
-        self.approvals = Approvals(window, project.workspace)
-        self.marks = Marks(window, self.approvals, root)
+        self.project = project
+        self.approvals = ApprovalManager(window, project.workspace)
+        self.marks = ReviewMarks(window, self.approvals, root)
         self.approvals.on_review_change = self.marks.update
         self.models = ModelRequests(window, project)
-        self.chats = Chats(window, project, self.approvals, uri)
-        self.plain = PlainChats(window, project.sessions, self.chats)
-        self.history = HistoryRequests(window, project)
-        self.stored = StoredRequests(project, self.chats)
+        self.chats = Chats(window=window, project=project, approvals=self.approvals, folder_uri=uri)
+        self.plain_chats = PlainChats(window, project.sessions, self.chats)
+        self.undo = UndoRequests(window, project)
+        self.stored = StoredSessionRequests(project, self.chats)
         self.mentions = MentionRequests(project)
+        self._connection = connection
         self._config_watch = ConfigWatch(connection, project.live_config)
         scheduler = Scheduler(project, lambda: window.model_choice, partial(notify, connection))
         self._scheduling = connection.spawn(scheduler.run())
 
     def has_session(self, session_id: str) -> bool:
-        return session_id in self.chats.sessions or self.project.sessions.has(session_id)
+        return self.chats.is_open(session_id) or self.project.sessions.has(session_id)
 
-    def has_turn(self, turn_id: str) -> bool:
-        return any(turn.id == turn_id for turn in self.project.journal.turns())
+    async def has_turn(self, turn_id: str) -> bool:
+        # A snapshot or another process may hold the journal's lock for seconds.
+        turns = await asyncio.to_thread(self.project.journal.turns)
+        return any(turn.id == turn_id for turn in turns)
 
     async def recover(self) -> None:
+        """Roll back an edit that a crash left half written, and tell the user."""
         if restored := await self.project.lander.recover():
             names = ", ".join(map(self.project.workspace.display, restored))
-            self._connection.say(f"A crash cut an edit short, so Creor took it back in: {names}.")
+            self._connection.show_message(
+                f"A crash cut an edit short, so Creor took it back in: {names}."
+            )
 
     async def close(self) -> None:
         self._config_watch.close()
         self._scheduling.cancel()
-        self.history.withdraw_offer()
+        self.undo.withdraw_offer()
         await asyncio.gather(self.chats.close_all(), asyncio.wait([self._scheduling]))
         await self.project.close()

@@ -1,4 +1,4 @@
-"""What an @-mention that is being typed could name."""
+"""Suggests files and symbols for an @-mention that is being typed."""
 
 import asyncio
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ from creor.lsp.rpc import wire
 from creor.protocol.settings import Settings
 from creor.workspace.index.fuzzy import best_matches
 
-_OFFERED = 8
+_MAX_SUGGESTIONS = 8
 
 
 class MentionRequests:
@@ -22,28 +22,35 @@ class MentionRequests:
         self._project = project
 
     async def find_files(self, params: wire.FindFilesParams) -> wire.FoundFiles:
-        def find() -> list[str]:
-            names = set(self._project.intelligence.inventory.files())
-            names |= _folders_of(names) if params.folders else set()
-            root, gate = self._project.root, self._gate()
-            ranked = best_matches(params.query, names)
-            shown = (n for n in ranked if gate.paths.access((root / n).as_posix())[0] != "hidden")
-            return list(islice(shown, _OFFERED))
-
-        return wire.FoundFiles(paths=await asyncio.to_thread(find))
+        return wire.FoundFiles(paths=await asyncio.to_thread(self._matching_paths, params))
 
     async def find_symbols(self, params: wire.FindFilesParams) -> wire.FoundSymbols:
-        workspace, intel = self._project.workspace, Intel(self._project.intelligence, self._gate())
-        places, _ = await workspace_symbols(intel, params.query)
-        own = (
-            p for p in places if p.path.is_relative_to(workspace.root) and intel.may_read(p.path)
+        workspace = self._project.workspace
+        intel = Intel(self._project.intelligence, self._gate())
+        matches, _ = await workspace_symbols(intel, params.query)
+        readable = (
+            match
+            for match in matches
+            if match.path.is_relative_to(workspace.root) and intel.may_read(match.path)
         )
-        return wire.FoundSymbols(
-            symbols=[
-                wire.FoundSymbol(path=workspace.display(each.path), name=each.label.split()[-1])
-                for each in islice(own, _OFFERED)
-            ]
-        )
+        symbols = [
+            wire.FoundSymbol(path=workspace.display(match.path), name=match.label.split()[-1])
+            for match in islice(readable, _MAX_SUGGESTIONS)
+        ]
+        return wire.FoundSymbols(symbols=symbols)
+
+    def _matching_paths(self, params: wire.FindFilesParams) -> list[str]:
+        names = set(self._project.intelligence.inventory.files())
+        if params.folders:
+            names |= _folders_of(names)
+        gate = self._gate()
+
+        def is_visible(name: str) -> bool:
+            access = gate.paths.access((self._project.root / name).as_posix())[0]
+            return access != "hidden"
+
+        ranked = best_matches(params.query, names)
+        return list(islice(filter(is_visible, ranked), _MAX_SUGGESTIONS))
 
     def _gate(self) -> Gate:
         project = self._project
@@ -51,7 +58,9 @@ class MentionRequests:
 
 
 def _folders_of(names: Iterable[str]) -> set[str]:
-    folders, level = set[str](), set(names)
+    """Return every folder above these files, each ending in a slash."""
+    folders: set[str] = set()
+    level = set(names)
     while level := set(map(dirname, level)) - {""}:
         folders |= level
     return {f"{folder}/" for folder in folders}

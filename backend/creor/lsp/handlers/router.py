@@ -11,8 +11,7 @@ from creor.lsp.client.window import Window
 from creor.lsp.handlers.config_help import ConfigHelp
 from creor.lsp.handlers.folder import Folder
 from creor.lsp.handlers.folders import Folders
-from creor.lsp.handlers.plain_chats import chat_actions
-from creor.lsp.plain.code_actions import asking_actions
+from creor.lsp.plain.code_actions import chat_actions, prompt_actions
 from creor.lsp.rpc import wire
 from creor.lsp.rpc.commands import EditorCommand
 from creor.lsp.rpc.connection import Connection
@@ -22,10 +21,11 @@ from creor.protocol.base import Model
 from creor.workspace.files.positions import path_of
 
 _Handler = Callable[[Any], Awaitable[Model | None]]
-_REQUESTS: dict[str, Callable[[Folder], _Handler]] = {
+# For each of `wire.REQUESTS`, this finds the handler in the folder that the request is about.
+_HANDLERS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/configure": lambda folder: folder.models.configure,
     "creor/models": lambda folder: folder.models.available,
-    "creor/sessions": lambda folder: folder.stored.listed,
+    "creor/sessions": lambda folder: folder.stored.list_sessions,
     "creor/history": lambda folder: folder.stored.history,
     "creor/rename": lambda folder: folder.stored.rename,
     "creor/delete": lambda folder: folder.stored.delete,
@@ -41,15 +41,16 @@ _REQUESTS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/undecide": lambda folder: folder.approvals.undecide,
     "creor/proposal": lambda folder: folder.approvals.proposal,
     "creor/amend": lambda folder: folder.approvals.amend,
-    "creor/changes": lambda folder: folder.history.changes,
-    "creor/changedFile": lambda folder: folder.history.changed_file,
-    "creor/keep": lambda folder: folder.history.keep,
-    "creor/takeBack": lambda folder: folder.history.take_back,
-    "creor/putBack": lambda folder: folder.history.put_back,
-    "creor/replay": lambda folder: folder.history.replay,
-    "creor/rewind": lambda folder: folder.history.rewind,
+    "creor/changes": lambda folder: folder.undo.changes,
+    "creor/changedFile": lambda folder: folder.undo.changed_file,
+    "creor/keep": lambda folder: folder.undo.keep,
+    "creor/takeBack": lambda folder: folder.undo.take_back,
+    "creor/putBack": lambda folder: folder.undo.put_back,
+    "creor/replay": lambda folder: folder.undo.replay,
+    "creor/rewind": lambda folder: folder.undo.rewind,
 }
-_ARGUMENTS: dict[EditorCommand, type[Model]] = {
+# Every other command takes `wire.PlaceArguments`.
+_ARGUMENT_TYPES: dict[EditorCommand, type[Model]] = {
     EditorCommand.CHAT: wire.ChatArguments,
     EditorCommand.CANCEL: wire.CommandArguments,
     EditorCommand.DECIDE: wire.DecideParams,
@@ -63,81 +64,99 @@ class MessageRouter:
     def __init__(
         self, connection: Connection, client: ClientOptions, params: lsp.InitializeParams
     ) -> None:
-        self._window = window = Window(connection, client)
-        self._connection, self._documents = connection, window.documents
-        self._config_help = ConfigHelp(window.documents, window.diagnostics)
-        self._folders = Folders(window)
-        uris = [folder.uri for folder in params.workspace_folders or [] if path_of(folder.uri)]
-        for uri in uris or [next(filter(path_of, [params.root_uri or "", Path.cwd().as_uri()]))]:
+        self._connection = connection
+        self._window = Window(connection, client)
+        self._documents = self._window.documents
+        self._config_help = ConfigHelp(self._documents, self._window.diagnostics)
+        self._folders = Folders(self._window)
+        for uri in _initial_folder_uris(params):
             self._folders.add(uri)
             if client.trusted:
-                window.trusted_folders.add(uri)
+                self._window.trusted_folders.add(uri)
         for method in wire.REQUESTS:
-            self._serve(method)
+            self._register_request(method)
 
-    def begin(self) -> None:
+    def initialized(self) -> None:
         for folder in self._folders:
             self._connection.spawn(folder.recover())
 
     async def close(self) -> None:
         await self._folders.close()
 
-    def refolder(self, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
-        added = {path_of(each.uri) for each in params.event.added}
-        for each in params.event.removed:
-            if path_of(each.uri) not in added:  # else it was only renamed
-                self._folders.remove(each.uri)
-        for each in params.event.added:
-            if folder := self._folders.add(each.uri):
+    def did_change_folders(self, params: lsp.DidChangeWorkspaceFoldersParams) -> None:
+        added_roots = {path_of(added.uri) for added in params.event.added}
+        for removed in params.event.removed:
+            was_only_renamed = path_of(removed.uri) in added_roots
+            if not was_only_renamed:
+                self._folders.remove(removed.uri)
+        for added in params.event.added:
+            if folder := self._folders.add(added.uri):
                 self._connection.spawn(folder.recover())
 
-    def opened(self, params: lsp.DidOpenTextDocumentParams) -> None:
+    def did_open(self, params: lsp.DidOpenTextDocumentParams) -> None:
         self._documents.opened(params.text_document)
-        self._follow(params.text_document.uri)
+        self._update_diagnostics(params.text_document.uri)
         path = path_of(params.text_document.uri)
         for folder in self._folders:
-            if session_id := folder.plain.session_of(path):
-                self._connection.spawn(folder.plain.offer_stored_reviews(session_id))
+            if session_id := folder.plain_chats.session_of(path):
+                self._connection.spawn(folder.plain_chats.offer_stored_reviews(session_id))
 
-    def changed(self, params: lsp.DidChangeTextDocumentParams) -> None:
+    def did_change(self, params: lsp.DidChangeTextDocumentParams) -> None:
         self._documents.changed(params)
-        self._follow(params.text_document.uri)
+        self._update_diagnostics(params.text_document.uri)
 
-    def closed(self, params: lsp.DidCloseTextDocumentParams) -> None:
+    def did_close(self, params: lsp.DidCloseTextDocumentParams) -> None:
         self._documents.closed(params.text_document.uri)
-        self._follow(params.text_document.uri)
+        self._update_diagnostics(params.text_document.uri)
 
-    def saved(self, params: lsp.DidSaveTextDocumentParams) -> None:
+    def did_save(self, params: lsp.DidSaveTextDocumentParams) -> None:
         self._documents.saved(params.text_document.uri)
 
     def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
-        folders, uri = list(self._folders), params.text_document.uri
+        uri = params.text_document.uri
         if self._connection.is_helix:
             self._collapse_cursor(uri, params.range)
-        actions = [action for each in folders for action in each.marks.code_actions(params)]
-        if self._window.client.events:  # it has a chat of its own, and starts turns there
+        folders = list(self._folders)
+        actions = []
+        for folder in folders:
+            actions += folder.marks.code_actions(params)
+        if self._window.client.events:  # The editor has a chat of its own, and starts turns there.
             return actions
-        self._window.prompts.user_is_at(uri, params.range.start.line)
-        actions += asking_actions(params, self._documents.text_of(uri))
+
+        path = path_of(uri)
+        prompts = self._window.prompts
+        prompts.remember_cursor(uri, params.range.start.line)
+        actions += prompt_actions(params, self._documents.text_of(uri))
         actions += chat_actions(
             params,
-            is_chat=any(each.plain.session_of(path_of(uri)) for each in folders),
-            is_asking=self._window.prompts.is_marked,
-            is_running=any(each.chats.is_running for each in folders),
-            waits_unseen=any(each.approvals.waits_out_of_sight(path_of(uri)) for each in folders),
+            is_chat_file=any(folder.plain_chats.session_of(path) for folder in folders),
+            is_prompting=prompts.is_marked,
+            is_running=any(folder.chats.is_running for folder in folders),
+            has_hidden_approval=any(
+                folder.approvals.has_hidden_approval(path) for folder in folders
+            ),
         )
-        # Last, so that Enter, pressed out of habit, allows nothing.
-        return actions + self._window.prompts.code_actions(params)
+        # The answers come last, so that Enter, pressed out of habit, allows nothing.
+        return actions + prompts.code_actions(params)
 
-    def lenses(self, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
-        return [lens for folder in self._folders for lens in folder.marks.lenses(params)]
+    def code_lenses(self, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
+        return [lens for folder in self._folders for lens in folder.marks.code_lenses(params)]
 
     def hover(self, params: lsp.HoverParams) -> lsp.Hover | None:
-        hunks = (folder.marks.hunk_at(params) for folder in self._folders)
-        diff, place = next(filter(None, hunks), ("", None))
-        if text := "\n\n".join(filter(None, [diff, self._window.prompts.hover_text()])):
-            return lsp.Hover(lsp.MarkupContent(lsp.MarkupKind.Markdown, text), place)
-        return self._config_help.hover(params)
+        """Show the hunk at the cursor and the prompt that waits, or else help with creor.json."""
+        sections = []
+        hunk_range = None
+        for folder in self._folders:
+            if hunk := folder.marks.hunk_at(params):
+                diff, hunk_range = hunk
+                sections.append(diff)
+                break
+        if prompt_text := self._window.prompts.hover_text():
+            sections.append(prompt_text)
+        if not sections:
+            return self._config_help.hover(params)
+        content = lsp.MarkupContent(lsp.MarkupKind.Markdown, "\n\n".join(sections))
+        return lsp.Hover(content, hunk_range)
 
     def completions(self, params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
         return self._config_help.completions(params)
@@ -147,23 +166,23 @@ class MessageRouter:
             folder.chats.cancel_progress(params.token)
 
     def execute(self, command: EditorCommand, argument: object) -> object:
-        """The answer, or an awaitable of it."""
+        """Run a `workspace/executeCommand`, and return its result or an awaitable of that."""
         with as_request_errors():
-            params = _ARGUMENTS.get(command, wire.PlaceArguments).model_validate(argument)
-            answer = self._begin_command(command, params)
-        return _answer_of(answer) if isawaitable(answer) else answer
+            params = _ARGUMENT_TYPES.get(command, wire.PlaceArguments).model_validate(argument)
+            result = self._start_command(command, params)
+        return _json_result(result) if isawaitable(result) else result
 
-    def _begin_command(self, command: EditorCommand, params: Any) -> object:
-        folder = self._folders.about(params)
+    def _start_command(self, command: EditorCommand, params: Any) -> object:
+        folder = self._folders.for_command(params)
         match command:
             case EditorCommand.CHAT:
-                self._folders.latest = folder
-                return folder.chats.chat(params)
+                self._folders.last_used = folder
+                return folder.chats.submit(params)
             case EditorCommand.SEND:
-                self._folders.latest = folder
-                return folder.plain.send(params)
+                self._folders.last_used = folder
+                return folder.plain_chats.send(params)
             case EditorCommand.OPEN_CHAT:
-                return folder.plain.open(params)
+                return folder.plain_chats.open(params)
             case EditorCommand.DECIDE:
                 return folder.approvals.decide(params)
             case EditorCommand.UNDECIDE:
@@ -173,39 +192,52 @@ class MessageRouter:
             case EditorCommand.CHOOSE:
                 self._window.prompts.answer(params)
             case EditorCommand.UNDO | EditorCommand.REDO:
-                return folder.history.replay_latest(undo=command is EditorCommand.UNDO)
+                return folder.undo.replay_latest(undo=command is EditorCommand.UNDO)
             case EditorCommand.CANCEL:
-                for each in self._folders:
-                    each.chats.cancel(params.session_id)
+                for open_folder in self._folders:
+                    open_folder.chats.cancel(params.session_id)
             case EditorCommand.REOPEN:
-                for each in self._folders:
-                    each.approvals.reopen()
+                for open_folder in self._folders:
+                    open_folder.approvals.reopen()
         return None
 
-    def _collapse_cursor(self, uri: str, at: lsp.Range) -> None:
-        """Helix has no cursor, only a selection of one character."""
+    def _collapse_cursor(self, uri: str, selection: lsp.Range) -> None:
+        """Empty a selection of one character, since that is what Helix sends for a cursor."""
         text = self._documents.text_of(uri)
-        start, end = (self._documents.offset(text, side) for side in (at.start, at.end))
+        start = self._documents.offset(text, selection.start)
+        end = self._documents.offset(text, selection.end)
         if end - start == 1 or text[start:end] == "\r\n":
-            at.end = at.start
+            selection.end = selection.start
 
-    def _follow(self, uri: str) -> None:
+    def _update_diagnostics(self, uri: str) -> None:
         for folder in self._folders:
             folder.marks.update()
         self._config_help.update(uri)
 
-    def _serve(self, method: str) -> None:
-        kind, handler_in = wire.REQUESTS[method][0], _REQUESTS[method]
+    def _register_request(self, method: str) -> None:
+        params_type, _ = wire.REQUESTS[method]
+        handler_in = _HANDLERS[method]
 
         @self._connection.feature(method)
-        async def serve(given: Any) -> object:
+        async def handle(given: Any) -> object:
             with as_request_errors():
-                params = kind.model_validate(given or {})
-                handler = handler_in(self._folders.about(params))
-            return await _answer_of(handler(params)) or {}
+                params = params_type.model_validate(given or {})
+                handler = handler_in(await self._folders.for_request(params))
+            result = await _json_result(handler(params))
+            return result or {}
 
 
-async def _answer_of(work: Awaitable[object]) -> object:
+def _initial_folder_uris(params: lsp.InitializeParams) -> list[str]:
+    """Return the workspace's folders, or else its root, or else the current folder."""
+    uris = [folder.uri for folder in params.workspace_folders or [] if path_of(folder.uri)]
+    if uris:
+        return uris
+    if params.root_uri and path_of(params.root_uri):
+        return [params.root_uri]
+    return [Path.cwd().as_uri()]
+
+
+async def _json_result(work: Awaitable[object]) -> object:
     with as_request_errors():
-        answer = await work
-        return answer.model_dump(mode="json") if isinstance(answer, Model) else answer
+        result = await work
+        return result.model_dump(mode="json") if isinstance(result, Model) else result

@@ -1,4 +1,4 @@
-"""A workspace's stored sessions, memory and schedules, for an editor's lists of them."""
+"""Handles the editor's requests about a folder's stored sessions, memory and schedules."""
 
 import asyncio
 from itertools import islice
@@ -15,46 +15,46 @@ from creor.sessions.export import as_markdown
 from creor.sessions.views import meter, page
 
 
-class StoredRequests:
+class StoredSessionRequests:
     def __init__(self, project: Project, chats: Chats) -> None:
-        self._project, self._chats, self._stored = project, chats, project.sessions
+        self._project = project
+        self._chats = chats
+        self._stored = project.sessions
 
-    async def listed(self, params: wire.SessionsParams) -> wire.SessionList:
+    async def list_sessions(self, params: wire.SessionsParams) -> wire.SessionList:
+        # The listing is lazy, so the files are read in the thread.
         found = islice(self._stored.listed(params.query), params.limit)
         return wire.SessionList(sessions=await asyncio.to_thread(lambda: list(found)))
 
     async def history(self, params: wire.HistoryParams) -> wire.SessionHistory:
-        session = await self._chats.opened(params.session_id)
-        if not session.is_running:
+        """Open the session, and return one page of its events with its current state."""
+        session = await self._chats.load_session(params.session_id)
+        if not session.is_running:  # Another window may have added to the log.
             session.log.refresh()
             session.jobs.restore(session.log.conversation.jobs)
         self._chats.offer_stored_reviews(session)
-        now = session.log.conversation
-        board: list[Board] = [now.todos, session.jobs.listed(), now.worktree]
-        board += [now.goal] if now.goal else []
+
+        conversation = session.log.conversation
+        board: list[Board] = [conversation.todos, session.jobs.listed(), conversation.worktree]
+        if conversation.goal:
+            board.append(conversation.goal)
         events, earlier = page(session.log.records, params.before, params.limit)
-        measured = meter(session.log) if session.log.prompts() else None
-        turns = {event.turn for event in events if type(event) is TurnStart}
-
-        recorded = await undoing.recorded_turns(self._project)
-
-        def changes() -> list[TurnChanges]:
-            of_turn = self._project.changed_files.of_turn
-            return [of_turn(turn) for turn in recorded if turn.id in turns]
-
+        usage = meter(session.log) if session.log.prompts() else None
+        turn_ids = {event.turn for event in events if type(event) is TurnStart}
         return wire.SessionHistory.model_construct(
             events=events,
-            changes=await asyncio.to_thread(changes),
+            changes=await self._changes_of(turn_ids),
             earlier=earlier,
-            meter=measured,
+            meter=usage,
             board=board,
         )
 
     async def entries(self, params: wire.EntriesParams) -> wire.Entries:
-        left = await asyncio.to_thread(
+        """Remove one entry, if asked to, and return the remaining ones."""
+        remaining = await asyncio.to_thread(
             stored_items.entries, self._project, params.kind, params.remove
         )
-        return wire.Entries(entries=left)
+        return wire.Entries(entries=remaining)
 
     async def rename(self, params: wire.RenameParams) -> None:
         self._stored.rename(params.session_id, params.title)
@@ -64,8 +64,14 @@ class StoredRequests:
         await self._chats.close(params)
 
     async def export(self, params: wire.SessionParams) -> wire.Exported:
-        def write() -> str:
-            stored, name = self._stored, params.session_id
-            return as_markdown(stored.open(name), stored.title(name))
+        def render() -> str:
+            log = self._stored.open(params.session_id)
+            return as_markdown(log, self._stored.title(params.session_id))
 
-        return wire.Exported(markdown=await asyncio.to_thread(write))
+        return wire.Exported(markdown=await asyncio.to_thread(render))
+
+    async def _changes_of(self, turn_ids: set[str]) -> list[TurnChanges]:
+        recorded = await undoing.recorded_turns(self._project)
+        turns = [turn for turn in recorded if turn.id in turn_ids]
+        changed_files = self._project.changed_files
+        return await asyncio.to_thread(lambda: [changed_files.of_turn(turn) for turn in turns])

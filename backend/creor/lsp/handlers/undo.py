@@ -1,4 +1,4 @@
-"""Keeping and taking back a turn's changes from an editor."""
+"""Handles the editor's requests to show, keep, undo and redo a turn's changes."""
 
 import asyncio
 from pathlib import Path
@@ -10,17 +10,24 @@ from creor.agent.state.project import Project
 from creor.lsp.client.window import Window
 from creor.lsp.rpc import wire
 from creor.protocol.base import CreorError
-from creor.protocol.changes import TurnChanges, UndoReport
+from creor.protocol.changes import Content, TurnChanges, UndoReport
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.changes.diffs import hunks_text
 
+_SKIP_CONFLICTS = "Skip those files"
+_MAX_CONFLICTS_SHOWN = 5
+_MAX_HUNKS_SHOWN = 3
 
-class HistoryRequests:
+
+class UndoRequests:
     def __init__(self, window: Window, project: Project) -> None:
-        self._window, self._connection, self._project = window, window.connection, project
+        self._window = window
+        self._connection = window.connection
+        self._project = project
         self._offer: asyncio.Future[None] | None = None
 
     def withdraw_offer(self) -> None:
+        """Withdraw the prompt that offers to skip an undo's conflicts, if one is showing."""
         if self._offer:
             self._offer.cancel()
 
@@ -34,8 +41,7 @@ class HistoryRequests:
         turn = await undoing.find_turn(self._project, params.turn)
         live_change = self._project.changed_files.live_change
         change = await asyncio.to_thread(live_change, turn, self._path(params.path))
-        left, right = (side.text or "" if side else "" for side in (change.before, change.after))
-        return wire.Texts(left=left, right=right)
+        return wire.Texts(left=_text_of(change.before), right=_text_of(change.after))
 
     async def keep(self, params: wire.KeepParams) -> TurnChanges:
         turn = await undoing.find_turn(self._project, params.turn)
@@ -45,7 +51,8 @@ class HistoryRequests:
 
     async def take_back(self, params: wire.TurnFileParams) -> TurnChanges:
         path = self._path(params.path)
-        self._warn(await undoing.take_back(self._project, params.turn, path, params.hunk_id))
+        notes = await undoing.take_back(self._project, params.turn, path, params.hunk_id)
+        self._warn(notes)
         return await self.changes(params)
 
     async def put_back(self, params: wire.PutBackParams) -> TurnChanges:
@@ -59,9 +66,10 @@ class HistoryRequests:
         )
 
     async def rewind(self, params: wire.RewindParams) -> UndoReport:
+        log = await asyncio.to_thread(self._project.sessions.open, params.session_id)
         return await undoing.rewind(
             self._project,
-            await asyncio.to_thread(self._project.sessions.open, params.session_id),
+            log,
             params.turn,
             files=params.files,
             conversation=params.conversation,
@@ -69,35 +77,47 @@ class HistoryRequests:
         )
 
     async def replay_latest(self, *, undo: bool) -> UndoReport:
-        """`creor.undo` and `creor.redo`, which speak to the user themselves."""
+        """Run `creor.undo` or `creor.redo`. No plugin shows their result, so tell the user."""
         report = await undoing.replay(self._project, None, undo=undo)
         self.withdraw_offer()
         if report.done:
             self._say_outcome(report)
         else:
-            self._offer = self._connection.spawn(self._offer_the_rest(report, undo))
+            self._offer = self._connection.spawn(self._offer_to_skip(report, undo=undo))
         return report
 
-    async def _offer_the_rest(self, report: UndoReport, undo: bool) -> None:
-        lines = [f"{c.path}: {c.reason}\n{hunks_text(c.hunks[:3])}" for c in report.conflicts[:5]]
-        speaker, go_on = self._window.speaker(self._project.root), "Skip those files"
-        text = "\n".join([f"{speaker}: {report.message}", *lines])
-        if await self._window.prompts.choose(text, [go_on, "Cancel"], gives_way=True) == go_on:
-            try:
-                latest = await undoing.next_turns(self._project, undo=undo)
-                if [turn.id for turn in latest] != report.turns:
-                    raise CreorError("That turn is no longer the last one. Nothing was changed.")
-                work = undoing.replay(self._project, None, undo=undo, skip_conflicts=True)
-                self._say_outcome(await run_uninterrupted(work))
-            except CreorError as error:
-                self._connection.say(str(error), lsp.MessageType.Error)
+    async def _offer_to_skip(self, report: UndoReport, *, undo: bool) -> None:
+        """Show the conflicts, and offer to go on without those files."""
+        lines = [f"{self._window.prompt_prefix(self._project.root)}: {report.message}"]
+        for conflict in report.conflicts[:_MAX_CONFLICTS_SHOWN]:
+            lines.append(f"{conflict.path}: {conflict.reason}")
+            lines.append(hunks_text(conflict.hunks[:_MAX_HUNKS_SHOWN]))
+        titles = [_SKIP_CONFLICTS, "Cancel"]
+        chosen = await self._window.prompts.choose("\n".join(lines), titles, gives_way=True)
+        if chosen != _SKIP_CONFLICTS:
+            return
+        try:
+            latest = await undoing.next_turns(self._project, undo=undo)
+            if [turn.id for turn in latest] != report.turns:
+                raise CreorError("That turn is no longer the last one. Nothing was changed.")
+            work = undoing.replay(self._project, None, undo=undo, skip_conflicts=True)
+            self._say_outcome(await run_uninterrupted(work))
+        except CreorError as error:
+            self._connection.show_message(str(error), lsp.MessageType.Error)
 
     def _say_outcome(self, report: UndoReport) -> None:
-        self._connection.say("\n".join([report.message, *report.notes]))
+        self._connection.show_message("\n".join([report.message, *report.notes]))
 
     def _warn(self, notes: list[str]) -> None:
         for note in notes:
-            self._connection.say(note, lsp.MessageType.Warning)
+            self._connection.show_message(note, lsp.MessageType.Warning)
 
     def _path(self, name: str) -> Path:
         return self._project.root / name
+
+
+def _text_of(content: Content | None) -> str:
+    """Return "" for a file that is missing or is not text."""
+    if content is None or content.text is None:
+        return ""
+    return content.text

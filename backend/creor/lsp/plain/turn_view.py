@@ -7,59 +7,74 @@ from creor.lsp.plain.chat_file import ChatFile
 from creor.lsp.rpc.connection import Connection
 from creor.protocol import events
 
-_ENDINGS = {
+_MAX_STATUS_CHARS = 100
+_MESSAGES_BY_END_REASON = {
     "cancelled": "Creor stopped.",
-    "max_turns": "Creor reached its limit of steps for one turn.",
+    "max_turns": "Creor reached its limit of steps for one turn. Send a message to go on.",
     "stopped": "Creor stopped.",
 }
 
 
 class PlainView:
     def __init__(self, connection: Connection) -> None:
-        self.progress: Progress | None = None  # of the running turn
+        self.progress: Progress | None = None  # This is set while a turn runs.
+        self.chat_file: ChatFile | None = None
         self._connection = connection
-        self.file: ChatFile | None = None
-        self._reply = ""
+        self._reply = ""  # This is shown when the turn ends.
 
-    def say(self, text: str, level: lsp.MessageType = lsp.MessageType.Info) -> None:
-        if self.file and self.file.is_open:
-            self.file.say(text)
+    def show_message(self, text: str, level: lsp.MessageType = lsp.MessageType.Info) -> None:
+        """Write the text into the chat file if that is open, or else show it as a message."""
+        chat_file = self._open_chat_file()
+        if chat_file:
+            chat_file.write_paragraph(text)
         else:
-            self._connection.say(text, level)
+            self._connection.show_message(text, level)
 
     def show(self, event: events.Event) -> None:
-        say, file = self.say, self.file if self.file and self.file.is_open else None
-        if file:
-            file.show(event)
+        chat_file = self._open_chat_file()
+        if chat_file:
+            chat_file.show(event)
         match event:
             case events.TurnStart():
                 self._reply = ""
                 self.progress = Progress(self._connection, "thinking", cancellable=True)
             case events.Message():
-                self._reply = "" if file else event.text  # it has streamed into that
+                # An open chat file already has the text, which was streamed into it.
+                self._reply = "" if chat_file else event.text
             case events.ToolStart() if self.progress:
-                self.progress.report(f"{event.title} {event.target}".partition("\n")[0][:100])
+                first_line = f"{event.title} {event.target}".partition("\n")[0]
+                self.progress.report(first_line[:_MAX_STATUS_CHARS])
             case events.Diagnostics() if self.progress:
-                self.progress.report(f"Diagnostics {event.target} · {event.check.summary}"[:100])
+                status = f"Diagnostics {event.target} · {event.check.summary}"
+                self.progress.report(status[:_MAX_STATUS_CHARS])
             case events.Retry() if self.progress:
                 self.progress.report(f"{event.cause} Trying again.")
             case events.Activity() if self.progress:
                 self.progress.report(event.text)
             case events.Nested(event=events.ToolStart() | events.Notice() | events.Nested()):
                 self.show(event.event)
-            case events.Compacted():
-                self._reply = self._reply or "The conversation is compacted."
+            case events.Compacted() if not self._reply:
+                self._reply = "The conversation is compacted."
             case events.Notice():
-                say(event.text, lsp.MessageType.Warning)
+                self.show_message(event.text, lsp.MessageType.Warning)
             case events.TurnEnd():
-                if self.progress:
-                    self.progress.end()
-                self.progress = None
-                if event.error:
-                    say(event.error.message, lsp.MessageType.Error)
-                elif text := _ENDINGS.get(event.reason, self._reply):
-                    say(text)
-                elif file:  # a review may have put another file in front of it
-                    self._connection.say("Creor has answered in the chat.")
-                if file:
-                    self._connection.spawn(file.save())
+                self._end_turn(event, chat_file)
+
+    def _end_turn(self, end: events.TurnEnd, chat_file: ChatFile | None) -> None:
+        if self.progress:
+            self.progress.end()
+        self.progress = None
+        text = _MESSAGES_BY_END_REASON.get(end.reason, self._reply)
+        if end.error:
+            self.show_message(end.error.message, lsp.MessageType.Error)
+        elif text:
+            self.show_message(text)
+        elif chat_file:  # A review may have put another file in front of the chat.
+            self._connection.show_message("Creor has answered in the chat.")
+        if chat_file:
+            self._connection.spawn(chat_file.save())
+
+    def _open_chat_file(self) -> ChatFile | None:
+        if self.chat_file and self.chat_file.is_open:
+            return self.chat_file
+        return None

@@ -1,6 +1,11 @@
-"""pygls, adjusted: plain dicts for our own methods, and documents kept by Creor."""
+"""The connection to the editor.
+
+It adjusts pygls in two ways: the parameters of Creor's own methods stay plain dicts, and the
+text of open documents is kept by Creor.
+"""
 
 import asyncio
+import logging
 import re
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -18,23 +23,29 @@ from creor import __version__
 if TYPE_CHECKING:
     from creor.protocol.base import Model
 
+_logger = logging.getLogger(__name__)
 
-def _converter() -> Converter:
+
+def _plain_dict_converter() -> Converter:
     converter = converters.get_converter()
-    for kind in (
-        protocol.JsonRPCRequestMessage,
-        protocol.JsonRPCNotification,
-        protocol.JsonRPCResponseMessage,
-    ):
-        blank = {"result" if kind is protocol.JsonRPCResponseMessage else "params": None}
-        converter.register_structure_hook(kind, lambda data, cls, blank=blank: cls(**blank | data))
+    defaults_by_type: dict[type, dict[str, None]] = {
+        protocol.JsonRPCRequestMessage: {"params": None},
+        protocol.JsonRPCNotification: {"params": None},
+        protocol.JsonRPCResponseMessage: {"result": None},
+    }
+
+    def build_message(data: dict[str, Any], message_type: type) -> Any:
+        return message_type(**defaults_by_type[message_type] | data)
+
+    for message_type in defaults_by_type:
+        converter.register_structure_hook(message_type, build_message)
     return converter
 
 
 class _Protocol(protocol.LanguageServerProtocol):
     @protocol.lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: lsp.DidChangeTextDocumentParams) -> Any:
-        """pygls also breaks lines at a form feed or U+2028, so its own copy would drift."""
+        """Skip pygls's own copy of the text. It breaks lines at a form feed or U+2028 too."""
         self.fm.features[lsp.TEXT_DOCUMENT_DID_CHANGE](params)
 
 
@@ -44,23 +55,28 @@ class NoPromptsError(Exception):
 
 class Connection(LanguageServer):
     def __init__(self) -> None:
-        super().__init__("creor", __version__, protocol_cls=_Protocol, converter_factory=_converter)
+        super().__init__(
+            "creor", __version__, protocol_cls=_Protocol, converter_factory=_plain_dict_converter
+        )
         self.is_helix = False
-        self._background: set[asyncio.Future[Any]] = set()
+        self._background_tasks: set[asyncio.Future[Any]] = set()
 
-    def tell(self, method: str, params: "Model") -> None:
-        """One of `wire.NOTIFICATIONS`."""
+    def send_notification(self, method: str, params: "Model") -> None:
+        """Send one of `wire.NOTIFICATIONS`."""
         self.protocol.notify(method, params.model_dump(mode="json"))
 
-    def say(self, text: str, level: lsp.MessageType = lsp.MessageType.Info) -> None:
-        self.window_show_message(lsp.ShowMessageParams(level, inert(text)))
+    def show_message(self, text: str, level: lsp.MessageType = lsp.MessageType.Info) -> None:
+        self.window_show_message(lsp.ShowMessageParams(level, without_links(text)))
 
-    async def choose(
+    async def show_prompt(
         self, text: str, titles: list[str], level: lsp.MessageType = lsp.MessageType.Warning
     ) -> str | None:
-        """None for a prompt that was dismissed. A warning stays up; information would fade."""
+        """Return the title of the button that was chosen, or None if the prompt was dismissed.
+
+        The default level is a warning, because editors let an information message fade.
+        """
         actions = [lsp.MessageActionItem(title) for title in titles]
-        params = lsp.ShowMessageRequestParams(level, inert(text), actions)
+        params = lsp.ShowMessageRequestParams(level, without_links(text), actions)
         try:
             chosen = await self.window_show_message_request_async(params)
         except JsonRpcMethodNotFound as error:
@@ -70,15 +86,16 @@ class Connection(LanguageServer):
         return chosen.title if chosen else None
 
     async def show_document(self, params: lsp.ShowDocumentParams) -> bool:
+        """Ask the editor to show a document, and return whether it did."""
         window = self.client_capabilities.window
         is_declared = window and window.show_document and window.show_document.support
-        if is_declared or self.is_helix:  # which can, but does not say so
+        if is_declared or self.is_helix:  # Helix can show documents, but does not declare it.
             with suppress(JsonRpcException):
                 return (await self.window_show_document_async(params)).success
         return False
 
     async def show_line(self, uri: str, line: int, *, focus: bool = True) -> bool:
-        if self.is_helix and not focus:  # it would take the focus all the same
+        if self.is_helix and not focus:  # Helix would take the focus all the same.
             return False
         place = lsp.Range(lsp.Position(line, 0), lsp.Position(line, 0))
         return await self.show_document(
@@ -86,12 +103,18 @@ class Connection(LanguageServer):
         )
 
     def spawn(self, work: Awaitable[Any]) -> "asyncio.Future[Any]":
+        """Run `work` in the background. If it fails, the exception is logged."""
         task = asyncio.ensure_future(work)
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
+        self._background_tasks.add(task)  # The event loop keeps only a weak reference.
+        task.add_done_callback(self._finish_background_task)
         return task
 
+    def _finish_background_task(self, task: "asyncio.Future[Any]") -> None:
+        self._background_tasks.discard(task)
+        if not task.cancelled() and task.exception():
+            _logger.error("A background task failed", exc_info=task.exception())
 
-def inert(text: str) -> str:
-    """VS Code makes links of `[label](command:…)` in messages, and a model writes this text."""
+
+def without_links(text: str) -> str:
+    """Break Markdown links. A model writes this text, and VS Code runs `[label](command:…)`."""
     return re.sub(r"\]\((?=command:|https?:|file:)", "] (", text, flags=re.IGNORECASE)

@@ -1,25 +1,39 @@
-"""`initializationOptions`. No pydantic model: `initialize` does not wait for that import."""
+"""The editor's `initializationOptions`.
 
-from dataclasses import dataclass, fields
+This is not a pydantic model, so that `initialize` does not wait for that import.
+"""
+
+from dataclasses import dataclass
 
 from pygls.exceptions import JsonRpcInvalidParams
 
 
 @dataclass(frozen=True)
 class ClientOptions:
-    trusted: bool
-    events: bool
-    cards: bool
-    save: bool
-    intelligence: bool
-    models: bool
+    trusted: bool  # The user trusts the folders that the editor started with.
+    events: bool  # The editor has a chat of its own, and takes `creor/event`.
+    cards: bool  # It shows approvals as cards, and takes `creor/approval`.
+    save: bool  # It saves a buffer on `creor/save`.
+    intelligence: bool  # It offers the diagnostics and navigation of its own language servers.
+    models: bool  # It offers its own language models.
 
     @classmethod
-    def of(cls, given: object) -> "ClientOptions":
-        if not isinstance(given := given or {}, dict):
+    def parse(cls, given: object) -> "ClientOptions":
+        options = given or {}
+        if not isinstance(options, dict):
             raise JsonRpcInvalidParams("initializationOptions must be an object.")
-        keys = ["trusted", *(f"creor/{field.name}" for field in fields(cls)[1:])]
-        for key in keys:
-            if not isinstance(given.get(key, False), bool):
+
+        def flag(key: str) -> bool:
+            value = options.get(key, False)
+            if not isinstance(value, bool):
                 raise JsonRpcInvalidParams(f"{key} must be true or false.")
-        return cls(*(given.get(key, False) for key in keys))
+            return value
+
+        return cls(
+            trusted=flag("trusted"),
+            events=flag("creor/events"),
+            cards=flag("creor/cards"),
+            save=flag("creor/save"),
+            intelligence=flag("creor/intelligence"),
+            models=flag("creor/models"),
+        )

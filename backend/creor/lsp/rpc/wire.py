@@ -16,7 +16,8 @@ from creor.sessions.store import SessionSummary
 
 
 class InFolder(Model):
-    folder: str | None = None  # a URI in a workspace folder. Default: that of the last chat.
+    # This is any URI inside a workspace folder. The default is the folder of the last chat.
+    folder: str | None = None
 
 
 class Position(Model):
@@ -56,10 +57,10 @@ class ChatArguments(CommandArguments):
     prompt: str
     uri: str | None = None
     range: Range | None = None
-    images: list[str] = []  # in base64
-    resends: str | None = None  # a turn, whose selection and images go again
-    problems: dict[str, list[EditorProblem]] | None = None  # by URI, for @problems
-    terminal: str | None = Field(None, max_length=1_000_000)  # for @terminal
+    images: list[str] = []  # Each is encoded in base64.
+    resends: str | None = None  # The selection and images of this turn are sent again.
+    problems: dict[str, list[EditorProblem]] | None = None  # @problems uses these, keyed by URI.
+    terminal: str | None = Field(None, max_length=1_000_000)  # @terminal uses this text.
 
 
 class Done(Model):
@@ -78,7 +79,7 @@ class ApprovalParams(SessionParams):
     """Sent again, with what is still undecided, whenever a review moves on."""
 
     approval: Approval
-    decisions: int = 0  # how many so far; it stays the same when the user amends the proposal
+    decisions: int = 0  # This counts the decisions so far. Amending the proposal is not one.
 
 
 class ApprovalId(Model):
@@ -168,11 +169,11 @@ class SettingsParams(InFolder):
 
 
 class SessionSettings(SessionParams):
-    folder: str  # its URI, as the editor gave it
+    folder: str  # This is the folder's URI, as the editor gave it.
     settings: Settings
-    sandbox: SandboxMode  # the one in force
+    sandbox: SandboxMode  # This is the mode in force, wherever it was set.
     sandbox_problem: str | None
-    effort: Effort | None  # the one in force
+    effort: Effort | None  # This is the effort in force, wherever it was set.
     meanings: dict[str, dict[str, str]]
     commands: list[SlashCommand]
 
@@ -195,7 +196,7 @@ class Grants(Model):
 
 class FindFilesParams(InFolder):
     query: str = Field(max_length=200)
-    folders: bool = False  # too, each ending in a slash
+    folders: bool = False  # Find folders too. Their paths end in a slash.
 
 
 class FoundFiles(Model):
@@ -212,16 +213,16 @@ class FoundSymbols(Model):
 
 
 class HistoryParams(SessionParams):
-    limit: PositiveInt | None = None  # about so many records, from the end
-    before: NonNegativeInt | None = None  # the `earlier` of the page that follows
+    limit: PositiveInt | None = None  # Return about this many records, counted from the end.
+    before: NonNegativeInt | None = None  # Pass a page's `earlier` to get the page before it.
 
 
 class SessionHistory(Model):
     events: list[Event]
     changes: list[TurnChanges]
-    earlier: int  # 0: nothing is
+    earlier: int  # This is 0 when there is no earlier page.
     meter: Meter | None
-    board: list[Board]  # the latest of each
+    board: list[Board]  # This holds the latest state of each kind.
 
 
 class SessionsParams(InFolder):
@@ -279,6 +280,7 @@ class RewindParams(SessionParams, TurnParams):
     skip_conflicts: bool = False
 
 
+# The editor sends these requests. Each entry gives the parameters and the result.
 REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/configure": (ConfigureParams, ModelStatus),
     "creor/models": (InFolder, Models),
@@ -306,10 +308,12 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/replay": (ReplayParams, UndoReport),
     "creor/rewind": (RewindParams, UndoReport),
 }
+# The server sends these requests.
 CLIENT_REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/editorModels": (Done, EditorModelList),
     "creor/modelRequest": (ModelRequestParams, EditorReply),
 }
+# The server sends these notifications.
 NOTIFICATIONS: dict[str, type[Model]] = {
     "creor/event": EventParams,
     "creor/approval": ApprovalParams,

@@ -13,21 +13,23 @@ from creor.workspace.changes.review import Review
 REJECT_THE_REST = "Reject the rest"
 
 
-def sending_problems(approval_id: str) -> wire.AnswerParams:
+def send_problems_answer(approval_id: str) -> wire.AnswerParams:
     decision = Decision(choice="deny", send_problems=True)
     return wire.AnswerParams(approval_id=approval_id, decision=decision)
 
 
 @dataclass
-class Waiting:
+class PendingApproval:
+    """An approval, with all that has happened to it since it was asked."""
+
     session_id: str
     approval: Approval
-    review: Review | None = None
-    check: Checker | None = None
-    checking: "asyncio.Future[None] | None" = None
-    prompt: "asyncio.Future[None] | None" = None
-    is_dismissed: bool = False
-    prompted: set[Path] = field(default_factory=set)  # the files whose diff is in a prompt
+    review: Review | None = None  # Only an edit has a review.
+    check: Checker | None = None  # This asks a language server what the edit would break.
+    check_task: "asyncio.Future[None] | None" = None
+    prompt_task: "asyncio.Future[None] | None" = None  # It asks in an editor that has no cards.
+    is_dismissed: bool = False  # The user closed the prompt without an answer.
+    prompted_paths: set[Path] = field(default_factory=set)  # Their diffs are in a prompt.
     decisions: int = 0
     revision: int = 0  # It counts every change of the review, retyping included.
     is_always: bool = False  # The user chose "always", perhaps before a conflict came up.

@@ -1,4 +1,7 @@
-"""Approvals that wait in an editor: as cards where the client has them, else as prompts."""
+"""Holds the approvals that wait in one folder, and takes the user's answers to them.
+
+An approval is shown as a card where the client has cards, and otherwise as a prompt.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -6,8 +9,8 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
+from creor.lsp.approvals.pending_approval import PendingApproval
 from creor.lsp.approvals.plain_approvals import PlainApprovals
-from creor.lsp.approvals.waiting import Waiting
 from creor.lsp.client.window import Window
 from creor.lsp.rpc import wire
 from creor.protocol.approvals import Approval, Decision
@@ -20,67 +23,77 @@ from creor.workspace.changes.review_conflicts import find_conflicts, reopen_conf
 from creor.workspace.files.workspace import Workspace
 
 
-class Approvals:
+class ApprovalManager:
     def __init__(self, window: Window, workspace: Workspace) -> None:
-        self.waiting: dict[str, Waiting] = {}
+        self.waiting: dict[str, PendingApproval] = {}  # The keys are approval IDs.
         self.on_review_change: Callable[[], None] = lambda: None
         self._workspace = workspace
         self._plain = PlainApprovals(
-            window, workspace, self.answer, self._move_on, lambda: self.on_review_change()
+            window,
+            workspace,
+            answer=self.answer,
+            after_decision=self._after_decision,
+            on_review_change=lambda: self.on_review_change(),
         )
-        self._connection, self._cards = window.connection, window.client.cards
+        self._connection = window.connection
+        self._has_cards = window.client.cards
 
-    async def wait(self, waiting: Waiting) -> Decision:
+    async def wait(self, waiting: PendingApproval) -> Decision:
+        """Show the approval, and return the user's decision."""
         approval_id = waiting.approval.id
         self.waiting[approval_id] = waiting
         self.announce(waiting)
         self._check_again(waiting)
-        if not self._cards:
+        if not self._has_cards:
             self._plain.ask(waiting)
         try:
             return await waiting.answer
         finally:
             del self.waiting[approval_id]
-            if waiting.checking:
-                waiting.checking.cancel()
-            if waiting.prompt:
-                waiting.prompt.cancel()
-            if self._cards:
-                self._connection.tell("creor/approvalEnd", wire.ApprovalId(approval_id=approval_id))
+            if waiting.check_task:
+                waiting.check_task.cancel()
+            if waiting.prompt_task:
+                waiting.prompt_task.cancel()
+            if self._has_cards:
+                self._connection.send_notification(
+                    "creor/approvalEnd", wire.ApprovalId(approval_id=approval_id)
+                )
             if waiting.review:
                 self.on_review_change()
 
-    def waits_out_of_sight(self, shown: Path | None) -> bool:
-        return any(self._plain.is_out_of_sight(each, shown) for each in self.waiting.values())
+    def has_hidden_approval(self, current_file: Path | None) -> bool:
+        """Return whether something waits that a user who is in `current_file` does not see."""
+        return any(
+            self._plain.is_out_of_sight(waiting, current_file) for waiting in self.waiting.values()
+        )
 
     def warn_unless_on_card(self, text: str) -> None:
         """Without a card, nothing else says why a review has not ended."""
-        if not self._cards:
-            self._connection.say(text, lsp.MessageType.Warning)
+        if not self._has_cards:
+            self._connection.show_message(text, lsp.MessageType.Warning)
 
     def reopen(self) -> None:
+        """Bring back each approval that was dismissed, or that waits in another file."""
         for waiting in self.waiting.values():
             self._plain.reopen(waiting)
 
     async def answer(self, params: wire.AnswerParams) -> None:
         waiting = self._find(params.approval_id)
         decision = waiting.approval.with_problems_as_feedback(params.decision)
-        pairs = zip(waiting.approval.questions, decision.answers, strict=False)
-        if fault := next(
-            filter(None, (question.fault(answer) for question, answer in pairs)), None
-        ):
-            raise CreorError(fault)
+        for question, answer in zip(waiting.approval.questions, decision.answers, strict=False):
+            if fault := question.fault(answer):
+                raise CreorError(fault)
         if waiting.review:
             await self._answer_review(waiting, waiting.review, decision)
         else:
             waiting.answer.set_result(decision)
 
     def answer_in_words(self, session_id: str, text: str) -> bool:
-        """A message that is typed while a question or a plan waits is about that."""
+        """Take a typed message as the answer, if a question or a plan waits. Return if it did."""
         for waiting in self.waiting.values():
             if waiting.answer.done() or waiting.session_id != session_id:
                 continue
-            if waiting.approval.kind == "credential":  # the message could be the secret
+            if waiting.approval.kind == "credential":  # The message could be the secret.
                 raise CreorError(
                     "A message goes to the model. Answer the card for the secret first."
                 )
@@ -93,16 +106,17 @@ class Approvals:
         waiting = self._find(params.approval_id)
         if params.path:
             file = self._file(params.approval_id, params.path)
-            if params.accept or params.hunk_id or params.keep_accepted:
-                file.decide(params.accept, params.hunk_id)
-            else:
+            rejects_whole_file = not (params.accept or params.hunk_id or params.keep_accepted)
+            if rejects_whole_file:
                 file.reject()
+            else:
+                file.decide(params.accept, params.hunk_id)
         elif waiting.review:
             _decide_all(waiting.review, accept=params.accept, keep_accepted=params.keep_accepted)
             self._tell_of_conflicts(waiting.review)
         if not params.accept:
             self._check_again(waiting)
-        await self._move_on(waiting)
+        await self._after_decision(waiting)
 
     async def undecide(self, params: wire.UndecideParams) -> None:
         waiting = self._find(params.approval_id)
@@ -111,8 +125,8 @@ class Approvals:
         elif waiting.review:
             waiting.review.undecide_all()
         self._check_again(waiting)
-        await self._move_on(waiting)
-        if waiting.review and not self._cards:
+        await self._after_decision(waiting)
+        if waiting.review and not self._has_cards:
             self._plain.ask(waiting)
 
     async def proposal(self, params: wire.ProposalParams) -> wire.Texts:
@@ -125,7 +139,7 @@ class Approvals:
         self._check_again(waiting)
         self._record_change(waiting)
 
-    def _find(self, approval_id: str) -> Waiting:
+    def _find(self, approval_id: str) -> PendingApproval:
         waiting = self.waiting.get(approval_id)
         if waiting is None or waiting.answer.done():
             raise CreorError("That approval no longer waits.")
@@ -133,18 +147,23 @@ class Approvals:
 
     def _file(self, approval_id: str, name: str) -> FileReview:
         review = self._find(approval_id).review
-        for path, file in review.files.items() if review else ():
+        files = review.files if review else {}
+        for path, file in files.items():
             if without_surrogates(self._workspace.display(path)) == name:
                 return file
         raise CreorError(f"{name} is not in that review.")
 
-    async def _answer_review(self, waiting: Waiting, review: Review, decision: Decision) -> None:
+    async def _answer_review(
+        self, waiting: PendingApproval, review: Review, decision: Decision
+    ) -> None:
         _decide_all(review, accept=decision.allowed, keep_accepted=decision.keep_accepted)
-        waiting.is_always |= decision.choice == "always"
-        waiting.feedback = decision.feedback or waiting.feedback
-        await self._move_on(waiting)
+        if decision.choice == "always":
+            waiting.is_always = True
+        if decision.feedback:
+            waiting.feedback = decision.feedback
+        await self._after_decision(waiting)
 
-    async def _move_on(self, waiting: Waiting) -> None:
+    async def _after_decision(self, waiting: PendingApproval) -> None:
         """Show a decision. After the last one, end the review or reopen its conflicts."""
         waiting.decisions += 1
         review = waiting.review
@@ -155,7 +174,7 @@ class Approvals:
         revision = waiting.revision
         conflicts = await asyncio.to_thread(find_conflicts, review.accepted(), self._workspace)
         if waiting.answer.done() or waiting.revision != revision:
-            return
+            return  # The user has changed the review meanwhile.
         if not conflicts:
             waiting.answer.set_result(_final_decision(waiting, review))
             return
@@ -164,7 +183,7 @@ class Approvals:
         self._check_again(waiting)
         self._record_change(waiting)
         self._tell_of_conflicts(review)
-        if not self._cards:
+        if not self._has_cards:
             self._plain.ask(waiting)
 
     def _tell_of_conflicts(self, review: Review) -> None:
@@ -173,20 +192,20 @@ class Approvals:
             advice = "Nothing has changed yet. Accept or reject each conflicting hunk."
             self.warn_unless_on_card(" ".join([*reasons, advice]))
 
-    def _record_change(self, waiting: Waiting) -> None:
+    def _record_change(self, waiting: PendingApproval) -> None:
         waiting.revision += 1
         waiting.on_change()
         self.announce(waiting)
 
-    def _check_again(self, waiting: Waiting) -> None:
-        """What is left of a proposal can break where the whole did not."""
-        if waiting.checking:
-            waiting.checking.cancel()
+    def _check_again(self, waiting: PendingApproval) -> None:
+        """Check the proposal anew, since what is left of it can break where the whole did not."""
+        if waiting.check_task:
+            waiting.check_task.cancel()
             waiting.approval = waiting.approval.model_copy(update={"check": Check.pending()})
         if waiting.approval.check:
-            waiting.checking = self._connection.spawn(self._fill_in_check(waiting))
+            waiting.check_task = self._connection.spawn(self._fill_in_check(waiting))
 
-    async def _fill_in_check(self, waiting: Waiting) -> None:
+    async def _fill_in_check(self, waiting: PendingApproval) -> None:
         assert waiting.check and waiting.review
 
         def show(check: Check | None) -> None:
@@ -200,15 +219,16 @@ class Approvals:
         finally:
             overdue.cancel()
 
-    def announce(self, waiting: Waiting) -> None:
-        if self._cards:
+    def announce(self, waiting: PendingApproval) -> None:
+        """Show the approval's current state on its card and in the marks."""
+        if self._has_cards:
             approval = waiting.approval
             if waiting.review:
                 approval = _with_files(approval, waiting.review, self._workspace.root)
             params = wire.ApprovalParams(
                 session_id=waiting.session_id, approval=approval, decisions=waiting.decisions
             )
-            self._connection.tell("creor/approval", params)
+            self._connection.send_notification("creor/approval", params)
         if waiting.review:
             self.on_review_change()
 
@@ -222,13 +242,14 @@ def _decide_all(review: Review, *, accept: bool, keep_accepted: bool) -> None:
         review.reject_all()
 
 
-def _final_decision(waiting: Waiting, review: Review) -> Decision:
+def _final_decision(waiting: PendingApproval, review: Review) -> Decision:
     if not review.has_accepted:
         return Decision(choice="deny", feedback=waiting.feedback)
     return Decision(choice="always" if waiting.is_always else "allow", feedback=waiting.feedback)
 
 
 def _with_files(approval: Approval, review: Review, root: Path) -> Approval:
+    """Return the approval with the diffs that its card shows."""
     undecided = []
     overviews = []
     for file in review.files.values():
