@@ -15,12 +15,14 @@ from support.model import DONE, Answer, delta, edits, reads, runs, says, togethe
 from support.project import CHECKOUT, CREOR, PNG
 
 
-class Editor:
+class AcpEditor:
     def __init__(self):
-        self.wire, self.asked, self.answers = [], [], []
+        self.wire = []  # These are the session updates, as they were sent.
+        self.asked = []  # These are the tool calls of the permission requests.
+        self.answers = []  # Each is an option's kind, None to cancel, or a function that gives one.
 
     async def session_update(self, **_):
-        pass  # the tests read the wire, where no default of the SDK's fills a gap
+        pass  # The tests read the wire, where no default of the SDK's fills a gap.
 
     async def request_permission(self, options, **_):
         answer = self.answers.pop(0)
@@ -64,10 +66,12 @@ async def until(condition):
 
 @asynccontextmanager
 async def opened(project):
-    editor, pipe = Editor(), asyncio.subprocess.PIPE
-    editor.process = process = await asyncio.create_subprocess_exec(
+    editor = AcpEditor()
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
         CREOR, "acp", cwd=project.home, env=project.env, stdin=pipe, stdout=pipe, stderr=pipe
     )
+    editor.process = process
     editor.agent = connect_to_agent(
         editor, process.stdin, process.stdout, observers=[editor.observe]
     )
@@ -76,7 +80,8 @@ async def opened(project):
         yield editor
         process.stdin.close()
         assert await asyncio.wait_for(process.wait(), 20) == 0
-        assert b"Traceback" not in (said := await process.stderr.read()), said.decode()
+        errors = await process.stderr.read()
+        assert b"Traceback" not in errors, errors.decode()
     finally:
         if process.returncode is None:
             process.terminate()
@@ -91,7 +96,8 @@ def embedded(path, text):
 
 def test_an_edit_is_shown_first_then_undone_and_its_session_loads_again(project):
     project.add({"a.txt": "one\ntwo\n", "linked.txt": "from the link\n", ".env": "A=b\n"})
-    file, cwd = project / "a.txt", str(project.root)
+    file = project / "a.txt"
+    cwd = str(project.root)
     project.model.will(
         uses("todo", todos=[{"content": "Count on", "status": "in_progress"}]),
         reads("a.txt"),
@@ -164,7 +170,7 @@ def test_an_edit_is_shown_first_then_undone_and_its_session_loads_again(project)
             turn = asyncio.create_task(editor.send("One"))
             await until(editor.text)
             steering = asyncio.create_task(editor.send("Two"))
-            await asyncio.sleep(0)  # so that it is sent before the next request
+            await asyncio.sleep(0)  # This lets it be sent before the next request.
             await editor.agent.list_sessions(cwd=cwd)
             steered.set()
             assert [await turn, await steering] == ["end_turn", "end_turn"]
@@ -219,7 +225,7 @@ def test_trust_commands_and_the_editors_servers_ask_and_nothing_outlives_stdin(p
             turn = asyncio.create_task(editor.send("Wait"))
             await until((project / "begun").exists)
             children = psutil.Process(editor.process.pid).children(recursive=True)
-            assert len(children) >= 2  # the server and the command
+            assert len(children) >= 2  # These are the MCP server and the command.
         await asyncio.gather(turn, return_exceptions=True)
         await until(lambda: not any(map(is_alive, children)))
 

@@ -1,4 +1,4 @@
-"""The protocol's methods. The SDK finds them by their names."""
+"""Implements the methods of the Agent Client Protocol. The SDK finds them by their names."""
 
 import asyncio
 from collections.abc import Iterator
@@ -10,9 +10,9 @@ from acp import PROTOCOL_VERSION, Client, RequestError, schema
 
 from creor import __version__
 from creor.acp import editor_servers
-from creor.acp.chat import INTERNAL_ERROR, Chat
-from creor.acp.editor_servers import Offered
-from creor.acp.prompts import Block
+from creor.acp.chat import INTERNAL_ERROR, AcpChat
+from creor.acp.editor_servers import EditorServer
+from creor.acp.prompts import PromptBlock
 from creor.agent.state.project import Project
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError, CreorError, describe_error
@@ -30,21 +30,21 @@ def _as_request_errors() -> Iterator[None]:
         raise RequestError(code, describe_error(error)) from error
 
 
-def _folder(cwd: str) -> Path:
+def _checked_folder(cwd: str) -> Path:
     if not Path(cwd).is_absolute():
         raise ConfigError(f"cwd must be an absolute path, and `{cwd}` is not.")
     if not Path(cwd).is_dir():
-        raise ConfigError(f"There is no folder {cwd}.")
+        raise ConfigError(f"There is no folder {cwd}. Pass an existing folder as cwd.")
     return Path(cwd).resolve()
 
 
 class CreorAgent:
-    _client: Client
+    _client: Client  # The SDK passes this to `on_connect` before any request.
 
     def __init__(self) -> None:
         self._home = find_home()
         self._projects: dict[Path, Project] = {}
-        self._chats: dict[str, Chat] = {}
+        self._chats: dict[str, AcpChat] = {}
 
     def on_connect(self, client: Client) -> None:
         self._client = client
@@ -64,43 +64,51 @@ class CreorAgent:
         )
 
     async def new_session(
-        self, cwd: str, mcp_servers: list[Offered] | None = None, **_: Any
+        self, cwd: str, mcp_servers: list[EditorServer] | None = None, **_: Any
     ) -> schema.NewSessionResponse:
         with _as_request_errors():
             project = self._project(cwd)
             log = project.sessions.create()
-            chat = self._chats[log.id] = Chat(self._client, project, log)
-            chat.greet(editor_servers.adopt(project, mcp_servers or []))
+            chat = AcpChat(self._client, project, log)
+            self._chats[log.id] = chat
+            chat.greet(editor_servers.add_to_project(project, mcp_servers or []))
             return schema.NewSessionResponse(session_id=log.id, modes=chat.modes)
 
     async def load_session(
-        self, cwd: str, session_id: str, mcp_servers: list[Offered] | None = None, **_: Any
+        self, cwd: str, session_id: str, mcp_servers: list[EditorServer] | None = None, **_: Any
     ) -> schema.LoadSessionResponse:
         with _as_request_errors():
             project = self._project(cwd)
             log = await asyncio.to_thread(project.sessions.open, session_id)
-            await self.close_session(session_id)  # another window may have added to its log
-            chat = self._chats[session_id] = Chat(self._client, project, log)
+            await self.close_session(session_id)  # Another window may have added to its log.
+            chat = AcpChat(self._client, project, log)
+            self._chats[session_id] = chat
             await chat.replay()
-            chat.greet(editor_servers.adopt(project, mcp_servers or []))
+            chat.greet(editor_servers.add_to_project(project, mcp_servers or []))
             return schema.LoadSessionResponse(modes=chat.modes)
 
     async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
-        def gather(roots: list[Path]) -> list[schema.SessionInfo]:
+        def read_sessions(roots: list[Path]) -> list[schema.SessionInfo]:
             return [
                 schema.SessionInfo(
-                    session_id=each.id,
+                    session_id=summary.id,
                     cwd=cwd or str(root),
-                    title=each.title,
-                    updated_at=each.updated,
+                    title=summary.title,
+                    updated_at=summary.updated,
                 )
                 for root in roots
-                for each in Sessions(self._home, root).listed()
+                for summary in Sessions(self._home, root).listed()
             ]
 
         with _as_request_errors():
-            roots = [_folder(cwd)] if cwd else list(self._projects) or [Path.cwd().resolve()]
-            return schema.ListSessionsResponse(sessions=await asyncio.to_thread(gather, roots))
+            if cwd:
+                roots = [_checked_folder(cwd)]
+            elif self._projects:
+                roots = list(self._projects)
+            else:
+                roots = [Path.cwd().resolve()]
+            sessions = await asyncio.to_thread(read_sessions, roots)
+            return schema.ListSessionsResponse(sessions=sessions)
 
     async def set_session_mode(
         self, session_id: str, mode_id: str, **_: Any
@@ -109,7 +117,9 @@ class CreorAgent:
             self._chat(session_id).set_mode(mode_id)
             return schema.SetSessionModeResponse()
 
-    async def prompt(self, session_id: str, prompt: list[Block], **_: Any) -> schema.PromptResponse:
+    async def prompt(
+        self, session_id: str, prompt: list[PromptBlock], **_: Any
+    ) -> schema.PromptResponse:
         with _as_request_errors():
             return schema.PromptResponse(stop_reason=await self._chat(session_id).prompt(prompt))
 
@@ -129,11 +139,12 @@ class CreorAgent:
             await asyncio.gather(*(project.close() for project in self._projects.values()))
 
     def _project(self, cwd: str) -> Project:
-        if (root := _folder(cwd)) not in self._projects:
+        root = _checked_folder(cwd)
+        if root not in self._projects:
             self._projects[root] = Project(root, self._home)
         return self._projects[root]
 
-    def _chat(self, session_id: str) -> Chat:
+    def _chat(self, session_id: str) -> AcpChat:
         if session_id not in self._chats:
             raise ConfigError(f"There is no open session {session_id}. Load it, or begin one.")
         return self._chats[session_id]

@@ -7,9 +7,10 @@ from acp import Client, RequestError, schema
 
 from creor.acp import commands
 from creor.acp.asking import PermissionAsker
+from creor.acp.background import spawn
 from creor.acp.outbox import Outbox
-from creor.acp.prompts import Block, message_from
-from creor.acp.view import View
+from creor.acp.prompts import PromptBlock, message_from
+from creor.acp.session_view import SessionView
 from creor.agent.session import Answered, Options, Session, resumed_settings
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import ToolFilter
@@ -29,16 +30,16 @@ _STOP_REASONS: dict[str, schema.StopReason] = {
     "cancelled": "cancelled",
     "max_turns": "max_turn_requests",
 }
-_RESPONSE_SECONDS = 0.05
+_GREETING_DELAY_SECONDS = 0.05
 
 
-class Chat:
+class AcpChat:
     def __init__(self, client: Client, project: Project, log: SessionLog) -> None:
         self._outbox = Outbox(client, log.id)
-        self._view = View(self._outbox, project.root)
+        self._view = SessionView(self._outbox, project.root)
         host = Host(self._view.show, PermissionAsker(self._outbox, self._view.calls))
         options = Options(resumed_settings(log), tools=_TOOLS)
-        self.session = Session(project, log, host, options)
+        self.session = Session(project, log, host=host, options=options)
         self._turn: asyncio.Task[TurnEnd] | None = None
         self._greeting: asyncio.Task[None] | None = None
 
@@ -59,35 +60,40 @@ class Chat:
         permissions.change(permissions.settings.model_copy(update={"mode": mode}))
 
     def greet(self, notices: list[str]) -> None:
-        async def later() -> None:
-            # An editor drops the updates of a session whose id it has not been told yet.
-            await asyncio.sleep(_RESPONSE_SECONDS)
-            for text in notices:
-                self._view.say(text)
-            self._outbox.put(await commands.available(self.session.project))
+        """Send the notices and the list of slash commands, just after the current response."""
 
-        self._greeting = asyncio.create_task(later())
+        async def send() -> None:
+            # An editor drops the updates of a session whose ID it has not been told yet.
+            await asyncio.sleep(_GREETING_DELAY_SECONDS)
+            for text in notices:
+                self._view.write_paragraph(text)
+            self._outbox.put(await commands.commands_update(self.session.project))
+
+        self._greeting = spawn(send())
 
     async def replay(self) -> None:
-        self._view.replay(page(self.session.log.records, None, None)[0])
+        """Send the whole conversation so far to the editor."""
+        history, _ = page(self.session.log.records, None, None)
+        self._view.replay(history)
         await self._outbox.flush()
 
-    async def prompt(self, blocks: Sequence[Block]) -> schema.StopReason:
+    async def prompt(self, blocks: Sequence[PromptBlock]) -> schema.StopReason:
+        """Submit a message, and wait for the end of the turn that it starts or joins."""
         message = message_from(blocks, self.session.project.workspace)
         submitted = self.session.submit(message)
         if isinstance(submitted, Answered):
             reply = await submitted.text()
-            self._view.say(fenced(reply) if "\n" in reply else reply)
+            self._view.write_paragraph(fenced(reply) if "\n" in reply else reply)
             await self._outbox.flush()
             return "end_turn"
         self._turn = submitted.turn
         try:
             end = await asyncio.shield(self._turn)
-        except asyncio.CancelledError:  # the editor withdrew the request, or has gone
+        except asyncio.CancelledError:  # The editor withdrew the request, or has gone.
             self.session.cancel()
             raise
         if end.reason == "stopped":
-            self._view.say("Creor stopped: the model kept repeating one call.")
+            self._view.write_paragraph("Creor stopped: the model kept repeating one call.")
         await self._outbox.flush()
         if end.error:
             raise RequestError(INTERNAL_ERROR, end.error.message)

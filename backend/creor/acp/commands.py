@@ -1,4 +1,4 @@
-"""The slash commands, as ACP lists them."""
+"""Lists the slash commands in the form that ACP asks for."""
 
 from acp import schema
 
@@ -7,21 +7,21 @@ from creor.agent.state.project import Project
 from creor.protocol.base import CreorError
 
 
-async def available(project: Project) -> schema.AvailableCommandsUpdate:
+async def commands_update(project: Project) -> schema.AvailableCommandsUpdate:
     try:
         known = await available_commands(project)
-    except (CreorError, OSError):  # the first turn reports that
+    except (CreorError, OSError):  # The first turn reports this error.
         known = built_in_commands()
     return schema.AvailableCommandsUpdate(
         session_update="available_commands_update",
         available_commands=[
             schema.AvailableCommand(
-                name=each.name,
-                description=each.description,
+                name=command.name,
+                description=command.description,
                 input=schema.AvailableCommandInput(
-                    schema.UnstructuredCommandInput(hint=" | ".join(each.choices))
+                    schema.UnstructuredCommandInput(hint=" | ".join(command.choices))
                 ),
             )
-            for each in known
+            for command in known
         ],
     )

@@ -1,15 +1,15 @@
-"""Text, diffs and tool kinds, in the protocol's shapes."""
+"""Converts text, diffs and tool kinds into ACP's content types."""
 
 from pathlib import Path
 
 from acp import schema
 
-from creor.protocol.changes import FileChange, FileDiff
+from creor.protocol.changes import FileChange, FileDiff, Hunk
 from creor.protocol.tool_traits import traits_of
 from creor.util.markdown import fenced
 from creor.workspace.changes.diffs import diff_of
 
-Content = (
+ToolContent = (
     schema.ContentToolCallContent
     | schema.FileEditToolCallContent
     | schema.TerminalToolCallContent
@@ -25,44 +25,55 @@ def text_block(text: str) -> schema.TextContentBlock:
     return schema.TextContentBlock(type="text", text=text)
 
 
-def prose(text: str) -> Content:
+def markdown(text: str) -> ToolContent:
     return schema.ContentToolCallContent(type="content", content=text_block(text))
 
 
-def verbatim(text: str) -> Content:
-    return prose(fenced(text))
+def code_block(text: str) -> ToolContent:
+    return markdown(fenced(text))
 
 
-def proposed(change: FileChange, root: Path) -> list[Content]:
-    """With the whole of both texts, so that nothing is approved unseen."""
-    before, after = change.before, change.after
-    content = _remarks(diff_of(change, root))
-    if all(side.text is not None for side in (before, after) if side):
-        old, new = before.text if before else None, after.text if after else None
-        content.append(_diff(change.path, old, new or ""))
-    return content
+def proposed_diff(change: FileChange, root: Path) -> list[ToolContent]:
+    """Show the whole of the old and the new text, so that nothing is approved unseen."""
+    parts = _remarks(diff_of(change, root))
+    is_text = all(side.text is not None for side in (change.before, change.after) if side)
+    if is_text:
+        old = change.before.text if change.before else None
+        new = change.after.text if change.after else None
+        parts.append(_diff(change.path, old, new or ""))
+    return parts
 
 
-def landed(diff: FileDiff, root: Path) -> list[Content]:
-    """One diff a hunk: the log keeps no more of a file."""
-    content = _remarks(diff)
-    for hunk in (each for each in diff.hunks if each.removed or each.added):
-        old, new = (
-            "".join(f"{line}\n" for line in (*hunk.above, *lines, *hunk.below))
-            for lines in (hunk.removed, hunk.added)
-        )
-        content.append(_diff(root / diff.path, None if diff.kind == "create" else old, new))
-    if cut := sum(hunk.lines_cut for hunk in diff.hunks):
-        content.append(prose(f"{cut:,} more changed lines are not shown."))
-    return content
+def landed_diffs(diff: FileDiff, root: Path) -> list[ToolContent]:
+    """Show one diff for each hunk, since the log keeps no more of a file than its hunks."""
+    parts = _remarks(diff)
+    for hunk in diff.hunks:
+        if hunk.removed or hunk.added:
+            old = None if diff.kind == "create" else _with_context(hunk, hunk.removed)
+            parts.append(_diff(root / diff.path, old, _with_context(hunk, hunk.added)))
+    lines_cut = sum(hunk.lines_cut for hunk in diff.hunks)
+    if lines_cut:
+        parts.append(markdown(f"{lines_cut:,} more changed lines are not shown."))
+    return parts
 
 
-def _diff(path: Path, old: str | None, new: str) -> Content:
+def _with_context(hunk: Hunk, lines: list[str]) -> str:
+    return "".join(f"{line}\n" for line in (*hunk.above, *lines, *hunk.below))
+
+
+def _diff(path: Path, old: str | None, new: str) -> ToolContent:
     return schema.FileEditToolCallContent(type="diff", path=str(path), old_text=old, new_text=new)
 
 
-def _remarks(diff: FileDiff) -> list[Content]:
-    """What two texts cannot say."""
-    said = {"delete": "deleted", "move": f"moved from {diff.moved_from}"}.get(diff.kind)
-    text = "; ".join(filter(None, (said, diff.note)))
-    return [verbatim(f"{diff.path}: {text}")] if text else []
+def _remarks(diff: FileDiff) -> list[ToolContent]:
+    """Say what an old and a new text cannot show, such as a deletion or a move."""
+    remarks = []
+    if diff.kind == "delete":
+        remarks.append("deleted")
+    elif diff.kind == "move":
+        remarks.append(f"moved from {diff.moved_from}")
+    if diff.note:
+        remarks.append(diff.note)
+    if not remarks:
+        return []
+    return [code_block(f"{diff.path}: {'; '.join(remarks)}")]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 
 from acp import schema
 
@@ -10,33 +9,50 @@ from creor.agent.state.project import Project
 from creor.config.schema import SERVER_NAME, McpServerSettings
 from creor.protocol.base import ConfigError
 
-Offered = schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+EditorServer = (
+    schema.HttpMcpServer | schema.SseMcpServer | schema.AcpMcpServer | schema.McpServerStdio
+)
 
 
-def adopt(project: Project, offered: Sequence[Offered]) -> list[str]:
-    """They start with the next turn. Returns a notice for each that is left out."""
-    notices, switched_off = [], set[str]()
-    with suppress(ConfigError):  # then no turn begins
-        config = project.config()
-        configured = config.user.settings.mcp | config.project.settings.mcp
-        switched_off = {name for name, each in configured.items() if not each.enabled}
-    for server in offered:
-        name = "-".join(re.findall("[A-Za-z0-9]+", server.name))[:32].rstrip("-")
-        if SERVER_NAME.fullmatch(server.name):
-            name = server.name
+_MAX_NAME_CHARS = 32
+
+
+def add_to_project(project: Project, servers: Sequence[EditorServer]) -> list[str]:
+    """Add the servers, which start with the next turn. Return a notice for each one left out."""
+    disabled = _disabled_names(project)
+    notices = []
+    for server in servers:
+        name = _valid_name(server.name)
+        notice = f"The editor's MCP server {server.name} is not connected"
         if not isinstance(server, schema.McpServerStdio):
-            cause = "it is not a stdio server. Add it under `mcp` in creor.json"
+            notices.append(f"{notice}: it is not a stdio server. Add it under `mcp` in creor.json.")
         elif not name or not server.command:
-            cause = "it needs a command, and a name with a letter or a digit"
-        elif name in switched_off:
-            cause = "creor.json disables it"
+            notices.append(f"{notice}: it needs a command, and a name with a letter or a digit.")
+        elif name in disabled:
+            notices.append(f"{notice}: creor.json disables it.")
         else:
-            project.mcp.from_editor[name] = McpServerSettings.model_validate(
-                {
-                    "command": [server.command, *server.args],
-                    "environment": {each.name: each.value for each in server.env},
-                }
-            )
-            continue
-        notices.append(f"The editor's MCP server {server.name} is not connected: {cause}.")
+            project.mcp.from_editor[name] = _settings_of(server)
     return notices
+
+
+def _disabled_names(project: Project) -> set[str]:
+    try:
+        config = project.config()
+    except ConfigError:  # No turn begins with a broken creor.json, so no server starts either.
+        return set()
+    configured = config.user.settings.mcp | config.project.settings.mcp
+    return {name for name, settings in configured.items() if not settings.enabled}
+
+
+def _valid_name(name: str) -> str:
+    """Return a name that creor.json would allow, or "" if nothing of `name` can be used."""
+    if SERVER_NAME.fullmatch(name):
+        return name
+    words = re.findall("[A-Za-z0-9]+", name)
+    return "-".join(words)[:_MAX_NAME_CHARS].rstrip("-")
+
+
+def _settings_of(server: schema.McpServerStdio) -> McpServerSettings:
+    command = [server.command, *server.args]
+    environment = {variable.name: variable.value for variable in server.env}
+    return McpServerSettings.model_validate({"command": command, "environment": environment})

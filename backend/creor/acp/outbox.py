@@ -1,9 +1,14 @@
-"""A session's updates, in order. The engine shows events without waiting; the SDK must wait."""
+"""Sends a session's updates in order.
+
+The engine shows events without waiting, but the SDK's calls must be awaited, so they are queued.
+"""
 
 import asyncio
 import logging
 
 from acp import Client, schema
+
+from creor.acp.background import spawn
 
 Update = (
     schema.UserMessageChunk
@@ -21,21 +26,22 @@ _logger = logging.getLogger(__name__)
 
 class Outbox:
     def __init__(self, client: Client, session_id: str) -> None:
-        self._client, self._session_id = client, session_id
+        self._client = client
+        self._session_id = session_id
         self._queue = asyncio.Queue[Update]()
-        self._sender = asyncio.create_task(self._send())
+        self._sender = spawn(self._send())
 
     def put(self, update: Update) -> None:
         self._queue.put_nowait(update)
 
     async def flush(self) -> None:
-        """Before a request or a response, which must not overtake what led to it."""
+        """Call this before a request or a response, which must not overtake what led to it."""
         await self._queue.join()
 
-    async def choose(
+    async def request_permission(
         self, call: schema.ToolCallUpdate, options: list[schema.PermissionOption]
     ) -> str | None:
-        """The id of the option that the user chose, if any."""
+        """Return the ID of the option that the user chose, if any."""
         await self.flush()
         answer = await self._client.request_permission(
             session_id=self._session_id, tool_call=call, options=options
@@ -52,7 +58,7 @@ class Outbox:
             try:
                 await self._client.session_update(session_id=self._session_id, update=update)
             except ConnectionError:
-                pass  # the editor has gone, and the shutdown is under way
+                pass  # The editor has gone, and the shutdown is under way.
             except Exception:
                 _logger.exception("An update was not sent")
             finally:

@@ -1,4 +1,4 @@
-"""`creor acp`: serves on stdio until stdin closes or a signal comes."""
+"""Runs `creor acp`, which serves on stdio until stdin closes or a signal arrives."""
 
 import asyncio
 import os
@@ -16,16 +16,20 @@ from creor.util.tasks import on_ending_signals
 
 
 def serve() -> None:
-    modes = [os.fstat(descriptor).st_mode for descriptor in (0, 1)]
-    if os.name != "nt" and not all(stat.S_ISFIFO(each) or stat.S_ISSOCK(each) for each in modes):
+    if os.name != "nt" and not all(_is_pipe(descriptor) for descriptor in (0, 1)):
         raise ConfigError("An editor starts `creor acp`, with pipes for stdin and stdout.")
     asyncio.run(_serve())
 
 
+def _is_pipe(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+
+
 async def _serve() -> None:
     reader, writer = await stdio_streams(limit=DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
-    if os.name != "nt":  # there the SDK looks `sys.stdout` up at each write
-        sys.stdout = sys.stderr  # a stray print must not enter the protocol
+    if os.name != "nt":  # On Windows, the SDK looks `sys.stdout` up at each write.
+        sys.stdout = sys.stderr  # A stray print must not enter the protocol.
     agent = CreorAgent()
     # The SDK answers "method not found" for the optional methods that the agent lacks.
     listening = asyncio.create_task(run_agent(cast(Agent, agent), writer, reader))

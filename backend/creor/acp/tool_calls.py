@@ -1,4 +1,4 @@
-"""Tool calls as the editor shows them, from their start to their result."""
+"""Shows each tool call in the editor, from its start to its result."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,27 +15,31 @@ _SHOWN_CHARS = 8_000
 
 
 @dataclass
-class _Open:
+class _ShownCall:
     title: str
     output: str = ""
 
 
-class Calls:
+class ToolCallView:
     def __init__(self, outbox: Outbox, root: Path) -> None:
-        self.root = root  # a worktree's, while the session is in one
+        self.root = root  # While the session is in a worktree, this is the worktree's root.
         self._outbox = outbox
-        self._open: dict[str, _Open] = {}
+        self._running: dict[str, _ShownCall] = {}
 
     @property
-    def only_open(self) -> str | None:
-        """An approval names no call. While just one is open, it is about that one."""
-        return next(iter(self._open)) if len(self._open) == 1 else None
+    def sole_running_id(self) -> str | None:
+        """An approval names no call. While just one call runs, the approval is about that one."""
+        if len(self._running) == 1:
+            return next(iter(self._running))
+        return None
 
     def start(self, call_id: str, event: ToolStart) -> None:
         title = f"{event.title} {event.target}".strip().partition("\n")[0][:200]
-        self._open[call_id] = _Open(title)
+        self._running[call_id] = _ShownCall(title)
         path = event.arguments.get("file_path") or event.arguments.get("path")
-        paths = [path] if isinstance(path, str) and pattern_kind(event.tool) == "path" else []
+        locations = []
+        if isinstance(path, str) and pattern_kind(event.tool) == "path":
+            locations.append(schema.ToolCallLocation(path=str(self.root / path)))
         self._outbox.put(
             schema.ToolCallStart(
                 session_update="tool_call",
@@ -43,19 +47,19 @@ class Calls:
                 title=title,
                 kind=content.kind_of(event.tool),
                 status="in_progress",
-                locations=[schema.ToolCallLocation(path=str(self.root / each)) for each in paths],
+                locations=locations,
                 raw_input=event.arguments,
             )
         )
 
     def add_output(self, call_id: str, text: str) -> None:
-        if call := self._open.get(call_id):
+        if call := self._running.get(call_id):
             call.output = (call.output + text)[-_SHOWN_CHARS:]
             self._outbox.put(
                 schema.ToolCallProgress(
                     session_update="tool_call_update",
                     tool_call_id=call_id,
-                    content=[content.verbatim(call.output)],
+                    content=[content.code_block(call.output)],
                 )
             )
 
@@ -67,13 +71,18 @@ class Calls:
         )
 
     def end(self, call_id: str, event: ToolEnd) -> None:
-        if not (call := self._open.pop(call_id, None)):
+        call = self._running.pop(call_id, None)
+        if not call:
             return
-        shown = [part for diff in event.files for part in content.landed(diff, self.root)]
-        if event.output and (not shown or event.tool in SHELLS):
-            shown.insert(0, content.verbatim(ends_of(event.output, _SHOWN_CHARS)))
+        shown = []
+        for diff in event.files:
+            shown += content.landed_diffs(diff, self.root)
+        # An edit's output only repeats its diff, but a command's output says something else.
+        output_adds_something = not shown or event.tool in SHELLS
+        if event.output and output_adds_something:
+            shown.insert(0, content.code_block(ends_of(event.output, _SHOWN_CHARS)))
         if event.left_out:
-            shown.append(content.verbatim(f"Beyond undo: {', '.join(event.left_out)}"))
+            shown.append(content.code_block(f"Beyond undo: {', '.join(event.left_out)}"))
         locations = [
             schema.ToolCallLocation(
                 path=str(self.root / diff.path),
@@ -85,15 +94,15 @@ class Calls:
             schema.ToolCallProgress(
                 session_update="tool_call_update",
                 tool_call_id=call_id,
-                title=call.title,  # an approval may have put its question there
+                title=call.title,  # An approval may have replaced the title with its question.
                 status="completed" if event.status == "ok" else "failed",
                 content=shown,
                 locations=locations or None,
             )
         )
 
-    def abandon(self) -> None:
-        """Those that a crash left without a result in the log."""
-        for call_id in self._open:
+    def fail_unfinished(self) -> None:
+        """Mark as failed the calls that a crash left without a result in the log."""
+        for call_id in self._running:
             self.set_status(call_id, "failed")
-        self._open.clear()
+        self._running.clear()
