@@ -1,3 +1,5 @@
+"""`--host`, against an SSH server that the test starts."""
+
 import os
 import pty
 import signal
@@ -22,7 +24,8 @@ def far(project):
 
 
 def test_a_turn_runs_there_and_is_undone_there(project, far):
-    before, prompt = project.files(), "it's `touch x`; $(touch y) é\nand more"
+    before = project.files()
+    prompt = "it's `touch x`; $(touch y) é\nand more"
     flags = ["--host", far.address, "--auto", "medium"]
     run = project.turn(FIX, runs("echo $MACHINE; pwd"), flags=flags, prompt="-", stdin=prompt)
     assert (run.statuses, run.of_type("turn_start")[0]["prompt"]) == (["ok", "ok"], prompt)
@@ -65,8 +68,9 @@ def test_the_turn_there_ends_with_the_connection(project, far, how, code):
     there = far.sshd.children(recursive=True)
     sleeper = wait_for(lambda: [p for p in far.sshd.children(True) if p.name() == "sleep"])
     if how == "cut off":
-        for each in (each for each in there if each.name() == "sshd-session"):
-            each.kill()
+        for process in there:
+            if process.name() == "sshd-session":
+                process.kill()
     else:
         near.send_signal(signal.SIGINT if how == "interrupted" else signal.SIGKILL)
     assert near.wait(20) == code

@@ -13,13 +13,15 @@ from creor.sessions.log import parse
 from creor.tools.catalog import TOOLS
 
 
-def build_models(kind):
-    for each in kind.__subclasses__():
-        each.model_rebuild(force=True)
-        build_models(each)
+def build_models(base):
+    """Build the validators that pydantic would otherwise build in every process."""
+    for model in base.__subclasses__():
+        model.model_rebuild(force=True)
+        build_models(model)
 
 
 def warm_up():
+    """Do now what Creor puts off until it is needed."""
     import bs4.dammit  # noqa: F401
     import httpcore  # noqa: F401
     import rapidfuzz.distance  # noqa: F401
@@ -30,48 +32,58 @@ def warm_up():
     for tool in TOOLS.values():
         tool.spec()
     gc.freeze()
-    assert threading.active_count() == 1
+    assert threading.active_count() == 1  # A fork copies only the thread that calls it.
 
 
-def become_creor(order, streams):
+def become_creor(request, streams):
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
         os.close(stream)
-    # New objects, since the old ones remember what kind of file they had.
+    # These must be new objects, since the old ones remember what kind of file they had.
     sys.stdin = os.fdopen(0, closefd=False)
     sys.stdout = sys.__stdout__ = os.fdopen(1, "w", closefd=False)
     sys.stderr = os.fdopen(2, "w", buffering=1, closefd=False)
-    os.chdir(order["cwd"])
+    os.chdir(request["cwd"])
     os.environ.clear()
-    os.environ.update(order["env"])
-    sys.argv = ["creor", *order["arguments"]]
+    os.environ.update(request["env"])
+    sys.argv = ["creor", *request["arguments"]]
     main()
 
 
-def attend(line, streams):
-    """Says the process's id and then its status. The id stays taken until the line is closed."""
-    with line.makefile("rw") as text:
-        order = json.loads(text.readline())
-        if child := os.fork():
+def serve_request(control, streams):
+    """Fork once more. The child becomes Creor, and the parent reports on it."""
+    with control.makefile("rw") as channel:
+        request = json.loads(channel.readline())
+        child = os.fork()
+        if child:
             for stream in streams:
                 os.close(stream)
-            print(child, file=text, flush=True)
-            end = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
-            sign = 1 if end.si_code == os.CLD_EXITED else -1
-            print(sign * end.si_status, file=text, flush=True)
-            text.read()
-            os.waitpid(child, 0)
+            report_on(child, channel)
             os._exit(0)
-    line.close()
-    become_creor(order, streams)
+    control.close()
+    become_creor(request, streams)
+
+
+def report_on(child, channel):
+    """Send the child's ID, and then its status.
+
+    The ID stays taken until the test closes the channel, so a late signal hits no other process.
+    """
+    print(child, file=channel, flush=True)
+    end = os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+    status = end.si_status if end.si_code == os.CLD_EXITED else -end.si_status
+    print(status, file=channel, flush=True)
+    channel.read()
+    os.waitpid(child, 0)
 
 
 if __name__ == "__main__":
     warm_up()
-    orders = socket.socket(fileno=int(sys.argv[1]))
-    while descriptors := socket.recv_fds(orders, 1, 4)[1]:
+    requests = socket.socket(fileno=int(sys.argv[1]))
+    # Each request brings four descriptors: its control socket, stdin, stdout and stderr.
+    while descriptors := socket.recv_fds(requests, 1, 4)[1]:
         if os.fork() == 0:
-            orders.close()
-            attend(socket.socket(fileno=descriptors[0]), descriptors[1:])
-        for each in descriptors:
-            os.close(each)
+            requests.close()
+            serve_request(socket.socket(fileno=descriptors[0]), descriptors[1:])
+        for descriptor in descriptors:
+            os.close(descriptor)

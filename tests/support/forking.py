@@ -1,4 +1,7 @@
-"""Starts real `creor` processes without their imports, which are most of a short test's time."""
+"""Starts real `creor` processes without their imports, which are most of a short test's time.
+
+`fork_server.py` does the imports once, and then forks for each process that a test asks for.
+"""
 
 import json
 import os
@@ -10,67 +13,64 @@ from pathlib import Path
 
 
 class Forker:
+    """Owns the fork server."""
+
     def __init__(self):
-        self._orders, theirs = socket.socketpair()
+        self._requests, server_end = socket.socketpair()
         script = Path(__file__).with_name("fork_server.py")
-        with theirs:
+        with server_end:
             self._server = subprocess.Popen(
-                [sys.executable, "-P", script, str(theirs.fileno())],
+                [sys.executable, "-P", script, str(server_end.fileno())],
                 env={"LANG": "C.UTF-8"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[server_end.fileno()],
             )
 
     def start(self, arguments, *, cwd, env, stdin=None, stdout=None, stderr=None):
-        """A stream is a file. Without one, stdin and stdout are pipes, and stderr is ours."""
-        process = Forked()
-        ours, theirs = socket.socketpair()
-        handed = [theirs]
+        """Each stream is a file. By default stdin and stdout are pipes, and stderr is ours."""
+        control, server_end = socket.socketpair()
+        process = ForkedProcess(control)
+        handed_over = [server_end]
         if not stdin:
             stdin, process.stdin = _pipe()
-            handed.append(stdin)
+            handed_over.append(stdin)
         if not stdout:
             process.stdout, stdout = _pipe()
-            handed.append(stdout)
-        streams = [
-            theirs.fileno(),
+            handed_over.append(stdout)
+        descriptors = [
+            server_end.fileno(),
             stdin.fileno(),
             stdout.fileno(),
             stderr.fileno() if stderr else 2,
         ]
-        socket.send_fds(self._orders, [b"."], streams)
-        for each in handed:
-            each.close()
-        order = {"arguments": list(map(str, arguments)), "cwd": str(cwd), "env": env}
-        ours.sendall(json.dumps(order, default=str).encode() + b"\n")
-        process.line = ours
-        process.pid = process.hear(60)
+        socket.send_fds(self._requests, [b"."], descriptors)
+        for file in handed_over:
+            file.close()
+        request = {"arguments": list(map(str, arguments)), "cwd": str(cwd), "env": env}
+        control.sendall(json.dumps(request, default=str).encode() + b"\n")
+        process.pid = _read_number(control, timeout=60)
         return process
 
     def close(self):
-        self._orders.close()
+        self._requests.close()
         self._server.wait()
 
 
-def _pipe():
-    reading, writing = os.pipe()
-    return os.fdopen(reading, "rb"), os.fdopen(writing, "wb")
+class ForkedProcess:
+    """Offers as much of `Popen` as the tests use."""
 
-
-class Forked:
-    """As much of `Popen` as the tests use."""
-
-    pid = line = stdin = stdout = returncode = None
-
-    def hear(self, seconds):
-        self.line.settimeout(seconds)
-        return int(b"".join(iter(lambda: self.line.recv(1).strip(), b"")))
+    def __init__(self, control):
+        self._control = control  # The server sends the process's ID here, and later its status.
+        self.pid = None
+        self.stdin = None
+        self.stdout = None
+        self.returncode = None
 
     def wait(self, timeout=None):
         if self.returncode is None:
-            self.returncode = self.hear(timeout)
-            self.line.close()
+            self.returncode = _read_number(self._control, timeout)
+            self._control.close()
         return self.returncode
 
     def send_signal(self, number):
@@ -82,3 +82,17 @@ class Forked:
 
     def kill(self):
         self.send_signal(signal.SIGKILL)
+
+
+def _pipe():
+    read_end, write_end = os.pipe()
+    return os.fdopen(read_end, "rb"), os.fdopen(write_end, "wb")
+
+
+def _read_number(control, timeout):
+    """Read one line a byte at a time, so that nothing of the next line is taken."""
+    control.settimeout(timeout)
+    digits = b""
+    while byte := control.recv(1).strip():
+        digits += byte
+    return int(digits)

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,20 +17,22 @@ from support.model import ScriptedModel, check_history
 CREOR = str(Path(sys.executable).with_name("creor"))
 CHECKOUT = Path(__file__).parents[2]
 KEY = "sk-made-up-for-the-tests"
-TOKEN = (
-    "ghp_" + "Zq7Lm2Xc9Vb4Nk1Rt8Yw3Hs6Jd0Pf5Ga2Ue7"
-)  # made up, and split so that scanners pass it
+# This token is made up. It is split so that secret scanners pass this file.
+TOKEN = "ghp_" + "Zq7Lm2Xc9Vb4Nk1Rt8Yw3Hs6Jd0Pf5Ga2Ue7"
 PNG = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
 )
-EVERYTHING = ("--auto", "high", "--trust")
+EVERYTHING = ("--auto", "high", "--trust")  # These flags let a turn run without approvals.
 
 
 def documented_set_up(language):
-    return (CHECKOUT / "docs/lsp.md").read_text().split(f"```{language}\n")[1].split("```")[0]
+    """Return the first code block in that language from docs/lsp.md."""
+    page = (CHECKOUT / "docs/lsp.md").read_text()
+    return page.split(f"```{language}\n")[1].split("```")[0]
 
 
 def wait_for(condition, seconds=20):
+    """Call `condition` until it returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not happen in time"
@@ -41,6 +42,8 @@ def wait_for(condition, seconds=20):
 
 @dataclass
 class Run:
+    """A finished `creor` command. With `--json`, its output is a list of events."""
+
     code: int
     stdout: str
     stderr: str
@@ -58,19 +61,24 @@ class Run:
 
     @property
     def last(self):
+        """Return the result of the last tool call."""
         return self.of_type("tool_end")[-1]
 
 
 class Project:
+    """A workspace with its own home folder and scripted model. `project / name` is a path in it."""
+
     def __init__(self, folder, forker=None):
-        self.folder, self._forker = folder.resolve(), forker
+        self.folder = folder.resolve()
+        self._forker = forker
         # Every test thus covers a space and a letter beyond ASCII.
-        self.root, self.home = self.folder / "my prøject", self.folder / "home"
+        self.root = self.folder / "my prøject"
+        self.home = self.folder / "home"
         self.state = self.folder / "creor-home"
         self.root.mkdir()
         self.home.mkdir()
         self.model = ScriptedModel()
-        # Bound and never listening, so that no test looks for a model on a port of others.
+        # This port is bound but never listens, so no test looks for a model on a port of others.
         self._closed_port = socket.socket()
         self._closed_port.bind(("127.0.0.1", 0))
         self.nowhere = f"http://127.0.0.1:{self._closed_port.getsockname()[1]}"
@@ -84,13 +92,14 @@ class Project:
             "CREOR_MODEL": "openai/scripted",
             "OPENAI_BASE_URL": self.model.url,
             "OPENAI_API_KEY": KEY,
-        } | dict.fromkeys(
-            ["OLLAMA_HOST", "LMSTUDIO_BASE_URL", "LLAMA_SERVER_BASE_URL"], self.nowhere
-        )
+            "OLLAMA_HOST": self.nowhere,
+            "LMSTUDIO_BASE_URL": self.nowhere,
+            "LLAMA_SERVER_BASE_URL": self.nowhere,
+        }
         self._started = []
-        self.owner = None  # a user's number; the folders are handed over before each run
+        self.owner = None  # With a user ID here, the folders go to that user before each run.
         self.program = CREOR
-        self.prefix = []  # a program to run Creor under
+        self.prefix = []  # Creor is run under this command, if there is one.
 
     def __truediv__(self, name):
         return self.root / name
@@ -113,65 +122,70 @@ class Project:
             del self.env[name]
 
     def files(self):
+        """Return the bytes of every file outside .git, by its relative path."""
         paths = (
             path for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts
         )
         return {path.relative_to(self.root).as_posix(): path.read_bytes() for path in paths}
 
     def git(self, *arguments, cwd="."):
-        who = [
-            "-c",
-            "user.name=test",
-            "-c",
-            "user.email=test@example.com",
-            "-c",
-            "safe.directory=*",
-        ]
-        command = ["git", *who, *arguments]
+        command = ["git"]
+        for setting in ("user.name=test", "user.email=test@example.com", "safe.directory=*"):
+            command += ["-c", setting]
+        command += arguments
         return subprocess.run(
             command, cwd=self / cwd, env=self.env, check=True, capture_output=True
         ).stdout
 
     def creor(self, *arguments, stdin="", **options):
+        """Run a command to its end. A traceback fails the test."""
         if self.owner:
             subprocess.run(["chown", "-Rh", f"{self.owner}:{self.owner}", self.folder], check=True)
-        with ExitStack() as stack:
-            given, *kept = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
-            given.write(stdin.encode())
-            given.seek(0)
-            process = self.start(*arguments, stdin=given, stdout=kept[0], stderr=kept[1], **options)
+        with (
+            tempfile.TemporaryFile() as input_file,
+            tempfile.TemporaryFile() as output_file,
+            tempfile.TemporaryFile() as error_file,
+        ):
+            input_file.write(stdin.encode())
+            input_file.seek(0)
+            process = self.start(
+                *arguments, stdin=input_file, stdout=output_file, stderr=error_file, **options
+            )
             code = process.wait(60)
-            for each in kept:
-                each.seek(0)
-            run = Run(code, *(each.read().decode() for each in kept))
+            output_file.seek(0)
+            error_file.seek(0)
+            run = Run(code, output_file.read().decode(), error_file.read().decode())
         assert "Traceback" not in run.stderr, run.stderr
         return run
 
     def turn(self, *answers, flags=EVERYTHING, prompt="go", code=0, **options):
+        """Run one turn of `creor exec` in which the model gives these answers."""
         self.model.will(*answers)
         run = self.creor("exec", "--json", *flags, prompt, **options)
         assert run.code == code, run.stderr
         return run
 
     def start(self, *arguments, **options):
-        """Forked where that can be done. Its input and output are pipes, unless given."""
-        is_usual = (self.prefix, self.program) == ([], CREOR)
-        if not (self._forker and is_usual) or options.keys() - {"stdin", "stdout", "stderr"}:
+        """Start Creor, by forking where that can be done. By default its streams are pipes."""
+        is_plain_creor = not self.prefix and self.program == CREOR
+        sets_only_streams = options.keys() <= {"stdin", "stdout", "stderr"}
+        can_fork = self._forker and is_plain_creor and sets_only_streams
+        if not can_fork:
             return self.spawn(*arguments, **{"stdin": subprocess.PIPE} | options)
-        self._started.append(self._forker.start(arguments, cwd=self.root, env=self.env, **options))
-        return self._started[-1]
+        process = self._forker.start(arguments, cwd=self.root, env=self.env, **options)
+        self._started.append(process)
+        return process
 
     def spawn(self, *arguments, **options):
-        """From cold, as a user's shell starts it."""
+        """Start Creor from cold, as a user's shell does."""
         options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE} | options
-        self._started.append(
-            subprocess.Popen(
-                [*self.prefix, self.program, *arguments], cwd=self.root, env=self.env, **options
-            )
-        )
-        return self._started[-1]
+        command = [*self.prefix, self.program, *arguments]
+        process = subprocess.Popen(command, cwd=self.root, env=self.env, **options)
+        self._started.append(process)
+        return process
 
     def close(self):
+        """End what was started, and check that every request to the model was well formed."""
         for process in self._started:
             process.terminate()
             try:

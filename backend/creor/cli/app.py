@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one value a line.")]
-Remove = Annotated[str | None, typer.Option(metavar="ID")]
+Remove = Annotated[str | None, typer.Option(metavar="ID", help="Remove this entry.")]
 SkipConflicts = Annotated[
     bool, typer.Option("--skip-conflicts", help="Leave conflicting files as they are, and go on.")
 ]
@@ -41,35 +41,46 @@ def _options(
     pass
 
 
-def _leave_for(host: str | None, context: typer.Context) -> None:
-    """`obj` is set where this is the other machine already."""
-    if host is not None and not context.obj:
-        from creor.cli.remote.near_end import run_there
+def _remote_target(host: str | None, context: typer.Context) -> str | None:
+    """Return the --host to connect to, or None if the command is to run in this process.
 
-        raise typer.Exit(run_there(host))
+    The other machine gets the same command line, --host included. There, `attend` has put the
+    `RemoteInvocation` into `context.obj`.
+    """
+    return None if context.obj else host
+
+
+def _hand_over_if_remote(host: str | None, context: typer.Context) -> None:
+    """With --host, run the command on the other machine, and exit with its status."""
+    target = _remote_target(host, context)
+    if target is not None:
+        from creor.cli.remote.local_end import run_remotely
+
+        raise typer.Exit(run_remotely(target))
 
 
 @app.command(hidden=True)
 def attend() -> None:
-    """What --host runs on the other machine."""
-    from creor.cli.remote.far_end import arrive
+    """Run a command for another machine. --host starts this through SSH."""
+    from creor.cli.remote.remote_end import accept_invocation
 
-    order = arrive()
-    app(order.arguments, prog_name="creor", obj=order)
+    invocation = accept_invocation()
+    app(invocation.arguments, prog_name="creor", obj=invocation)
 
 
 @app.command()
 def serve(
     context: typer.Context,
-    stdio: Annotated[bool, typer.Option("--stdio", help="The only transport.")] = True,
-    host: flags.Host = None,
+    stdio: Annotated[bool, typer.Option("--stdio", help="Use stdio, the only transport.")] = True,
+    host: flags.RemoteHost = None,
 ) -> None:
     """Run the language server on stdio."""
-    if host is not None and not context.obj:
-        from creor.cli.remote.near_end import serve_there
+    target = _remote_target(host, context)
+    if target is not None:
+        from creor.cli.remote.local_end import serve_remotely
 
-        raise typer.Exit(serve_there(host))
-    gc.disable()  # until its imports are done
+        raise typer.Exit(serve_remotely(target))
+    gc.disable()  # The server enables it again when its imports are done.
     from creor.lsp.server import serve as run
 
     run()
@@ -88,62 +99,89 @@ def exec_(
     context: typer.Context,
     prompt: Annotated[str, typer.Argument(help="Without one, or with -, stdin is read.")] = "-",
     json: Json = False,
-    model: Annotated[str | None, typer.Option(metavar="PROVIDER/MODEL")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="PROVIDER/MODEL", help="Use this model.")
+    ] = None,
     effort: flags.Effort = None,
     mode: flags.Mode = "agent",
-    use_spec: Annotated[bool, typer.Option("--use-spec", help="As --mode spec.")] = False,
+    use_spec: Annotated[bool, typer.Option("--use-spec", help="The same as --mode spec.")] = False,
     spec_model: Annotated[
-        str | None, typer.Option(metavar="PROVIDER/MODEL", help="In Spec mode.")
+        str | None, typer.Option(metavar="PROVIDER/MODEL", help="Use Spec mode, with this model.")
     ] = None,
-    search: Annotated[bool, typer.Option("--search", help="Offer `websearch`.")] = False,
+    search: Annotated[
+        bool, typer.Option("--search", help="Offer the model the `websearch` tool.")
+    ] = False,
     auto: flags.Auto = None,
     full_auto: flags.FullAuto = False,
     sandbox: flags.Sandbox = None,
     yolo: flags.Yolo = False,
     ask_for_approval: Annotated[
-        Literal["never", "on-request"], typer.Option(help="on-request asks on the terminal.")
+        Literal["never", "on-request"],
+        typer.Option(help="With on-request, Creor asks for approvals on the terminal."),
     ] = "never",
-    trust: flags.Trusting = False,
-    enabled_tools: Annotated[str | None, typer.Option(metavar="A,B", help="Only these.")] = None,
-    disabled_tools: Annotated[str, typer.Option(metavar="A,B", help="Not these.")] = "",
-    list_tools: Annotated[bool, typer.Option("--list-tools", help="List them, and end.")] = False,
-    continue_: Annotated[bool, typer.Option("--continue", help="In the last session.")] = False,
-    resume: Annotated[str | None, typer.Option(metavar="ID", help="In this session.")] = None,
-    max_turns: Annotated[int, typer.Option(min=1, help="The most model requests.")] = 500,
-    host: flags.Host = None,
+    trust: flags.TrustForRun = False,
+    enabled_tools: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Offer the model only these tools.")
+    ] = None,
+    disabled_tools: Annotated[str, typer.Option(metavar="A,B", help="Withhold these tools.")] = "",
+    list_tools: Annotated[
+        bool, typer.Option("--list-tools", help="List the tools, and run no turn.")
+    ] = False,
+    continue_: Annotated[
+        bool, typer.Option("--continue", help="Continue the last session.")
+    ] = False,
+    resume: Annotated[str | None, typer.Option(metavar="ID", help="Continue this session.")] = None,
+    max_turns: Annotated[
+        int, typer.Option(min=1, help="Stop after this many requests to the model.")
+    ] = 500,
+    host: flags.RemoteHost = None,
 ) -> None:
     """Run one unattended turn in the current folder."""
-    asks = ask_for_approval == "on-request"
-    if host is not None and not context.obj:
-        from creor.cli.remote.near_end import run_there
+    asks_on_terminal = ask_for_approval == "on-request"
+    target = _remote_target(host, context)
+    if target is not None:
+        from creor.cli.remote.local_end import run_remotely
         from creor.cli.terminal import open_terminal, read_prompt
 
-        given = None if list_tools else read_prompt(prompt)
-        raise typer.Exit(run_there(host, given, open_terminal() if asks else None))
+        prompt_text = None if list_tools else read_prompt(prompt)
+        terminal = open_terminal() if asks_on_terminal else None
+        raise typer.Exit(run_remotely(target, prompt_text, terminal))
+
     from creor.agent.session import Options
     from creor.agent.state.permissions import Trust
     from creor.cli import unattended
 
-    if (use_spec or spec_model) and mode not in ("agent", "spec"):
-        raise typer.BadParameter(f"Spec mode contradicts --mode {mode}.")
-    mode = "spec" if use_spec or spec_model else mode
-    chosen = {"model": model, "effort": effort, "spec_model": spec_model}
+    if use_spec or spec_model:
+        if mode not in ("agent", "spec"):
+            raise typer.BadParameter(f"Spec mode contradicts --mode {mode}. Give one of them.")
+        mode = "spec"
+    settings = flags.settings_for(mode, auto=auto, full_auto=full_auto, sandbox=sandbox, yolo=yolo)
+    model_settings = {"model": model, "effort": effort, "spec_model": spec_model}
     options = Options(
-        settings=flags.settings_for(mode, auto, full_auto, sandbox, yolo).model_copy(update=chosen),
+        settings=settings.model_copy(update=model_settings),
         trust=Trust(for_this_run=trust),
-        tools=unattended.tools_for(enabled_tools, disabled_tools, searches=search),
+        tools=unattended.tool_filter(enabled_tools, disabled_tools, allows_search=search),
         max_requests=max_turns,
     )
-    answers = None
-    if context.obj:
-        from creor.cli.remote.far_end import stay_while_connected
+    remote_input = None
+    if context.obj:  # This process runs the command for another machine.
+        from creor.cli.remote.remote_end import watch_connection
 
-        prompt, answers = context.obj.prompt, stay_while_connected()
-    run = unattended.UnattendedRun(options, json, asks, continue_, resume, answers)
+        prompt = context.obj.prompt
+        remote_input = watch_connection()
+    run = unattended.UnattendedRun(
+        options=options,
+        as_json=json,
+        asks_on_terminal=asks_on_terminal,
+        continues_last_session=continue_,
+        resumed_session_id=resume,
+        remote_input=remote_input,
+    )
     if list_tools:
         import asyncio
 
-        return asyncio.run(unattended.list_tools(run))
+        asyncio.run(unattended.list_tools(run))
+        return
     raise typer.Exit(unattended.execute(prompt, run))
 
 
@@ -165,8 +203,12 @@ def schedules(remove: Remove = None) -> None:
 
 @app.command()
 def plugins(
-    enable: Annotated[str | None, typer.Option(metavar="NAME", help="As it is now.")] = None,
-    disable: Annotated[str | None, typer.Option(metavar="NAME")] = None,
+    enable: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Enable this plugin, as it is now.")
+    ] = None,
+    disable: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Disable this plugin.")
+    ] = None,
 ) -> None:
     """List, enable or disable plugins for this folder."""
     from creor.cli.stored_items import manage_plugins
@@ -177,25 +219,32 @@ def plugins(
 @app.command()
 def sessions(
     context: typer.Context,
-    search: Annotated[str, typer.Option(metavar="WORDS", help="Only those with these.")] = "",
-    export: Annotated[str | None, typer.Option(metavar="ID", help="Print it as Markdown.")] = None,
-    rename: Annotated[tuple[str, str] | None, typer.Option(metavar="ID TITLE")] = None,
-    delete: Annotated[str | None, typer.Option(metavar="ID")] = None,
+    search: Annotated[
+        str, typer.Option(metavar="WORDS", help="List only the sessions that hold these words.")
+    ] = "",
+    export: Annotated[
+        str | None, typer.Option(metavar="ID", help="Print this session as Markdown.")
+    ] = None,
+    rename: Annotated[
+        tuple[str, str] | None, typer.Option(metavar="ID TITLE", help="Give a session a new title.")
+    ] = None,
+    delete: Annotated[str | None, typer.Option(metavar="ID", help="Delete this session.")] = None,
     json: Json = False,
-    host: flags.Host = None,
+    host: flags.RemoteHost = None,
 ) -> None:
     """List this folder's sessions, newest first; or export, rename or delete one."""
-    _leave_for(host, context)
+    _hand_over_if_remote(host, context)
     from creor.cli import sessions
 
-    if sum(each is not None for each in (search or None, export, rename, delete)) > 1:
+    actions = [search or None, export, rename, delete]
+    if sum(action is not None for action in actions) > 1:
         raise typer.BadParameter("Give one of --search, --export, --rename and --delete.")
     if export is not None:
         sessions.export(export)
     elif rename:
-        sessions.here().rename(*rename)
+        sessions.current_sessions().rename(*rename)
     elif delete is not None:
-        sessions.here().delete(delete)
+        sessions.current_sessions().delete(delete)
     else:
         sessions.list_sessions(search, as_json=json)
 
@@ -225,16 +274,19 @@ def undo(
         str | None, typer.Option(metavar="N", help="Rewind to before message N of --list.")
     ] = None,
     only: Annotated[
-        Literal["files", "conversation"] | None, typer.Option(help="With --to; default: both.")
+        Literal["files", "conversation"] | None,
+        typer.Option(help="With --to, rewind only this. The default is both."),
     ] = None,
-    session: Annotated[str | None, typer.Option(metavar="ID", help="Default: the last.")] = None,
+    session: Annotated[
+        str | None, typer.Option(metavar="ID", help="Use this session instead of the last one.")
+    ] = None,
     list_: Annotated[bool, typer.Option("--list", help="List the session's messages.")] = False,
     skip_conflicts: SkipConflicts = False,
     json: Json = False,
-    host: flags.Host = None,
+    host: flags.RemoteHost = None,
 ) -> None:
     """Take back the last turn's file changes, or rewind to an earlier message."""
-    _leave_for(host, context)
+    _hand_over_if_remote(host, context)
     from creor.cli import history
 
     if list_:
@@ -252,10 +304,10 @@ def redo(
     context: typer.Context,
     skip_conflicts: SkipConflicts = False,
     json: Json = False,
-    host: flags.Host = None,
+    host: flags.RemoteHost = None,
 ) -> None:
     """Restore the file changes that the last undo took back."""
-    _leave_for(host, context)
+    _hand_over_if_remote(host, context)
     from creor.cli import history
 
     history.replay(False, skip_conflicts, json)
@@ -272,10 +324,10 @@ def recover(
         bool, typer.Option("--print", help="Print the version, and change no file.")
     ] = False,
     json: Json = False,
-    host: flags.Host = None,
+    host: flags.RemoteHost = None,
 ) -> None:
     """List or bring back the versions of files that an undo deleted or overwrote."""
-    _leave_for(host, context)
+    _hand_over_if_remote(host, context)
     from creor.cli import history
 
     if number is None and print_:
@@ -290,55 +342,63 @@ def recover(
 
 @app.command()
 def trust(
-    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting it.")] = False,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Stop trusting this folder.")] = False,
 ) -> None:
     """Let this folder's creor.json permit things, until what it permits changes."""
-    from creor.cli import rules
+    from creor.cli import permissions
 
-    rules.trust(revoke=revoke)
+    permissions.trust(revoke=revoke)
 
 
 @app.command()
 def explain(
     tool: str,
     target: Annotated[str, typer.Argument(help="A path, a command, a URL or a name.")] = "",
-    trust: flags.Trusting = False,
+    trust: flags.TrustForRun = False,
     mode: flags.Mode = "agent",
     auto: flags.Auto = None,
     sandbox: flags.Sandbox = None,
     yolo: flags.Yolo = False,
 ) -> None:
     """Print allow, ask or deny for one call, and the rule that decides. Nothing is run."""
-    from creor.cli import rules
+    from creor.cli import permissions
 
-    rules.explain(tool, target, flags.settings_for(mode, auto, False, sandbox, yolo), trust=trust)
+    settings = flags.settings_for(mode, auto=auto, sandbox=sandbox, yolo=yolo)
+    permissions.explain(tool, target, settings=settings, trust=trust)
 
 
 @app.command()
 def config(
-    diff: Annotated[bool, typer.Option("--diff", help="Only what is not the default.")] = False,
-    trust: flags.Trusting = False,
+    diff: Annotated[
+        bool, typer.Option("--diff", help="Print only what differs from the defaults.")
+    ] = False,
+    trust: flags.TrustForRun = False,
 ) -> None:
     """Print the settings in force in this folder."""
-    from creor.cli import rules
+    from creor.cli.config import show_config
 
-    rules.show_config(only_changes=diff, trust=trust)
+    show_config(only_changes=diff, trust=trust)
 
 
 @app.command()
 def grants(
-    revoke: Annotated[list[str] | None, typer.Option(metavar="ID", help="Or `all`.")] = None,
+    revoke: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Revoke this grant, or `all` of them.")
+    ] = None,
 ) -> None:
     """List or revoke what "always allow" has remembered for this folder."""
-    from creor.cli import rules
+    from creor.cli import permissions
 
-    rules.grants(revoke or [])
+    permissions.grants(revoke or [])
 
 
 @app.command()
 def embeddings(
     source: Annotated[
-        Path | None, typer.Option("--from", metavar="FOLDER", help="A copy of its repository.")
+        Path | None,
+        typer.Option(
+            "--from", metavar="FOLDER", help="Install from this copy of the model's repository."
+        ),
     ] = None,
 ) -> None:
     """Get the model (24 MB) that lets codesearch rank by meaning too."""
@@ -359,8 +419,8 @@ def doctor() -> None:
 def _skip_needless_work() -> None:
     # Where click is installed, httpx loads its own command line, unless that import fails.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    gc.set_threshold(50_000)  # imports make many objects, and no garbage
-    atexit.register(gc.freeze)  # a process that is ending need not look for garbage
+    gc.set_threshold(50_000)  # Imports make many objects, and no garbage.
+    atexit.register(gc.freeze)  # A process that is ending need not look for garbage.
 
 
 def main() -> None:
@@ -377,4 +437,5 @@ def main() -> None:
         if not isinstance(error, CreorError | OSError):
             raise
         print(printable(f"creor: {describe_error(error)}"), file=sys.stderr)
+        # Status 2 means that the command line or the set-up is wrong.
         sys.exit(2 if isinstance(error, ConfigError) else 1)

@@ -1,13 +1,14 @@
-"""`creor doctor`: one line for each thing that Creor depends on."""
+"""Runs `creor doctor`, which prints one line for each thing that Creor depends on."""
 
 import asyncio
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from creor.cli.rules import current_config, gate_here
+from creor.cli.current_folder import current_config, current_gate, current_root
 from creor.cli.terminal import printable
 from creor.config.home import find_home
+from creor.config.layers import Config
 from creor.gate.verdicts import Gate
 from creor.intel.languages import languages
 from creor.intel.search import model_files
@@ -19,58 +20,95 @@ from creor.sandbox.programs import find_program
 from creor.sandbox.support import find_support
 from creor.workspace.index.search import find_ripgrep
 
-Finding = tuple[Literal["ok", "note", "problem"], str, str]
+
+class _Diagnosis(NamedTuple):
+    level: Literal["ok", "note", "problem"]
+    subject: str
+    text: str
 
 
 def report() -> int:
-    findings = [*_settings(), *_programs(Path.cwd().resolve())]
-    for level, subject, text in findings:
-        print(printable(f"{level:<8}{subject:<9}{text}"))
-    return int(any(level == "problem" for level, _, _ in findings))
+    """Print the findings, and return the exit status: 1 if any of them is a problem."""
+    root = current_root()
+    findings = [*_check_setup(), *_check_sandbox(root), *_check_programs(root)]
+    for finding in findings:
+        print(printable(f"{finding.level:<8}{finding.subject:<9}{finding.text}"))
+    has_problem = any(finding.level == "problem" for finding in findings)
+    return 1 if has_problem else 0
 
 
-def _settings() -> Iterator[Finding]:
-    subject = "config"
+def _check_setup() -> Iterator[_Diagnosis]:
+    """Check creor.json and, unless it is broken, everything that depends on it."""
     try:
         config = current_config()
-        files = [str(each.path) for each in (config.user, config.project) if each.path.exists()]
-        yield "ok", subject, ", ".join(files) or "No creor.json: the defaults apply."
-        if config.loosening and not config.trusted:
-            yield "note", "trust", f"Ignored until `creor trust`: {', '.join(config.loosening)}."
-        if config.sandbox_mode == "danger-full-access":
-            yield "note", "sandbox", "creor.json switches it off."
-        yield from _intelligence(gate_here(Settings(), trust=False))
-        subject = "model"
-        yield "ok", subject, asyncio.run(Selector(ModelChoice(), config, find_home()).choose()).name
+        yield from _check_config(config)
+        yield from _check_intelligence(current_gate(Settings(), trust=False))
     except CreorError as error:
-        yield "problem", subject, str(error)
+        yield _Diagnosis("problem", "config", str(error))
+        return
+    yield _check_model(config)
 
 
-def _intelligence(gate: Gate) -> Iterator[Finding]:
+def _check_config(config: Config) -> Iterator[_Diagnosis]:
+    files = [str(layer.path) for layer in (config.user, config.project) if layer.path.exists()]
+    if files:
+        yield _Diagnosis("ok", "config", ", ".join(files))
+    else:
+        yield _Diagnosis("ok", "config", "There is no creor.json, so the defaults apply.")
+    if config.loosening and not config.trusted:
+        ignored = ", ".join(config.loosening)
+        yield _Diagnosis("note", "trust", f"Ignored until `creor trust`: {ignored}.")
+    if config.sandbox_mode == "danger-full-access":
+        yield _Diagnosis("note", "sandbox", "creor.json switches the sandbox off.")
+
+
+def _check_model(config: Config) -> _Diagnosis:
+    try:
+        model = asyncio.run(Selector(ModelChoice(), config, find_home()).choose())
+    except CreorError as error:
+        return _Diagnosis("problem", "model", str(error))
+    return _Diagnosis("ok", "model", model.name)
+
+
+def _check_intelligence(gate: Gate) -> Iterator[_Diagnosis]:
     for language in languages(gate.config):
-        if language.find(gate.root, gate.root) or language.server in gate.config.language_servers:
+        is_configured = language.server in gate.config.language_servers
+        if language.find(gate.root, gate.root) or is_configured:
             try:
-                yield "ok", "lsp", f"{language.server}: {command_for(language, gate.root, gate)[0]}"
+                command = command_for(language, gate.root, gate)
+                yield _Diagnosis("ok", "lsp", f"{language.server}: {command[0]}")
             except NoServer as error:
-                yield "note", "lsp", f"{error}."
+                yield _Diagnosis("note", "lsp", f"{error}.")
     if model_files.is_installed(gate.places.home):
-        yield "ok", "index", f"Keywords and {model_files.REPOSITORY}"
+        yield _Diagnosis("ok", "index", f"Code search uses keywords and {model_files.REPOSITORY}.")
     else:
-        yield "note", "index", "Keywords alone. `creor embeddings` adds search by meaning."
+        text = "Code search uses keywords alone. `creor embeddings` adds search by meaning."
+        yield _Diagnosis("note", "index", text)
 
 
-def _programs(root: Path) -> Iterator[Finding]:
+def _check_sandbox(root: Path) -> Iterator[_Diagnosis]:
     support = find_support(root, find_home())
-    if support.works:
-        yield "ok", "sandbox", support.name
-        yield (
-            ("note", "preview", support.no_preview) if support.no_preview else ("ok", "preview", "")
-        )
+    if not support.works:
+        text = f"No sandbox works here, so commands run unsandboxed. {support.problem}"
+        yield _Diagnosis("problem", "sandbox", text)
+        return
+    yield _Diagnosis("ok", "sandbox", support.name)
+    if support.no_preview:
+        yield _Diagnosis("note", "preview", support.no_preview)
     else:
-        yield "problem", "sandbox", f"None works, so commands run unsandboxed. {support.problem}"
-    git, ripgrep = find_program("git", root), find_ripgrep(root)
-    yield ("ok", "git", git) if git else ("note", "git", "Not installed.")
+        yield _Diagnosis("ok", "preview", "")
+
+
+def _check_programs(root: Path) -> Iterator[_Diagnosis]:
+    git = find_program("git", root)
+    if git:
+        yield _Diagnosis("ok", "git", git)
+    else:
+        yield _Diagnosis("note", "git", "git is not installed.")
+    ripgrep = find_ripgrep(root)
     if ripgrep:
-        yield "ok", "search", ripgrep
+        yield _Diagnosis("ok", "search", ripgrep)
     else:
-        yield "note" if git else "problem", "search", "Install ripgrep, for quick searches."
+        # Without ripgrep, searches fall back on `git grep`.
+        text = "Install ripgrep, for quick searches."
+        yield _Diagnosis("note" if git else "problem", "search", text)

@@ -1,9 +1,9 @@
-"""`creor models` and `creor download`."""
+"""Runs `creor models` and `creor download`."""
 
 import asyncio
 import sys
 
-from creor.cli.rules import current_config
+from creor.cli.current_folder import current_config
 from creor.cli.terminal import printable
 from creor.config.home import find_home
 from creor.providers.local.download import download, look_up
@@ -13,7 +13,8 @@ from creor.providers.selection import ModelChoice, Selector
 
 
 def list_models() -> None:
-    for name in asyncio.run(Selector(ModelChoice(), current_config(), find_home()).available()):
+    selector = Selector(ModelChoice(), current_config(), find_home())
+    for name in asyncio.run(selector.available()):
         print(printable(name))
 
 
@@ -22,7 +23,9 @@ def download_model(name: str) -> None:
     file = locate(model, find_home())
 
     def report(text: str) -> None:
-        print(text, end="\x1b[K\r" if sys.stderr.isatty() else "\n", file=sys.stderr, flush=True)
+        # On a terminal, each report overwrites the one before it.
+        ending = "\x1b[K\r" if sys.stderr.isatty() else "\n"
+        print(text, end=ending, file=sys.stderr, flush=True)
 
     async def fetch(url: str) -> None:
         await download(await look_up(url), file.path, report)

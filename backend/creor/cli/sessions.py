@@ -1,4 +1,4 @@
-"""`creor sessions`."""
+"""Runs `creor sessions`."""
 
 from datetime import datetime
 from pathlib import Path
@@ -9,19 +9,23 @@ from creor.sessions.export import as_markdown
 from creor.sessions.store import Sessions
 
 
-def here() -> Sessions:
+def current_sessions() -> Sessions:
     return Sessions(find_home(), Path.cwd().resolve())
 
 
 def list_sessions(query: str, *, as_json: bool) -> None:
-    for each in here().listed(query):
-        when = datetime.fromisoformat(each.updated).astimezone()
-        row = f"{each.id}  {when:%Y-%m-%d %H:%M}  {each.title}" + f"  …{each.match}…" * bool(
-            each.match
-        )
-        print(json_line(each) if as_json else printable(row))
+    for summary in current_sessions().listed(query):
+        if as_json:
+            print(json_line(summary))
+            continue
+        updated = datetime.fromisoformat(summary.updated).astimezone()
+        row = f"{summary.id}  {updated:%Y-%m-%d %H:%M}  {summary.title}"
+        if summary.match:
+            row += f"  …{summary.match}…"
+        print(printable(row))
 
 
 def export(session_id: str) -> None:
-    stored = here()
-    print(printable(as_markdown(stored.open(session_id), stored.title(session_id))), end="")
+    stored = current_sessions()
+    markdown = as_markdown(stored.open(session_id), stored.title(session_id))
+    print(printable(markdown), end="")

@@ -1,4 +1,4 @@
-"""`creor memory`, `creor schedules` and `creor plugins`."""
+"""Runs `creor memory`, `creor schedules` and `creor plugins`."""
 
 from pathlib import Path
 
@@ -9,16 +9,22 @@ from creor.config.home import find_home
 from creor.protocol.base import ConfigError
 
 
-def _here() -> Project:
+def _current_project() -> Project:
     return Project(Path.cwd().resolve(), find_home())
 
 
 def show_entries(kind: stored_items.Kind, remove: str | None) -> None:
-    print(printable(stored_items.describe_entries(_here(), kind, remove)))
+    print(printable(stored_items.describe_entries(_current_project(), kind, remove)))
 
 
 def manage_plugins(enable: str | None, disable: str | None) -> None:
     if enable and disable:
         raise ConfigError("Give --enable or --disable, not both.")
-    action = "enable" if enable else "disable" if disable else ""
-    print(printable(stored_items.manage_plugins(_here(), action, enable or disable or "")))
+    project = _current_project()
+    if enable:
+        text = stored_items.manage_plugins(project, "enable", enable)
+    elif disable:
+        text = stored_items.manage_plugins(project, "disable", disable)
+    else:
+        text = stored_items.manage_plugins(project, "", "")  # With no action, it lists them.
+    print(printable(text))

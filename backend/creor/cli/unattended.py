@@ -1,4 +1,4 @@
-"""`creor exec`: wires one session to the terminal, and turns its end into an exit status."""
+"""Runs `creor exec`. It wires a session to the terminal, and turns its end into an exit status."""
 
 import asyncio
 import os
@@ -12,51 +12,68 @@ from creor.agent.session import Answered, Options, Session
 from creor.agent.state.build_toolbox import build_toolbox
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import ToolFilter
-from creor.cli.rules import gate_here
+from creor.cli.current_folder import current_gate, current_root
 from creor.cli.terminal import json_line, open_terminal, printable, read_prompt
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError
 from creor.protocol.events import Event, Message, SessionStart, TurnEnd, Usage
 from creor.protocol.host import Host
 from creor.protocol.tool_names import CATEGORIES, tool_named
+from creor.sessions.log import SessionLog
+from creor.sessions.store import Sessions
 from creor.util.tasks import on_ending_signals
 
-_UNFINISHED = {
+_UNFINISHED_MESSAGES = {
     "max_turns": "The turn reached --max-turns, or its goal's budget. Go on with --continue.",
     "stopped": "The turn was stopped: the model kept repeating one call.",
     "cancelled": "Interrupted.",
 }
+_EXIT_STATUSES = {"done": 0, "cancelled": 130}
+_EXIT_FAILED = 1
+_EXIT_BAD_SETUP = 2
 
 
 @dataclass(frozen=True)
 class UnattendedRun:
+    """What the flags of `creor exec` ask for."""
+
     options: Options
     as_json: bool
-    asks: bool
-    continues: bool
-    resumes: str | None
-    far_answers: int | None  # under --host, a pipe from the user's terminal
+    asks_on_terminal: bool
+    continues_last_session: bool
+    resumed_session_id: str | None
+    remote_input: int | None  # Under --host, this pipe carries what the user types.
 
 
-def tools_for(enabled: str | None, disabled: str, *, searches: bool) -> ToolFilter:
-    def named(text: str) -> frozenset[str]:
-        words = text.replace(",", " ").split()
-        for word in words:
-            if not tool_named(word) and word.lower() not in CATEGORIES:
-                raise ConfigError(f"`{word}` is no tool. See `creor exec --list-tools`.")
-        return frozenset(tool_named(word) or word.lower() for word in words)
+def tool_filter(enabled: str | None, disabled: str, *, allows_search: bool) -> ToolFilter:
+    withheld = _parse_tool_names(disabled)
+    if not allows_search:
+        withheld |= {"websearch"}
+    return ToolFilter(
+        enabled=None if enabled is None else _parse_tool_names(enabled), disabled=withheld
+    )
 
-    withheld = named(disabled) | (frozenset() if searches else {"websearch"})
-    return ToolFilter(None if enabled is None else named(enabled), withheld)
+
+def _parse_tool_names(text: str) -> frozenset[str]:
+    """Read the names of tools and categories, separated by commas or spaces."""
+    names = set()
+    for word in text.replace(",", " ").split():
+        if tool := tool_named(word):
+            names.add(tool)
+        elif word.lower() in CATEGORIES:
+            names.add(word.lower())
+        else:
+            raise ConfigError(f"There is no tool `{word}`. See `creor exec --list-tools`.")
+    return frozenset(names)
 
 
 async def list_tools(run: UnattendedRun) -> None:
-    project, options = Project(Path.cwd().resolve(), find_home()), run.options
-    gate = gate_here(options.settings, trust=options.trust.for_this_run)
+    project = Project(current_root(), find_home())
+    options = run.options
+    gate = current_gate(options.settings, trust=options.trust.for_this_run)
     try:
-        toolbox = await build_toolbox(
-            project, gate, _host(lambda _: None, project, run), options.tools
-        )
+        host = _build_host(lambda _: None, project.root, run)
+        toolbox = await build_toolbox(project, gate, host, options.tools)
         await toolbox.wait_for(" ".join(toolbox.servers))
         for name, tool in toolbox.usable(gate).items():
             print(printable(f"{name:<18} {' '.join(tool.description.split())}"))
@@ -67,60 +84,43 @@ async def list_tools(run: UnattendedRun) -> None:
         await project.close()
 
 
-def _host(show: Callable[[Event], None], project: Project, run: UnattendedRun) -> Host:
-    if not run.asks:
-        return Host(show, None)
-    from creor.cli.asking import TerminalAsker
-
-    asker = TerminalAsker(project.root, run.far_answers or open_terminal())
-    return Host(show, asker, can_mask=os.name != "nt" and not run.far_answers)
-
-
 def execute(prompt: str, run: UnattendedRun) -> int:
-    if run.continues and run.resumes:
+    """Run one turn, and return the exit status."""
+    if run.continues_last_session and run.resumed_session_id:
         raise ConfigError("Give --continue or --resume, not both.")
-    end = asyncio.run(_turn(prompt if run.far_answers else read_prompt(prompt), run))
-    if message := end.error.message if end.error else _UNFINISHED.get(end.reason):
+    if not run.remote_input:  # Under --host, the user's machine has read the prompt already.
+        prompt = read_prompt(prompt)
+    end = asyncio.run(_run_turn(prompt, run))
+    message = end.error.message if end.error else _UNFINISHED_MESSAGES.get(end.reason)
+    if message:
         print(printable(f"creor: {message}"), file=sys.stderr)
     if end.error and end.error.bad_setup:
-        return 2
-    return {"done": 0, "cancelled": 130}.get(end.reason, 1)
+        return _EXIT_BAD_SETUP
+    return _EXIT_STATUSES.get(end.reason, _EXIT_FAILED)
 
 
-def _print_json(event: Event) -> None:
-    print(json_line(event), flush=True)
-
-
-async def _turn(prompt: str, run: UnattendedRun) -> TurnEnd:
-    project = Project(Path.cwd().resolve(), find_home())
-    sessions = project.sessions
-    log = (
-        sessions.open(run.resumes)
-        if run.resumes
-        else sessions.latest()
-        if run.continues
-        else sessions.create()
-    )
-    printer: Callable[[Event], None] = _print_json
-    if not run.as_json:
-        from creor.cli.tiles import Tiles
-
-        printer = Tiles().show
+async def _run_turn(prompt: str, run: UnattendedRun) -> TurnEnd:
+    project = Project(current_root(), find_home())
+    log = _open_log(project.sessions, run)
+    print_event = _event_printer(as_json=run.as_json)
 
     def show(event: Event) -> None:
         try:
-            printer(event)
-        except BrokenPipeError:  # as after `| head`
+            print_event(event)
+        except BrokenPipeError:  # The reader has gone, as `| head` does.
             session.cancel()
 
-    session = Session(project, log, _host(show, project, run), run.options)
+    host = _build_host(show, project.root, run)
+    session = Session(project, log, host=host, options=run.options)
     try:
         submitted = session.submit(UserMessage(prompt))
         if isinstance(submitted, Answered):
+            # A slash command that needs no turn is printed as if it had been one.
             reply = await submitted.text()
             end = TurnEnd(reason="done", usage=Usage())
-            for event in (SessionStart(id=log.id), Message(text=reply), end):
-                show(event)
+            show(SessionStart(id=log.id))
+            show(Message(text=reply))
+            show(end)
             return end
         on_ending_signals(session.cancel)
         show(SessionStart(id=log.id))
@@ -128,3 +128,29 @@ async def _turn(prompt: str, run: UnattendedRun) -> TurnEnd:
     finally:
         await session.close()
         await project.close()
+
+
+def _open_log(sessions: Sessions, run: UnattendedRun) -> SessionLog:
+    if run.resumed_session_id:
+        return sessions.open(run.resumed_session_id)
+    if run.continues_last_session:
+        return sessions.latest()
+    return sessions.create()
+
+
+def _event_printer(*, as_json: bool) -> Callable[[Event], None]:
+    if as_json:
+        return lambda event: print(json_line(event), flush=True)
+    from creor.cli.turn_printer import TurnPrinter  # This imports rich, which is slow.
+
+    return TurnPrinter().show
+
+
+def _build_host(show: Callable[[Event], None], root: Path, run: UnattendedRun) -> Host:
+    if not run.asks_on_terminal:
+        return Host(show, asker=None)
+    from creor.cli.asking import TerminalAsker  # This imports rich, which is slow.
+
+    if run.remote_input:  # A pipe cannot switch off the echo of the user's terminal.
+        return Host(show, TerminalAsker(root, run.remote_input), can_mask=False)
+    return Host(show, TerminalAsker(root, open_terminal()), can_mask=os.name != "nt")

@@ -1,1 +1,1 @@
-"""`--host`: runs a command on another machine, over SSH."""
+"""Implements `--host`, which runs a command on another machine over SSH."""

@@ -1,18 +1,26 @@
-"""The first line in each direction. No argument or path passes through the other shell."""
+"""The first line that each end of a `--host` connection sends.
+
+The arguments and the folder travel in that line, so none of them passes through the remote shell.
+"""
 
 from creor.protocol.base import Model
 
-VERSION = 1
-MARK = b"creor-attends "  # a shell's start-up files may print things before it
+HANDSHAKE_VERSION = 1
+GREETING_PREFIX = b"creor-attends "  # A shell's start-up files may print other lines first.
 
 
 class RemoteInvocation(Model):
-    version: int = VERSION
+    """The local end sends this, to say what to run."""
+
+    version: int = HANDSHAKE_VERSION
     folder: str
     arguments: list[str]
-    prompt: str | None = None  # in place of stdin, which stays open to show that we are there
+    # The prompt cannot go through stdin, which stays open to show that the user is still there.
+    prompt: str | None = None
 
 
 class Greeting(Model):
+    """The remote end answers with this, once it has entered the folder."""
+
     root: str
-    sessions: str  # the folder of the chat files
+    sessions: str  # This folder holds the chat files.
