@@ -16,7 +16,7 @@ from creor.cli.current_folder import current_gate, current_root
 from creor.cli.terminal import json_line, open_terminal, printable, read_prompt
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError
-from creor.protocol.events import Event, Message, SessionStart, TurnEnd, Usage
+from creor.protocol.events import Event, Message, SessionStart, TextDelta, TurnEnd, Usage
 from creor.protocol.host import Host
 from creor.protocol.tool_names import CATEGORIES, tool_named
 from creor.sessions.log import SessionLog
@@ -119,6 +119,8 @@ async def _run_turn(prompt: str, run: UnattendedRun) -> TurnEnd:
             reply = await submitted.text()
             end = TurnEnd(reason="done", usage=Usage())
             show(SessionStart(id=log.id))
+            if not run.as_json:  # `TurnPrinter` prints a reply from its deltas.
+                show(TextDelta(text=reply))
             show(Message(text=reply))
             show(end)
             return end
