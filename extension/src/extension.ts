@@ -1,155 +1,84 @@
+// This is the extension's entry point. It creates the parts and connects them.
+//
+// Each folder imports only from the folders below it, and eslint.config.mjs checks that.
+//   review/   shows proposed edits as diffs, and takes the user's decisions there.
+//   chat/     holds the state of the chats, and hosts the panel.
+//   backend/  runs `creor serve`, and answers its requests to the editor.
+//   editor/   wraps parts of VS Code: the selection, pickers, problems and terminals.
+//   shared/   needs neither VS Code nor Node, because the webview runs it too.
 import * as vscode from "vscode";
-import { registerAskingActions } from "./askingActions";
-import { watchAttention } from "./attention";
-import { Chat } from "./chat";
-import { complete } from "./completions";
-import { choose, manageGrants, nextMode } from "./controls";
-import { Diffs } from "./diffs";
-import { existingFiles, focusArguments, folderOf, showPlace } from "./focus";
-import { chooseFolder, followFolders, moveTo } from "./folders";
-import { deleteChat, exportChat, listChats, listEntries, renameChat } from "./history";
-import { registerHunkActions } from "./hunkActions";
-import { Keyboard } from "./keyboard";
-import type { Intent } from "./messages";
-import { chooseEffort, chooseModel, saveModel } from "./modelPicker";
-import { Panel } from "./panel";
-import { Picker } from "./picker";
-import { send, undo } from "./sending";
-import { followTerminals } from "./terminal";
+import { Chat } from "./chat/chat";
+import { registerCodeActions } from "./chat/codeActions";
+import { followFolders, moveToFolder } from "./chat/folders";
+import { Panel } from "./chat/panel";
+import { send } from "./chat/sending";
+import { registerStatusBar } from "./chat/statusBar";
+import { createCommands } from "./commands";
+import { folderOf } from "./editor/activeEditor";
+import { KeyboardFocus } from "./editor/keyboard";
+import { Picker } from "./editor/picker";
+import { recordTerminals } from "./editor/terminal";
+import { handlePanelRequest } from "./panelRequests";
+import { Diffs } from "./review/diffs";
+import { registerHunkActions } from "./review/hunkActions";
+import type { ChatArguments } from "./wire.generated";
 
-let running: Chat | undefined;
+const CONFIG_FILE = /\/creor\.jsonc?$/;
+
+let activeChat: Chat | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const chat = (running = new Chat(context));
-  const panel: Panel = new Panel(context.extensionUri, chat, (intent) => chat.guarded(() => route(intent)));
-  const keyboard = new Keyboard(() => panel.reveal());
-  const picker = new Picker(keyboard);
+  const chat = new Chat(context);
+  activeChat = chat;
+  const panel = new Panel(context.extensionUri, chat);
+  const keyboard = new KeyboardFocus(() => panel.reveal());
   const diffs = new Diffs(chat, panel, keyboard);
-  const inPanel = (work: () => Promise<unknown>) => Promise.all([chat.guarded(work), panel.reveal()]);
+  const commands = createCommands(chat, panel, new Picker(keyboard));
+  const handlers = { chat, panel, diffs, keyboard, commands };
 
-  const commands = {
-    open: () => panel.reveal(),
-    stop: () => chat.stop(),
-    restart: () => chat.restart(),
-    showLog: () => chat.backend.log.show(),
-    chooseFolder: () => chat.guarded(() => chooseFolder(chat, picker)),
-    nextMode: () => nextMode(chat),
-    chooseMode: () => choose(chat, picker, "mode"),
-    choosePermissions: () => choose(chat, picker, "policy"),
-    chooseSandbox: () => choose(chat, picker, "sandbox"),
-    chooseModel: () => chooseModel(chat, picker),
-    chooseEffort: () => chooseEffort(chat, picker),
-    manageGrants: () => manageGrants(chat, picker),
-    newChat: () => inPanel(() => chat.switchTo()),
-    showHistory: () => inPanel(() => listChats(chat, "")),
-    showMemory: () => inPanel(() => listEntries(chat, { kind: "memory" })),
-    showSchedules: () => inPanel(() => listEntries(chat, { kind: "schedules" })),
-    exportChat: () => chat.guarded(() => exportChat(chat)),
-    setUpModel: () => {
-      chat.set({ choosingModel: true }, "stored");
-      return panel.reveal();
-    },
-  };
-
-  async function route(intent: Intent): Promise<unknown> {
-    switch (intent.type) {
-      case "run":
-        return intent.command === "openFolder"
-          ? vscode.commands.executeCommand("vscode.openFolder")
-          : commands[intent.command]();
-      case "send":
-        return send(chat, { ...(intent.attach && focusArguments()), ...intent.message });
-      case "answer":
-        return chat.backend.request("creor/answer", intent.params);
-      case "decide":
-        return chat.backend.request("creor/decide", intent.params);
-      case "undecide":
-        return chat.backend.request("creor/undecide", intent.params);
-      case "returnToComposer":
-        return chat.set({ draft: { text: intent.text } });
-      case "keyboard":
-        return keyboard.follow(intent.isInPanel, intent.leftForPalette ?? false);
-      case "keep":
-      case "putBack":
-      case "takeBack": {
-        const changes = await chat.backend.request(`creor/${intent.type}`, intent.params);
-        return chat.dispatch({ type: "changes", changes });
-      }
-      case "undo":
-        return undo(chat, intent.request, intent.instead);
-      case "complete":
-        return complete(chat, intent.word);
-      case "saveModel":
-        return saveModel(chat, intent.form);
-      case "dismiss":
-        return intent.what === "model" ? chat.set({ choosingModel: false }) : chat.set({}, intent.what);
-      case "showProposal":
-        return diffs.showProposal(intent.approvalId, intent.path);
-      case "showChange":
-        return diffs.showChange(intent.turn, intent.path, intent.exists);
-      case "showPlace":
-        return showPlace(intent, chat.state);
-      case "findPaths":
-        await chat.settled();
-        return panel.post({
-          type: "paths",
-          existing: await existingFiles(intent.paths, chat.state),
-        });
-      case "removeEntry":
-        return listEntries(chat, intent.params);
-      case "showEarlier":
-        return chat.showEarlier();
-      case "listChats":
-        return listChats(chat, intent.query);
-      case "openChat":
-        return chat.switchTo(intent.id);
-      case "renameChat":
-        return renameChat(chat, intent.id, intent.title);
-      case "deleteChat":
-        return deleteChat(chat, intent.id);
-      case "exportChat":
-        return exportChat(chat, intent.id);
-    }
+  async function askAboutFile(message: ChatArguments, file: vscode.Uri): Promise<void> {
+    await chat.connect();
+    await moveToFolder(chat, folderOf(file));
+    await send(chat, message);
   }
 
-  /** The backend checks and completes creor.json. */
-  function helpWith({ uri }: vscode.TextDocument): void {
-    if (uri.scheme === "file" && /\/creor\.jsonc?$/.test(uri.path)) void chat.open();
+  /** The backend checks and completes creor.json, so it starts when one is opened. */
+  function connectForConfigFile({ uri }: vscode.TextDocument): void {
+    if (uri.scheme === "file" && CONFIG_FILE.test(uri.path)) void chat.open();
+  }
+
+  function restartIfInUse(): void {
+    if (panel.view) void chat.restart();
   }
 
   context.subscriptions.push(
-    vscode.workspace.onDidOpenTextDocument(helpWith),
     chat,
     keyboard,
     diffs,
-    watchAttention(chat, panel),
+    panel.onRequest((request) => chat.showingErrors(() => handlePanelRequest(request, handlers))),
+    registerStatusBar(chat, panel),
     registerHunkActions(chat, diffs),
-    registerAskingActions((message, uri) =>
-      inPanel(async () => {
-        await chat.connect();
-        await moveTo(chat, folderOf(uri));
-        await send(chat, message);
-      }),
-    ),
+    registerCodeActions((message, file) => panel.revealAndRun(() => askAboutFile(message, file))),
     followFolders(chat),
-    followTerminals(),
+    recordTerminals(),
     vscode.window.registerWebviewViewProvider("creor.panel", panel, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`creor.${name}`, run)),
     vscode.lm.onDidChangeChatModels(() => chat.afterEditorModelsChange()),
-    vscode.window.onDidChangeActiveTextEditor(() => chat.showFocus()),
-    vscode.window.onDidChangeTextEditorSelection(() => chat.showFocus()),
+    vscode.window.onDidChangeActiveTextEditor(() => chat.showSelectionLabel()),
+    vscode.window.onDidChangeTextEditorSelection(() => chat.showSelectionLabel()),
+    vscode.workspace.onDidOpenTextDocument(connectForConfigFile),
     vscode.workspace.onDidSaveTextDocument(() => chat.afterSave()),
-    vscode.workspace.onDidGrantWorkspaceTrust(() => panel.view && chat.restart()),
-    vscode.workspace.onDidChangeConfiguration(
-      (change) => change.affectsConfiguration("creor.path") && panel.view && chat.restart(),
-    ),
+    vscode.workspace.onDidGrantWorkspaceTrust(restartIfInUse),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("creor.path")) restartIfInUse();
+    }),
   );
-  chat.showFocus();
-  vscode.workspace.textDocuments.forEach(helpWith);
+  chat.showSelectionLabel();
+  vscode.workspace.textDocuments.forEach(connectForConfigFile);
 }
 
 export async function deactivate(): Promise<void> {
-  await running?.backend.stop();
+  await activeChat?.backend.stop();
 }

@@ -1,10 +1,11 @@
-// Above the composer: the goal, the todos, the jobs and the worktree, as they stand now.
+// Draws the board above the composer: the current goal, todos, jobs and worktree.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { type Board as Parts, isLive } from "../src/state";
-import type { Goal, JobInfo, Todo } from "../src/wire.generated";
-import { tell } from "./host";
-import { Button, Icon, IconButton, visible } from "./parts";
+import { type BoardState, isJobRunning } from "../src/shared/state";
+import type { Goal, JobInfo, Todo, Worktree } from "../src/wire.generated";
+import { sendPrompt } from "./host";
+import { escapeInvisible } from "./text";
+import { Button, Icon, IconButton } from "./widgets";
 
 const ICONS = {
   pending: "circle-large",
@@ -15,21 +16,21 @@ const ICONS = {
   stopped: "circle-slash",
   failed: "error",
 };
-const say = (prompt: string) => () => tell({ type: "send", message: { prompt }, attach: false });
 
-interface FoldProps {
+interface SectionProps {
   title: string;
-  glimpse?: string;
+  /** This is shown beside the title while the section is folded. */
+  preview?: string;
   children: ComponentChildren;
 }
 
-function Fold({ title, glimpse, children }: FoldProps) {
+function Section({ title, preview, children }: SectionProps) {
   const [open, setOpen] = useState(false);
   return (
     <>
       <button type="button" class="row" aria-expanded={open} onClick={() => setOpen(!open)}>
         <Icon name={open ? "chevron-down" : "chevron-right"} /> {title}{" "}
-        {!open && glimpse && <span class="muted stored-title">{visible(glimpse)}</span>}
+        {!open && preview && <span class="muted stored-title">{escapeInvisible(preview)}</span>}
       </button>
       {open && <ul>{children}</ul>}
     </>
@@ -46,69 +47,82 @@ function Status({ status }: { status: keyof typeof ICONS }) {
 
 function Todos({ todos }: { todos: Todo[] }) {
   const done = todos.filter(({ status }) => status === "completed").length;
-  const next = ["in_progress", "pending"].flatMap((wanted) =>
-    todos.filter(({ status }) => status === wanted),
-  );
+  const firstWith = (wanted: Todo["status"]) => todos.find(({ status }) => status === wanted);
+  const next = firstWith("in_progress") ?? firstWith("pending");
   return (
-    <Fold title={`Todos ${done}/${todos.length}`} glimpse={next[0]?.content}>
+    <Section title={`Todos ${done}/${todos.length}`} preview={next?.content}>
       {todos.map(({ status, content }) => (
         <li>
-          <Status status={status} /> <span class="grow">{visible(content)}</span>
+          <Status status={status} /> <span class="grow">{escapeInvisible(content)}</span>
         </li>
       ))}
-    </Fold>
+    </Section>
   );
 }
 
 function Jobs({ jobs }: { jobs: JobInfo[] }) {
   const running = jobs.filter(({ status }) => status === "running");
   return (
-    <Fold title={`Jobs: ${running.length} running`} glimpse={running[0]?.title}>
+    <Section title={`Jobs: ${running.length} running`} preview={running[0]?.title}>
       {jobs.map((job) => (
         <li key={job.id}>
           <Status status={job.status} />
           <span class="grow stored-title" title={job.title}>
-            <span class="muted">{job.id}</span> {visible(job.title)}
+            <span class="muted">{job.id}</span> {escapeInvisible(job.title)}
           </span>
-          <IconButton icon="output" label={`Show the output of ${job.id}`} onClick={say(`/jobs ${job.id}`)} />
-          {isLive(job) && (
-            <IconButton icon="stop-circle" label={`Stop ${job.id}`} onClick={say(`/jobs stop ${job.id}`)} />
+          <IconButton
+            icon="output"
+            label={`Show the output of ${job.id}`}
+            onClick={() => sendPrompt(`/jobs ${job.id}`)}
+          />
+          {isJobRunning(job) && (
+            <IconButton
+              icon="stop-circle"
+              label={`Stop ${job.id}`}
+              onClick={() => sendPrompt(`/jobs stop ${job.id}`)}
+            />
           )}
         </li>
       ))}
-    </Fold>
+    </Section>
   );
 }
 
 function GoalLine({ text, status, used, budget, outcome }: Goal) {
+  const progress = status === "active" ? `step ${used} of ${budget}` : status;
   return (
-    <Fold title={`Goal: ${status === "active" ? `step ${used} of ${budget}` : status}`} glimpse={text}>
-      <li class="detail">{visible(`${text}\n${outcome}`.trim())}</li>
+    <Section title={`Goal: ${progress}`} preview={text}>
+      <li class="detail">{escapeInvisible(`${text}\n${outcome}`.trim())}</li>
       {status !== "active" && (
         <li class="buttons">
-          {status !== "complete" && <Button onClick={say("/goal")}>Resume</Button>}
-          <Button onClick={say("/goal off")}>Clear</Button>
+          {status !== "complete" && <Button onClick={() => sendPrompt("/goal")}>Resume</Button>}
+          <Button onClick={() => sendPrompt("/goal off")}>Clear</Button>
         </li>
       )}
-    </Fold>
+    </Section>
   );
 }
 
-export function Board({ todos, goal, jobs, worktree }: Parts) {
-  const hasOpenJobs = jobs?.jobs.some(({ status }) => status === "running" || status === "pending");
-  const parts = [
-    worktree?.name && (
-      <p key="worktree" class="muted" title={worktree.root}>
-        <Icon name="git-branch" /> In the worktree {worktree.name}
-      </p>
-    ),
-    goal && goal.status !== "cleared" && <GoalLine key="goal" {...goal} />,
-    todos?.todos.length && <Todos key="todos" todos={todos.todos} />,
-    jobs && hasOpenJobs && <Jobs key="jobs" jobs={jobs.jobs} />,
-  ].filter(Boolean);
-  return parts.length ? (
+function WorktreeLine({ name, root }: Worktree) {
+  return (
+    <p class="muted" title={root}>
+      <Icon name="git-branch" /> In the worktree {name}
+    </p>
+  );
+}
+
+const isOpenJob = ({ status }: JobInfo) => status === "running" || status === "pending";
+
+export function Board({ todos, goal, jobs, worktree }: BoardState) {
+  const sections: ComponentChildren[] = [];
+  if (worktree?.name) sections.push(<WorktreeLine key="worktree" {...worktree} />);
+  if (goal && goal.status !== "cleared") sections.push(<GoalLine key="goal" {...goal} />);
+  if (todos?.todos.length) sections.push(<Todos key="todos" todos={todos.todos} />);
+  if (jobs?.jobs.some(isOpenJob)) sections.push(<Jobs key="jobs" jobs={jobs.jobs} />);
+  if (!sections.length) return null;
+  return (
     <section class="board" aria-label="Progress">
-      {parts}
+      {sections}
     </section>
-  ) : null;
+  );
 }

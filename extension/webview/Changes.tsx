@@ -1,12 +1,13 @@
-// What a turn changed, to keep or take back, and how an undo went.
-import type { State } from "../src/state";
-import type { TakenBack, TurnChanges } from "../src/wire.generated";
-import { Counts, File, Hunks } from "./Diff";
-import { tell } from "./host";
-import { Banner, Button, IconButton, plural, visible } from "./parts";
+// Lists the files that a turn changed, with buttons to keep or undo them, and reports how an undo went.
+import type { PanelState, UndoRequest } from "../src/shared/state";
+import type { FileDiff, TakenBack, TurnChanges } from "../src/wire.generated";
+import { Counts, FileDiffView, Hunks } from "./Diff";
+import { post } from "./host";
+import { escapeInvisible, plural } from "./text";
+import { Banner, Button, IconButton } from "./widgets";
 
 function heading({ undone, file_count, restored_count }: TurnChanges): string {
-  if (!file_count) return undone ? "Nothing could be restored" : "Changes beyond undo";
+  if (!file_count) return undone ? "Nothing could be restored" : "These changes cannot be undone";
   if (restored_count === file_count) return `${plural(file_count, "file")} restored`;
   if (undone || restored_count) return `${restored_count} of ${plural(file_count, "file")} restored`;
   return `${plural(file_count, "file")} changed`;
@@ -16,45 +17,68 @@ function Notes({ notes }: { notes: string[] }) {
   return (
     <>
       {notes.map((note) => (
-        <p class="muted left-out">{visible(note)}</p>
+        <p class="muted left-out">{escapeInvisible(note)}</p>
       ))}
     </>
   );
 }
 
+/** The user has undone this file or hunk by itself, and can redo it. */
 function TakenBackRow({ turn, takenBack: { id, path } }: { turn: string; takenBack: TakenBack }) {
   return (
     <div class="file taken-back">
       <span class="file-name muted" title={path}>
-        Undone in {visible(path)}
+        Undone in {escapeInvisible(path)}
       </span>
       <IconButton
         icon="redo"
         label={`Redo ${path}`}
-        onClick={() => tell({ type: "putBack", params: { turn, id } })}
+        onClick={() => post({ type: "putBack", params: { turn, id } })}
       />
     </div>
   );
 }
 
-export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean }) {
-  const { turn, files, undone, file_count, restored_count } = changes;
-  const buttons = (what: string, path: string, hunk_id?: string) => (
+interface KeepOrUndoProps {
+  /** The labels of the buttons call the file or hunk by this name. */
+  name: string;
+  params: { turn: string; path: string; hunk_id?: string };
+}
+
+function KeepOrUndo({ name, params }: KeepOrUndoProps) {
+  return (
     <>
-      <IconButton
-        icon="check"
-        label={`Keep ${what}`}
-        onClick={() => tell({ type: "keep", params: { turn, path, hunk_id } })}
-      />
-      <IconButton
-        icon="discard"
-        label={`Undo ${what}`}
-        onClick={() => tell({ type: "takeBack", params: { turn, path, hunk_id } })}
-      />
+      <IconButton icon="check" label={`Keep ${name}`} onClick={() => post({ type: "keep", params })} />
+      <IconButton icon="discard" label={`Undo ${name}`} onClick={() => post({ type: "takeBack", params })} />
     </>
   );
-  const replay = (undo: boolean) =>
-    tell({ type: "undo", request: { method: "creor/replay", params: { turn, undo } } });
+}
+
+function ChangedFile({ turn, file }: { turn: string; file: FileDiff }) {
+  const { path } = file;
+  const openDiff = () => post({ type: "showChange", turn, path, exists: file.kind !== "delete" });
+  return (
+    <FileDiffView
+      file={file}
+      startOpen={false}
+      hunkActions={(hunk) => <KeepOrUndo name="hunk" params={{ turn, path, hunk_id: hunk.id }} />}
+      showsHunkActions={file.hunks.length > 1}
+      actions={
+        <>
+          <IconButton icon="diff" label={`Open the diff of ${path}`} onClick={openDiff} />
+          <KeepOrUndo name={path} params={{ turn, path }} />
+        </>
+      }
+    />
+  );
+}
+
+export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean }) {
+  const { turn, files, undone, file_count, restored_count } = changes;
+  const replay = ({ undo }: { undo: boolean }) =>
+    post({ type: "undo", request: { method: "creor/replay", params: { turn, undo } } });
+  const canUndo = !busy && restored_count < file_count;
+  const canRedo = !busy && restored_count > 0;
   return (
     <section class="changes" aria-label="Changed files">
       <div class="changes-head">
@@ -63,42 +87,24 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
         </span>
         <span class="changes-actions">
           {files.length > 0 && (
-            <Button look="link" onClick={() => tell({ type: "keep", params: { turn } })}>
+            <Button look="link" onClick={() => post({ type: "keep", params: { turn } })}>
               Keep all
             </Button>
           )}
-          {!busy && restored_count < file_count && (
-            <Button look="link" onClick={() => replay(true)}>
+          {canUndo && (
+            <Button look="link" onClick={() => replay({ undo: true })}>
               {undone ? "Undo the rest" : "Undo turn"}
             </Button>
           )}
-          {!busy && restored_count > 0 && (
-            <Button look="link" onClick={() => replay(false)}>
+          {canRedo && (
+            <Button look="link" onClick={() => replay({ undo: false })}>
               Redo turn
             </Button>
           )}
         </span>
       </div>
       {files.map((file) => (
-        <File
-          key={file.path}
-          file={file}
-          startOpen={false}
-          hunkActions={(hunk) => buttons("hunk", file.path, hunk.id)}
-          showsHunkActions={file.hunks.length > 1}
-          actions={
-            <>
-              <IconButton
-                icon="diff"
-                label={`Open the diff of ${file.path}`}
-                onClick={() =>
-                  tell({ type: "showChange", turn, path: file.path, exists: file.kind !== "delete" })
-                }
-              />
-              {buttons(file.path, file.path)}
-            </>
-          }
-        />
+        <ChangedFile key={file.path} turn={turn} file={file} />
       ))}
       {changes.taken_back.map((takenBack) => (
         <TakenBackRow key={takenBack.id} turn={turn} takenBack={takenBack} />
@@ -108,8 +114,11 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
   );
 }
 
-export function UndoOutcome({ request, report }: NonNullable<State["undo"]>) {
-  const skipping = { ...request, params: { ...request.params, skip_conflicts: true } } as typeof request;
+function skippingConflicts(request: UndoRequest): UndoRequest {
+  return { ...request, params: { ...request.params, skip_conflicts: true } } as UndoRequest;
+}
+
+export function UndoOutcome({ request, report }: NonNullable<PanelState["undo"]>) {
   const isComplete = report.done && !report.conflicts.length && !report.notes.length;
   return (
     <Banner level={isComplete ? "info" : "warning"}>
@@ -117,21 +126,23 @@ export function UndoOutcome({ request, report }: NonNullable<State["undo"]>) {
       {report.conflicts.map((conflict) => (
         <div class="conflict" key={conflict.path}>
           <p>
-            <strong>{conflict.path}</strong> {report.done ? "is left as it is." : conflict.reason}
+            <strong>{conflict.path}</strong> {report.done ? "was left as it is." : conflict.reason}
           </p>
           {!report.done && <Hunks hunks={conflict.hunks} />}
         </div>
       ))}
       {report.notes.map((note) => (
-        <p class="undo-note">{visible(note)}</p>
+        <p class="undo-note">{escapeInvisible(note)}</p>
       ))}
       <div class="buttons">
         {!report.done && (
-          <Button onClick={() => tell({ type: "undo", request: skipping })}>Skip those files</Button>
+          <Button onClick={() => post({ type: "undo", request: skippingConflicts(request) })}>
+            Skip those files
+          </Button>
         )}
         <Button
           look={report.done ? "link" : "secondary"}
-          onClick={() => tell({ type: "dismiss", what: "undo" })}
+          onClick={() => post({ type: "dismiss", what: "undo" })}
         >
           {report.done ? "Dismiss" : "Cancel"}
         </Button>

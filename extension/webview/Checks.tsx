@@ -1,47 +1,66 @@
-// What language servers say of a change: on its card before it lands, and in the timeline after.
+// Shows what language servers say about a change: on its card before it is applied, and in the
+// timeline afterwards.
 import { useState } from "preact/hooks";
 import type { Check, Diagnostics, Problem } from "../src/wire.generated";
-import { tell } from "./host";
-import { Icon, visible } from "./parts";
+import { post } from "./host";
+import { escapeInvisible } from "./text";
+import { Icon } from "./widgets";
 
 const ICONS = { checking: "loading", problems: "error", clean: "pass", unchecked: "question" };
 const TONES = { checking: "running", problems: "failed", clean: "ok", unchecked: "denied" };
 
-/** A proposal's lines are not in the file yet, so only a landed problem is a link. */
-function Problems({ check, landed }: { check: Check; landed: boolean }) {
-  const more = check.count - check.problems.length;
-  const place = ({ path, line, column }: Problem) =>
-    landed ? (
-      <button type="button" class="link" onClick={() => tell({ type: "showPlace", path, line, column })}>
-        {visible(`${path}:${line}`)}
-      </button>
-    ) : (
-      <span class="muted">{visible(`${path}:${line}`)}</span>
-    );
+/** The lines of a proposal are not in the file yet, so only the problem of an applied change is a link. */
+function ProblemLocation({
+  problem: { path, line, column },
+  isApplied,
+}: {
+  problem: Problem;
+  isApplied: boolean;
+}) {
+  const label = escapeInvisible(`${path}:${line}`);
+  if (!isApplied) return <span class="muted">{label}</span>;
+  return (
+    <button type="button" class="link" onClick={() => post({ type: "showPlace", path, line, column })}>
+      {label}
+    </button>
+  );
+}
+
+function Problems({ check, isApplied }: { check: Check; isApplied: boolean }) {
+  const unlistedCount = check.count - check.problems.length;
   return (
     <ul class="problems">
       {check.problems.map((problem) => (
         <li>
-          {place(problem)} {visible(problem.message)}
+          <ProblemLocation problem={problem} isApplied={isApplied} /> {escapeInvisible(problem.message)}
         </li>
       ))}
-      {more > 0 && <li class="muted">and {more} more</li>}
-      {landed && check.unchecked.map((gap) => <li class="muted">Not checked: {visible(gap)}</li>)}
+      {unlistedCount > 0 && <li class="muted">and {unlistedCount} more</li>}
+      {isApplied && check.unchecked.map((gap) => <li class="muted">Not checked: {escapeInvisible(gap)}</li>)}
     </ul>
   );
 }
 
+/** Removes the first problem's message from the summary, since the list below it has that message. */
+function headline({ summary, problems }: Check): string {
+  const firstMessage = problems[0]?.message.split("\n")[0];
+  const short = firstMessage ? summary.replace(`: ${firstMessage}`, ":").replace(":;", ";") : summary;
+  return short.charAt(0).toUpperCase() + short.slice(1);
+}
+
+function shortResult({ count, state, summary }: Check): string {
+  if (count) return String(count);
+  return state === "clean" ? summary : "not checked";
+}
+
 export function CheckResult({ check }: { check: Check }) {
-  const first = check.problems[0]?.message.split("\n")[0];
-  // The list below has the message.
-  const short = first ? check.summary.replace(`: ${first}`, ":").replace(":;", ";") : check.summary;
-  const summary = visible(short.replace(/^./, (first) => first.toUpperCase()));
   return (
     <div class={`check ${check.state}`} role="status">
       <p>
-        <Icon name={ICONS[check.state]} spin={check.state === "checking"} /> <span>{summary}</span>
+        <Icon name={ICONS[check.state]} spin={check.state === "checking"} />{" "}
+        <span>{escapeInvisible(headline(check))}</span>
       </p>
-      {check.count > 0 && <Problems check={check} landed={false} />}
+      {check.count > 0 && <Problems check={check} isApplied={false} />}
     </div>
   );
 }
@@ -55,12 +74,10 @@ export function DiagnosticsTile({ target, check }: Diagnostics) {
           <Icon name={ICONS[check.state]} />
         </span>
         <span class="tile-title">Diagnostics</span>
-        <span class="target">{visible(target)}</span>
-        <span class="summary muted">
-          {check.count || (check.state === "clean" ? check.summary : "not checked")}
-        </span>
+        <span class="target">{escapeInvisible(target)}</span>
+        <span class="summary muted">{shortResult(check)}</span>
       </button>
-      {open && <Problems check={check} landed />}
+      {open && <Problems check={check} isApplied />}
     </div>
   );
 }

@@ -1,131 +1,130 @@
-// Completes the @-mention or the slash command at the composer's cursor.
+// Shows the completions for the word at the composer's cursor, and handles their keys.
 import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { PanelCommand } from "../src/messages";
-import type { Completion, State } from "../src/state";
-import { tell } from "./host";
-import { visible } from "./parts";
+import type { Completion, PanelState } from "../src/shared/state";
+import { post } from "./host";
+import { typedWord } from "./suggestions";
+import { escapeInvisible } from "./text";
 
-const MENTION = /(?<=^|\s)@[^\s@"]{0,200}$/;
-const SLASH = /^(?:(\/[\w-]*)|\/(\w+) (\S{0,200}))$/;
-const FROM_EDITOR: Completion[] = [
-  { label: "#", detail: "A function, class or other symbol", insert: "@#" },
-  { label: "problems", detail: "The editor's errors and warnings", insert: "@problems " },
-  { label: "terminal", detail: "The last commands and their output", insert: "@terminal " },
-];
-/** With nothing after them, these are the panel's own. */
-export const PANEL_COMMANDS: Record<string, { command: PanelCommand; description: string }> = {
-  "/model": { command: "chooseModel", description: "Choose the model" },
-  "/effort": { command: "chooseEffort", description: "How long the model thinks" },
-  "/new": { command: "newChat", description: "Start a new chat" },
-  "/history": { command: "showHistory", description: "Find an earlier chat" },
-  "/memory": { command: "showMemory", description: "The notes that the agent keeps" },
-  "/schedules": { command: "showSchedules", description: "The prompts that run at set times" },
-  "/export": { command: "exportChat", description: "Open this chat as Markdown" },
-};
+const optionId = (index: number) => `completion-${index}`;
 
-interface Typing {
-  word: string;
-  own: Completion[];
-  /** Whether the backend has more. */
-  asks: boolean;
+interface ListProps {
+  options: Completion[];
+  selectedIndex: number;
+  onChoose: (option: Completion) => void;
 }
 
-function typingIn(before: string, state: State): Typing | undefined {
-  const starting = (word: string, all: Completion[]) =>
-    all.filter(({ insert }) => insert !== word && insert.startsWith(word.toLowerCase()));
-  const mention = MENTION.exec(before)?.[0];
-  if (mention)
-    return { word: mention, own: mention.length === 2 ? [] : starting(mention, FROM_EDITOR), asks: true };
-  const [, name, command, argument] = SLASH.exec(before) ?? [];
-  const commands = state.session?.commands ?? [];
-  if (name) {
-    const described = new Map(commands.map((each) => [`/${each.name}`, each.description]));
-    for (const [key, { description }] of Object.entries(PANEL_COMMANDS)) described.set(key, description);
-    const all = [...described].map(([label, detail]) => ({ label, detail, insert: `${label} ` }));
-    return { word: name, own: starting(name, all), asks: false };
-  }
-  if (argument === undefined) return undefined;
-  const choices = Object.entries(commands.find((each) => each.name === command)?.choices ?? {});
-  const all = choices.map(([label, detail]) => ({ label, detail, insert: label }));
-  return { word: argument, own: starting(argument, all), asks: command === "model" };
-}
-
-export function useCompletions(
-  state: State,
-  input: RefObject<HTMLTextAreaElement | null>,
-  text: string,
-  setText: (text: string) => void,
-) {
-  const [moved, setMoved] = useState<number>();
-  const [dismissed, setDismissed] = useState<string>();
-  const [, setCursor] = useState(0);
-  const nextCursor = useRef<number | undefined>(undefined);
-  const cursor = nextCursor.current ?? input.current?.selectionStart ?? 0;
-  const typing = text === dismissed ? undefined : typingIn(text.slice(0, cursor), state);
-  const asked = typing?.asks ? typing.word : undefined;
-  const found = state.completions;
-  const isSameKind = asked !== undefined && found?.word.startsWith("@") === asked.startsWith("@");
-  const options = [...(typing?.own ?? []), ...(isSameKind && found ? found.options : [])];
-  const exact = options.findIndex(({ insert }) => insert.trim() === typing?.word);
-  const index = moved ?? Math.max(exact, 0);
-
-  useEffect(() => setMoved(undefined), [typing?.word]);
-  useEffect(() => {
-    if (asked !== undefined) tell({ type: "complete", word: asked });
-  }, [asked]);
-  useLayoutEffect(() => {
-    if (nextCursor.current !== undefined) input.current?.setSelectionRange(cursor, cursor);
-    nextCursor.current = undefined;
-    document.getElementById(`completion-${index}`)?.scrollIntoView({ block: "nearest" });
-  });
-
-  function choose(option: Completion | undefined) {
-    if (!typing || !option || !(typing.own.includes(option) || found?.word === asked)) return;
-    const head = text.slice(0, cursor - typing.word.length) + option.insert;
-    nextCursor.current = head.length;
-    setText(head + text.slice(cursor).trimStart());
-  }
-
-  function takesKey(event: KeyboardEvent): boolean {
-    const move = (by: number) => () => setMoved((index + by + options.length) % options.length);
-    const accept = () => choose(options[index]);
-    const keys: Record<string, (() => void) | undefined> = {
-      ArrowDown: move(1),
-      ArrowUp: move(-1),
-      Enter: index === exact && text.startsWith("/") ? undefined : accept, // it is whole: send it
-      Tab: accept,
-      Escape: () => setDismissed(text),
-    };
-    const act = options.length && !event.shiftKey && !event.altKey ? keys[event.key] : undefined;
-    if (act) event.preventDefault();
-    act?.();
-    return !!act;
-  }
-
-  const list = options.length > 0 && (
+function CompletionList({ options, selectedIndex, onChoose }: ListProps) {
+  return (
     <ul id="completions" class="completions" role="listbox" aria-label="Completions">
-      {options.map((option, n) => (
+      {options.map((option, index) => (
         <li
-          id={`completion-${n}`}
+          id={optionId(index)}
           role="option"
-          aria-selected={n === index}
+          aria-selected={index === selectedIndex}
           onMouseDown={(event) => {
-            event.preventDefault();
-            choose(option);
+            event.preventDefault(); // This keeps the keyboard in the composer.
+            onChoose(option);
           }}
         >
-          {visible(option.label)} <span class="muted">{visible(option.detail)}</span>
+          {escapeInvisible(option.label)} <span class="muted">{escapeInvisible(option.detail)}</span>
         </li>
       ))}
     </ul>
   );
-  const follow = () => setCursor(input.current?.selectionStart ?? 0);
-  const inputProps = {
-    onKeyUp: follow,
-    onClick: follow,
-    "aria-controls": list ? "completions" : undefined,
-    "aria-activedescendant": list ? `completion-${index}` : undefined,
+}
+
+/** The answer for an earlier word of the same kind stays until the new one arrives. */
+function fetchedOptions(fetched: PanelState["completions"], word: string | undefined): Completion[] {
+  if (!fetched || word === undefined) return [];
+  const isSameKind = fetched.word.startsWith("@") === word.startsWith("@");
+  return isSameKind ? fetched.options : [];
+}
+
+interface ComposerField {
+  input: RefObject<HTMLTextAreaElement | null>;
+  text: string;
+  setText: (text: string) => void;
+}
+
+export function useCompletions(state: PanelState, { input, text, setText }: ComposerField) {
+  const [movedToIndex, setMovedToIndex] = useState<number>();
+  const [dismissedText, setDismissedText] = useState<string>();
+  const [, redrawForCursor] = useState(0);
+  const nextCursor = useRef<number | undefined>(undefined);
+
+  const cursor = nextCursor.current ?? input.current?.selectionStart ?? 0;
+  const commands = state.session?.commands ?? [];
+  const typed = text === dismissedText ? undefined : typedWord(text.slice(0, cursor), commands);
+  const wordToFetch = typed?.needsBackend ? typed.word : undefined;
+  const options = [...(typed?.suggestions ?? []), ...fetchedOptions(state.completions, wordToFetch)];
+  const exactIndex = options.findIndex(({ insert }) => insert.trim() === typed?.word);
+  const selectedIndex = movedToIndex ?? Math.max(exactIndex, 0);
+  const isOpen = options.length > 0;
+
+  useEffect(() => setMovedToIndex(undefined), [typed?.word]);
+  useEffect(() => {
+    if (wordToFetch !== undefined) post({ type: "complete", word: wordToFetch });
+  }, [wordToFetch]);
+  useLayoutEffect(() => {
+    if (nextCursor.current !== undefined) input.current?.setSelectionRange(cursor, cursor);
+    nextCursor.current = undefined;
+    document.getElementById(optionId(selectedIndex))?.scrollIntoView({ block: "nearest" });
+  });
+
+  function choose(option: Completion | undefined): void {
+    if (!typed || !option) return;
+    const isForThisWord = typed.suggestions.includes(option) || state.completions?.word === wordToFetch;
+    if (!isForThisWord) return;
+    const beforeCursor = text.slice(0, cursor - typed.word.length) + option.insert;
+    nextCursor.current = beforeCursor.length;
+    setText(beforeCursor + text.slice(cursor).trimStart());
+  }
+
+  function moveSelection(step: number): void {
+    setMovedToIndex((selectedIndex + step + options.length) % options.length);
+  }
+
+  /** Returns whether the list has used the key. */
+  function handleKey(event: KeyboardEvent): boolean {
+    const hasModifier = event.shiftKey || event.altKey;
+    if (!isOpen || hasModifier) return false;
+    const isWholeCommand = selectedIndex === exactIndex && text.startsWith("/");
+    switch (event.key) {
+      case "ArrowDown":
+        moveSelection(1);
+        break;
+      case "ArrowUp":
+        moveSelection(-1);
+        break;
+      case "Escape":
+        setDismissedText(text);
+        break;
+      case "Tab":
+        choose(options[selectedIndex]);
+        break;
+      case "Enter":
+        if (isWholeCommand) return false; // The composer sends it.
+        choose(options[selectedIndex]);
+        break;
+      default:
+        return false;
+    }
+    event.preventDefault();
+    return true;
+  }
+
+  const followCursor = () => redrawForCursor(input.current?.selectionStart ?? 0);
+  return {
+    list: isOpen ? (
+      <CompletionList options={options} selectedIndex={selectedIndex} onChoose={choose} />
+    ) : null,
+    handleKey,
+    inputProps: {
+      onKeyUp: followCursor,
+      onClick: followCursor,
+      "aria-controls": isOpen ? "completions" : undefined,
+      "aria-activedescendant": isOpen ? optionId(selectedIndex) : undefined,
+    },
   };
-  return { list, takesKey, inputProps };
 }

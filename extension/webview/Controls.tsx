@@ -1,8 +1,8 @@
-// The line under the composer: what this session may do.
-import type { PanelCommand } from "../src/messages";
+// Draws the line under the composer, which shows and changes what this session may do.
+import type { PanelCommand } from "../src/shared/messages";
 import type { SessionSettings } from "../src/wire.generated";
-import { tell } from "./host";
-import { Icon } from "./parts";
+import { runCommand } from "./host";
+import { Icon } from "./widgets";
 
 interface ControlProps {
   name: string;
@@ -17,10 +17,10 @@ function Control({ name, value, meaning, icon, risky, command }: ControlProps) {
   return (
     <button
       type="button"
-      class={`chip plain${risky ? " risky" : ""}`}
+      class={risky ? "chip plain risky" : "chip plain"}
       aria-label={`${name}: ${value}`}
       title={`${name}: ${meaning}`}
-      onClick={() => tell({ type: "run", command })}
+      onClick={() => runCommand(command)}
     >
       <Icon name={risky ? "warning" : icon} /> <span>{value}</span>
     </button>
@@ -41,14 +41,14 @@ export function Controls({
   meanings,
   folderName,
 }: SessionSettings & { folderName?: string }) {
-  const confinement = sandbox_problem ? "unsandboxed" : SANDBOX_NAMES[sandbox];
+  const sandboxName = sandbox_problem ? "unsandboxed" : SANDBOX_NAMES[sandbox];
   return (
     <div class="controls" aria-live="polite">
       {folderName && (
         <Control
           name="Folder"
           value={folderName}
-          meaning="This chat works there, under its creor.json"
+          meaning="This chat works in this folder, and follows its creor.json."
           icon="root-folder"
           command="chooseFolder"
         />
@@ -70,10 +70,10 @@ export function Controls({
       />
       <Control
         name="Sandbox"
-        value={confinement}
+        value={sandboxName}
         meaning={sandbox_problem ?? meanings.sandbox?.[sandbox]}
         icon="shield"
-        risky={confinement === "unsandboxed"}
+        risky={sandboxName === "unsandboxed"}
         command="chooseSandbox"
       />
     </div>

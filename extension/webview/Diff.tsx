@@ -1,10 +1,26 @@
+// Draws the diff of a file inside the panel.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { FileDiff, Hunk } from "../src/wire.generated";
-import { Icon, visible } from "./parts";
+import { escapeInvisible } from "./text";
+import { Icon } from "./widgets";
 
-const SHOWN_HUNKS = 50;
-const unlessBlank = (lines: string[]) => (lines.join("").trim() ? lines : []);
+const MAX_HUNKS = 50;
+
+/** Context lines that are all blank say nothing, so they are left out. */
+function unlessBlank(lines: string[]): string[] {
+  return lines.join("").trim() ? lines : [];
+}
+
+function hasLines({ added, removed, lines_cut }: Hunk): boolean {
+  return added.length + removed.length + lines_cut > 0;
+}
+
+/** Returns the remarks that follow the name of a file, such as "new". */
+function tagOf({ kind, moved_from, note }: FileDiff): string {
+  const kindTags = { create: "new", delete: "deleted", move: `from ${moved_from}`, modify: "" };
+  return [kindTags[kind], note].filter((tag) => tag !== "").join(", ");
+}
 
 export function Counts({ files }: { files: FileDiff[] }) {
   const total = (side: "added" | "removed") => files.reduce((sum, file) => sum + file[side], 0);
@@ -25,13 +41,13 @@ export function Hunks({ hunks, actions }: HunksProps) {
     texts.map((text) => (
       <div class={`line ${kind}`}>
         <span class="sign">{sign}</span>
-        {visible(text)}
+        {escapeInvisible(text)}
       </div>
     ));
-  const withLines = hunks.filter((hunk) => hunk.added.length || hunk.removed.length || hunk.lines_cut);
+  const withLines = hunks.filter(hasLines);
   return (
     <>
-      {withLines.slice(0, SHOWN_HUNKS).map((hunk) => (
+      {withLines.slice(0, MAX_HUNKS).map((hunk) => (
         <div class="hunk" key={hunk.id}>
           <div class="hunk-head">
             <span>Line {hunk.new_start}</span>
@@ -48,28 +64,33 @@ export function Hunks({ hunks, actions }: HunksProps) {
           </div>
         </div>
       ))}
-      {withLines.length > SHOWN_HUNKS && (
-        <div class="hunk-head">… {withLines.length - SHOWN_HUNKS} more hunks</div>
+      {withLines.length > MAX_HUNKS && (
+        <div class="hunk-head">… {withLines.length - MAX_HUNKS} more hunks</div>
       )}
     </>
   );
 }
 
-interface FileProps {
+interface FileDiffViewProps {
   file: FileDiff;
   startOpen: boolean;
   actions?: ComponentChildren;
   hunkActions?: (hunk: Hunk) => ComponentChildren;
-  /** Whether `hunkActions` are shown. By default they are for a modified file with several hunks. */
   showsHunkActions?: boolean;
   /** This is shown between the file's row and its hunks. */
   notice?: ComponentChildren;
 }
 
-export function File({ file, startOpen, actions, hunkActions, showsHunkActions, notice }: FileProps) {
-  const hasHunkActions = showsHunkActions ?? (file.hunks.length > 1 && file.kind === "modify");
+export function FileDiffView({
+  file,
+  startOpen,
+  actions,
+  hunkActions,
+  showsHunkActions,
+  notice,
+}: FileDiffViewProps) {
   const [open, setOpen] = useState(startOpen);
-  const tag = { create: "new", delete: "deleted", move: `from ${file.moved_from}`, modify: "" }[file.kind];
+  const tag = tagOf(file);
   return (
     <div class="file">
       <div class="file-head">
@@ -81,16 +102,14 @@ export function File({ file, startOpen, actions, hunkActions, showsHunkActions, 
           onClick={() => setOpen(!open)}
         >
           <Icon name={open ? "chevron-down" : "chevron-right"} />
-          <span class="file-name">{visible(file.path)}</span>
-          {(tag || file.note) && (
-            <span class="muted tag">{visible([tag, file.note].filter(Boolean).join(", "))}</span>
-          )}
+          <span class="file-name">{escapeInvisible(file.path)}</span>
+          {tag && <span class="muted tag">{escapeInvisible(tag)}</span>}
           <Counts files={[file]} />
         </button>
         {actions}
       </div>
       {notice}
-      {open && <Hunks hunks={file.hunks} actions={hasHunkActions ? hunkActions : undefined} />}
+      {open && <Hunks hunks={file.hunks} actions={showsHunkActions ? hunkActions : undefined} />}
     </div>
   );
 }

@@ -1,38 +1,40 @@
-// What is stored, shown in place of the timeline: chats, memory and schedules.
+// Draws the lists that take the place of the chat: the saved chats, the memory and the schedules.
 import { useEffect, useRef, useState } from "preact/hooks";
-import type { State } from "../src/state";
+import type { BackgroundChat, PanelState } from "../src/shared/state";
 import type { SessionSummary } from "../src/wire.generated";
-import { tell } from "./host";
-import { Button, Icon, IconButton, visible } from "./parts";
+import { post } from "./host";
+import { escapeInvisible } from "./text";
+import { Button, Icon, IconButton } from "./widgets";
 
-type Status = State["others"][number]["status"] | "current";
+type Status = BackgroundChat["status"] | "current";
 const STATUS_ICONS = { running: "loading", waiting: "bell-dot", finished: "check", current: "arrow-right" };
 const TYPING_PAUSE_MS = 150;
 
-function when(updated: string): string {
+/** Returns the time for today, and the date for any earlier day. */
+function formatUpdated(updated: string): string {
   const date = new Date(updated);
   const isToday = date.toDateString() === new Date().toDateString();
   return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
 
-function Row({ id, title, updated, match, status }: SessionSummary & { status?: Status }) {
-  const [doing, setDoing] = useState<"renaming" | "deleting">();
-  const name = useRef<HTMLInputElement>(null);
-  useEffect(() => name.current?.select(), [doing]);
+function ChatRow({ id, title, updated, match, status }: SessionSummary & { status?: Status }) {
+  const [step, setStep] = useState<"renaming" | "deleting">();
+  const titleField = useRef<HTMLInputElement>(null);
+  useEffect(() => titleField.current?.select(), [step]);
 
   function onKeyDown(event: KeyboardEvent) {
-    const typed = name.current?.value.trim();
+    const typed = titleField.current?.value.trim();
     if (event.isComposing || !["Enter", "Escape"].includes(event.key)) return;
     event.stopPropagation();
-    if (event.key === "Enter" && typed) tell({ type: "renameChat", id, title: typed });
-    setDoing(undefined);
+    if (event.key === "Enter" && typed) post({ type: "renameChat", id, title: typed });
+    setStep(undefined);
   }
 
-  if (doing === "renaming")
+  if (step === "renaming") {
     return (
       <li>
         <input
-          ref={name}
+          ref={titleField}
           type="text"
           aria-label="Title"
           maxLength={100}
@@ -41,49 +43,63 @@ function Row({ id, title, updated, match, status }: SessionSummary & { status?: 
         />
       </li>
     );
+  }
   return (
     <li>
       <div class="stored-row">
-        <button type="button" class="row" title={title} onClick={() => tell({ type: "openChat", id })}>
+        <button type="button" class="row" title={title} onClick={() => post({ type: "openChat", id })}>
           {status && (
             <span class="status" role="img" aria-label={status}>
               <Icon name={STATUS_ICONS[status]} spin={status === "running"} />
             </span>
           )}
           <span class="grow stored-title">{title}</span>
-          <span class="muted summary">{when(updated)}</span>
+          <span class="muted summary">{formatUpdated(updated)}</span>
         </button>
-        <IconButton icon="edit" label="Rename" onClick={() => setDoing("renaming")} />
+        <IconButton icon="edit" label="Rename" onClick={() => setStep("renaming")} />
         <IconButton
           icon="markdown"
           label="Export as Markdown"
-          onClick={() => tell({ type: "exportChat", id })}
+          onClick={() => post({ type: "exportChat", id })}
         />
-        <IconButton icon="trash" label="Delete" onClick={() => setDoing("deleting")} />
+        <IconButton icon="trash" label="Delete" onClick={() => setStep("deleting")} />
       </div>
       {match && <p class="muted stored-title">…{match}…</p>}
-      {doing === "deleting" && (
+      {step === "deleting" && (
         <div class="buttons">
-          <Button onClick={() => tell({ type: "deleteChat", id })}>Delete for good</Button>
-          <Button onClick={() => setDoing(undefined)}>Keep</Button>
+          <Button onClick={() => post({ type: "deleteChat", id })}>Delete for good</Button>
+          <Button onClick={() => setStep(undefined)}>Keep</Button>
         </div>
       )}
     </li>
   );
 }
 
-export function History({ state: { stored, others, session } }: { state: State }) {
+export function ChatList({ state: { chatList, backgroundChats, session } }: { state: PanelState }) {
   const search = useRef<HTMLInputElement>(null);
-  const pause = useRef(0);
+  const searchTimer = useRef(0);
   useEffect(() => {
     search.current?.focus();
-    return () => clearTimeout(pause.current);
+    return () => clearTimeout(searchTimer.current);
   }, []);
-  const close = () => tell({ type: "dismiss", what: "stored" });
-  const statusOf = (id: string) =>
-    id === session?.session_id ? "current" : others.find((each) => each.id === id)?.status;
+  const close = () => post({ type: "dismiss", what: "chatList" });
+
+  function statusOf(id: string): Status | undefined {
+    if (id === session?.session_id) return "current";
+    return backgroundChats.find((chat) => chat.id === id)?.status;
+  }
+
+  function searchAfterPause(query: string): void {
+    clearTimeout(searchTimer.current);
+    searchTimer.current = window.setTimeout(() => post({ type: "listChats", query }), TYPING_PAUSE_MS);
+  }
+
+  function onKeyDown({ key }: KeyboardEvent): void {
+    if (key === "Escape") close();
+  }
+
   return (
-    <section class="history" aria-label="History" onKeyDown={({ key }) => key === "Escape" && close()}>
+    <section class="history" aria-label="History" onKeyDown={onKeyDown}>
       <div class="stored-row">
         <input
           ref={search}
@@ -91,32 +107,29 @@ export function History({ state: { stored, others, session } }: { state: State }
           aria-label="Search chats"
           placeholder="Search chats"
           maxLength={200}
-          onInput={({ currentTarget: { value: query } }) => {
-            clearTimeout(pause.current);
-            pause.current = window.setTimeout(() => tell({ type: "listChats", query }), TYPING_PAUSE_MS);
-          }}
+          onInput={(event) => searchAfterPause(event.currentTarget.value)}
         />
         <IconButton icon="close" label="Back to the chat" onClick={close} />
       </div>
       <ul>
-        {stored?.sessions.map((each) => (
-          <Row key={each.id} {...each} status={statusOf(each.id)} />
+        {chatList?.sessions.map((summary) => (
+          <ChatRow key={summary.id} {...summary} status={statusOf(summary.id)} />
         ))}
       </ul>
-      {!stored?.sessions.length && (
-        <p class="muted">{stored?.query ? "No chat holds that." : "No chats yet."}</p>
+      {!chatList?.sessions.length && (
+        <p class="muted">{chatList?.query ? "No chats match." : "There are no saved chats yet."}</p>
       )}
     </section>
   );
 }
 
-const LISTINGS = {
-  memory: { title: "Memory", none: "The agent keeps no notes on this project." },
-  schedules: { title: "Schedules", none: "Nothing is scheduled. Ask the agent to schedule a prompt." },
+const ENTRY_LISTS = {
+  memory: { title: "Memory", emptyText: "The agent has saved no notes about this project." },
+  schedules: { title: "Schedules", emptyText: "Nothing is scheduled. Ask the agent to schedule a prompt." },
 };
 
-export function Listing({ kind, entries }: NonNullable<State["listing"]>) {
-  const { title, none } = LISTINGS[kind];
+export function EntryList({ kind, entries }: NonNullable<PanelState["entryList"]>) {
+  const { title, emptyText } = ENTRY_LISTS[kind];
   return (
     <section class="history" aria-label={title}>
       <div class="stored-row">
@@ -124,40 +137,42 @@ export function Listing({ kind, entries }: NonNullable<State["listing"]>) {
         <IconButton
           icon="close"
           label="Back to the chat"
-          onClick={() => tell({ type: "dismiss", what: "listing" })}
+          onClick={() => post({ type: "dismiss", what: "entryList" })}
         />
       </div>
       <ul>
         {entries.map(({ id, text, detail }) => (
           <li key={id} class="entry">
             <div class="grow">
-              <p class="detail">{visible(text)}</p>
+              <p class="detail">{escapeInvisible(text)}</p>
               <p class="muted attached">{detail}</p>
             </div>
             <IconButton
               icon="trash"
               label="Remove"
-              onClick={() => tell({ type: "removeEntry", params: { kind, remove: id } })}
+              onClick={() => post({ type: "removeEntry", params: { kind, remove: id } })}
             />
           </li>
         ))}
       </ul>
-      {!entries.length && <p class="muted">{none}</p>}
+      {!entries.length && <p class="muted">{emptyText}</p>}
     </section>
   );
 }
 
-/** A line above the composer, for the chats that are out of sight. */
-export function Others({ others }: Pick<State, "others">) {
-  const first = ["waiting", "finished", "running"].flatMap((s) =>
-    others.filter(({ status }) => status === s),
-  )[0];
-  if (!first) return null;
-  const said = { waiting: "waits for you", finished: "has finished", running: "is working" }[first.status];
+const STATUSES_BY_URGENCY = ["waiting", "finished", "running"];
+const STATUS_PHRASES = { waiting: "waits for you", finished: "has finished", running: "is working" };
+
+/** Draws a line above the composer that leads to the most urgent of the background chats. */
+export function BackgroundChats({ chats }: { chats: BackgroundChat[] }) {
+  const urgency = ({ status }: BackgroundChat) => STATUSES_BY_URGENCY.indexOf(status);
+  const [mostUrgent] = chats.toSorted((left, right) => urgency(left) - urgency(right));
+  if (!mostUrgent) return null;
+  const { id, status } = mostUrgent;
   return (
-    <button type="button" class="row others" onClick={() => tell({ type: "openChat", id: first.id })}>
-      <Icon name={STATUS_ICONS[first.status]} spin={first.status === "running"} /> Another chat {said}
-      {others.length > 1 && <span class="muted">and {others.length - 1} more</span>}
+    <button type="button" class="row others" onClick={() => post({ type: "openChat", id })}>
+      <Icon name={STATUS_ICONS[status]} spin={status === "running"} /> Another chat {STATUS_PHRASES[status]}
+      {chats.length > 1 && <span class="muted">and {chats.length - 1} more</span>}
     </button>
   );
 }

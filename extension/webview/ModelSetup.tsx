@@ -1,18 +1,35 @@
+// Draws the form that chooses a provider, a model and a key.
 import { useState } from "preact/hooks";
-import type { ModelForm } from "../src/messages";
+import type { ModelForm } from "../src/shared/messages";
 import type { ModelStatus } from "../src/wire.generated";
-import { tell } from "./host";
-import { Banner, Button } from "./parts";
+import { post } from "./host";
+import { Banner, Button } from "./widgets";
 
 const CUSTOM = "custom";
 const LOCAL = "local";
 
+function emptyForm(provider: string): ModelForm {
+  return { provider, model: "", key: "", baseUrl: "" };
+}
+
+/** The form starts on the provider of the current model, or else on the first one. */
+function initialProvider({ providers, model }: ModelStatus): string {
+  const ids = [...providers.map(({ id }) => id), CUSTOM];
+  return ids.find((id) => model?.startsWith(`${id}/`)) ?? ids[0] ?? "";
+}
+
 export function ModelSetup({ status }: { status: ModelStatus }) {
-  const ids = [...status.providers.map(({ id }) => id), CUSTOM];
-  const provider = ids.find((id) => status.model?.startsWith(`${id}/`)) ?? ids[0] ?? "";
-  const [form, setForm] = useState<ModelForm>({ provider, model: "", key: "", baseUrl: "" });
-  const [tried, setTried] = useState(false);
-  const known = status.providers.find(({ id }) => id === form.provider);
+  const [form, setForm] = useState(emptyForm(initialProvider(status)));
+  const [wasSaved, setSaved] = useState(false);
+  const provider = status.providers.find(({ id }) => id === form.provider);
+  const isCustom = form.provider === CUSTOM;
+  const needsKey = isCustom || provider?.needs_key;
+  const offersLocalModel = !status.model && form.provider !== LOCAL;
+
+  function save(): void {
+    setSaved(true);
+    post({ type: "saveModel", form });
+  }
 
   const field = (name: keyof ModelForm, label: string, placeholder: string) => (
     <label>
@@ -24,14 +41,12 @@ export function ModelSetup({ status }: { status: ModelStatus }) {
         placeholder={placeholder}
         value={form[name]}
         onInput={(event) => setForm({ ...form, [name]: event.currentTarget.value.trim() })}
-        onKeyDown={(event) => event.key === "Enter" && save()}
+        onKeyDown={(event) => {
+          if (event.key === "Enter") save();
+        }}
       />
     </label>
   );
-  const save = () => {
-    setTried(true);
-    tell({ type: "saveModel", form });
-  };
 
   return (
     <section class="setup" aria-label="Choose a model">
@@ -41,23 +56,19 @@ export function ModelSetup({ status }: { status: ModelStatus }) {
       </p>
       <label>
         Provider
-        <select
-          value={form.provider}
-          onChange={(event) =>
-            setForm({ provider: event.currentTarget.value, model: "", key: "", baseUrl: "" })
-          }
-        >
+        <select value={form.provider} onChange={(event) => setForm(emptyForm(event.currentTarget.value))}>
           {status.providers.map(({ id, label }) => (
             <option value={id}>{label}</option>
           ))}
           <option value={CUSTOM}>Another OpenAI-compatible server</option>
-          <option value="">The first that is set up</option>
+          <option value="">The first provider that is set up</option>
         </select>
       </label>
-      {form.provider === CUSTOM && field("baseUrl", "Base URL", "https://example.com/v1")}
-      {(known?.needs_key || form.provider === CUSTOM) && field("key", "API key", "")}
-      {form.provider && field("model", "Model", known?.default_model ?? "The first that the server lists")}
-      {tried && status.problem && (
+      {isCustom && field("baseUrl", "Base URL", "https://example.com/v1")}
+      {needsKey && field("key", "API key", "")}
+      {form.provider &&
+        field("model", "Model", provider?.default_model ?? "The first model that the server lists")}
+      {wasSaved && status.problem && (
         <Banner level="error">
           <p>{status.problem.message}</p>
         </Banner>
@@ -66,17 +77,15 @@ export function ModelSetup({ status }: { status: ModelStatus }) {
         <Button look="primary" onClick={save}>
           Save
         </Button>
-        {!status.model && form.provider !== LOCAL && (
+        {offersLocalModel && (
           <Button
             title="Creor asks before it downloads anything"
-            onClick={() =>
-              tell({ type: "saveModel", form: { provider: LOCAL, model: "", key: "", baseUrl: "" } })
-            }
+            onClick={() => post({ type: "saveModel", form: emptyForm(LOCAL) })}
           >
             No key? Run a small model here
           </Button>
         )}
-        {status.model && <Button onClick={() => tell({ type: "dismiss", what: "model" })}>Cancel</Button>}
+        {status.model && <Button onClick={() => post({ type: "dismiss", what: "model" })}>Cancel</Button>}
       </div>
     </section>
   );

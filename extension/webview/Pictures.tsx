@@ -1,9 +1,11 @@
-// Images, pasted or from a tool. They are drawn on a canvas, so the page's policy need not let any image load.
+// Draws images that were pasted or that a tool returned. They go on a canvas, so that the page's
+// content security policy does not have to let any image load.
 import { useEffect, useRef } from "preact/hooks";
-import { IconButton } from "./parts";
+import { IconButton } from "./widgets";
 
-const LONGEST_SIDE = 2000; // providers refuse more in a request with many images
-const MOST_CHARS = 4_900_000;
+/** Providers refuse a larger image in a request that has many images. */
+const MAX_SIDE_PIXELS = 2000;
+const MAX_BASE64_CHARS = 4_900_000;
 const THUMBNAIL_PIXELS = 96;
 
 function draw(bitmap: ImageBitmap, canvas: HTMLCanvasElement, longestSide: number): void {
@@ -13,12 +15,12 @@ function draw(bitmap: ImageBitmap, canvas: HTMLCanvasElement, longestSide: numbe
   canvas.getContext("2d")?.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
 }
 
-/** In base64, at a size that every provider takes. */
+/** Returns the image in base64, at a size that every provider takes. */
 export async function encodePicture(file: Blob): Promise<string> {
   const canvas = document.createElement("canvas");
-  draw(await createImageBitmap(file), canvas, LONGEST_SIDE);
+  draw(await createImageBitmap(file), canvas, MAX_SIDE_PIXELS);
   const lossless = canvas.toDataURL("image/png");
-  const url = lossless.length < MOST_CHARS ? lossless : canvas.toDataURL("image/jpeg", 0.85);
+  const url = lossless.length < MAX_BASE64_CHARS ? lossless : canvas.toDataURL("image/jpeg", 0.85);
   return url.slice(url.indexOf(",") + 1);
 }
 
@@ -26,9 +28,9 @@ export function Picture({ base64, label, pixels }: { base64: string; label: stri
   const canvas = useRef<HTMLCanvasElement>(null);
   useEffect(() => {
     const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
-    void createImageBitmap(new Blob([bytes])).then(
-      (bitmap) => canvas.current && draw(bitmap, canvas.current, pixels),
-    );
+    void createImageBitmap(new Blob([bytes])).then((bitmap) => {
+      if (canvas.current) draw(bitmap, canvas.current, pixels);
+    });
   }, [base64]);
   return <canvas ref={canvas} class="picture" role="img" aria-label={label} />;
 }

@@ -1,67 +1,41 @@
-// The files of a review on its card. A decided file or hunk keeps its place, and can be reopened.
+// Draws the files of a review on its card. A decided file or hunk keeps its place, and can be reopened.
 import { useEffect, useRef, useState } from "preact/hooks";
+import { type Outcome, outcomeOf, type ReviewSummary } from "../src/shared/reviewProgress";
 import type { Approval, Hunk, ReviewedFile } from "../src/wire.generated";
-import { File } from "./Diff";
-import { tell } from "./host";
-import { Button, Icon, IconButton, visible } from "./parts";
+import { FileDiffView } from "./Diff";
+import { post } from "./host";
+import { escapeInvisible } from "./text";
+import { Button, Icon, IconButton } from "./widgets";
 
-const MOST_FILES_OPEN = 3;
+const MAX_FILES_OPEN = 3;
 const OUTCOME_LABELS = { accepted: "Accepted", rejected: "Rejected", partial: "In part" };
 
-type Outcome = keyof typeof OUTCOME_LABELS;
-
-interface Place {
+/** A decision applies to this hunk, or to the whole file if there is no hunk. */
+interface Target {
   approval_id: string;
   path: string;
   hunk_id?: string;
 }
 
-interface Summary {
-  hunkCount: number;
-  acceptedCount: number;
-  rejectedCount: number;
-  hasOnlyConflicts: boolean;
-}
-
-export function summarizeReview(files: ReviewedFile[]): Summary {
-  const hunkCount = files.flatMap((file) => file.diff.hunks).length;
-  const decisions = files.flatMap((file) => Object.values(file.decisions));
-  const acceptedCount = decisions.filter((decision) => decision === "accepted").length;
-  const conflictCount = files.flatMap((file) => file.conflicts).length;
-  return {
-    hunkCount,
-    acceptedCount,
-    rejectedCount: decisions.length - acceptedCount,
-    hasOnlyConflicts: conflictCount > 0 && conflictCount + decisions.length === hunkCount,
-  };
-}
-
-/** A file has no outcome until all its hunks are decided. */
-function outcomeOf({ diff, decisions }: ReviewedFile): Outcome | undefined {
-  const made = Object.values(decisions);
-  if (made.length < diff.hunks.length) return undefined;
-  return new Set(made).size > 1 ? "partial" : made[0];
-}
-
-function decide(place: Place, accept: boolean): void {
-  tell({ type: "decide", params: { ...place, accept } });
+function decide(target: Target, accept: boolean): void {
+  post({ type: "decide", params: { ...target, accept } });
 }
 
 interface DecisionProps {
-  place: Place;
-  /** How the buttons' labels name the file or hunk. */
+  target: Target;
+  /** The labels of the buttons call the file or hunk by this name. */
   name: string;
   outcome?: Outcome;
   mayAccept: boolean;
 }
 
-function DecisionButtons({ place, name, outcome, mayAccept }: DecisionProps) {
+function DecisionButtons({ target, name, outcome, mayAccept }: DecisionProps) {
   // The undo button takes over the element of the button that was pressed, so the focus stays.
   const [pressed, setPressed] = useState("reject");
 
   function press(button: "accept" | "reject"): void {
     setPressed(button);
-    decide(place, button === "accept");
+    decide(target, button === "accept");
   }
 
   if (outcome) {
@@ -72,7 +46,7 @@ function DecisionButtons({ place, name, outcome, mayAccept }: DecisionProps) {
           key={pressed}
           icon="discard"
           label={`Undo the decision on ${name}`}
-          onClick={() => tell({ type: "undecide", params: place })}
+          onClick={() => post({ type: "undecide", params: target })}
         />
       </>
     );
@@ -91,13 +65,13 @@ function DecisionButtons({ place, name, outcome, mayAccept }: DecisionProps) {
   );
 }
 
-function ConflictButtons({ place, mayAccept }: { place: Place; mayAccept: boolean }) {
+function ConflictButtons({ target, mayAccept }: { target: Target; mayAccept: boolean }) {
   return (
     <>
       <Button
         look="link"
         title="Leave these lines as the file has them now"
-        onClick={() => decide(place, false)}
+        onClick={() => decide(target, false)}
       >
         Keep mine
       </Button>
@@ -105,7 +79,7 @@ function ConflictButtons({ place, mayAccept }: { place: Place; mayAccept: boolea
         look="link"
         title="Replace these lines with the proposed ones"
         disabled={!mayAccept}
-        onClick={() => decide(place, true)}
+        onClick={() => decide(target, true)}
       >
         Use proposed
       </Button>
@@ -120,27 +94,28 @@ function ConflictNotice({ reason }: { reason: string }) {
   }, []);
   return (
     <p ref={notice} class="conflict-notice" role="alert">
-      <Icon name="warning" /> {visible(reason)} Nothing has landed, and your other decisions are kept.
+      <Icon name="warning" /> {escapeInvisible(reason)} No file has been changed yet, and your other decisions
+      are kept.
     </p>
   );
 }
 
-interface FileProps {
+interface ReviewFileProps {
   approval: Approval;
   file: ReviewedFile;
   mayAccept: boolean;
 }
 
-function ReviewFile({ approval, file, mayAccept }: FileProps) {
+function ReviewFile({ approval, file, mayAccept }: ReviewFileProps) {
   const { path, hunks } = file.diff;
-  const place = { approval_id: approval.id, path };
+  const target = { approval_id: approval.id, path };
   const hasConflict = file.conflicts.length > 0;
 
   function hunkActions({ id }: Hunk) {
-    const hunkPlace = { ...place, hunk_id: id };
-    if (file.conflicts.includes(id)) return <ConflictButtons place={hunkPlace} mayAccept={mayAccept} />;
+    const hunkTarget = { ...target, hunk_id: id };
+    if (file.conflicts.includes(id)) return <ConflictButtons target={hunkTarget} mayAccept={mayAccept} />;
     return (
-      <DecisionButtons place={hunkPlace} name="hunk" outcome={file.decisions[id]} mayAccept={mayAccept} />
+      <DecisionButtons target={hunkTarget} name="hunk" outcome={file.decisions[id]} mayAccept={mayAccept} />
     );
   }
 
@@ -149,18 +124,18 @@ function ReviewFile({ approval, file, mayAccept }: FileProps) {
       <IconButton
         icon="diff"
         label={`Open the diff of ${path}`}
-        onClick={() => tell({ type: "showProposal", approvalId: approval.id, path })}
+        onClick={() => post({ type: "showProposal", approvalId: approval.id, path })}
       />
       {(approval.review.length > 1 || hasConflict) && (
-        <DecisionButtons place={place} name={path} outcome={outcomeOf(file)} mayAccept={mayAccept} />
+        <DecisionButtons target={target} name={path} outcome={outcomeOf(file)} mayAccept={mayAccept} />
       )}
     </>
   );
   return (
-    <File
+    <FileDiffView
       key={String(hasConflict)} // A new key opens the file when a conflict comes up.
       file={file.diff}
-      startOpen={hasConflict || approval.review.length <= MOST_FILES_OPEN}
+      startOpen={hasConflict || approval.review.length <= MAX_FILES_OPEN}
       actions={actions}
       notice={hasConflict && <ConflictNotice reason={file.conflict_reason} />}
       hunkActions={hunkActions}
@@ -180,7 +155,7 @@ export function ReviewFiles({ approval, mayAccept }: { approval: Approval; mayAc
 }
 
 /** This line is there from the start, so that a decision moves nothing on the card. */
-export function ReviewProgress({ summary, rejectRest }: { summary: Summary; rejectRest: () => void }) {
+export function ReviewProgress({ summary, rejectRest }: { summary: ReviewSummary; rejectRest: () => void }) {
   const { hunkCount, acceptedCount, rejectedCount } = summary;
   return (
     <p class="review-progress">
@@ -188,7 +163,7 @@ export function ReviewProgress({ summary, rejectRest }: { summary: Summary; reje
         {acceptedCount + rejectedCount} of {hunkCount} decided
       </span>
       {acceptedCount > 0 && (
-        <Button look="link" title="Land only what you have accepted" onClick={rejectRest}>
+        <Button look="link" title="Apply only what you have accepted" onClick={rejectRest}>
           Reject the rest
         </Button>
       )}

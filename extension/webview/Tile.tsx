@@ -1,66 +1,145 @@
+// Draws a tool call as a tile: one row that unfolds to show the output.
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { Call, Item } from "../src/timeline";
-import { Counts, File } from "./Diff";
+import { isStreaming, type TimelineItem, type ToolCall } from "../src/shared/timeline";
+import type { ToolEnd } from "../src/wire.generated";
+import { Aside } from "./Aside";
+import { Counts, FileDiffView } from "./Diff";
 import { Markdown } from "./Markdown";
-import { Icon, visible } from "./parts";
 import { Picture } from "./Pictures";
+import { escapeInvisible } from "./text";
+import { Icon } from "./widgets";
 
-export type Activity = "working" | "waiting" | "over";
+/** A turn is "waiting" while an approval needs the user's answer. */
+export type TurnStatus = "working" | "waiting" | "over";
 
-function look({ end }: Call, activity: Activity): { icon: string; tone: string; label: string } {
-  if (!end && activity === "over") return { icon: "debug-disconnect", tone: "denied", label: "interrupted" };
-  if (!end && activity === "waiting") return { icon: "bell", tone: "denied", label: "waiting" };
+const MAX_NAMES_WHEN_FOLDED = 3;
+const MAX_FILES_OPEN = 3;
+const IMAGE_PIXELS = 1200;
+const TOOLS_WITH_MARKDOWN_OUTPUT = ["task", "plan", "skill"];
+
+function statusOf({ end }: ToolCall, turnStatus: TurnStatus): { icon: string; tone: string; label: string } {
+  if (!end && turnStatus === "over") {
+    return { icon: "debug-disconnect", tone: "denied", label: "interrupted" };
+  }
+  if (!end && turnStatus === "waiting") return { icon: "bell", tone: "denied", label: "waiting" };
   if (!end) return { icon: "loading", tone: "running", label: "running" };
   if (end.status === "denied") return { icon: "circle-slash", tone: "denied", label: "not run" };
   if (end.status === "error" || end.exit_code) return { icon: "close", tone: "failed", label: "failed" };
   return { icon: "check", tone: "ok", label: "done" };
 }
 
-const NAMES_ON_A_FOLDED_TILE = 3;
-const IN_MARKDOWN = ["task", "plan", "skill"];
+function isUnfinished(item: TimelineItem): boolean {
+  return item.kind === "call" ? !item.end : isStreaming(item);
+}
 
-const isBusy = (items: Item[]): boolean =>
-  items.some((item) => (item.kind === "call" ? !item.end : "streaming" in item && item.streaming));
+function hasWorkingChildren({ start, end, nested }: ToolCall): boolean {
+  if (!nested.length) return false;
+  if (!end || start.arguments.background) return true;
+  return nested.some(isUnfinished);
+}
 
-/** Its children are the items that are nested under it. */
-export function Tile({
-  call,
-  activity,
-  children,
-}: {
-  call: Call;
-  activity: Activity;
-  children?: ComponentChildren;
-}) {
-  const { start, end, output, nested } = call;
-  const [chosen, setChosen] = useState<boolean>();
-  const isLive =
-    activity !== "over" && nested.length > 0 && (!end || isBusy(nested) || !!start.arguments.background);
-  const open = chosen ?? (output !== "" || isLive || !!end?.images.length);
-  const { icon, tone, label } = look(call, activity);
-  const target = visible(end?.target ?? start.target);
-  const isEdit = end?.exit_code === null && end.status === "ok" && end.files.length > 0 && !nested.length;
-  const text = end ? end.output : output || JSON.stringify(start.arguments, null, 2);
-  const isProse = end && IN_MARKDOWN.includes(start.tool);
-  const showsText = !isEdit && (!nested.length || (end && end.status !== "ok"));
+function opensByItself(call: ToolCall, turnStatus: TurnStatus): boolean {
+  if (call.output || call.end?.images.length) return true;
+  return turnStatus !== "over" && hasWorkingChildren(call);
+}
 
+/** An edit shows its diff in place of its output. A command has an exit code, and is never an edit. */
+function isEdit({ end, nested }: ToolCall): boolean {
+  if (!end || nested.length) return false;
+  const isCommand = end.exit_code !== null;
+  if (isCommand || end.status !== "ok") return false;
+  return end.files.length > 0;
+}
+
+/** A call with nested items needs no body, unless it has failed. */
+function hasBody({ end, nested }: ToolCall): boolean {
+  if (!nested.length) return true;
+  return end !== undefined && end.status !== "ok";
+}
+
+/** Until a call prints something, its arguments are shown. */
+function outputOf({ start, end, output }: ToolCall): string {
+  if (end) return end.output;
+  if (output) return output;
+  return JSON.stringify(start.arguments, null, 2);
+}
+
+function Output({ call }: { call: ToolCall }) {
+  const text = outputOf(call);
   const pane = useRef<HTMLPreElement>(null);
   useLayoutEffect(() => {
-    if (output && pane.current) pane.current.scrollTop = pane.current.scrollHeight;
-  }, [text, open]);
+    if (call.output && pane.current) pane.current.scrollTop = pane.current.scrollHeight;
+  }, [text]);
+  if (call.end && TOOLS_WITH_MARKDOWN_OUTPUT.includes(call.start.tool)) return <Markdown text={text} />;
+  return (
+    <pre ref={pane} class="output" tabIndex={0} aria-label="Output">
+      {text}
+    </pre>
+  );
+}
 
+function Body({ call }: { call: ToolCall }) {
+  const { start, end } = call;
+  return (
+    <div class="tile-body">
+      {!isEdit(call) && <Output call={call} />}
+      {end?.images.map(({ base64 }) => (
+        <Picture base64={base64} label={`An image from ${start.title}`} pixels={IMAGE_PIXELS} />
+      ))}
+      {end?.files.map((file) => (
+        <FileDiffView key={file.path} file={file} startOpen={end.files.length <= MAX_FILES_OPEN} />
+      ))}
+    </div>
+  );
+}
+
+/** This shows on a folded tile too, since it may be the only sign of a loss. */
+function UndoWarning({ end: { left_out: names }, isOpen }: { end: ToolEnd; isOpen: boolean }) {
+  if (!names.length) return null;
+  const shown = isOpen ? names : names.slice(0, MAX_NAMES_WHEN_FOLDED);
+  return (
+    <p class="muted left-out">
+      <Icon name="warning" /> Undo cannot restore {escapeInvisible(shown.join(", "))}
+      {shown.length < names.length ? " and more." : "."}
+    </p>
+  );
+}
+
+interface TileProps {
+  call: ToolCall;
+  turnStatus: TurnStatus;
+  /** These are the items that are nested under the call. */
+  children?: ComponentChildren;
+}
+
+export function Tile({ call, turnStatus, children }: TileProps) {
+  const { start, end, nested } = call;
+  const [openedByUser, setOpenedByUser] = useState<boolean>();
+  const isOpen = openedByUser ?? opensByItself(call, turnStatus);
+  const { icon, tone, label } = statusOf(call, turnStatus);
+  const target = escapeInvisible(end?.target ?? start.target);
   return (
     <div class={`tile ${tone}`}>
-      <button type="button" class="row" aria-expanded={open} title={target} onClick={() => setChosen(!open)}>
+      <button
+        type="button"
+        class="row"
+        aria-expanded={isOpen}
+        title={target}
+        onClick={() => setOpenedByUser(!isOpen)}
+      >
         <span class="status" role="img" aria-label={label}>
           <Icon name={icon} spin={icon === "loading"} />
         </span>
-        <span class="tile-title">{visible(start.title)}</span>
+        <span class="tile-title">{escapeInvisible(start.title)}</span>
         <span class="target">{target}</span>
-        {isEdit ? <Counts files={end.files} /> : <span class="summary muted">{end?.summary}</span>}
+        {end && isEdit(call) ? (
+          <Counts files={end.files} />
+        ) : (
+          <span class="summary muted">{end?.summary}</span>
+        )}
       </button>
-      {open && nested.length > 0 && (
+      {isOpen && nested.length > 0 && (
         <div class="nested" role="group" aria-label={target}>
           {typeof start.arguments.prompt === "string" && (
             <Aside icon="comment" title="Task" text={start.arguments.prompt} />
@@ -68,50 +147,8 @@ export function Tile({
           {children}
         </div>
       )}
-      {open && (showsText || !nested.length) && (
-        <div class="tile-body">
-          {showsText && isProse && <Markdown text={text} />}
-          {showsText && !isProse && (
-            <pre ref={pane} class="output" tabIndex={0} aria-label="Output">
-              {text}
-            </pre>
-          )}
-          {end?.images.map(({ base64 }) => (
-            <Picture base64={base64} label={`An image from ${start.title}`} pixels={1200} />
-          ))}
-          {end?.files.map((file) => (
-            <File key={file.path} file={file} startOpen={end.files.length <= 3} />
-          ))}
-        </div>
-      )}
-      {!!end?.left_out.length && <BeyondUndo names={end.left_out} isOpen={open} />}
-    </div>
-  );
-}
-
-/** This shows on a folded tile too, since it may be the only sign of a loss. */
-function BeyondUndo({ names, isOpen }: { names: string[]; isOpen: boolean }) {
-  const shown = isOpen ? names : names.slice(0, NAMES_ON_A_FOLDED_TILE);
-  return (
-    <p class="muted left-out">
-      <Icon name="warning" /> Undo cannot restore {visible(shown.join(", "))}
-      {shown.length < names.length ? " and more." : "."}
-    </p>
-  );
-}
-
-/** A long text that is no part of the answer, folded to one line. */
-export function Aside(props: { icon: string; title: string; text: string; isLive?: boolean }) {
-  const [open, setOpen] = useState(false);
-  const text = props.text.trim();
-  const glimpse = props.isLive ? text.slice(text.lastIndexOf("\n") + 1) : text;
-  return (
-    <div class="aside muted">
-      <button type="button" class="row" aria-expanded={open} onClick={() => setOpen(!open)}>
-        <Icon name={props.icon} /> {props.title}
-        {!open && <span class="glimpse">{glimpse.slice(0, 200).replaceAll("*", "")}</span>}
-      </button>
-      {open && <p class="tile-body detail">{text}</p>}
+      {isOpen && hasBody(call) && <Body call={call} />}
+      {end && <UndoWarning end={end} isOpen={isOpen} />}
     </div>
   );
 }

@@ -1,82 +1,34 @@
+// Draws one turn: the user's message, what the agent did, the waiting card and the changed files.
 import { useEffect, useMemo, useState } from "preact/hooks";
-import type { Item, Turn } from "../src/timeline";
+import type { TimelineItem, Turn } from "../src/shared/timeline";
 import type { Approval, Retry } from "../src/wire.generated";
+import { Aside } from "./Aside";
 import { Card } from "./Card";
 import { Changes } from "./Changes";
 import { DiagnosticsTile } from "./Checks";
-import { tell } from "./host";
+import { Ending } from "./Ending";
 import { Markdown } from "./Markdown";
-import { Banner, Button, Icon } from "./parts";
 import { Attached, Prompt, Steering } from "./Prompt";
-import { type Activity, Aside, Tile } from "./Tile";
-
-const ENDINGS = {
-  cancelled: "Stopped.",
-  stopped: "Stopped.",
-  max_turns: "Paused at the limit of steps for one turn.",
-  done: "",
-  error: "",
-};
-
-const goOn = () => tell({ type: "send", message: { prompt: "Go on." }, attach: false });
-
-function Ending({ turn, isLast }: { turn: Turn; isLast: boolean }) {
-  const { id, prompt, end } = turn;
-  if (!end?.error) {
-    const text = end ? ENDINGS[end.reason] : "Interrupted.";
-    // A notice ends a stopped turn where its review was finished after a restart.
-    const wasResumed = end?.reason === "cancelled" && turn.items.at(-1)?.kind === "notice";
-    const isUnfinished = isLast && id && (!end || end.reason === "max_turns" || wasResumed);
-    return text ? (
-      <p class="muted ending">
-        {text}
-        {isUnfinished && (
-          <Button look="link" onClick={goOn}>
-            Go on
-          </Button>
-        )}
-      </p>
-    ) : null;
-  }
-  function tryAgain() {
-    if (turn.items.some(({ kind }) => ["call", "steer", "text"].includes(kind))) return goOn();
-    if (!id) return tell({ type: "send", message: turn.message ?? { prompt }, attach: false });
-    const params = { turn: id, files: false, conversation: true };
-    tell({ type: "undo", request: { method: "creor/rewind", params }, instead: prompt });
-  }
-  return (
-    <Banner level="error">
-      <p>{end.error.message}</p>
-      {isLast && (
-        <div class="buttons">
-          {end.error.fix === "model" && (
-            <Button look="primary" onClick={() => tell({ type: "run", command: "setUpModel" })}>
-              Choose model
-            </Button>
-          )}
-          <Button onClick={tryAgain}>Try again</Button>
-        </div>
-      )}
-    </Banner>
-  );
-}
+import { Tile, type TurnStatus } from "./Tile";
+import { Banner, Icon } from "./widgets";
 
 function Countdown({ retry }: { retry: Retry }) {
-  const [left, setLeft] = useState(0);
+  const [secondsLeft, setSecondsLeft] = useState(0);
   useEffect(() => {
-    setLeft(Math.ceil(retry.seconds));
-    const timer = setInterval(() => setLeft((seconds) => seconds - 1), 1000);
+    setSecondsLeft(Math.ceil(retry.seconds));
+    const timer = setInterval(() => setSecondsLeft((seconds) => seconds - 1), 1000);
     return () => clearInterval(timer);
   }, [retry]);
-  return <>{`${retry.cause} Trying again${left > 0 ? ` in ${left} s` : ""}…`}</>;
+  const delay = secondsLeft > 0 ? ` in ${secondsLeft} s` : "";
+  return <>{`${retry.cause} Trying again${delay}…`}</>;
 }
 
-function drawn(item: Item, activity: Activity) {
+function drawItem(item: TimelineItem, turnStatus: TurnStatus) {
   switch (item.kind) {
     case "call":
       return (
-        <Tile call={item} activity={activity}>
-          <Items items={item.nested} activity={activity} />
+        <Tile call={item} turnStatus={turnStatus}>
+          <Items items={item.nested} turnStatus={turnStatus} />
         </Tile>
       );
     case "link":
@@ -95,7 +47,7 @@ function drawn(item: Item, activity: Activity) {
           icon="lightbulb"
           title="Thinking"
           text={item.text}
-          isLive={item.streaming && activity !== "over"}
+          streaming={item.streaming && turnStatus !== "over"}
         />
       );
     case "compaction": {
@@ -117,57 +69,77 @@ function drawn(item: Item, activity: Activity) {
   }
 }
 
-/** Preact skips a tree that it has seen, so a token costs the same in a long chat. */
-function ItemView({ item, activity }: { item: Item; activity: Activity }) {
-  return useMemo(() => drawn(item, activity), [item, activity]);
+/** Preact skips a tree that it has seen, so a token costs no more in a long chat. */
+function ItemView({ item, turnStatus }: { item: TimelineItem; turnStatus: TurnStatus }) {
+  return useMemo(() => drawItem(item, turnStatus), [item, turnStatus]);
 }
 
-function Items({ items, activity }: { items: Item[]; activity: Activity }) {
+function Items({ items, turnStatus }: { items: TimelineItem[]; turnStatus: TurnStatus }) {
   return (
     <>
       {items.map((item, index) => (
-        <ItemView key={item.kind === "call" ? item.start.call_id : index} item={item} activity={activity} />
+        <ItemView
+          key={item.kind === "call" ? item.start.call_id : index}
+          item={item}
+          turnStatus={turnStatus}
+        />
       ))}
     </>
   );
 }
 
-interface Props {
+function WorkingLine({ waitingFor }: Pick<Turn, "waitingFor">) {
+  return (
+    <p class="muted thinking" role="status">
+      <Icon name="loading" spin />{" "}
+      {waitingFor?.type === "retry" ? <Countdown retry={waitingFor} /> : (waitingFor?.text ?? "Working…")}
+    </p>
+  );
+}
+
+/** Such an item shows by itself that the agent is working, so the turn needs no line for that. */
+function showsProgress(item: TimelineItem): boolean {
+  if (item.kind === "call") return !item.end;
+  return item.kind === "text" && item.streaming;
+}
+
+function statusOf(isRunning: boolean, approval?: Approval): TurnStatus {
+  if (!isRunning) return "over";
+  return approval ? "waiting" : "working";
+}
+
+interface TurnViewProps {
   turn: Turn;
-  isLast: boolean;
+  laterTurnCount: number;
+  /** This is true while any turn of the chat is running. */
   busy: boolean;
+  /** This is true if this turn or a later one has changed files. */
   hasChanges: boolean;
   approval?: Approval;
 }
 
-function Contents({ turn, isLast, busy, hasChanges, approval }: Props) {
-  const { items, waiting, changes } = turn;
-  const hasChanged = changes !== undefined && (changes.file_count > 0 || changes.notes.length > 0);
-  const running = isLast && busy;
-  const activity: Activity = !running ? "over" : approval ? "waiting" : "working";
-  const showsWork = items.some((item) =>
-    item.kind === "call" ? !item.end : item.kind === "text" && item.streaming,
-  );
+function TurnContents({ turn, laterTurnCount, busy, hasChanges, approval }: TurnViewProps) {
+  const { items, changes } = turn;
+  const isLast = laterTurnCount === 0;
+  const isRunning = isLast && busy;
+  const turnStatus = statusOf(isRunning, approval);
+  const hasChangesToList = changes !== undefined && (changes.file_count > 0 || changes.notes.length > 0);
   return (
     <article class="turn">
-      <Prompt turn={turn} busy={busy} hasChanges={hasChanges} />
-      <Items items={items} activity={activity} />
-      {activity === "working" && !showsWork && (
-        <p class="muted thinking" role="status">
-          <Icon name="loading" spin />{" "}
-          {waiting?.type === "retry" ? <Countdown retry={waiting} /> : (waiting?.text ?? "Working…")}
-        </p>
-      )}
+      <Prompt turn={turn} laterTurnCount={laterTurnCount} busy={busy} hasChanges={hasChanges} />
+      <Items items={items} turnStatus={turnStatus} />
+      {turnStatus === "working" && !items.some(showsProgress) && <WorkingLine waitingFor={turn.waitingFor} />}
       {approval && <Card key={approval.id} approval={approval} />}
       {turn.queued.map((steer) => (
-        <Steering {...steer} isQueued={running} />
+        <Steering {...steer} isQueued={isRunning} />
       ))}
-      {!running && !approval && <Ending turn={turn} isLast={isLast} />}
-      {!approval && hasChanged && <Changes changes={changes} busy={busy} />}
+      {!isRunning && !approval && <Ending turn={turn} isLast={isLast} />}
+      {!approval && hasChangesToList && <Changes changes={changes} busy={busy} />}
     </article>
   );
 }
 
-export function TurnView(props: Props) {
-  return useMemo(() => <Contents {...props} />, Object.values(props));
+/** A turn is drawn again only when one of its props has changed. */
+export function TurnView(props: TurnViewProps) {
+  return useMemo(() => <TurnContents {...props} />, Object.values(props));
 }

@@ -8,9 +8,9 @@ const GUARDED = "button:not(.row)";
 interface Placement {
   label: string;
   box: DOMRect;
-  /** When the button appeared, took another meaning, or was last clicked. */
+  /** At this moment the button appeared, took another meaning, or was last clicked. */
   changedAt: number;
-  /** The places that it has recently left, and when it left them. */
+  /** The button has recently moved away from these places. */
   earlier: { box: DOMRect; leftAt: number }[];
   timer?: number;
 }
@@ -24,7 +24,8 @@ function labelOf(button: Element): string {
 function contains(box: DOMRect, { clientX, clientY }: MouseEvent): boolean {
   // Mouse coordinates are rounded down, so the box's edges are too.
   const isInRow = clientY >= Math.floor(box.top) && clientY <= box.bottom;
-  return isInRow && clientX >= Math.floor(box.left) && clientX <= box.right;
+  const isInColumn = clientX >= Math.floor(box.left) && clientX <= box.right;
+  return isInRow && isInColumn;
 }
 
 /** Tells assistive technology that the button will take no click for a moment. */
@@ -74,11 +75,16 @@ function wasAimedAt(placement: Placement, click: MouseEvent): boolean {
   return placement.earlier.every(({ box, leftAt }) => !isRecent(leftAt) || contains(box, click));
 }
 
+function guardedButtonOf({ target }: MouseEvent): Element | null {
+  return target instanceof Element ? target.closest(GUARDED) : null;
+}
+
 function onClick(click: MouseEvent): void {
-  const button = click.target instanceof Element ? click.target.closest(GUARDED) : null;
-  const placement = button && placements.get(button);
+  const button = guardedButtonOf(click);
+  if (!button) return;
+  const placement = placements.get(button);
   const isByKeyboard = click.detail === 0;
-  if (!button || !placement || isByKeyboard) return;
+  if (!placement || isByKeyboard) return;
   if (wasAimedAt(placement, click)) {
     placement.changedAt = click.timeStamp;
     markAsSettling(button, placement);
@@ -91,8 +97,9 @@ function onClick(click: MouseEvent): void {
 
 /** A refused click must not leave the keyboard on the button either, where Enter would press it. */
 function onMouseDown(press: MouseEvent): void {
-  const button = press.target instanceof Element ? press.target.closest(GUARDED) : null;
-  const placement = button && placements.get(button);
+  const button = guardedButtonOf(press);
+  if (!button) return;
+  const placement = placements.get(button);
   if (placement && !wasAimedAt(placement, press)) press.preventDefault();
 }
 

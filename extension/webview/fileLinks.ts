@@ -1,66 +1,82 @@
-// Makes links of the file names in a reply, once the extension has found that they exist.
-import { tell } from "./host";
+// Turns the file names in a reply into links, once the extension host has found that they exist.
+import { type FileReference, findReferences, parseLinkTarget } from "./fileReferences";
+import { post } from "./host";
 
-const NAME =
-  /(?<![\w./@+-])([\w./@+-]{0,300}[\w-]\.\w{1,12})(?:(?::|#L)(\d{1,9})(?::(\d{1,9})|-L?\d{1,9})?)?(?![\w/])/g;
-const PLACE = /^(.+?)(?:(?::|#L)(\d{1,9})(?::(\d{1,9})|-L?\d{1,9})?)?$/;
-const MOST_NAMES = 200;
+const MAX_PATHS_PER_REQUEST = 200;
 
-const existing = new Set<string>();
-const waiting = new Set<HTMLElement>();
+const existingPaths = new Set<string>();
+/** These replies name files that are not known to exist. */
+const waitingReplies = new Set<HTMLElement>();
 
-function textsIn(root: HTMLElement): Text[] {
-  const walker = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-  const texts: Text[] = [];
-  while (walker.nextNode())
-    if (!walker.currentNode.parentElement?.closest("pre, a, [data-file]"))
-      texts.push(walker.currentNode as Text);
-  return texts;
+/** Returns the text nodes that are outside code blocks and links. */
+function plainTextNodes(reply: HTMLElement): Text[] {
+  const walker = document.createTreeWalker(reply, NodeFilter.SHOW_TEXT);
+  const nodes: Text[] = [];
+  while (walker.nextNode()) {
+    const node = walker.currentNode as Text;
+    if (!node.parentElement?.closest("pre, a, [data-file]")) nodes.push(node);
+  }
+  return nodes;
 }
 
-function targetsIn(root: HTMLElement): [HTMLElement, RegExpExecArray][] {
-  return [...root.querySelectorAll<HTMLElement>("[data-file]:not([role])")].flatMap((element) => {
-    const place = PLACE.exec(element.dataset.file ?? "");
-    return place ? [[element, place] as [HTMLElement, RegExpExecArray]] : [];
+/** Returns the Markdown links to files that cannot be clicked yet. */
+function inactiveLinks(reply: HTMLElement): { element: HTMLElement; reference: FileReference }[] {
+  return [...reply.querySelectorAll<HTMLElement>("[data-file]:not([role])")].flatMap((element) => {
+    const reference = parseLinkTarget(element.dataset.file ?? "");
+    return reference ? [{ element, reference }] : [];
   });
 }
 
-function link(element: HTMLElement, [, path = "", line, column]: RegExpMatchArray): void {
-  const open = () => tell({ type: "showPlace", path, line: Number(line ?? 1), column: Number(column ?? 1) });
-  Object.assign(element, { role: "link", tabIndex: 0, title: `Open ${path}`, onclick: open });
-  element.onkeydown = ({ key }) => void (key === "Enter" && open());
-  element.dataset.file = path;
+function activateLink(element: HTMLElement, reference: FileReference): void {
+  const open = () => post({ type: "showPlace", ...reference });
+  element.role = "link";
+  element.tabIndex = 0;
+  element.title = `Open ${reference.path}`;
+  element.dataset.file = reference.path;
+  element.onclick = open;
+  element.onkeydown = ({ key }) => {
+    if (key === "Enter") open();
+  };
 }
 
-function linkExisting(root: HTMLElement): void {
-  for (const [element, place] of targetsIn(root)) if (existing.has(place[1] ?? "")) link(element, place);
-  for (const text of textsIn(root)) {
-    for (const found of [...text.data.matchAll(NAME)].reverse()) {
-      if (!existing.has(found[1] ?? "")) continue;
-      const [range, element] = [new Range(), document.createElement("span")];
-      range.setStart(text, found.index);
-      range.setEnd(text, found.index + found[0].length);
-      range.surroundContents(element);
-      link(element, found);
+function wrapInSpan(node: Text, start: number, end: number): HTMLElement {
+  const span = document.createElement("span");
+  const range = new Range();
+  range.setStart(node, start);
+  range.setEnd(node, end);
+  range.surroundContents(span);
+  return span;
+}
+
+function linkExistingFiles(reply: HTMLElement): void {
+  for (const { element, reference } of inactiveLinks(reply)) {
+    if (existingPaths.has(reference.path)) activateLink(element, reference);
+  }
+  for (const node of plainTextNodes(reply)) {
+    // Wrapping splits the node, so going backwards keeps the remaining offsets valid.
+    for (const { reference, start, end } of findReferences(node.data).reverse()) {
+      if (existingPaths.has(reference.path)) activateLink(wrapInSpan(node, start, end), reference);
     }
   }
 }
 
-export function linkFiles(root: HTMLElement): void {
-  const found = [
-    ...textsIn(root).flatMap((text) => [...text.data.matchAll(NAME)]),
-    ...targetsIn(root).map((t) => t[1]),
-  ];
-  const paths = [...new Set(found.map(([, path = ""]) => path))].filter((path) => !existing.has(path));
-  linkExisting(root);
-  if (!paths.length) return;
-  waiting.add(root);
-  tell({ type: "findPaths", paths: paths.slice(0, MOST_NAMES) });
+/** Links the files that are known to exist, and asks the extension host about the others. */
+export function linkFiles(reply: HTMLElement): void {
+  const inText = plainTextNodes(reply).flatMap((node) => findReferences(node.data));
+  const paths = new Set([...inText, ...inactiveLinks(reply)].map(({ reference }) => reference.path));
+  const unknownPaths = [...paths].filter((path) => !existingPaths.has(path));
+  linkExistingFiles(reply);
+  if (!unknownPaths.length) return;
+  waitingReplies.add(reply);
+  post({ type: "findPaths", paths: unknownPaths.slice(0, MAX_PATHS_PER_REQUEST) });
 }
 
-export function takeExisting(paths: string[]): void {
-  for (const root of waiting) if (!root.isConnected) waiting.delete(root);
-  if (paths.every((path) => existing.has(path))) return;
-  for (const path of paths) existing.add(path);
-  waiting.forEach(linkExisting);
+/** Takes the extension host's answer, and links these files in the replies that were waiting. */
+export function receiveExistingPaths(paths: string[]): void {
+  for (const reply of waitingReplies) {
+    if (!reply.isConnected) waitingReplies.delete(reply);
+  }
+  if (paths.every((path) => existingPaths.has(path))) return;
+  for (const path of paths) existingPaths.add(path);
+  waitingReplies.forEach(linkExistingFiles);
 }

@@ -1,8 +1,10 @@
 // Tells the extension host whether the keyboard is in the panel, which VS Code's API does not say.
-import { tell } from "./host";
+import { post } from "./host";
 
 function opensPalette({ key, ctrlKey, metaKey }: KeyboardEvent): boolean {
-  return key === "F1" || ((ctrlKey || metaKey) && key.toLowerCase() === "p");
+  if (key === "F1") return true;
+  const hasModifier = ctrlKey || metaKey;
+  return hasModifier && key.toLowerCase() === "p";
 }
 
 export function reportKeyboard(): void {
@@ -10,8 +12,8 @@ export function reportKeyboard(): void {
   window.addEventListener("keydown", (event) => (leftForPalette = opensPalette(event)), { capture: true });
   window.addEventListener("focus", () => {
     leftForPalette = false;
-    tell({ type: "keyboard", isInPanel: true });
+    post({ type: "keyboard", isInPanel: true });
   });
-  window.addEventListener("blur", () => tell({ type: "keyboard", isInPanel: false, leftForPalette }));
-  tell({ type: "keyboard", isInPanel: document.hasFocus() });
+  window.addEventListener("blur", () => post({ type: "keyboard", isInPanel: false, leftForPalette }));
+  post({ type: "keyboard", isInPanel: document.hasFocus() });
 }

@@ -1,0 +1,63 @@
+// Defines the messages that the webview and the extension host send to each other.
+import type * as wire from "../wire.generated";
+import type { Action, PanelState, UndoRequest } from "./state";
+
+export interface ModelForm {
+  provider: string;
+  model: string;
+  key: string;
+  baseUrl: string;
+}
+
+/** The panel may run these commands. */
+export type PanelCommand =
+  | "stop"
+  | "newChat"
+  | "showHistory"
+  | "exportChat"
+  | "showMemory"
+  | "showSchedules"
+  | "chooseModel"
+  | "chooseEffort"
+  | "setUpModel"
+  | "restart"
+  | "showLog"
+  | "openFolder"
+  | "chooseFolder"
+  | "nextMode"
+  | "chooseMode"
+  | "choosePermissions"
+  | "chooseSandbox";
+
+/** The webview decides nothing. It asks the extension host for each of these. */
+export type PanelRequest =
+  | { type: "send"; message: wire.ChatArguments; attachSelection: boolean }
+  | { type: "answer"; params: wire.AnswerParams }
+  | { type: "decide"; params: wire.DecideParams }
+  | { type: "undecide"; params: wire.UndecideParams }
+  | { type: "returnToComposer"; text: string }
+  | { type: "keyboard"; isInPanel: boolean; leftForPalette?: boolean }
+  | { type: "showProposal"; approvalId: string; path: string }
+  | { type: "showChange"; turn: string; path: string; exists: boolean }
+  | { type: "keep"; params: wire.KeepParams }
+  | { type: "takeBack"; params: wire.TurnFileParams }
+  | { type: "putBack"; params: wire.PutBackParams }
+  | { type: "undo"; request: UndoRequest; editedPrompt?: string }
+  | { type: "complete"; word: string }
+  | { type: "findPaths"; paths: string[] }
+  | { type: "showEarlier" }
+  | { type: "removeEntry"; params: wire.EntriesParams }
+  | { type: "listChats"; query: string }
+  | { type: "openChat" | "deleteChat" | "exportChat"; id: string }
+  | { type: "renameChat"; id: string; title: string }
+  | { type: "showPlace"; path: string; line: number; column: number }
+  | { type: "saveModel"; form: ModelForm }
+  | { type: "dismiss"; what: "undo" | "problem" | "chatList" | "entryList" | "model" }
+  | { type: "run"; command: PanelCommand };
+
+export type FromPanel = PanelRequest | { type: "ready" };
+export type ToPanel =
+  | Action
+  | { type: "state"; state: PanelState }
+  | { type: "focusComposer" }
+  | { type: "paths"; existing: string[] };

@@ -1,0 +1,198 @@
+// Defines what the panel shows, and the reducer that changes it. The extension host and the webview
+// each hold a copy of the state, and stay in step by running this reducer on the same actions.
+import type * as wire from "../wire.generated";
+import {
+  type AgentEvent,
+  startedTurns,
+  type Turn,
+  turnsFromHistory,
+  withChanges,
+  withEarlierPage,
+  withEvent,
+} from "./timeline";
+
+export type UndoRequest =
+  | { method: "creor/replay"; params: wire.ReplayParams }
+  | { method: "creor/rewind"; params: Omit<wire.RewindParams, "session_id"> };
+
+export interface Completion {
+  label: string;
+  detail: string;
+  /** This text replaces the word that is being typed. */
+  insert: string;
+}
+
+/** The board above the composer shows the latest event of each of these types. */
+export interface BoardState {
+  todos?: wire.Todos;
+  goal?: wire.Goal;
+  jobs?: wire.JobList;
+  worktree?: wire.Worktree;
+}
+
+/** This part of the state belongs to one chat, and is kept up to date while another is shown. */
+export interface ChatState {
+  turns: Turn[];
+  running: boolean;
+  approvals: wire.Approval[];
+  /** The page of history before these turns ends at this record. It is 0 if there is no such page. */
+  earlierPageEnd: number;
+  meter: wire.Meter | null;
+  board: BoardState;
+}
+
+/** The user left this chat while it was working. */
+export interface BackgroundChat {
+  id: string;
+  status: "running" | "waiting" | "finished";
+}
+
+export interface Problem {
+  message: string;
+  /** The panel offers a button for this: it restarts the backend, or opens a folder. */
+  fix?: "restart" | "folder";
+}
+
+export interface PanelState extends ChatState {
+  backgroundChats: BackgroundChat[];
+  model?: wire.ModelStatus;
+  session?: wire.SessionSettings;
+  /** This names the chat's folder, but only if the workspace has several. */
+  folderName?: string;
+  /** This is shown below the turns. It is usually the answer to a slash command. */
+  reply?: string;
+  choosingModel: boolean;
+  /** While this is set, the saved chats are shown in place of the chat. */
+  chatList?: { query: string; sessions: wire.SessionSummary[] };
+  /** While this is set, the memory or the schedules are shown in place of the chat. */
+  entryList?: wire.Entries & Pick<wire.EntriesParams, "kind">;
+  /** This names the file and the lines that go with the next message. */
+  selectionLabel?: string;
+  /** These are for the @-mention or the model name that is being typed. */
+  completions?: { word: string; options: Completion[] };
+  problem?: Problem;
+  undo?: { request: UndoRequest; report: wire.UndoReport };
+  /** This goes back into the composer. It is a new object each time, so a text can return twice. */
+  returnedMessage?: { text: string; images?: string[] };
+}
+
+export type Action =
+  | { type: "set"; values: Partial<PanelState>; unset?: (keyof PanelState)[] }
+  | { type: "sent"; message: wire.ChatArguments }
+  | { type: "event"; event: AgentEvent }
+  | { type: "history"; history: wire.SessionHistory; isEarlier?: boolean }
+  | { type: "approval"; approval: wire.Approval }
+  | { type: "approvalEnd"; id: string }
+  | { type: "changes"; changes: wire.TurnChanges };
+
+export const NEW_CHAT: ChatState = {
+  turns: [],
+  running: false,
+  approvals: [],
+  earlierPageEnd: 0,
+  meter: null,
+  board: {},
+};
+export const INITIAL_STATE: PanelState = { ...NEW_CHAT, backgroundChats: [], choosingModel: false };
+
+const BOARD_EVENTS = ["todos", "goal", "jobs", "worktree"];
+
+/** Copies only the fields that belong to one chat. */
+export function chatStateOf({
+  turns,
+  running,
+  approvals,
+  earlierPageEnd,
+  meter,
+  board,
+}: ChatState): ChatState {
+  return { turns, running, approvals, earlierPageEnd, meter, board };
+}
+
+/** Only commands and child agents really run. A task is just an entry on the list. */
+export function isJobRunning({ kind, status }: wire.JobInfo): boolean {
+  return kind !== "task" && status === "running";
+}
+
+/** A chat is working while its turn, or one of its background jobs, is running. */
+export function isWorking({ running, board }: ChatState): boolean {
+  const jobs = board.jobs?.jobs ?? [];
+  return running || jobs.some(isJobRunning);
+}
+
+export function backgroundStatus(chat: ChatState): BackgroundChat["status"] {
+  if (chat.approvals.length) return "waiting";
+  return isWorking(chat) ? "running" : "finished";
+}
+
+/** Returns the slash command that the prompt begins with, if the session has one of that name. */
+export function slashCommandIn(
+  prompt: string,
+  session?: wire.SessionSettings,
+): wire.SlashCommand | undefined {
+  const [firstWord] = prompt.split(/\s/, 1);
+  return session?.commands.find(({ name }) => firstWord === `/${name}`);
+}
+
+export function reduce(state: PanelState, action: Action): PanelState {
+  switch (action.type) {
+    case "set": {
+      const next = { ...state, ...action.values };
+      for (const key of action.unset ?? []) delete next[key];
+      return next;
+    }
+    case "sent":
+      return afterSending(state, action.message);
+    case "event":
+      return afterEvent(state, action.event);
+    case "history": {
+      const { history, isEarlier } = action;
+      const page = turnsFromHistory(history);
+      return {
+        ...state,
+        turns: isEarlier ? withEarlierPage(state.turns, page) : page,
+        earlierPageEnd: history.earlier,
+        meter: history.meter,
+        board: history.board.reduce(boardAfter, {}),
+      };
+    }
+    case "approval":
+      return { ...state, approvals: withApproval(state.approvals, action.approval) };
+    case "approvalEnd":
+      return { ...state, approvals: state.approvals.filter(({ id }) => id !== action.id) };
+    case "changes":
+      return { ...state, turns: withChanges(state.turns, action.changes) };
+  }
+}
+
+/** Shows the message at once, as a placeholder turn. It replaces an earlier try that never started. */
+function afterSending(state: PanelState, message: wire.ChatArguments): PanelState {
+  const placeholder: Turn = { prompt: message.prompt, message, attached: "", items: [], queued: [] };
+  const turns = [...startedTurns(state.turns), placeholder];
+  return { ...state, turns, running: true, problem: undefined, undo: undefined, reply: undefined };
+}
+
+function afterEvent(state: PanelState, event: AgentEvent): PanelState {
+  let { running } = state;
+  if (event.type === "turn_start") running = true;
+  if (event.type === "turn_end") running = false;
+  return {
+    ...state,
+    running,
+    turns: withEvent(state.turns, event),
+    meter: event.type === "usage" ? event : state.meter,
+    board: boardAfter(state.board, event),
+  };
+}
+
+function boardAfter(board: BoardState, event: AgentEvent): BoardState {
+  if (!BOARD_EVENTS.includes(event.type)) return board;
+  return { ...board, [event.type]: event };
+}
+
+/** The backend sends an approval again whenever its review moves on. It then keeps its place. */
+function withApproval(approvals: wire.Approval[], approval: wire.Approval): wire.Approval[] {
+  const index = approvals.findIndex(({ id }) => id === approval.id);
+  if (index < 0) return [...approvals, approval];
+  return approvals.with(index, approval);
+}
