@@ -3,36 +3,42 @@ import { mkdirSync, rmSync } from "node:fs";
 import path from "node:path";
 import { root, run, setUp, venvProgram } from "./setup.mjs";
 
-const packaging = process.argv.includes("--package");
-// A build for this machine runs the checkout's own backend. Any other carries a wheel.
-const isLocal = !packaging || process.argv.includes("--local");
+const isPackaging = process.argv.includes("--package");
+// A build for this machine runs the checkout's own backend. Any other build includes a wheel.
+const isLocal = !isPackaging || process.argv.includes("--local");
 
 setUp();
-const { build } = await import("esbuild");
+const { build } = await import("esbuild"); // This package exists only after `setUp`.
 const outdir = path.join(root, "extension", "dist");
 rmSync(outdir, { recursive: true, force: true });
-const common = { absWorkingDir: root, outdir, bundle: true, minify: packaging, sourcemap: !packaging };
+const commonOptions = {
+  absWorkingDir: root,
+  outdir,
+  bundle: true,
+  minify: isPackaging,
+  sourcemap: !isPackaging,
+};
 await Promise.all([
   build({
-    ...common,
+    ...commonOptions,
     entryPoints: ["extension/src/extension.ts"],
     platform: "node",
     external: ["vscode"],
     define: { CHECKOUT_BACKEND: JSON.stringify(isLocal ? venvProgram("creor") : "") },
   }),
   build({
-    ...common,
+    ...commonOptions,
     entryPoints: { panel: "extension/webview/main.tsx" },
     loader: { ".ttf": "file" },
   }),
 ]);
 
 if (!isLocal) {
-  const carried = path.join(outdir, "backend");
-  run(venvProgram("python"), ["-m", "pip", "wheel", "-q", "--no-deps", "--wheel-dir", carried, "."]);
+  const wheelFolder = path.join(outdir, "backend");
+  run(venvProgram("python"), ["-m", "pip", "wheel", "-q", "--no-deps", "--wheel-dir", wheelFolder, "."]);
 }
 
-if (packaging) {
+if (isPackaging) {
   mkdirSync(path.join(root, "dist"), { recursive: true });
   const flags = ["--no-dependencies", "--allow-missing-repository", "--no-rewrite-relative-links"];
   const vsce = path.join("node_modules", "@vscode", "vsce", "vsce");

@@ -1,4 +1,4 @@
-// Gets programs from conda-forge, into a cache that checkouts share.
+// Installs programs from conda-forge into a cache that all checkouts share.
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -6,6 +6,8 @@ import { pipInstall, succeeds, venvProgram, which } from "./setup.mjs";
 
 export const cache = path.join(process.env.XDG_CACHE_HOME ?? path.join(os.homedir(), ".cache"), "creor-dev");
 
+const VARIABLE_PREFIX = "CREOR_TEST_";
+/** This maps each program to the package that provides it. */
 const PACKAGES = {
   "code-server": "code-server",
   hx: "helix",
@@ -16,39 +18,40 @@ const PACKAGES = {
   tmux: "tmux",
 };
 
-/** The program's path, or undefined where it cannot be had. */
+/** Installs a program if need be. Returns its path, or undefined if it cannot be installed. */
 export function obtain(name) {
   const prefix = path.join(cache, name);
-  const complete = path.join(prefix, "complete");
-  if (!existsSync(complete)) {
+  const completeMarker = path.join(prefix, "complete");
+  if (!existsSync(completeMarker)) {
     console.log(`Getting ${name} from conda-forge…`);
     rmSync(prefix, { recursive: true, force: true });
     if (!install(prefix, PACKAGES[name])) return undefined;
-    writeFileSync(complete, "");
+    writeFileSync(completeMarker, "");
   }
   return path.join(prefix, "bin", name);
 }
 
-/** By the variables that name them to the tests. */
-export function obtainAll() {
-  const variable = (name) => `CREOR_TEST_${name.toUpperCase().replace("-", "_")}`;
-  return Object.fromEntries(Object.keys(PACKAGES).map((name) => [variable(name), obtain(name)]));
+/** The tests find a program's path in this environment variable. */
+function variableOfProgram(name) {
+  return VARIABLE_PREFIX + name.toUpperCase().replace("-", "_");
 }
 
+export function programOfVariable(variable) {
+  return variable.replace(VARIABLE_PREFIX, "").toLowerCase().replace("_", "-");
+}
+
+/** Installs every program, and returns their paths as environment variables. */
+export function obtainAll() {
+  return Object.fromEntries(Object.keys(PACKAGES).map((name) => [variableOfProgram(name), obtain(name)]));
+}
+
+/** Uses conda if the machine has it, and the py-rattler library otherwise. */
 function install(prefix, spec) {
   const conda = which("micromamba", "mamba", "conda");
-  if (conda)
-    return succeeds(conda, [
-      "create",
-      "-y",
-      "-q",
-      "-p",
-      prefix,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      spec,
-    ]);
+  if (conda) {
+    const channelFlags = ["--override-channels", "-c", "conda-forge"];
+    return succeeds(conda, ["create", "-y", "-q", "-p", prefix, ...channelFlags, spec]);
+  }
   pipInstall("py-rattler");
   return succeeds(venvProgram("python"), ["scripts/conda_install.py", "conda-forge", prefix, spec]);
 }

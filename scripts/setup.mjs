@@ -6,20 +6,29 @@ import path from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("..", import.meta.url));
-export const windows = process.platform === "win32";
+const isWindows = process.platform === "win32";
 const venv = path.join(root, ".venv");
 
-export const venvProgram = (name) =>
-  windows ? path.join(venv, "Scripts", `${name}.exe`) : path.join(venv, "bin", name);
-
-export function which(...names) {
-  const folders = (process.env.PATH ?? "").split(path.delimiter).filter(path.isAbsolute);
-  const endings = windows ? [".exe", ".cmd"] : [""];
-  return names
-    .flatMap((name) => folders.flatMap((folder) => endings.map((end) => path.join(folder, name + end))))
-    .find(existsSync);
+export function venvProgram(name) {
+  if (isWindows) return path.join(venv, "Scripts", `${name}.exe`);
+  return path.join(venv, "bin", name);
 }
 
+/** Returns the path of the first of these programs that is on PATH. */
+export function which(...names) {
+  const folders = (process.env.PATH ?? "").split(path.delimiter).filter(path.isAbsolute);
+  const suffixes = isWindows ? [".exe", ".cmd"] : [""];
+  for (const name of names) {
+    const candidates = folders.flatMap((folder) =>
+      suffixes.map((suffix) => path.join(folder, name + suffix)),
+    );
+    const found = candidates.find(existsSync);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** Runs a program in the checkout, and returns whether it succeeded. */
 export function succeeds(program, args, options = {}) {
   // Windows runs a .cmd file only through its shell.
   const shell = program.endsWith(".cmd");
@@ -32,12 +41,13 @@ export function fail(message) {
   process.exit(1);
 }
 
+/** Runs a program in the checkout, and exits if it fails. */
 export function run(program, args, options) {
   if (!succeeds(program, args, options)) fail(`Failed: ${[program, ...args].join(" ")}`);
 }
 
 /** Runs `install` unless the stamp shows that it ran on the same inputs. */
-function once(stamp, inputs, install) {
+function installOnce(stamp, inputs, install) {
   const hash = createHash("sha256").update(root);
   for (const name of inputs) hash.update(readFileSync(path.join(root, name)));
   const digest = hash.digest("hex");
@@ -47,27 +57,30 @@ function once(stamp, inputs, install) {
 }
 
 function findPython() {
-  const isRecent = ["-c", "import sys; sys.exit(sys.version_info < (3, 11))"];
+  const versionCheck = ["-c", "import sys; sys.exit(sys.version_info < (3, 11))"];
   const names = ["python3", "python", "python3.14", "python3.13", "python3.12", "python3.11", "py"];
-  const found = names.find((name) => succeeds(name, isRecent, { stdio: "ignore" }));
-  return found ?? fail("Creor needs Python 3.11 or later on PATH.");
+  const found = names.find((name) => succeeds(name, versionCheck, { stdio: "ignore" }));
+  if (!found) fail("Creor needs Python 3.11 or later on PATH. Install it, and try again.");
+  return found;
 }
 
 export function pipInstall(...requirements) {
   run(venvProgram("python"), ["-m", "pip", "install", "-q", "-c", "constraints.txt", ...requirements]);
 }
 
+/** Creates .venv and installs the Python and Node packages, unless they are up to date. */
 export function setUp({ dev = false } = {}) {
   if (!existsSync(venvProgram("pip")) && !succeeds(findPython(), ["-m", "venv", venv])) {
     fail("Python cannot make a virtual environment. On Debian or Ubuntu, install python3-venv.");
   }
   const inputs = ["pyproject.toml", "constraints.txt"];
-  once(path.join(venv, dev ? "installed-dev" : "installed"), inputs, () => {
+  installOnce(path.join(venv, dev ? "installed-dev" : "installed"), inputs, () => {
     console.log("Installing the Python packages…");
     pipInstall("-e", dev ? ".[dev]" : ".");
   });
-  once(path.join(venv, "installed"), inputs, () => {}); // the dev packages include the others
-  once(path.join(root, "node_modules", ".installed"), ["package-lock.json"], () => {
+  // The development packages include the others, so this only writes their stamp.
+  installOnce(path.join(venv, "installed"), inputs, () => {});
+  installOnce(path.join(root, "node_modules", ".installed"), ["package-lock.json"], () => {
     console.log("Installing the Node packages…");
     run(which("npm") ?? "npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--include=dev"]);
   });

@@ -7,21 +7,17 @@ import path from "node:path";
 import { cache, obtain } from "./programs.mjs";
 import { fail, root, run, which } from "./setup.mjs";
 
-const folder = path.resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? ".");
-if (!existsSync(folder)) fail(`There is no folder ${folder}.`);
+/** The port is the same each time, since the browser keeps the editor's secrets by address. */
+const PREFERRED_PORT = 8377;
+const INSTALL_FLAGS = ["--install-extension", path.join(root, "dist", "creor.vsix"), "--force"];
+const SERVER_FLAGS = [
+  "--disable-telemetry",
+  "--disable-update-check",
+  "--disable-proxy",
+  "--disable-getting-started-override",
+];
 
-run(process.execPath, ["scripts/build.mjs", "--package", "--local"]);
-const install = ["--install-extension", path.join(root, "dist", "creor.vsix"), "--force"];
-
-const desktop = which("code", "codium");
-if (desktop) {
-  run(desktop, install);
-  run(desktop, [folder]);
-} else {
-  const server = which("code-server") ?? obtain("code-server");
-  await serve(server ?? fail("No editor was found, and code-server could not be fetched. Install VS Code."));
-}
-
+/** Returns the wanted port if it is free, and any free port otherwise. */
 function freePort(wanted) {
   return new Promise((resolve) => {
     const probe = net.createServer();
@@ -33,44 +29,60 @@ function freePort(wanted) {
   });
 }
 
-async function serve(program) {
+/** Gives code-server a profile of its own, and returns the flags that select it. */
+function prepareProfile(password) {
   const profile = path.join(cache, "profile");
   mkdirSync(profile, { recursive: true, mode: 0o700 });
-  const password = randomBytes(12).toString("hex");
   const config = path.join(profile, "config.yaml");
   writeFileSync(config, `auth: password\npassword: "${password}"\n`, { mode: 0o600 });
-  const flags = [
-    "--config",
-    config,
-    "--user-data-dir",
-    path.join(profile, "data"),
-    "--extensions-dir",
-    path.join(profile, "extensions"),
-  ];
-  // conda-forge's code-server brings its own Node, which has to lead PATH.
-  const env = { ...process.env, PATH: path.dirname(program) + path.delimiter + process.env.PATH };
-  for (const name of ["PASSWORD", "HASHED_PASSWORD", "PORT", "CODE_SERVER_HOST"]) delete env[name];
-  run(program, [...flags, ...install], { env });
+  const data = path.join(profile, "data");
+  const extensions = path.join(profile, "extensions");
+  return ["--config", config, "--user-data-dir", data, "--extensions-dir", extensions];
+}
 
-  // The same port each time, since the browser keeps the editor's secrets by address.
-  const address = `127.0.0.1:${await freePort(8377)}`;
-  const quiet = [
-    "--disable-telemetry",
-    "--disable-update-check",
-    "--disable-proxy",
-    "--disable-getting-started-override",
-  ];
-  const child = spawn(program, [...flags, ...quiet, "--bind-addr", address, folder], {
-    env,
-    stdio: ["ignore", "pipe", "inherit"],
-  });
-  child.stdout.on("data", (text) => {
+function serverEnvironment(program) {
+  // conda-forge's code-server brings its own Node, which has to come first on PATH.
+  const env = { ...process.env, PATH: path.dirname(program) + path.delimiter + process.env.PATH };
+  // These variables would override the password and the address.
+  for (const name of ["PASSWORD", "HASHED_PASSWORD", "PORT", "CODE_SERVER_HOST"]) delete env[name];
+  return env;
+}
+
+function openInBrowser(url) {
+  const browser = which("xdg-open", "open");
+  if (browser && process.stdout.isTTY) spawn(browser, [url], { stdio: "ignore" }).unref();
+}
+
+/** Runs VS Code in the browser, for a machine that has no desktop editor. */
+async function runCodeServer(folder) {
+  const program = which("code-server") ?? obtain("code-server");
+  if (!program) fail("No editor was found, and code-server could not be fetched. Install VS Code.");
+  const password = randomBytes(12).toString("hex");
+  const profileFlags = prepareProfile(password);
+  const env = serverEnvironment(program);
+  run(program, [...profileFlags, ...INSTALL_FLAGS], { env });
+
+  const address = `127.0.0.1:${await freePort(PREFERRED_PORT)}`;
+  const args = [...profileFlags, ...SERVER_FLAGS, "--bind-addr", address, folder];
+  const server = spawn(program, args, { env, stdio: ["ignore", "pipe", "inherit"] });
+  server.stdout.on("data", (text) => {
     if (!String(text).includes("listening on http")) return;
     const url = `http://${address}/?folder=${encodeURIComponent(folder)}`;
-    console.log(`\nOpen ${url}\nPassword: ${password}\nCtrl+C ends it.`);
-    const browser = which("xdg-open", "open");
-    if (browser && process.stdout.isTTY) spawn(browser, [url], { stdio: "ignore" }).unref();
+    console.log(`\nOpen ${url}\nPassword: ${password}\nPress Ctrl+C to stop the editor.`);
+    openInBrowser(url);
   });
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => child.kill(signal));
-  child.on("exit", (code) => process.exit(code ?? 0));
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => server.kill(signal));
+  server.on("exit", (code) => process.exit(code ?? 0));
+}
+
+const folder = path.resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? ".");
+if (!existsSync(folder)) fail(`There is no folder ${folder}.`);
+
+run(process.execPath, ["scripts/build.mjs", "--package", "--local"]);
+const desktopEditor = which("code", "codium");
+if (desktopEditor) {
+  run(desktopEditor, INSTALL_FLAGS);
+  run(desktopEditor, [folder]);
+} else {
+  await runCodeServer(folder);
 }

@@ -1,8 +1,57 @@
 // Sets everything up and runs every check. Arguments go to pytest.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { obtainAll } from "./programs.mjs";
+import { obtainAll, programOfVariable } from "./programs.mjs";
 import { fail, root, setUp, succeeds, venvProgram, which } from "./setup.mjs";
+
+const node = process.execPath;
+/** The slowest checks come first, so that the two workers finish at about the same time. */
+const CHECKS = {
+  mypy: [venvProgram("mypy")],
+  eslint: [node, "node_modules/eslint/bin/eslint.js"],
+  package: [node, "scripts/build.mjs", "--package"],
+  tsc: [node, "node_modules/typescript/bin/tsc"],
+  generated: [node, "scripts/generate.mjs", "--check"],
+  prettier: [node, "node_modules/prettier/bin/prettier.cjs", "--check", "extension", "scripts"],
+  "extension unit tests": [node, "scripts/test-extension.mjs"],
+  imports: [venvProgram("lint-imports"), "--no-logo"],
+  ruff: [venvProgram("ruff"), "check"],
+  format: [venvProgram("ruff"), "format", "--check"],
+};
+
+/** Prints the output of a check in one piece, and returns whether it passed. */
+async function runCheck(name, [program, ...args]) {
+  const result = await promisify(execFile)(program, args, { cwd: root }).catch((error) => error);
+  console.log(`── ${name}\n${result.stdout ?? result}${result.stderr ?? ""}`);
+  return !(result instanceof Error);
+}
+
+/** Runs two checks at a time, and returns the names of those that failed. */
+async function runChecks() {
+  const queue = Object.entries(CHECKS);
+  const failed = [];
+  async function worker() {
+    while (queue.length) {
+      const [name, command] = queue.shift();
+      const passed = await runCheck(name, command);
+      if (!passed) failed.push(name);
+    }
+  }
+  await Promise.all([worker(), worker()]);
+  return failed;
+}
+
+function runPytest(programs) {
+  console.log("── pytest");
+  const args = ["-q", "-n", "2", "--dist", "loadgroup", "--durations", "10", ...process.argv.slice(2)];
+  return succeeds(venvProgram("pytest"), args, { env: { ...process.env, ...programs } });
+}
+
+function warnOfMissingPrograms(variables) {
+  const names = variables.map(programOfVariable).join(", ");
+  const rule = "!".repeat(72);
+  console.error(`\n${rule}\nNOT TESTED with ${names}, which could not be found or installed.\n${rule}`);
+}
 
 setUp({ dev: true });
 const programs = {
@@ -10,42 +59,13 @@ const programs = {
   CREOR_TEST_CHROMIUM:
     process.env.CREOR_TEST_CHROMIUM ?? which("chromium", "chromium-browser", "google-chrome"),
 };
-const missing = Object.keys(programs).filter((name) => !programs[name]);
 
-const node = process.execPath;
-const checks = Object.entries({
-  mypy: [venvProgram("mypy")],
-  eslint: [node, "node_modules/eslint/bin/eslint.js"],
-  package: [node, "scripts/build.mjs", "--package"],
-  tsc: [node, "node_modules/typescript/bin/tsc"],
-  generated: [node, "scripts/generate.mjs", "--check"],
-  prettier: [node, "node_modules/prettier/bin/prettier.cjs", "--check", "extension", "scripts"],
-  imports: [venvProgram("lint-imports"), "--no-logo"],
-  ruff: [venvProgram("ruff"), "check"],
-  format: [venvProgram("ruff"), "format", "--check"],
-});
-const failed = [];
+const failed = await runChecks();
+if (!runPytest(programs)) failed.push("pytest");
 
-async function workThroughChecks() {
-  while (checks.length) {
-    const [name, [program, ...args]] = checks.shift();
-    const result = await promisify(execFile)(program, args, { cwd: root }).catch((error) => error);
-    console.log(`── ${name}\n${result.stdout ?? result}${result.stderr ?? ""}`);
-    if (result instanceof Error) failed.push(name);
-  }
-}
-await Promise.all([workThroughChecks(), workThroughChecks()]);
-
-console.log("── pytest");
-const options = ["-q", "-n", "2", "--dist", "loadgroup", "--durations", "10", ...process.argv.slice(2)];
-if (!succeeds(venvProgram("pytest"), options, { env: { ...process.env, ...programs } }))
-  failed.push("pytest");
-
+const missing = Object.keys(programs).filter((variable) => !programs[variable]);
 if (missing.length) {
-  const names = missing.map((name) => name.replace("CREOR_TEST_", "").toLowerCase().replace("_", "-"));
-  console.error(
-    `\n${"!".repeat(72)}\nNOT TESTED with ${names.join(", ")}: could not get it.\n${"!".repeat(72)}`,
-  );
+  warnOfMissingPrograms(missing);
   if (process.env.CI) failed.push("missing programs");
 }
 if (failed.length) fail(`Failed: ${failed.join(", ")}`);
