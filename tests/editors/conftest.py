@@ -1,3 +1,5 @@
+"""Fixtures that start a browser and VS Code. A start is slow, so tests share one where they can."""
+
 import shutil
 from contextlib import ExitStack
 
@@ -20,6 +22,7 @@ def browser():
 
 @pytest.fixture
 def start_vscode(project, browser, request):
+    """Return a function that starts a VS Code for this test alone."""
     with ExitStack() as stack:
 
         def start(settings=None, **options):
@@ -33,25 +36,31 @@ def start_vscode(project, browser, request):
 
 @pytest.fixture(scope="module")
 def shared_project(tmp_path_factory, forker):
-    """The folder and the model of the VS Code that a module's tests share."""
+    """Return the folder and the model of the VS Code that a module's tests share."""
     project = Project(tmp_path_factory.mktemp("shared"), forker)
     yield project
     project.close()
 
 
 @pytest.fixture(scope="module")
-def shared_vscode(shared_project, browser):
-    with code_server(shared_project, browser, {}) as code:
+def vscode_options():
+    """Return the arguments for `code_server`. A module overrides this to set up its VS Code."""
+    return {"settings": {}}
+
+
+@pytest.fixture(scope="module")
+def shared_vscode(shared_project, browser, vscode_options):
+    with code_server(shared_project, browser, **vscode_options) as code:
         code.wait_until_ready()
         yield code
 
 
 @pytest.fixture
 def vscode(shared_vscode, shared_project, request):
-    """A running VS Code with a new chat, no editors, no files and an empty model script.
+    """Return a running VS Code with a new chat, no editors, no files and an empty model script.
 
-    Its folder and model are `shared_project`. The undo journal and the remembered permissions
-    carry over from test to test, so a test that needs those empty uses `start_vscode`.
+    Its folder and model are `shared_project`. The saved chats, the undo journal and the
+    remembered permissions carry over from test to test.
     """
     shared_vscode.open_panel()
     shared_vscode.start_new_chat()

@@ -1,3 +1,5 @@
+"""First runs in which something is missing. Each step needs the state that the last one left."""
+
 from pathlib import Path
 
 import pytest
@@ -61,12 +63,14 @@ def test_from_no_backend_to_work_in_two_folders(project, start_vscode):
         project.add({f"{name}/{name[0]}.txt": "old\n"})
     project.add({"api/creor.json": '{"permissions": {"edit": "allow"}}'})
     project.add({"both.code-workspace": '{"folders": [{"path": "api"}, {"path": "wéb app"}]}'})
-    (without_python := project.folder / "bin").mkdir()
+    without_python = project.folder / "bin"
+    without_python.mkdir()
     for program in Path("/usr/bin").iterdir():
         if not program.name.startswith("py"):
             (without_python / program.name).symlink_to(program)
     project.env["PATH"] = str(without_python)
-    (project.home / ".profile").write_text(f"PATH={without_python}\n")  # VS Code asks a login shell
+    # VS Code takes its PATH from a login shell.
+    (project.home / ".profile").write_text(f"PATH={without_python}\n")
     settings = {"creor.path": str(project / "broken")}
     code = start_vscode(settings, workspace=project / "both.code-workspace")
     code.open_panel()
@@ -102,7 +106,6 @@ def in_two_folders(project, code):
     expect(code.button("Folder: api")).to_be_visible()
     project.model.will(edits("a.txt", "old", "new"))
     code.ask("and here")
-    code.expect_reply("Done.")  # its own creor.json needs no card
-    assert [(project / name).read_text() for name in ("api/a.txt", "wéb app/w.txt")] == [
-        "new\n"
-    ] * 2
+    code.expect_reply("Done.")  # The creor.json of this folder allows edits without a card.
+    assert (project / "api/a.txt").read_text() == "new\n"
+    assert (project / "wéb app/w.txt").read_text() == "new\n"

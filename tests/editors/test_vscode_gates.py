@@ -1,7 +1,9 @@
+"""Commands, the sandbox, modes, permissions and creor.json in VS Code."""
+
 import pytest
 from playwright.sync_api import expect
 
-from support.model import runs, says
+from support.model import runs
 
 pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
 
@@ -9,70 +11,79 @@ SHOP = "def total(items):\n    return sum(item.cost for item in items)\n"
 CART = "from shop import total\n\nprint(total([]))\n"
 
 
-def test_preview_a_command_and_accept_its_diff(project, start_vscode):
-    project.add({"shop.py": SHOP, "cart.py": CART})
-    (project.folder / "reports").mkdir()
-    before = project.files()
-    project.model.will(
-        runs("sed -i s/total/subtotal/g *.py", description="Rename total everywhere"),
-        runs("mkdir ../reports/today"),
-        says("Renamed."),
+def test_a_previewed_command_lands_as_an_accepted_diff(vscode, shared_project):
+    before = shared_project.add({"shop.py": SHOP, "cart.py": CART}).files()
+    shared_project.model.will(
+        runs("sed -i s/total/subtotal/g *.py", description="Rename total everywhere")
     )
-    code = start_vscode()
-    code.open_panel()
-    code.widen_panel(400)
-    code.ask("rename total to subtotal")
-    expect(code.card).to_contain_text("Sandboxed")
-    code.screenshot("command card")
-    code.button("Preview").click()
+    vscode.widen_panel(400)
+    vscode.ask("rename total to subtotal")
+    expect(vscode.card).to_contain_text("Sandboxed")
+    vscode.screenshot("command card")
+    vscode.button("Preview").click()
 
-    expect(code.card).to_contain_text("Change 2 files?")
-    expect(code.diff).to_contain_text("import subtotal")
-    assert project.files() == before
-    code.screenshot("preview")
-    code.button("Accept all").click()
-
-    expect(code.card).to_contain_text("mkdir")
-    assert (project / "shop.py").read_text() == SHOP.replace("total", "subtotal")
-    code.button("Allow once").click()
-    expect(code.card).to_contain_text("seems to have blocked a change")
-    code.screenshot("blocked")
-    code.button("Keep blocked").click()
-    code.expect_reply("Renamed.")
-    assert not (project / "../reports/today").exists()
+    expect(vscode.card).to_contain_text("Change 2 files?")
+    expect(vscode.diff).to_contain_text("import subtotal")
+    assert shared_project.files() == before
+    vscode.screenshot("preview")
+    vscode.button("Accept all").click()
+    vscode.expect_reply("Done.")
+    assert (shared_project / "shop.py").read_text() == SHOP.replace("total", "subtotal")
 
 
-def test_modes_policies_and_grants(project, start_vscode):
-    code = start_vscode()
-    keys, picker = code.page.keyboard, code.page.locator(".quick-input-list")
-    code.open_panel()
-    expect(code.button("Mode: agent")).to_be_visible()
-    code.composer.press("Shift+Tab")
-    expect(code.button("Mode: plan")).to_be_visible()
-    code.ask("/mode agent")
-    expect(code.button("Mode: agent")).to_be_visible()
-    expect(code.panel.locator(".banner")).to_contain_text("The mode is now agent")
+def test_a_change_that_the_sandbox_blocked_can_stay_blocked(vscode, shared_project):
+    (shared_project.folder / "reports").mkdir()
+    shared_project.model.will(runs("mkdir ../reports/today"))
+    vscode.ask("go")
+    expect(vscode.card).to_contain_text("mkdir")
+    vscode.button("Allow once").click()
+    expect(vscode.card).to_contain_text("seems to have blocked a change")
+    vscode.screenshot("blocked")
+    vscode.button("Keep blocked").click()
+    vscode.expect_reply("Done.")
+    assert not (shared_project / "../reports/today").exists()
 
-    project.model.will(runs("touch a"), runs("touch b"), runs("rm b"), runs("rm a"), says("Over."))
-    code.ask("go")
-    expect(code.card.locator(".remember code")).to_have_text("touch *")
-    code.button("In this project").click()
-    expect(code.card).to_contain_text("rm b")
-    code.button("Permissions: smart").click()
+
+def test_the_mode_changes_by_key_and_by_slash_command(vscode):
+    expect(vscode.button("Mode: agent")).to_be_visible()
+    vscode.composer.press("Shift+Tab")
+    expect(vscode.button("Mode: plan")).to_be_visible()
+    vscode.ask("/mode agent")
+    expect(vscode.button("Mode: agent")).to_be_visible()
+    expect(vscode.panel.locator(".banner")).to_contain_text("The mode is now agent")
+
+
+def test_a_new_policy_applies_from_the_next_command(vscode, shared_project):
+    shared_project.add({"a": "", "b": ""})
+    shared_project.model.will(runs("rm b"), runs("rm a"))
+    picker = vscode.page.locator(".quick-input-list")
+    vscode.ask("go")
+    expect(vscode.card).to_contain_text("rm b")
+    vscode.button("Permissions: smart").click()
     expect(picker).to_contain_text("accept-edits")
-    code.screenshot("permissions picker")
+    vscode.screenshot("permissions picker")
     picker.get_by_text("full-access").click()
-    expect(code.button("Permissions: full-access")).to_be_visible()
-    code.button("Decline").click()
-    code.expect_reply("Over.")
-    assert list(project.files()) == ["b"]
+    expect(vscode.button("Permissions: full-access")).to_be_visible()
+    vscode.button("Decline").click()
+    vscode.expect_reply("Done.")
+    assert list(shared_project.files()) == ["b"]
 
-    code.pick(">Creor: Revoke Remembered Permissions")
+
+def test_a_permission_is_remembered_until_it_is_revoked(vscode, shared_project):
+    shared_project.model.will(runs("touch a"), runs("touch b"))
+    vscode.ask("go")
+    expect(vscode.card.locator(".remember code")).to_have_text("touch *")
+    vscode.button("In this project").click()
+    vscode.expect_reply("Done.")
+    assert shared_project.files().keys() == {"a", "b"}
+
+    picker = vscode.page.locator(".quick-input-list")
+    vscode.pick(">Creor: Revoke Remembered Permissions")
     picker.get_by_text("touch *").click()
-    keys.press("Enter")
+    vscode.page.keyboard.press("Enter")
     expect(picker).to_be_hidden()
-    code.ask("/grants")
-    expect(code.panel.locator(".banner")).to_contain_text("Nothing is remembered")
+    vscode.ask("/grants")
+    expect(vscode.panel.locator(".banner")).to_contain_text("Nothing is remembered")
 
 
 def test_creor_json_is_checked_and_completed_with_the_panel_closed(project, start_vscode):

@@ -1,3 +1,5 @@
+"""The main job from start to end, by mouse and by keyboard, and a panel that is out of sight."""
+
 import subprocess
 import sys
 import sysconfig
@@ -26,6 +28,7 @@ FIX = edits("calc.py", "a - b", "a + b")
 
 
 def with_pytest_in_its_own_environment(project):
+    """Give the project a .venv, and return a function that runs its tests."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)
     [packages] = (project / ".venv").glob("lib/*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
@@ -39,12 +42,12 @@ def with_pytest_in_its_own_environment(project):
     return exit_code
 
 
-def test_fix_the_failing_test(project, start_vscode):
-    project.add({"calc.py": CALC, "test_calc.py": TEST})
-    test_exit_code = with_pytest_in_its_own_environment(project)
+def test_fix_the_failing_test(vscode, shared_project):
+    shared_project.add({"calc.py": CALC, "test_calc.py": TEST})
+    test_exit_code = with_pytest_in_its_own_environment(shared_project)
     assert test_exit_code() == 1
     may_go_on = threading.Event()
-    project.model.will(
+    shared_project.model.will(
         together(
             uses("grep", pattern="def add"), reads("test_calc.py"), text="I'll look at the test."
         ),
@@ -53,41 +56,40 @@ def test_fix_the_failing_test(project, start_vscode):
         runs("python -m pytest -q", description="Run the tests"),
         says("The test passes now.", may_go_on.wait, " The fix:\n\n```python\nreturn a + b\n```"),
     )
-    code = start_vscode()
-    code.open_file("calc.py")
-    code.page.keyboard.press("Shift+End")
-    code.open_panel()
-    code.widen_panel(400)
-    code.screenshot("welcome")
-    code.ask("fix the failing test")
+    vscode.open_file("calc.py")
+    vscode.page.keyboard.press("Shift+End")
+    vscode.open_panel()
+    vscode.widen_panel(400)
+    vscode.screenshot("welcome")
+    vscode.ask("fix the failing test")
 
-    expect(code.tile("Search")).to_contain_text("1 match in 1 file")
-    expect(code.card).to_contain_text("Change calc.py?")
-    expect(code.diff).to_contain_text("return a + b")
-    expect(code.lens("Accept hunk")).to_be_visible()
-    assert (project / "calc.py").read_text() == CALC
+    expect(vscode.tile("Search")).to_contain_text("1 match in 1 file")
+    expect(vscode.card).to_contain_text("Change calc.py?")
+    expect(vscode.diff).to_contain_text("return a + b")
+    expect(vscode.lens("Accept hunk")).to_be_visible()
+    assert (shared_project / "calc.py").read_text() == CALC
     assert (
         'selected calc.py:1:\n"""Small sums."""'
-        in project.model.requests[0]["messages"][1]["content"]
+        in shared_project.model.requests[0]["messages"][1]["content"]
     )
-    code.screenshot("review")
-    code.button("Accept").click()
+    vscode.screenshot("review")
+    vscode.button("Accept").click()
 
-    expect(code.card).to_contain_text("python -m pytest -q")
-    expect(code.diff).to_have_count(0)
-    code.screenshot("command")
-    code.button("Allow once").click()
-    expect(code.tile("Run").locator(".output")).to_contain_text("1 passed")
-    expect(code.panel.locator(".markdown").last).to_have_text("The test passes now.")
+    expect(vscode.card).to_contain_text("python -m pytest -q")
+    expect(vscode.diff).to_have_count(0)
+    vscode.screenshot("command")
+    vscode.button("Allow once").click()
+    expect(vscode.tile("Run").locator(".output")).to_contain_text("1 passed")
+    expect(vscode.panel.locator(".markdown").last).to_have_text("The test passes now.")
     may_go_on.set()
-    code.expect_reply("The fix:")
-    expect(code.panel.locator(".hljs-keyword")).to_have_text("return")
-    code.screenshot("done")
+    vscode.expect_reply("The fix:")
+    expect(vscode.panel.locator(".hljs-keyword")).to_have_text("return")
+    vscode.screenshot("done")
     assert test_exit_code() == 0
 
-    code.editor.click()
-    code.page.keyboard.press("Control+z")
-    expect(code.editor).to_contain_text("return a - b")
+    vscode.editor.click()
+    vscode.page.keyboard.press("Control+z")
+    expect(vscode.editor).to_contain_text("return a - b")
 
 
 def test_the_keyboard_alone_is_enough(project, start_vscode):
@@ -137,35 +139,39 @@ def test_the_keyboard_alone_is_enough(project, start_vscode):
     code.screenshot("high-contrast-stopped")
 
 
-def test_text_stays_text_and_a_hidden_panel_calls_out(project, start_vscode):
-    markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
-    links = f"![a]({project.nowhere}/a.png) [b](command:workbench.action.quit) [c](javascript:x)"
-    hidden = threading.Event()
-    project.model.will(
-        together(runs(f"echo '{markup}' | tee f"), text=markup + links).after(hidden.wait)
-    )
-    code = start_vscode()
-    code.open_panel()
-    code.ask(markup)
-    wait_for(lambda: project.model.requests)
-    expect(code.status.locator(".codicon-loading")).to_be_visible()
-    code.page.locator('.activitybar a[aria-label^="Explorer"]').click()
-    hidden.set()
+def test_a_hidden_panel_calls_for_attention(vscode, shared_project):
+    is_hidden = threading.Event()
+    shared_project.model.will(runs("touch made").after(is_hidden.wait))
+    vscode.ask("go")
+    wait_for(lambda: shared_project.model.requests)
+    expect(vscode.status.locator(".codicon-loading")).to_be_visible()
+    vscode.page.locator('.activitybar a[aria-label^="Explorer"]').click()
+    is_hidden.set()
 
-    expect(code.status).to_contain_text("waiting for you")
-    expect(code.page.locator('.activitybar .badge[aria-label^="Creor"]')).to_have_text("1")
-    toast = code.page.locator(".notification-toast", has_text="Creor is waiting")
+    expect(vscode.status).to_contain_text("waiting for you")
+    expect(vscode.page.locator('.activitybar .badge[aria-label^="Creor"]')).to_have_text("1")
+    toast = vscode.page.locator(".notification-toast", has_text="Creor is waiting")
     expect(toast).to_be_visible()
-    code.screenshot("hidden")
+    vscode.screenshot("hidden")
     toast.get_by_role("button", name="Review").click()
-    code.button("In this session").click()
-    code.expect_reply("Done.")
+    vscode.button("Allow once").click()
+    vscode.expect_reply("Done.")
+
+
+def test_markup_from_the_user_the_model_and_a_command_stays_text(vscode, shared_project):
+    markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
+    image = f"![a]({shared_project.nowhere}/a.png)"
+    links = f"{image} [b](command:workbench.action.quit) [c](javascript:x)"
+    shared_project.model.will(together(runs(f"echo '{markup}' | tee f"), text=markup + links))
+    vscode.ask(markup)
+    vscode.button("In this session").click()
+    vscode.expect_reply("Done.")
 
     for part in (".prompt", ".markdown", ".output"):
-        expect(code.panel.locator(part).first).to_contain_text("<script>")
-    expect(code.panel.locator("main :is(img, script, a:not([href^=http]))")).to_have_count(0)
-    policy = code.panel.locator('meta[http-equiv="Content-Security-Policy"]').get_attribute(
-        "content"
-    )
+        expect(vscode.panel.locator(part).first).to_contain_text("<script>")
+    expect(vscode.panel.locator("main :is(img, script, a:not([href^=http]))")).to_have_count(0)
+    meta = vscode.panel.locator('meta[http-equiv="Content-Security-Policy"]')
+    policy = meta.get_attribute("content")
     assert policy.startswith("default-src 'none'")
-    assert "img-src" not in policy and "unsafe" not in policy
+    assert "img-src" not in policy
+    assert "unsafe" not in policy

@@ -26,14 +26,8 @@ def retyped(vscode, shared_project):
     return vscode
 
 
-def reload(code):
-    code.page.reload()
-    code.wait_until_ready()
-    code.open_panel()
-
-
 def test_a_review_survives_with_its_decisions_and_retyping(retyped, shared_project):
-    reload(retyped)
+    retyped.reload()
     expect(retyped.card.locator(".decision")).to_have_text("Rejected")
     expect(retyped.lens("Accept hunk")).to_be_visible()
     expect(retyped.diff).to_contain_text("TOPmost")
@@ -53,7 +47,7 @@ def test_a_review_survives_with_its_decisions_and_retyping(retyped, shared_proje
 def test_a_dead_proposal_keeps_its_text_and_refuses_to_be_saved(retyped, shared_project):
     for stored in shared_project.state.glob("sessions/*/reviews/*/*.json"):
         stored.unlink()
-    reload(retyped)
+    retyped.reload()
     expect(retyped.panel.locator(".ending")).to_be_visible()
     tab = retyped.page.locator(".tab.dirty", has_text="a.txt (proposed)")
     tab.click()

@@ -1,4 +1,4 @@
-"""Real VS Code (code-server) in a real browser."""
+"""Runs a real VS Code (code-server) in a real browser."""
 
 import json
 import os
@@ -14,13 +14,21 @@ from support.programs import free_port, need, server
 from support.project import CHECKOUT, CREOR
 
 SCREENSHOTS = CHECKOUT / "test-results"
-# Chromium is to reach the test's own servers and nothing else.
+# With these flags, Chromium reaches the test's own servers and nothing else.
 OFFLINE = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-quic",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+SERVER_FLAGS = [
+    "--disable-workspace-trust",
+    "--disable-proxy",
+    "--disable-telemetry",
+    "--disable-update-check",
+    "--disable-getting-started-override",
+]
+VIEWPORT = {"width": 1280, "height": 800}
 SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.colorTheme": "Default Dark Modern",
@@ -28,7 +36,7 @@ SETTINGS = {
     "workbench.reduceMotion": "on",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
     "chat.disableAIFeatures": True,
-    "files.autoSave": "off",  # code-server's default would hide faults with unsaved buffers
+    "files.autoSave": "off",  # The default of code-server would hide faults with unsaved buffers.
     "editor.minimap.enabled": False,
     "editor.quickSuggestions": {"other": False},
     "telemetry.telemetryLevel": "off",
@@ -39,8 +47,11 @@ SETTINGS = {
 
 
 class VsCode:
+    """Drives one window of VS Code as a user would."""
+
     def __init__(self, page, process=None):
-        self.page, self.process = page, process
+        self.page = page
+        self.process = process
         self.panel = page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
         self.composer = self.panel.get_by_label("Message to Creor")
         self.card = self.panel.locator(".card")
@@ -52,6 +63,11 @@ class VsCode:
 
     def wait_until_ready(self):
         expect(self.status).to_be_visible(timeout=60_000)
+
+    def reload(self):
+        self.page.reload()
+        self.wait_until_ready()
+        self.open_panel()
 
     def open_panel(self):
         self.page.keyboard.press("Control+Alt+k")
@@ -95,10 +111,10 @@ class VsCode:
         expect(self.panel.locator(".markdown").last).to_contain_text(text)
         expect(self.button("Send")).to_be_visible()
 
-    def pick(self, typed, shown=None):
-        """Through Quick Open: a file's name, or `>` and a command."""
+    def pick(self, typed):
+        """Choose in Quick Open. `typed` is the name of a file, or `>` and a command."""
         row = self._type_in_quick_open(typed)
-        expect(row).to_contain_text(shown or typed.lstrip(">"))
+        expect(row).to_contain_text(typed.lstrip(">"))
         self.page.keyboard.press("Enter")
 
     def _type_in_quick_open(self, typed):
@@ -129,29 +145,47 @@ class VsCode:
         self.page.keyboard.press(key)
 
     def screenshot(self, name):
-        self.page.wait_for_timeout(300)  # for transitions to end
+        self.page.wait_for_timeout(300)  # This lets the transitions end.
         self.page.screenshot(path=SCREENSHOTS / f"{name}.png")
 
 
 def save_settings(project, settings):
     for scope in ("User", "Machine"):
-        (folder := project.folder / "vscode/data" / scope).mkdir(parents=True, exist_ok=True)
+        folder = project.folder / "vscode/data" / scope
+        folder.mkdir(parents=True, exist_ok=True)
         (folder / "settings.json").write_text(json.dumps(SETTINGS | settings))
+
+
+def _environment(project, program):
+    return project.env | {
+        "PATH": f"{Path(program).parent}{os.pathsep}{project.env['PATH']}",
+        "EXTENSIONS_GALLERY": "{}",
+        "NODE_COMPILE_CACHE": str(project.folder.parent / "node-cache"),  # All tests share it.
+    }
+
+
+def _extensions_folder(project, *, packaged, with_a_model):
+    """An install takes seconds, so the tests that need only Creor's package share one folder."""
+    if packaged and not with_a_model:
+        return project.folder.parent / "extensions"
+    return project.folder / "vscode/extensions"
 
 
 @contextmanager
 def code_server(project, browser, settings, *, packaged=True, with_a_model=False, workspace=None):
-    program, folder = need("code-server"), project.folder / "vscode"
+    """Start VS Code on the project's folder, or on a workspace file, and yield its window.
+
+    `packaged` installs dist/creor.vsix. `with_a_model` adds an extension that offers a scripted
+    model through VS Code's Language Model API.
+    """
+    program = need("code-server")
+    folder = project.folder / "vscode"
+    env = _environment(project, program)
     save_settings(project, settings)
     (folder / "config.yaml").write_text("auth: none\n")
-    env = project.env | {
-        "PATH": f"{Path(program).parent}{os.pathsep}{project.env['PATH']}",
-        "EXTENSIONS_GALLERY": "{}",
-        "NODE_COMPILE_CACHE": str(project.folder.parent / "node-cache"),  # shared between tests
-    }
+
+    extensions = _extensions_folder(project, packaged=packaged, with_a_model=with_a_model)
     command = [program, "--config", folder / "config.yaml", "--user-data-dir", folder / "data"]
-    # An install takes seconds, so the tests that need nothing else share one.
-    extensions = (project.folder.parent if packaged and not with_a_model else folder) / "extensions"
     command += ["--extensions-dir", extensions]
     if with_a_model:
         source = Path(__file__).with_name("model_extension")
@@ -159,19 +193,13 @@ def code_server(project, browser, settings, *, packaged=True, with_a_model=False
     if packaged and not any(extensions.glob("creor.*")):
         install = ["--install-extension", CHECKOUT / "dist/creor.vsix"]
         subprocess.run(command + install, env=env, check=True, capture_output=True)
+
     address = f"127.0.0.1:{free_port()}"
-    command += ["--bind-addr", address, "--disable-workspace-trust", "--disable-proxy"]
-    command += [
-        "--disable-telemetry",
-        "--disable-update-check",
-        "--disable-getting-started-override",
-    ]
+    command += ["--bind-addr", address, *SERVER_FLAGS]
+    headers = {"Accept-Encoding": "identity"}  # Compressing VS Code would take seconds.
     with (
         server(command, f"http://{address}/healthz", folder / "log", env=env) as process,
-        browser.new_context(
-            viewport={"width": 1280, "height": 800},
-            extra_http_headers={"Accept-Encoding": "identity"},  # compressing VS Code takes seconds
-        ) as context,
+        browser.new_context(viewport=VIEWPORT, extra_http_headers=headers) as context,
     ):
         page = context.new_page()
         opened = {"workspace": workspace} if workspace else {"folder": project.root}
