@@ -57,7 +57,10 @@ export default ts.config(
     files: ["**/*.mjs"],
     languageOptions: { globals: { console: "readonly", process: "readonly", URL: "readonly" } },
   },
-  { rules: { curly: ["error", "multi-line"], "no-nested-ternary": "error" } },
+  {
+    files: ["extension/**/*.{ts,tsx}", "scripts/*.mjs"],
+    rules: { curly: ["error", "multi-line"], "no-nested-ternary": "error" },
+  },
   forbidImports("extension/src/*.ts", [NO_WEBVIEW]),
   ...LAYERS.map(layerRules),
   forbidImports("extension/webview/**/*.{ts,tsx}", [ONLY_SHARED, NO_HOST_API]),

@@ -15,7 +15,7 @@ async function provideLanguageModelChatResponse(_model, messages, { tools }, pro
   const [part] = messages.at(-1).content;
   if (part instanceof vscode.LanguageModelToolResultPart) {
     for (const text of ["It says: ", part.content[0].value])
-      {progress.report(new vscode.LanguageModelTextPart(text));}
+      progress.report(new vscode.LanguageModelTextPart(text));
     return;
   }
   const { name } = tools.find((tool) => tool.inputSchema.properties.pages);
