@@ -42,7 +42,7 @@ _CLIENT_CAPABILITIES = {
 }
 
 
-class _OpenDocument(NamedTuple):
+class _SentDocument(NamedTuple):
     text: str
     version: int
 
@@ -61,7 +61,7 @@ class LanguageServerClient:
         self._folder = folder
         self._channel: RpcChannel | None = None
         self._capabilities: Json = {}
-        self._open: dict[Path, _OpenDocument] = {}
+        self._open: dict[Path, _SentDocument] = {}
         self._versions = itertools.count(1)
         self._pushed: dict[Path, _PushedDiagnostics] = {}
         # This is None until a push shows whether the server says which version it is about.
@@ -181,7 +181,7 @@ class LanguageServerClient:
             document["languageId"] = self.language.id_of(path) or ""
             document["text"] = text_for_server(text)
             self.channel.notify("textDocument/didOpen", {"textDocument": document})
-        self._open[path] = _OpenDocument(text, version)
+        self._open[path] = _SentDocument(text, version)
 
     async def _fetch_diagnostics(
         self, paths: Sequence[Path], texts: Mapping[Path, str]
