@@ -1,1 +1,1 @@
-"""The loop and the one dispatch path."""
+"""The agent: sessions, the loop of a turn, and the path that every tool call takes."""

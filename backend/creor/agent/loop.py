@@ -1,4 +1,4 @@
-"""The steps of one turn: tell the model what is new, ask it, and run its calls."""
+"""The loop of one turn: tell the model what is new, get its reply, and run the reply's calls."""
 
 import asyncio
 
@@ -7,7 +7,7 @@ from creor.agent.context import briefing, compaction
 from creor.agent.context.diagnostics import Diagnoser
 from creor.agent.context.goals import GoalKeeper
 from creor.agent.context.mentions import deliver_messages
-from creor.agent.context.project_instructions import ProjectRules
+from creor.agent.context.project_instructions import ProjectInstructions
 from creor.agent.context.system_prompt import describe_settings
 from creor.agent.context.user_message import UserMessage
 from creor.agent.dispatch.dispatcher import Dispatcher
@@ -27,161 +27,217 @@ from creor.protocol.messages import ModelRequest, Note, Reply
 from creor.providers.base import ContextOverflow
 from creor.sessions.records import Pin
 from creor.sessions.views import meter
+from creor.tools.services import MAIN
 from creor.util.text import plural
 
-_CONTINUATIONS = 2
+_MAX_CONTINUATIONS = 2  # The model may go on this often in a row after hitting the length limit.
 
 
 class Loop:
-    def __init__(self, turn: Turn, link: ModelConnection, diagnoser: Diagnoser) -> None:
-        self.unheard: list[UserMessage] = []  # typed while the turn runs
-        self.requests = 0
-        self._turn, self._link, self._diagnoser = turn, link, diagnoser
-        self._rules, self._briefed_in = ProjectRules(turn), turn.project
+    """Runs the main agent for one turn, or a child agent for its task."""
+
+    def __init__(self, turn: Turn, model: ModelConnection, diagnoser: Diagnoser) -> None:
+        self.queued_messages: list[UserMessage] = []  # The user sent these while the turn ran.
+        self.request_count = 0
+        self._turn = turn
+        self._transcript = turn.transcript
+        self._model = model
+        self._diagnoser = diagnoser
+        self._instructions = ProjectInstructions(turn)
+        self._briefed_project = turn.project
         self._dispatcher = Dispatcher(turn)
-        self._goal = GoalKeeper(turn)
-        self._cut_off_in_a_row = 0
+        self._goal = GoalKeeper(turn.transcript)
+        self._cut_offs_in_a_row = 0
         self._may_compact = True
 
-    async def brief(self) -> list[str]:
-        """Tells the model the rules and what it can use. Gives the warnings for the user."""
-        turn = self._turn
-        self._rules, self._briefed_in = ProjectRules(turn), turn.project
-        warnings = list(turn.toolbox.addons.problems)
+    async def run(self, messages: list[UserMessage], max_requests: int) -> EndReason:
+        await self._diagnoser.begin(self._turn)
+        await deliver_messages(self._turn, messages, were_queued=False)
+        while self.request_count < max_requests and self._goal.take_step():
+            self.request_count += 1
+            await self._tell_model_what_is_new()
+            reply = await self._next_reply()
+            if reply.calls:
+                self._cut_offs_in_a_row = 0
+                self._goal.note_activity()
+                await self._dispatcher.run(reply)
+                if self._dispatcher.must_stop:
+                    return "stopped"
+            elif not await self._continues_without_calls(reply):
+                return "done"
+        return "max_turns"
 
-        def look() -> tuple[list[Pin | Notice], list[MemoryNote]]:
+    async def brief_model(self) -> list[str]:
+        """Tell the model the project's instructions and what it can use. Return any warnings."""
+        turn = self._turn
+        self._instructions = ProjectInstructions(turn)
+        self._briefed_project = turn.project
+        warnings = list(turn.agent.toolbox.addons.problems)
+
+        def read_files() -> tuple[list[Pin | Notice], list[MemoryNote]]:
             try:
                 notes = turn.project.memory.notes()
             except CreorError as error:
                 notes = []
                 warnings.append(str(error))
-            return self._rules.at_start(), notes
+            return self._instructions.changes_at_start(), notes
 
-        news, notes = await asyncio.to_thread(look)
-        briefing.brief(turn, notes)
-        turn.record(*(each for each in news if isinstance(each, Pin)))
-        return warnings + [each.text for each in news if isinstance(each, Notice)]
+        changes, notes = await asyncio.to_thread(read_files)
+        gate = turn.permissions.gate
+        briefing.list_capabilities(self._transcript, turn.agent.toolbox, gate=gate, notes=notes)
+        self._transcript.record(*(each for each in changes if isinstance(each, Pin)))
+        return warnings + [each.text for each in changes if isinstance(each, Notice)]
 
-    async def run(self, messages: list[UserMessage], max_requests: int) -> EndReason:
-        await self._diagnoser.begin(self._turn)
-        await deliver_messages(self._turn, messages, always=False)
-        while self.requests < max_requests and self._goal.take_step():
-            self.requests += 1
-            await self._tell_news()
-            reply = await self._next_reply()
-            if reply.calls:
-                self._cut_off_in_a_row = 0
-                self._goal.saw_calls()
-                await self._dispatcher.run(reply)
-                if self._dispatcher.stopped:
-                    return "stopped"
-            elif not (self._goes_on_after(reply) or await self._has_news() or self._goal.goes_on()):
-                return "done"
-        return "max_turns"
+    async def _continues_without_calls(self, reply: Reply) -> bool:
+        """Decide whether the turn goes on after a reply that would normally end it."""
+        if self._continues_after_cut_off(reply):
+            return True
+        if reply.cut_off:
+            self._transcript.record(Notice(text="The reply hit the length limit."))
+        elif not reply.text.strip():
+            self._transcript.record(Notice(text="The model's reply was empty."))
+        await self._wait_for_background_agents()
+        return self._has_messages() or self._goal.continues_after_idle_reply()
 
-    async def _has_news(self) -> bool:
-        """Waits for it while child agents work in the background."""
-        turn = self._turn
-        while not (self.unheard or turn.inbox) and not turn.parent:
-            if not (working := [job.work for job in turn.jobs.running("agent") if job.work]):
-                break
-            turn.host.show(Activity(text=f"Waiting for {plural(len(working), 'agent')}…"))
-            news = asyncio.ensure_future(turn.jobs.news())
+    def _continues_after_cut_off(self, reply: Reply) -> bool:
+        if not reply.cut_off:
+            self._cut_offs_in_a_row = 0
+            return False
+        self._cut_offs_in_a_row += 1
+        if self._cut_offs_in_a_row > _MAX_CONTINUATIONS:
+            return False
+        text = "Your reply hit the length limit, and no call in it ran. Go on in smaller steps."
+        self._transcript.record(Note(text=text))
+        return True
+
+    def _has_messages(self) -> bool:
+        return bool(self.queued_messages or self._turn.agent.inbox)
+
+    async def _wait_for_background_agents(self) -> None:
+        """Keep the main agent's turn open until a message comes or no child agent is left."""
+        if self._turn.agent.name != MAIN:
+            return
+        jobs = self._turn.session.jobs
+        while not self._has_messages():
+            working = [job.work for job in jobs.running("agent") if job.work]
+            if not working:
+                return
+            self._transcript.show(Activity(text=f"Waiting for {plural(len(working), 'agent')}…"))
+            news = asyncio.ensure_future(jobs.news())
             try:
                 await asyncio.wait([news, *working], return_when=asyncio.FIRST_COMPLETED)
             finally:
                 news.cancel()
-        return bool(self.unheard or turn.inbox)
 
-    def _goes_on_after(self, reply: Reply) -> bool:
-        turn = self._turn
-        self._cut_off_in_a_row = (self._cut_off_in_a_row + 1) * reply.cut_off
-        if 0 < self._cut_off_in_a_row <= _CONTINUATIONS:
-            told = "Your reply hit the length limit, and no call in it ran. Go on in smaller steps."
-            turn.record(Note(text=told))
-            return True
-        if reply.cut_off:
-            turn.record(Notice(text="The reply hit the length limit."))
-        elif not reply.text.strip():
-            turn.record(Notice(text="The model's reply was empty."))
-        return False
-
-    async def _tell_news(self) -> None:
+    async def _tell_model_what_is_new(self) -> None:
         turn = self._turn
         await self._diagnoser.report(turn)
-        if changed := await asyncio.to_thread(turn.seen.take_changed):
-            names = ", ".join(map(turn.project.workspace.display, changed))
-            turn.record(Note(text=f"Changed since you read them: {names}. Read before editing."))
-        while self.unheard:
-            messages, self.unheard = self.unheard, []
-            await deliver_messages(turn, messages, always=True)
-        if turn.project is not self._briefed_in:
-            await self.brief()
-        folders = set(turn.folders)
-        turn.folders.clear()
-        if self._rules.has_unseen(folders):
-            turn.record(*await asyncio.to_thread(self._rules.reached, folders))
-        while turn.inbox:
-            turn.record(Note(text=turn.redact(turn.inbox.pop(0))))
-        briefing.brief_outside_tools(turn)
-        for server in turn.toolbox.servers.values():
+        await self._report_changed_files()
+        while self.queued_messages:
+            messages = self.queued_messages
+            self.queued_messages = []
+            await deliver_messages(turn, messages, were_queued=True)
+        await self._report_new_instructions()
+        while turn.agent.inbox:
+            self._transcript.record(Note(text=turn.redact(turn.agent.inbox.pop(0))))
+        self._report_outside_tools()
+        self._report_settings()
+
+    async def _report_changed_files(self) -> None:
+        if changed := await asyncio.to_thread(self._turn.directory.seen.take_changed):
+            names = ", ".join(map(self._turn.project.workspace.display, changed))
+            text = f"Changed since you read them: {names}. Read before editing."
+            self._transcript.record(Note(text=text))
+
+    async def _report_new_instructions(self) -> None:
+        """Pass on the instructions of a new worktree, and of folders that the work has reached."""
+        if self._turn.project is not self._briefed_project:
+            await self.brief_model()
+        folders = set(self._turn.agent.reached_folders)
+        self._turn.agent.reached_folders.clear()
+        if self._instructions.has_unvisited(folders):
+            changes = await asyncio.to_thread(self._instructions.changes_in, folders)
+            self._transcript.record(*changes)
+
+    def _report_outside_tools(self) -> None:
+        turn = self._turn
+        briefing.list_outside_tools(self._transcript, turn.agent.toolbox, turn.permissions.gate)
+        for server in turn.agent.toolbox.servers.values():
             if server.state == "failed":
                 turn.permissions.tell_once(turn.redact(f"The MCP server {server.describe()}."))
-        if (settings := turn.permissions.settings) != turn.log.settings:
-            turn.record(SettingsChange(settings=settings))
-        turn.pin("settings", describe_settings(settings), "You can edit and run commands again.")
+
+    def _report_settings(self) -> None:
+        settings = self._turn.permissions.settings
+        if settings != self._transcript.log.settings:
+            self._transcript.record(SettingsChange(settings=settings))
+        when_ended = "You can edit and run commands again."
+        self._transcript.pin("settings", describe_settings(settings), when_ended=when_ended)
 
     async def _next_reply(self) -> Reply:
-        turn, link = self._turn, self._link
-        await link.connect(turn)
-        if self._may_compact and compaction.is_due(turn.log.conversation, link.facts.context_limit):
-            try:
-                await compaction.compact(turn, link)
-            except CreorError as error:  # the request itself may still fit
-                self._may_compact = False
-                turn.record(Notice(text=turn.redact(f"Compaction failed. {error}")))
+        await self._model.connect(self._turn)
+        await self._compact_if_due()
         try:
-            try:
-                return await self._ask()
-            except ContextOverflow:
-                if not await compaction.compact(turn, link, overflowed=True):
-                    raise
-            return await self._ask()
+            return await self._request_reply_or_make_room()
         except ContextOverflow as error:
             raise CreorError(
                 f"{error} Compaction cannot make room. Send less, or choose a larger model."
             ) from error
 
-    async def _ask(self) -> Reply:
-        turn, conversation, gate = (
-            self._turn,
-            self._turn.log.conversation,
-            self._turn.permissions.gate,
-        )
-        due = ["plan"] * (gate.settings.mode in ("plan", "spec")) + ["goal"] * bool(
-            conversation.goal
-        )
-        offered = [tool.spec() for tool in turn.toolbox.sent(gate, conversation.loaded, due)]
-        items = list(conversation.items)
-        request = ModelRequest(conversation.system, items, offered, cache_key=turn.log.id)
-        said: list[str] = []
+    async def _compact_if_due(self) -> None:
+        limit = self._model.facts.context_limit
+        if not (self._may_compact and compaction.is_due(self._transcript.conversation, limit)):
+            return
+        try:
+            await compaction.compact(self._turn, self._model)
+        except CreorError as error:  # The request itself may still fit.
+            self._may_compact = False
+            self._transcript.record(Notice(text=self._turn.redact(f"Compaction failed. {error}")))
+
+    async def _request_reply_or_make_room(self) -> Reply:
+        try:
+            return await self._request_reply()
+        except ContextOverflow:
+            if not await compaction.compact(self._turn, self._model, overflowed=True):
+                raise
+        return await self._request_reply()
+
+    async def _request_reply(self) -> Reply:
+        turn = self._turn
+        streamed: list[str] = []
 
         def show(event: Event) -> None:
             if type(event) is TextDelta:
-                said.append(event.text)
+                streamed.append(event.text)
             elif type(event) is Retry:
-                said.clear()
+                streamed.clear()
             elif type(event) is Notice:
                 event = Notice(text=turn.redact(event.text))
-            turn.host.show(event)
+            self._transcript.show(event)
 
+        request = self._build_request()
         try:
-            reply = await self._link.ask(turn, request, show)
+            reply = await self._model.get_reply(turn, request, show)
         except (asyncio.CancelledError, CreorError):
-            if said:  # the user has read it, so it stays in the conversation
-                turn.record(Reply(model=self._link.name, text="".join(said)))
+            if streamed:  # The user has read this text, so it stays in the conversation.
+                self._transcript.record(Reply(model=self._model.name, text="".join(streamed)))
             raise
-        turn.usage += reply.usage
-        turn.record(reply)
-        turn.host.show(meter(turn.log))
+        turn.budget.usage += reply.usage
+        self._transcript.record(reply)
+        self._transcript.show(meter(self._transcript.log))
         return reply
+
+    def _build_request(self) -> ModelRequest:
+        conversation = self._transcript.conversation
+        gate = self._turn.permissions.gate
+        due_tools = []
+        if gate.settings.mode in ("plan", "spec"):
+            due_tools.append("plan")
+        if conversation.goal:
+            due_tools.append("goal")
+        tools = self._turn.agent.toolbox.sent(gate, conversation.loaded, due_tools)
+        return ModelRequest(
+            conversation.system,
+            list(conversation.items),
+            [tool.spec() for tool in tools],
+            cache_key=self._transcript.log.id,
+        )

@@ -1,7 +1,6 @@
-"""A conversation, and the life of each of its turns."""
+"""A session is one conversation. It takes the user's messages, and starts and ends their turns."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -18,13 +17,16 @@ from creor.agent.model.connection import ModelConnection
 from creor.agent.slash.parsing import split_command
 from creor.agent.slash.registry import Answer, needs_its_own_turn, run_slash_command
 from creor.agent.slash.turn_commands import TurnCommand
-from creor.agent.state.approval_queue import ApprovalQueue
+from creor.agent.state.background_tasks import FailureReporter, TurnTasks, log_failure
+from creor.agent.state.budget import ModelBudget
 from creor.agent.state.build_toolbox import build_toolbox
 from creor.agent.state.permissions import Permissions, Trust
 from creor.agent.state.project import Project
+from creor.agent.state.questions import ApprovalQueue
 from creor.agent.state.secrets import Secrets
 from creor.agent.state.toolbox import ToolFilter
-from creor.agent.state.turn import Turn
+from creor.agent.state.transcript import Transcript
+from creor.agent.state.turn import AgentState, SessionResources, Turn
 from creor.agent.state.working_directory import WorkingDirectory
 from creor.protocol.base import ConfigError, CreorError, describe_error
 from creor.protocol.board import JobList, Worktree
@@ -44,20 +46,23 @@ from creor.util.text import plural
 from creor.workspace.journal import store
 from creor.workspace.journal.housekeeping import enforce_quota
 
-_logger = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
 class Options:
+    """What a front end chooses for a session."""
+
     settings: Settings = field(default_factory=Settings)
     trust: Trust = field(default_factory=Trust)
     tools: ToolFilter = field(default_factory=ToolFilter)
     max_requests: int = 500
-    model: Callable[[], ModelChoice] = ModelChoice  # an editor's set-up may change at any time
+    model: Callable[[], ModelChoice] = ModelChoice  # An editor's choice may change at any time.
 
 
 def resumed_settings(log: SessionLog) -> Settings:
-    """A choice to do without the sandbox is not one to find still on, days later."""
+    """Return a session's last settings, except a choice to do without approvals or the sandbox.
+
+    The user would not expect to find such a choice still in force days later.
+    """
     last = log.settings
     policy = "smart" if last.policy == "bypass" else last.policy
     sandbox = None if last.sandbox == "danger-full-access" else last.sandbox
@@ -92,23 +97,43 @@ class Steered:
 
 class Session:
     def __init__(self, project: Project, log: SessionLog, host: Host, options: Options) -> None:
-        self.project, self.log, self.options = project, log, options
-        self._host = replace(host, asker=host.asker and ApprovalQueue(host.asker))
-        self.permissions = Permissions(project, self._host, options.settings, options.trust)
-        self.permissions.on_change = self._keep
+        self.project = project
+        self.log = log
+        self.options = options
+        self._asker = ApprovalQueue(host.asker) if host.asker else None
+        self._host = replace(host, asker=self._asker)
+        self._transcript = Transcript(log, host.show)
+        self.permissions = Permissions(
+            project, self._host, settings=options.settings, trust=options.trust
+        )
+        self.permissions.on_change = self._save_state
         self.model_choice = options.model
-        self.jobs = Jobs(self._tell_of_jobs)
+        self.jobs = Jobs(self._on_jobs_changed)
         self.secrets = Secrets(lambda: options.model().keys.values())
-        self._processes = Processes()
-        self._site = self._home_site = WorkingDirectory(project)
+        self._resources = SessionResources(
+            permissions=self.permissions,
+            processes=Processes(),
+            jobs=self.jobs,
+            secrets=self.secrets,
+            failures=FailureReporter(self._warn_once),
+            model_choice=options.model,
+            move_to=self._move_to,
+            make_services=services_for,
+        )
+        self._workspace_directory = WorkingDirectory(project)
+        self._directory = self._workspace_directory
         self._diagnoser = Diagnoser()
-        self._link = ModelConnection(project, options.model)
+        self._model = ModelConnection(project, options.model)
+        self._undo_preparation: asyncio.Future[None] | None = None
+        # These messages were sent to a turn that stopped before it had attached their mentions.
+        self._undelivered: list[UserMessage] = []
+
+        # The rest describes the running turn, or else the last one.
         self._turn: Turn | None = None
         self._loop: Loop | None = None
-        self._work: asyncio.Task[EndReason] | None = None
-        self._ending: asyncio.Task[TurnEnd] | None = None
-        self._began = False
-        self._unheard: list[UserMessage] = []  # of a turn that stopped; their mentions are owed
+        self._work: asyncio.Task[EndReason] | None = None  # A cancel goes to this task.
+        self._ending: asyncio.Task[TurnEnd] | None = None  # This task reports how `_work` ended.
+        self._is_prompt_logged = False
 
     @property
     def is_running(self) -> bool:
@@ -134,23 +159,14 @@ class Session:
 
     def start(self, message: UserMessage) -> "asyncio.Task[TurnEnd]":
         """Start a turn for a text that the user did not just type, such as a scheduled prompt."""
-        held = ExitStack()
-        held.enter_context(self.log.writing())
-        self._unheard += self._loop.unheard if self._loop else []
-        self._loop, self._began = None, False
-        self._work = asyncio.create_task(self._run(message))
-        return asyncio.create_task(self._conclude(self._work, held))
-
-    def _steer(self, message: UserMessage) -> None:
-        """The running turn takes it in before its next request."""
-        turn, loop = self._turn, self._loop
-        is_open = self._work and not self._work.cancelling() and turn and not turn.over.done()
-        if not (is_open and loop and turn) or needs_its_own_turn(split_command(message.text)[0]):
-            raise CreorError("A turn of this session is running. Wait for it, or stop it.")
-        parts = message.as_prompt(turn).model_dump(include={"attached", "context", "images"})
-        turn.record(Steering(text=message.text, **parts))
-        loop.unheard.append(message)
-        self.jobs.wake()
+        log_lock = ExitStack()
+        log_lock.enter_context(self.log.writing())
+        if self._loop:
+            self._undelivered += self._loop.queued_messages
+        self._loop = None
+        self._is_prompt_logged = False
+        self._work = asyncio.create_task(self._run_turn(message))
+        return asyncio.create_task(self._report_ending(self._work, log_lock))
 
     def cancel(self) -> None:
         # A second cancel would cut the clean-up short.
@@ -161,44 +177,74 @@ class Session:
         self.cancel()
         if self._work:
             await asyncio.wait([self._work])
+        if self._undo_preparation:
+            # Closing the project may cut it short, which is no failure to report.
+            self._undo_preparation.cancel()
         await self.jobs.stop(self.jobs.running("command"))
         await self._diagnoser.close()
-        await self._processes.close()
-        for site in {self._site, self._home_site}:
-            await site.close()
-        await self._link.close()
+        await self._resources.processes.close()
+        for directory in {self._directory, self._workspace_directory}:
+            await directory.close()
+        await self._model.close()
 
-    def _keep(self, change: SettingsChange | JobList) -> None:
-        """Also between turns. If another window is writing, the next turn does it."""
-        if self.log.all_prompts:
-            with suppress(CreorError), nullcontext() if self._work else self.log.writing():
-                self.log.append(change)
+    def _steer(self, message: UserMessage) -> None:
+        """Queue a message for the running turn, which takes it in before its next request."""
+        turn = self._turn
+        loop = self._loop
+        command_name, _ = split_command(message.text)
+        can_steer = not self._is_ending() and not needs_its_own_turn(command_name)
+        if not (can_steer and turn and loop):
+            raise CreorError("A turn of this session is running. Wait for it, or stop it.")
+        parts = message.as_prompt(turn).model_dump(include={"attached", "context", "images"})
+        self._transcript.record(Steering(text=message.text, **parts))
+        loop.queued_messages.append(message)
+        self.jobs.wake()
 
-    def _tell_of_jobs(self, jobs: JobList) -> None:
-        self._keep(jobs)
+    def _is_ending(self) -> bool:
+        if self._work is None or self._work.cancelling():
+            return True
+        return self._turn is None or self._turn.tasks.turn_ended.done()
+
+    def _save_state(self, change: SettingsChange | JobList) -> None:
+        """Log a change, also between turns. If another window is writing, the next turn logs it."""
+        if not self.log.all_prompts:
+            return
+        log_lock = nullcontext() if self.is_running else self.log.writing()
+        with suppress(CreorError), log_lock:
+            self.log.append(change)
+
+    def _on_jobs_changed(self, jobs: JobList) -> None:
+        self._save_state(jobs)
         self._host.show(jobs)
 
-    async def _conclude(self, work: "asyncio.Task[EndReason]", held: ExitStack) -> TurnEnd:
-        with held:
+    def _warn_once(self, text: str) -> None:
+        self.permissions.tell_once(self.secrets.redact(text))
+
+    async def _report_ending(self, work: "asyncio.Task[EndReason]", log_lock: ExitStack) -> TurnEnd:
+        with log_lock:
             await asyncio.wait([work])
-            error = None if work.cancelled() else work.exception()
-            reason: EndReason = (
-                "cancelled" if work.cancelled() else "error" if error else work.result()
-            )
-            usage = self._turn.usage if self._turn and self._began else Usage()
-            end = TurnEnd(reason=reason, usage=usage, error=self._failure(error))
-            with suppress(LogFailure):
-                if self._began:
+            end = self._ending_of(work)
+            if self._is_prompt_logged:
+                with suppress(LogFailure):
                     self.log.append(end)
             self._work = None
         self._host.show(end)
         return end
 
-    def _failure(self, error: BaseException | None) -> Failure | None:
+    def _ending_of(self, work: "asyncio.Task[EndReason]") -> TurnEnd:
+        usage = Usage()
+        if self._turn and self._is_prompt_logged:
+            usage = self._turn.budget.usage
+        if work.cancelled():
+            return TurnEnd(reason="cancelled", usage=usage, error=None)
+        if error := work.exception():
+            return TurnEnd(reason="error", usage=usage, error=self._describe_failure(error))
+        return TurnEnd(reason=work.result(), usage=usage, error=None)
+
+    def _describe_failure(self, error: BaseException) -> Failure | None:
         if not isinstance(error, Exception):
             return None
-        if not isinstance(error, CreorError | OSError):
-            _logger.error("The turn failed", exc_info=error)
+        log_failure("The turn", error)
         message = self.secrets.redact(describe_error(error))
         if isinstance(error, ModelSetupError):
             return Failure(message=message, fix="model", bad_setup=isinstance(error, ConfigError))
@@ -206,117 +252,138 @@ class Session:
             return Failure(message=message, fix="config", bad_setup=True)
         return Failure(message=message)
 
-    async def _run(self, message: UserMessage) -> EndReason:
-        turn = await self._prepare(message.text)
-        command = TurnCommand.of(message.text, turn)
-        loop = Loop(turn, self._link, self._diagnoser)
-        warnings = await loop.brief()
-        turn.record(
-            message.as_prompt(turn).model_copy(update={"is_command": not command.is_for_the_model})
-        )
-        self._began, self._loop = True, loop if command.is_for_the_model else None
+    async def _run_turn(self, message: UserMessage) -> EndReason:
+        turn = await self._new_turn(message.text)
+        command = TurnCommand.parse(message.text, turn)
+        loop = Loop(turn, self._model, self._diagnoser)
+        warnings = await loop.brief_model()
+        prompt = message.as_prompt(turn)
+        is_command = not command.is_for_the_model
+        self._transcript.record(prompt.model_copy(update={"is_command": is_command}))
+        self._is_prompt_logged = True
+        if command.is_for_the_model:
+            self._loop = loop
         try:
-            for text in warnings:
-                self.permissions.tell_once(text)
-            await self._pick_up(turn)
+            for warning in warnings:
+                self.permissions.tell_once(warning)
+            await self._recover_state()
             await command.apply(turn)
             if command.name == "compact":
-                await self._link.connect(turn)
-                if not await compact(turn, self._link, command.words):
-                    turn.record(Notice(level="info", text="There is nothing to compact."))
-            return await self._converse(turn, loop, message) if self._loop else "done"
+                await self._compact_on_request(turn, command.words)
+            if not command.is_for_the_model:
+                return "done"
+            return await self._run_loop(turn, loop, message)
         finally:
-            await run_uninterrupted(self._wind_down(turn))
+            await run_uninterrupted(self._finish_turn(turn))
 
-    async def _converse(self, turn: Turn, loop: Loop, message: UserMessage) -> EndReason:
-        if message.focus:
-            turn.folders.add(message.focus.path.parent)
-        runs_commands = "bash" in turn.toolbox.all() and not self.permissions.gate.lock_on("bash")
-        asyncio.get_running_loop().run_in_executor(None, _snapshot, turn.project, runs_commands)
-        if runs_commands:
-            self.project.sandbox_support()
-        said = {each.prompt for each in self.log.conversation.said if isinstance(each, Prompt)}
-        owed, self._unheard = [each for each in self._unheard if each.text in said], []
-        return await loop.run([*owed, message], self.options.max_requests)
-
-    async def _prepare(self, text: str) -> Turn:
-        stored = self.log.conversation.worktree
-        await self._enter(stored if stored.name and Path(stored.root).is_dir() else Worktree())
-        site, gate = self._site, await self.permissions.refresh()
+    async def _new_turn(self, prompt: str) -> Turn:
+        worktree = self.log.conversation.worktree
+        if not (worktree.name and Path(worktree.root).is_dir()):
+            worktree = Worktree()
+        await self._change_directory(worktree)
+        directory = self._directory
+        gate = await self.permissions.refresh()
         self.secrets.key_variables = secret_variables(gate.config)
-        await self._link.choose(gate.settings, gate.config)
-        if self._turn and all(p.turn != self._turn.identity.id for p in self.log.prompts()):
-            site.seen.forget()  # what the model read was rewound
-        turn = self._turn = Turn(
-            store.JournalTurn(new_id(), self.log.id, text),
-            self.log,
-            self._host,
-            self.permissions,
-            await build_toolbox(site.project, gate, self._host, self.options.tools),
-            self._processes,
-            self.jobs,
-            self.secrets,
-            self.options.model,
-            self._move_to,
-            services_for,
-            site.project,
-            site.session_sandbox,
-            site.seen,
-            self.jobs.inbox,
-            context_limit=self._link.facts.context_limit,
+        await self._model.choose(gate.settings, gate.config)
+        if self._was_last_turn_rewound():
+            directory.seen.forget()  # What the model had read is no longer in its context.
+        toolbox = await build_toolbox(directory.project, gate, self._host, self.options.tools)
+        turn = Turn(
+            identity=store.JournalTurn(new_id(), self.log.id, prompt),
+            session=self._resources,
+            directory=directory,
+            agent=AgentState(toolbox, inbox=self.jobs.inbox, asker=self._asker),
+            transcript=self._transcript,
+            budget=ModelBudget(self._model.facts.context_limit),
+            tasks=TurnTasks(self._resources.failures),
         )
+        self._turn = turn
         if not self.log.conversation.system:
-            turn.record(Instructions(text=await system_prompt(self.project.root)))
+            self._transcript.record(Instructions(text=await system_prompt(self.project.root)))
         return turn
 
-    async def _pick_up(self, turn: Turn) -> None:
-        """What a crash, a rewind or the time between turns has left."""
+    def _was_last_turn_rewound(self) -> bool:
+        if self._turn is None:
+            return False
+        return all(prompt.turn != self._turn.identity.id for prompt in self.log.prompts())
+
+    async def _recover_state(self) -> None:
+        """Deal with what a crash, a rewind or the time between turns has left behind."""
         conversation = self.log.conversation
+        record = self._transcript.record
         if restored := await self.project.lander.recover():
             files = plural(len(restored), "file")
-            turn.record(Notice(text=f"A crash cut an edit short. It is taken back in {files}."))
-        goals.pause(turn)
+            record(Notice(text=f"A crash cut an edit short. It is taken back in {files}."))
+        goals.pause(self._transcript)
         self.jobs.restore(conversation.jobs)
-        if (jobs := self.jobs.listed()) != conversation.jobs:
-            turn.record(jobs)
-        if conversation.worktree != self._site.worktree:
-            turn.record(Notice(text=f"The worktree {conversation.worktree.name} is gone."))
+        jobs = self.jobs.listed()
+        if jobs != conversation.jobs:
+            record(jobs)
+        if conversation.worktree != self._directory.worktree:
+            record(Notice(text=f"The worktree {conversation.worktree.name} is gone."))
             await self._move_to(Worktree())
 
-    async def _wind_down(self, turn: Turn) -> None:
-        turn.over.set_result(None)
+    async def _compact_on_request(self, turn: Turn, instructions: str) -> None:
+        await self._model.connect(turn)
+        if not await compact(turn, self._model, instructions=instructions):
+            self._transcript.record(Notice(level="info", text="There is nothing to compact."))
+
+    async def _run_loop(self, turn: Turn, loop: Loop, message: UserMessage) -> EndReason:
+        if message.focus:
+            turn.agent.reached_folders.add(message.focus.path.parent)
+        has_shell = "bash" in turn.agent.toolbox.all()
+        may_run_commands = has_shell and not self.permissions.gate.lock_on("bash")
+        self._undo_preparation = asyncio.get_running_loop().run_in_executor(
+            None, _prepare_undo, turn.project, may_run_commands
+        )
+        self._resources.failures.watch(self._undo_preparation, "Preparing undo")
+        if may_run_commands:
+            self.project.sandbox_support()  # Start this now. The first command awaits its outcome.
+
+        # A rewind may have removed some of the undelivered messages.
+        prompts = {each.prompt for each in self.log.conversation.said if isinstance(each, Prompt)}
+        undelivered = [each for each in self._undelivered if each.text in prompts]
+        self._undelivered = []
+        return await loop.run([*undelivered, message], self.options.max_requests)
+
+    async def _finish_turn(self, turn: Turn) -> None:
+        turn.tasks.turn_ended.set_result(None)
         await self.jobs.stop(self.jobs.running("agent"))
-        await asyncio.gather(*turn.chores, return_exceptions=True)
-        goals.pause(turn)
+        await turn.tasks.wait()
+        goals.pause(self._transcript)
 
     async def _move_to(self, worktree: Worktree) -> None:
-        turn = self._turn
-        assert turn
-        await self._enter(worktree)
-        turn.project, turn.session_sandbox, turn.seen = (
-            self._site.project,
-            self._site.session_sandbox,
-            self._site.seen,
-        )
-        turn.record(worktree)
-        here = f"You work in the git worktree {worktree.root}. Relative paths count from there."
-        turn.pin("worktree", here * bool(worktree.name), f"You work in {self.project.root} again.")
+        """Move the running turn to a worktree or back to the workspace, and tell the model."""
+        assert self._turn
+        await self._change_directory(worktree)
+        self._turn.directory = self._directory
+        self._transcript.record(worktree)
+        text = ""
+        if worktree.name:
+            text = f"You work in the git worktree {worktree.root}. Relative paths count from there."
+        self._transcript.pin("worktree", text, when_ended=f"You work in {self.project.root} again.")
         await self.permissions.refresh()
 
-    async def _enter(self, worktree: Worktree) -> None:
-        if worktree != (left := self._site).worktree:
-            await self._diagnoser.forget()
-            self._site = (
-                WorkingDirectory(self.project, worktree) if worktree.name else self._home_site
-            )
-            self.permissions.project = self._site.project
-            if left is not self._home_site:
-                await run_uninterrupted(left.close())
+    async def _change_directory(self, worktree: Worktree) -> None:
+        previous = self._directory
+        if worktree == previous.worktree:
+            return
+        await self._diagnoser.forget()
+        if worktree.name:
+            self._directory = WorkingDirectory(self.project, worktree)
+        else:
+            self._directory = self._workspace_directory
+        self.permissions.project = self._directory.project
+        if previous is not self._workspace_directory:
+            await run_uninterrupted(previous.close())
 
 
-def _snapshot(project: Project, runs_commands: bool) -> None:
-    """Runs while the model thinks. A command waits for it, and reports its failure."""
-    with suppress(CreorError, OSError):
+def _prepare_undo(project: Project, may_run_commands: bool) -> None:
+    """Trim the journal and take the snapshot that commands need, while the model thinks."""
+    try:
         enforce_quota(project.journal)
-        if runs_commands:
+        if may_run_commands:
             project.recorder.rescan()
+    except (CreorError, OSError) as error:
+        # The first edit or command meets the same error, and then tells the user what it means.
+        log_failure("Preparing undo", error)

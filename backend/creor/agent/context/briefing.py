@@ -4,69 +4,118 @@ from collections.abc import Iterable
 
 from creor.addons.agent_types import BUILT_IN
 from creor.addons.memory import MemoryNote
-from creor.agent.state.turn import Turn
+from creor.agent.state.toolbox import Toolbox
+from creor.agent.state.transcript import Transcript
+from creor.gate.verdicts import Gate
 from creor.protocol.effects import UseTool
 from creor.protocol.tool_names import UP_FRONT
 from creor.tools.catalog import TOOLS
 
-_SKILL_CHARS, _AGENT_CHARS, _MEMORY_CHARS, _OUTSIDE_CHARS = 600, 200, 500, 400
+_SKILLS_BYTES = 600
+_AGENTS_BYTES = 200
+_MEMORY_BYTES = 500
+_OUTSIDE_TOOLS_BYTES = 400
+_NOTE_CHARS = 200
+_NAME_CHARS = 20  # This is the room that an entry's name is expected to take.
+_SHORTEST_USEFUL_DESCRIPTION = 21
 
 
-def _within(room: int, entries: Iterable[str], separator: str) -> str:
-    kept, rest = list[str](), 0
-    for entry in entries:
-        room -= len(entry.encode()) + len(separator)
-        kept += [entry] * (room >= 0)
-        rest += room < 0
-    return separator.join(kept + [f"and {rest} more"] * bool(rest))
+def list_capabilities(
+    transcript: Transcript, toolbox: Toolbox, *, gate: Gate, notes: list[MemoryNote]
+) -> None:
+    """Tell the model of the tools that it can load, and of its skills, agents and notes."""
+    tools = toolbox.all()
 
+    def may_use(tool: str, name: str = "") -> bool:
+        return tool in tools and gate.judge(tool, [UseTool(name)]).verdict != "deny"
 
-def _described(room: int, entries: dict[str, str]) -> str:
-    """The more there are, the less is said of each."""
-    each = room // max(len(entries), 1) - 20
-    lines = (f"{name}: {text[:each]}" if each > 20 else name for name, text in entries.items())
-    return _within(room, lines, "\n")
+    deferred = []
+    if "tool_search" in tools:
+        deferred = [name for name in tools if name in TOOLS and name not in UP_FRONT]
+    transcript.pin("tools", _sentence("More tools, which tool_search loads", ", ".join(deferred)))
 
+    skills = {
+        skill.name: skill.description
+        for skill in toolbox.addons.skills.values()
+        if may_use("skill", skill.name)
+    }
+    heading = "Skills. Load one with `skill` when it fits the task"
+    transcript.pin("skills", _section(heading, _describe_entries(skills, _SKILLS_BYTES)))
 
-def brief(turn: Turn, notes: list[MemoryNote]) -> None:
-    tools, addons, gate = turn.toolbox.all(), turn.toolbox.addons, turn.permissions.gate
+    agents = {
+        agent.name: agent.description
+        for agent in toolbox.addons.agent_types.values()
+        if agent not in BUILT_IN and may_use("task", agent.name)
+    }
+    heading = "More agents for `task`"
+    transcript.pin("agents", _section(heading, _describe_entries(agents, _AGENTS_BYTES)))
 
-    def allowed(tool: str, entries: Iterable[tuple[str, str]]) -> dict[str, str]:
-        offered = entries if tool in tools else ()
-        return {n: text for n, text in offered if gate.judge(tool, [UseTool(n)]).verdict != "deny"}
-
-    deferred = [name for name in tools if name in TOOLS and name not in UP_FRONT]
-    names = ", ".join(deferred) if "tool_search" in tools else ""
-    turn.pin("tools", names and f"More tools, which tool_search loads: {names}.")
-    skills = allowed("skill", ((s.name, s.description) for s in addons.skills.values()))
-    listed = _described(_SKILL_CHARS, skills)
-    turn.pin("skills", listed and f"Skills. Load one with `skill` when it fits the task:\n{listed}")
-    custom = ((a.name, a.description) for a in addons.agent_types.values() if a not in BUILT_IN)
-    listed = _described(_AGENT_CHARS, allowed("task", custom))
-    turn.pin("agents", listed and f"More agents for `task`:\n{listed}")
-    remembered = notes if allowed("memory", [("", "")]) else []
-    listed = _within(_MEMORY_CHARS, (f"{n.id}: {n.text[:200]}" for n in reversed(remembered)), "\n")
-    ended = "Your notes from earlier sessions are deleted."
-    turn.pin(
-        "memory", listed and f"Your notes from earlier sessions (see `memory`):\n{listed}", ended
+    lines = []
+    if may_use("memory"):
+        lines = [f"{note.id}: {note.text[:_NOTE_CHARS]}" for note in reversed(notes)]
+    heading = "Your notes from earlier sessions (see `memory`)"
+    transcript.pin(
+        "memory",
+        _section(heading, _join_within(lines, "\n", _MEMORY_BYTES)),
+        when_ended="Your notes from earlier sessions are deleted.",
     )
-    brief_outside_tools(turn)
+    list_outside_tools(transcript, toolbox, gate)
 
 
-def brief_outside_tools(turn: Turn) -> None:
-    """Before each request, since servers connect and change their tools at any time."""
-    servers, pins = turn.toolbox.servers, turn.log.conversation.pins
-    if not (servers or turn.toolbox.addons.plugins or "outside" in pins):
+def list_outside_tools(transcript: Transcript, toolbox: Toolbox, gate: Gate) -> None:
+    """Call this before each request, since servers connect and change their tools at any time."""
+    servers = toolbox.servers
+    was_listed = "outside" in transcript.conversation.pins
+    if not was_listed and not (servers or toolbox.addons.plugins):
         return
-    if "outside" in pins and any(server.state == "starting" for server in servers.values()):
+    if was_listed and any(server.state == "starting" for server in servers.values()):
         return
     unready = [
-        f"mcp__{name}__* ({s.state})" for name, s in servers.items() if s.state != "connected"
+        f"mcp__{name}__* ({server.state})"
+        for name, server in servers.items()
+        if server.state != "connected"
     ]
-    usable = [name for name in turn.toolbox.usable(turn.permissions.gate) if name not in TOOLS]
+    usable = [name for name in toolbox.usable(gate) if name not in TOOLS]
     names = ", ".join(unready + usable)
-    if len(names) > _OUTSIDE_CHARS:
-        groups = [f"mcp__{n}__* ({len(s.tools)} tools)" for n, s in servers.items() if s.tools]
+    if len(names) > _OUTSIDE_TOOLS_BYTES:
+        by_server = [
+            f"mcp__{name}__* ({len(server.tools)} tools)"
+            for name, server in servers.items()
+            if server.tools
+        ]
         plugins = [name for name in usable if name.startswith("plugin_")]
-        names = _within(_OUTSIDE_CHARS, unready + groups + plugins, ", ")
-    turn.pin("outside", names and f"Outside tools, which tool_search loads too: {names}.")
+        names = _join_within(unready + by_server + plugins, ", ", _OUTSIDE_TOOLS_BYTES)
+    transcript.pin("outside", _sentence("Outside tools, which tool_search loads too", names))
+
+
+def _sentence(heading: str, names: str) -> str:
+    return f"{heading}: {names}." if names else ""
+
+
+def _section(heading: str, lines: str) -> str:
+    return f"{heading}:\n{lines}" if lines else ""
+
+
+def _describe_entries(descriptions: dict[str, str], max_bytes: int) -> str:
+    """List names with their descriptions. The more there are, the less is said of each."""
+    chars_each = max_bytes // max(len(descriptions), 1) - _NAME_CHARS
+    if chars_each < _SHORTEST_USEFUL_DESCRIPTION:
+        return _join_within(descriptions, "\n", max_bytes)
+    lines = [f"{name}: {text[:chars_each]}" for name, text in descriptions.items()]
+    return _join_within(lines, "\n", max_bytes)
+
+
+def _join_within(entries: Iterable[str], separator: str, max_bytes: int) -> str:
+    """Join the first entries that fit, and count the rest."""
+    kept = []
+    left_out = 0
+    used_bytes = 0
+    for entry in entries:
+        used_bytes += len(entry.encode()) + len(separator)
+        if used_bytes <= max_bytes:
+            kept.append(entry)
+        else:
+            left_out += 1
+    if left_out:
+        kept.append(f"and {left_out} more")
+    return separator.join(kept)

@@ -1,10 +1,12 @@
 """Tells the model and the timeline which problems a session's changes have brought."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from creor.agent.state.background_tasks import discard_task
 from creor.agent.state.turn import Turn
 from creor.intel.checking import MAX_CHANGED, TOO_MANY, Findings, check_edits, is_code, text_of
 from creor.intel.from_editor import EditorWatch
@@ -16,122 +18,169 @@ from creor.protocol.events import Diagnostics
 from creor.protocol.messages import Note
 from creor.util.text import plural
 from creor.workspace.files import disk
+from creor.workspace.journal.store import Journal
 
-_WAIT_AGAIN_SECONDS = 0.2  # after a change, for a server that is known to be behind
+_SHORT_WAIT_SECONDS = 0.2  # A server that is known to be slow gets this long after a change.
+_MAX_NAMED_FILES = 3
 
-Outcome = tuple[dict[Path, TextChange], Findings]
+
+@dataclass
+class _CheckOutcome:
+    edits: dict[Path, TextChange] = field(default_factory=dict)
+    findings: Findings = field(default_factory=Findings)
 
 
 class Diagnoser:
-    """The undo journal says what changed, so edits, commands and previews are all covered."""
+    """Checks what the undo journal says has changed, and so covers edits, commands and previews."""
 
     def __init__(self) -> None:
-        self._before: dict[Path, str | None] = {}  # the journal's versions, for what is unreported
+        # For each file whose changes are not yet reported, this is its earlier journal version.
+        self._unreported: dict[Path, str | None] = {}
         self._turn: Turn | None = None
-        self._last_step = 0
-        self._running: asyncio.Task[Outcome] | None = None
-        self._is_behind = False
-        self._told_causes: set[str] = set()
-        self._watch: EditorWatch | None = None
+        self._last_step_number = 0
+        self._running_check: asyncio.Task[_CheckOutcome] | None = None
+        self._is_overdue = False
+        self._reported_causes: set[str] = set()
+        self._editor_watch: EditorWatch | None = None
 
     async def begin(self, turn: Turn) -> None:
-        editor = turn.project.intelligence.editor
-        if self._turn and await self._take_in_steps(self._turn, turn.intel):  # it was stopped
+        # A turn that was stopped may have left changes that no check has seen.
+        if self._turn and await self._collect_changes(self._turn, turn.intel):
             await self.close()
-        self._turn, self._last_step = turn, 0
-        self._watch = EditorWatch(editor, await editor.diagnostics([])) if editor else None
+        self._turn = turn
+        self._last_step_number = 0
+        editor = turn.project.intelligence.editor
+        self._editor_watch = EditorWatch(editor, await editor.diagnostics([])) if editor else None
 
     async def forget(self) -> None:
         await self.close()
-        self._before = {}
+        self._unreported = {}
 
     async def close(self) -> None:
-        if running := self._running:
-            self._running = None
-            running.cancel()
+        """Stop the running check."""
+        if running := self._running_check:
+            self._running_check = None
+            discard_task(running, "Checking the changes")
             await asyncio.wait([running])
 
     async def report(self, turn: Turn) -> None:
-        """Before each request. A check that is slow goes on, and is reported at a later one."""
+        """Call this before each request. A slow check goes on, and is reported at a later one."""
         intel = turn.intel
-        has_changed = await self._take_in_steps(turn, intel)
-        is_owed = self._before and not self._running
-        if has_changed or is_owed or await self._is_outdated(intel):
+        has_new_changes = await self._collect_changes(turn, intel)
+        was_interrupted = bool(self._unreported) and not self._running_check
+        if has_new_changes or was_interrupted or await self._is_outcome_outdated(intel):
             await self.close()
-            self._running = asyncio.create_task(self._check(turn, intel, dict(self._before)))
-        edits: dict[Path, TextChange] = {}
-        findings, was_behind = Findings(), self._is_behind
-        if running := self._running:
-            seconds = _WAIT_AGAIN_SECONDS * has_changed if was_behind else WAIT_SECONDS
-            await asyncio.wait([running], timeout=seconds)
-            if not running.done():
-                if not was_behind:
-                    self._tell(turn, Check.overdue(), self._before)
-                self._is_behind = True
-                return
-            self._running, self._before, self._is_behind = None, {}, False
-            edits, findings = running.result()
-        if self._watch:
-            unserved = {path: edits[path] for path in findings.unserved}
-            findings.new += await self._watch.new_problems(intel, unserved)
-        # That a server is missing is worth saying once.
-        lasting = findings.unchecked.keys() & self._told_causes
-        self._told_causes |= findings.lasting_causes
-        findings.unchecked = {c: n for c, n in findings.unchecked.items() if c not in lasting}
-        if (check := findings.check()) and (check.state != "clean" or was_behind):
-            self._tell(turn, check, edits)
+            checking = _check_files(turn.project.journal, intel, dict(self._unreported))
+            self._running_check = asyncio.create_task(checking)
 
-    async def _take_in_steps(self, turn: Turn, intel: Intel) -> bool:
-        if not turn.may_have_changed_files:
+        was_overdue = self._is_overdue
+        outcome = await self._wait_for_outcome(has_new_changes=has_new_changes)
+        if outcome is None:
+            self._is_overdue = True
+            if not was_overdue:
+                _record_check(turn, Check.overdue(), self._unreported)
+            return
+        findings = outcome.findings
+        if self._editor_watch:
+            unserved = {path: outcome.edits[path] for path in findings.unserved}
+            findings.new += await self._editor_watch.new_problems(intel, unserved)
+        self._drop_reported_causes(findings)
+        check = findings.check()
+        if check and (check.state != "clean" or was_overdue):
+            _record_check(turn, check, outcome.edits)
+
+    async def _wait_for_outcome(self, *, has_new_changes: bool) -> _CheckOutcome | None:
+        """Return None if the check is still running when the wait is over."""
+        running = self._running_check
+        if running is None:
+            return _CheckOutcome()
+        seconds: float = WAIT_SECONDS
+        if self._is_overdue:
+            seconds = _SHORT_WAIT_SECONDS if has_new_changes else 0
+        await asyncio.wait([running], timeout=seconds)
+        if not running.done():
+            return None
+        self._running_check = None
+        self._unreported = {}
+        self._is_overdue = False
+        return running.result()
+
+    def _drop_reported_causes(self, findings: Findings) -> None:
+        """Say only once that files go unchecked for a lasting cause, such as a missing server."""
+        already_reported = set(self._reported_causes)
+        self._reported_causes |= findings.lasting_causes
+        findings.unchecked = {
+            cause: names
+            for cause, names in findings.unchecked.items()
+            if cause not in already_reported
+        }
+
+    async def _collect_changes(self, turn: Turn, intel: Intel) -> bool:
+        """Take in the turn's new steps from the journal. Return whether any has changed code."""
+        if not turn.agent.may_have_changed_files:
             return False
-        turn.may_have_changed_files = False
-        journal = turn.project.journal
-        steps = await asyncio.to_thread(journal.steps, turn.identity.id, after=self._last_step)
-        self._last_step = max((step.number for step in steps), default=self._last_step)
-        steps = [part for step in steps for part in step.without_rename()]
+        turn.agent.may_have_changed_files = False
+        steps = await asyncio.to_thread(
+            turn.project.journal.steps, turn.identity.id, after=self._last_step_number
+        )
+        if steps:
+            self._last_step_number = max(step.number for step in steps)
         root = intel.workspace.root
-        is_here = root == turn.project.origin
-        code = [
-            s for s in steps if is_code(intel, s.path) and (is_here or s.path.is_relative_to(root))
-        ]
-        for step in code:
-            self._before.setdefault(step.path, step.before)
-        return bool(code)
+        is_worktree = root != turn.project.origin
+        has_changed_code = False
+        for step in steps:
+            for part in step.without_rename():
+                is_elsewhere = is_worktree and not part.path.is_relative_to(root)
+                if is_code(intel, part.path) and not is_elsewhere:
+                    self._unreported.setdefault(part.path, part.before)
+                    has_changed_code = True
+        return has_changed_code
 
-    async def _is_outdated(self, intel: Intel) -> bool:
-        """Whether the user has changed a file since the answer came."""
-        if not (self._running and self._running.done()):
+    async def _is_outcome_outdated(self, intel: Intel) -> bool:
+        """Tell whether the user has changed a file since its check finished."""
+        if not (self._running_check and self._running_check.done()):
             return False
-        edits, _ = self._running.result()
+        edits = self._running_check.result().edits
         return await asyncio.to_thread(
             lambda: any(intel.text(path) != edit.after for path, edit in edits.items())
         )
 
-    async def _check(self, turn: Turn, intel: Intel, before: dict[Path, str | None]) -> Outcome:
-        paths = list(before)
 
-        def load() -> dict[Path, TextChange]:
-            edits = {}
-            for path in paths[:MAX_CHANGED]:
-                with suppress(CreorError, OSError):
-                    old = disk.decoded(turn.project.journal.get(before[path]))
-                    edits[path] = TextChange(text_of(old), text_of(intel.workspace.read(path)))
-            return edits
+async def _check_files(
+    journal: Journal, intel: Intel, versions_before: dict[Path, str | None]
+) -> _CheckOutcome:
+    paths = list(versions_before)
 
-        edits = await asyncio.to_thread(load)
-        findings = await check_edits(intel, edits, landed=True)
-        if rest := [intel.workspace.display(path) for path in paths[MAX_CHANGED:]]:
-            findings.skip(TOO_MANY, *rest)
-        return edits, findings
+    def load_texts() -> dict[Path, TextChange]:
+        edits = {}
+        for path in paths[:MAX_CHANGED]:
+            with suppress(CreorError, OSError):
+                before = disk.decoded(journal.get(versions_before[path]))
+                edits[path] = TextChange(text_of(before), text_of(intel.workspace.read(path)))
+        return edits
 
-    def _tell(self, turn: Turn, check: Check, changed: Mapping[Path, object]) -> None:
-        check = turn.secrets.redacted(check)
-        names = list(dict.fromkeys(problem.path for problem in check.problems))
-        names = names or [*map(turn.project.workspace.display, changed)]
-        target = ", ".join(names) if len(names) < 4 else plural(len(names), "file")
-        turn.record(Diagnostics(target=target, check=check))
-        lines = [f"Not checked: {gap}." for gap in check.unchecked]
-        if check.count:
-            count = plural(check.count, "new problem")
-            lines.insert(0, f"{count} since your changes:\n{check.describe_problems()}")
-        turn.record(Note(text="\n".join(lines) or f"Now checked: no new problems in {target}."))
+    edits = await asyncio.to_thread(load_texts)
+    findings = await check_edits(intel, edits, landed=True)
+    skipped = [intel.workspace.display(path) for path in paths[MAX_CHANGED:]]
+    if skipped:
+        findings.skip(TOO_MANY, *skipped)
+    return _CheckOutcome(edits, findings)
+
+
+def _record_check(turn: Turn, check: Check, changed: Iterable[Path]) -> None:
+    """Show the check in the timeline, and describe it to the model."""
+    check = turn.session.secrets.redacted(check)
+    names = list(dict.fromkeys(problem.path for problem in check.problems))
+    if not names:
+        names = [turn.project.workspace.display(path) for path in changed]
+    target = ", ".join(names) if len(names) <= _MAX_NAMED_FILES else plural(len(names), "file")
+    turn.transcript.record(Diagnostics(target=target, check=check))
+
+    lines = []
+    if check.count:
+        count = plural(check.count, "new problem")
+        lines.append(f"{count} since your changes:\n{check.describe_problems()}")
+    lines += [f"Not checked: {gap}." for gap in check.unchecked]
+    if not lines:
+        lines.append(f"Now checked: no new problems in {target}.")
+    turn.transcript.record(Note(text="\n".join(lines)))

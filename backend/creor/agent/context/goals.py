@@ -2,78 +2,91 @@
 
 import re
 
-from creor.agent.state.turn import Turn
+from creor.agent.state.transcript import Transcript
 from creor.protocol.base import ConfigError
 from creor.protocol.board import Goal
 from creor.protocol.events import Notice
 from creor.protocol.messages import Note
 
 DEFAULT_STEPS = 50
-_IDLE_REPLIES = 3
-_BUDGET = re.compile(r"--steps[ =]([1-9]\d{0,3})(?:\s+|$)")
+_IDLE_REPLIES_BEFORE_PAUSING = 3
+_STEPS_OPTION = re.compile(r"--steps[ =]([1-9]\d{0,3})(?:\s+|$)")
+_USAGE = "Use /goal [--steps N] TEXT, or /goal off. Alone, it resumes a paused one."
 
 
-def goal_for(words: str, last: Goal | None) -> Goal:
-    """With no text, the last one goes on with a new budget."""
+def parse_goal(words: str, previous: Goal | None) -> Goal:
+    """Read the words after `/goal`. With no text, the previous goal resumes with a new budget."""
     if words.lower() in ("off", "clear"):
         return Goal(text="", status="cleared", budget=0)
-    budget = _BUDGET.match(words)
-    text = words[budget.end() :] if budget else words
-    if text.startswith("--") or not (text or (last and last.status in ("paused", "blocked"))):
-        raise ConfigError(
-            "Use /goal [--steps N] TEXT, or /goal off. Alone, it resumes a paused one."
+    text = words
+    budget = DEFAULT_STEPS
+    if option := _STEPS_OPTION.match(words):
+        text = words[option.end() :]
+        budget = int(option[1])
+    if text.startswith("--"):
+        raise ConfigError(_USAGE)
+    if text:
+        return Goal(text=text, budget=budget)
+    if previous and previous.status in ("paused", "blocked"):
+        return Goal(text=previous.text, budget=budget)
+    raise ConfigError(_USAGE)
+
+
+def set_goal(transcript: Transcript, goal: Goal) -> None:
+    transcript.record(goal)
+    text = ""
+    if goal.status == "active":
+        text = (
+            f"The user's goal: {goal.text}\nWork on until it is met. Then prove that with `goal`; "
+            "or, if you cannot go on, say so with it."
         )
-    return Goal(
-        text=text or (last.text if last else ""), budget=int(budget[1]) if budget else DEFAULT_STEPS
-    )
+    elif goal.status == "paused":
+        text = f"The user's goal, which is paused until they resume it: {goal.text}"
+    transcript.pin("goal", text, when_ended="There is no goal now.")
 
 
-def set_goal(turn: Turn, goal: Goal) -> None:
-    turn.record(goal)
-    told = (
-        f"The user's goal: {goal.text}\nWork on until it is met. Then prove that with `goal`; "
-        "or, if you cannot go on, say so with it."
-    )
-    paused = f"The user's goal, which is paused until they resume it: {goal.text}"
-    turn.pin(
-        "goal", {"active": told, "paused": paused}.get(goal.status, ""), "There is no goal now."
-    )
+def pause(transcript: Transcript, cause: str = "") -> None:
+    """Pause the active goal, if there is one. With a cause, tell the user."""
+    goal = _active_goal(transcript)
+    if goal is None:
+        return
+    set_goal(transcript, goal.model_copy(update={"status": "paused", "outcome": cause}))
+    if cause:
+        transcript.record(Notice(text=f"The goal is paused: {cause}. /goal resumes it."))
 
 
-def pause(turn: Turn, cause: str = "") -> None:
-    if (goal := turn.log.conversation.goal) and goal.status == "active":
-        set_goal(turn, goal.model_copy(update={"status": "paused", "outcome": cause}))
-        if cause:
-            turn.record(Notice(text=f"The goal is paused: {cause}. /goal resumes it."))
+def _active_goal(transcript: Transcript) -> Goal | None:
+    goal = transcript.conversation.goal
+    return goal if goal and goal.status == "active" else None
 
 
 class GoalKeeper:
-    def __init__(self, turn: Turn) -> None:
-        self._turn, self._idle = turn, 0
+    """Counts a turn's steps against its goal's budget, and keeps the model working on the goal."""
 
-    @property
-    def active(self) -> Goal | None:
-        goal = self._turn.log.conversation.goal
-        return goal if goal and goal.status == "active" else None
+    def __init__(self, transcript: Transcript) -> None:
+        self._transcript = transcript
+        self._idle_replies = 0
 
     def take_step(self) -> bool:
-        """False once the budget is used."""
-        if not (goal := self.active):
+        """Count one request. Return False if the goal's budget is used up."""
+        goal = _active_goal(self._transcript)
+        if goal is None:
             return True
         if goal.used == goal.budget:
-            pause(self._turn, f"its {goal.budget} steps are used")
+            pause(self._transcript, f"its {goal.budget} steps are used")
             return False
-        self._turn.record(goal.model_copy(update={"used": goal.used + 1}))
+        self._transcript.record(goal.model_copy(update={"used": goal.used + 1}))
         return True
 
-    def saw_calls(self) -> None:
-        self._idle = 0
+    def note_activity(self) -> None:
+        self._idle_replies = 0
 
-    def goes_on(self) -> bool:
-        """After a reply with no calls."""
-        self._idle += 1
-        if self._idle == _IDLE_REPLIES:
-            pause(self._turn, "the model has stopped working on it")
-        if self.active:
-            self._turn.record(Note(text="The goal is still open. Go on, or end it with `goal`."))
-        return bool(self.active)
+    def continues_after_idle_reply(self) -> bool:
+        """Count a reply with no calls. If the goal is still active, tell the model to go on."""
+        self._idle_replies += 1
+        if self._idle_replies == _IDLE_REPLIES_BEFORE_PAUSING:
+            pause(self._transcript, "the model has stopped working on it")
+        if _active_goal(self._transcript) is None:
+            return False
+        self._transcript.record(Note(text="The goal is still open. Go on, or end it with `goal`."))
+        return True

@@ -3,15 +3,19 @@
 import asyncio
 import os
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from creor.agent.context.user_message import UserMessage
-from creor.agent.state.turn import Turn, failed
+from creor.agent.dispatch.authorize import Card, CardAnswer, PermissionRequest, authorize
+from creor.agent.state.calls import failed
+from creor.agent.state.turn import Turn
+from creor.gate.ruling import Ruling
+from creor.gate.verdicts import Gate
 from creor.intel.problems import problems_in
 from creor.intel.search.chunks import definition_lines
+from creor.intel.service import Intel
 from creor.protocol.approvals import Approval
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.effects import ReadPath
@@ -27,8 +31,11 @@ from creor.workspace.files.workspace import Workspace
 MAX_MENTIONS = 20
 _MAX_CANDIDATES = 500
 _MAX_PROBLEMS = 200
+# A mention is `@word` or `@"quoted words"`, at the start or after a space or an opening bracket.
 _MENTION = re.compile(r'(?<![^\s(\[])@(?:"([^"\n]{1,500})"|([^\s"]{1,500}))')
-_PART = re.compile(r"(.+?)(?::(\d{1,9})(?:-(\d{1,9}))?|#([\w$.]+))")
+_PART_OF_A_FILE = re.compile(
+    r"(?P<path>.+?)(?::(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?|#(?P<symbol>[\w$.]+))"
+)
 _FROM_EDITOR = ("problems", "terminal")
 
 
@@ -40,100 +47,144 @@ class _Mention:
     symbol: str | None = None
 
 
-async def deliver_messages(turn: Turn, messages: list[UserMessage], *, always: bool) -> None:
-    """Records the attachments. `always`: also where there are none, to mark the place."""
-    found: dict[_Mention, UserMessage] = {}
-    for message in (each for each in messages if "@" in each.text):
-        named = await asyncio.to_thread(list, _mentions(message.text, turn.project.workspace))
-        found |= dict.fromkeys(named, message)
-    if len(found) > MAX_MENTIONS:
-        turn.record(Notice(text=f"Only the first {MAX_MENTIONS} mentions are attached."))
+@dataclass(frozen=True)
+class _MentionRequest(PermissionRequest):
+    """Asks to read a mentioned path. Pasted text can hold a mention, so it is not consent."""
+
+    path: Path
+    name: str
+
+    async def judge(self, gate: Gate) -> Ruling:
+        return gate.judge("read", [ReadPath(self.path)])
+
+    async def card(self, ruling: Ruling) -> Card | None:
+        if ruling.verdict == "allow":
+            return None
+        title = "Send this to the model?"
+        return Card(Approval(kind="read", title=title, reason=ruling.reason, detail=self.name))
+
+    async def take_answer(self, answer: CardAnswer) -> Result | None:
+        return None if answer.decision.allowed else failed("You declined.")
+
+    def refusal(self, ruling: Ruling) -> Result:
+        return failed(ruling.reason)
+
+
+async def deliver_messages(turn: Turn, messages: list[UserMessage], *, were_queued: bool) -> None:
+    """Record what the messages mention, so that the model gets it.
+
+    Messages that were queued during the turn get a record even with no mention, because it marks
+    the place in the conversation at which the model received them.
+    """
+    mentions: dict[_Mention, UserMessage] = {}
+    for message in messages:
+        if "@" in message.text:
+            found = await asyncio.to_thread(_find_mentions, message.text, turn.project.workspace)
+            mentions |= dict.fromkeys(found, message)
+    if len(mentions) > MAX_MENTIONS:
+        turn.transcript.record(Notice(text=f"Only the first {MAX_MENTIONS} mentions are attached."))
+
     attached: dict[str, Result] = {}
-    for mention, message in list(found.items())[:MAX_MENTIONS]:
+    for mention, message in list(mentions.items())[:MAX_MENTIONS]:
         try:
-            result = await _content(turn, mention, message)
+            result = await _content_of(turn, mention, message)
         except (CreorError, OSError) as error:
             result = failed(describe_error(error))
         if result.status == "ok":
             attached[mention.label] = result
         else:
-            turn.record(Notice(text=f"@{mention.label} is not attached. {result.text}"))
-    if attached or always:
-        room = 2 * turn.room // max(len(attached), 2)
-        texts = [
-            f"The user mentions @{label}:\n{turn.artifacts.fit(turn.redact(result.text), room)}"
-            for label, result in attached.items()
-        ]
-        images = [image for result in attached.values() for image in result.images]
-        turn.record(DeliveredMessages(mentions=[*attached], text="\n\n".join(texts), images=images))
+            turn.transcript.record(Notice(text=f"@{mention.label} is not attached. {result.text}"))
+    if attached or were_queued:
+        _record_attachments(turn, attached)
 
 
-def _mentions(text: str, workspace: Workspace) -> Iterator[_Mention]:
-    """What names nothing, such as a decorator, is only text."""
+def _record_attachments(turn: Turn, attached: dict[str, Result]) -> None:
+    # Together, the attachments may be as long as two results.
+    chars_each = 2 * turn.budget.max_result_chars // max(len(attached), 2)
+    texts = [
+        f"The user mentions @{label}:\n{turn.fit_for_model(result.text, chars_each)}"
+        for label, result in attached.items()
+    ]
+    images = [image for result in attached.values() for image in result.images]
+    turn.transcript.record(
+        DeliveredMessages(mentions=list(attached), text="\n\n".join(texts), images=images)
+    )
+
+
+def _find_mentions(text: str, workspace: Workspace) -> list[_Mention]:
+    """Return the mentions that name something. The rest, such as decorators, are only text."""
     candidates = dict.fromkeys(quoted or bare for quoted, bare in _MENTION.findall(text))
+    mentions = []
     for word in list(candidates)[:_MAX_CANDIDATES]:
-        labels = filter(None, (word, word.rstrip(".,;:!?)]"), word.removesuffix("'s")))
-        if mention := next(filter(None, (_resolve(each, workspace) for each in labels)), None):
-            yield mention
+        # The word may have taken some of its sentence with it.
+        for label in (word, word.rstrip(".,;:!?)]"), word.removesuffix("'s")):
+            if label and (mention := _resolve(label, workspace)):
+                mentions.append(mention)
+                break
+    return mentions
 
 
 def _resolve(label: str, workspace: Workspace) -> _Mention | None:
     if label in _FROM_EDITOR:
         return _Mention(label)
     with suppress(CreorError, OSError):
-        if os.path.exists(path := workspace.resolve(label)):
+        path = workspace.resolve(label)
+        if os.path.exists(path):
             return _Mention(label, path)
-        if (part := _PART.fullmatch(label)) and (path := workspace.resolve(part[1])).is_file():
-            lines = (int(part[2]), int(part[3] or part[2])) if part[2] else None
-            return _Mention(label, path, lines, part[4])
+        part = _PART_OF_A_FILE.fullmatch(label)
+        if part is None:
+            return None
+        path = workspace.resolve(part["path"])
+        if not path.is_file():
+            return None
+        if part["symbol"]:
+            return _Mention(label, path, symbol=part["symbol"])
+        first_line = int(part["first"])
+        last_line = int(part["last"]) if part["last"] else first_line
+        return _Mention(label, path, lines=(first_line, last_line))
     return None
 
 
-async def _content(turn: Turn, mention: _Mention, message: UserMessage) -> Result:
+async def _content_of(turn: Turn, mention: _Mention, message: UserMessage) -> Result:
     if mention.path:
-        await _get_consent(turn, mention.path)
+        request = _MentionRequest(mention.path, turn.project.workspace.display(mention.path))
+        if refusal := await authorize(request, turn.permissions, turn.user):
+            return refusal
         return await _read(turn, mention, mention.path)
     if mention.label == "terminal" and message.terminal:
         return Result(message.terminal, "")
     if mention.label == "problems" and message.problems is not None:
-        return Result(await asyncio.to_thread(_problems, turn, message.problems), "")
-    raise CreorError("The editor has sent nothing for it.")
-
-
-async def _get_consent(turn: Turn, path: Path) -> None:
-    """Pasted text can hold a mention too, so naming a path does not answer an `ask`."""
-    ruling = turn.permissions.gate.judge("read", [ReadPath(path)])
-    if turn.must_refuse(ruling):
-        raise CreorError(ruling.reason)
-    if ruling.verdict == "ask":
-        name = turn.project.workspace.display(path)
-        card = Approval(
-            kind="read", title="Send this to the model?", reason=ruling.reason, detail=name
-        )
-        if not (await turn.ask(card)).allowed:
-            raise CreorError("You declined.")
+        return Result(await asyncio.to_thread(_describe_problems, turn.intel, message.problems), "")
+    return failed("The editor has sent nothing for it.")
 
 
 async def _read(turn: Turn, mention: _Mention, path: Path) -> Result:
     if path.is_dir():
-        turn.folders.add(path)
+        turn.agent.reached_folders.add(path)
         return await Ls().run(LsParams(path=str(path)), turn.context_for("ls"))
-    turn.folders.add(path.parent)
+    turn.agent.reached_folders.add(path.parent)
     lines = mention.lines
     if mention.symbol:
         text = await asyncio.to_thread(turn.intel.text, path)
-        if not (lines := definition_lines(text or "", mention.symbol)):
-            raise CreorError(f"The file has no `{mention.symbol}`.")
-    part = {"offset": min(lines), "limit": max(lines) - min(lines) + 1} if lines else {}
-    params = ReadParams.model_validate({"file_path": str(path), **part})
-    return await Read().run(params, turn.context_for("read"))
+        lines = definition_lines(text or "", mention.symbol)
+        if not lines:
+            return failed(f"The file has no `{mention.symbol}`.")
+    arguments: dict[str, object] = {"file_path": str(path)}
+    if lines:
+        arguments["offset"] = min(lines)
+        arguments["limit"] = max(lines) - min(lines) + 1
+    return await Read().run(ReadParams.model_validate(arguments), turn.context_for("read"))
 
 
-def _problems(turn: Turn, diagnostics: EditorDiagnostics) -> str:
-    intel, lines = turn.intel, list[str]()
+def _describe_problems(intel: Intel, diagnostics: EditorDiagnostics) -> str:
+    lines: list[str] = []
     for path, found in diagnostics.items():
-        if len(lines) <= _MAX_PROBLEMS and intel.may_read(path):
-            name, text = intel.workspace.display(path), intel.text(path) or ""
-            lines += [p.describe() for p in problems_in(name, text, found, Units(), "warning")]
-    more = ["[There are more.]"] * (len(lines) > _MAX_PROBLEMS)
-    return "\n".join(lines[:_MAX_PROBLEMS] + more) or "The editor shows no problems."
+        if not intel.may_read(path):
+            continue
+        name = intel.workspace.display(path)
+        text = intel.text(path) or ""
+        problems = problems_in(name, text, found, Units(), "warning")
+        lines += [problem.describe() for problem in problems]
+        if len(lines) > _MAX_PROBLEMS:
+            return "\n".join([*lines[:_MAX_PROBLEMS], "[There are more.]"])
+    return "\n".join(lines) or "The editor shows no problems."

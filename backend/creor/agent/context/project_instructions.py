@@ -1,4 +1,4 @@
-"""The instructions that a project keeps for agents: AGENTS.md and its kin."""
+"""Finds the instructions that a project keeps for agents, in AGENTS.md and files like it."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,75 +13,101 @@ from creor.util.repository import repository_top
 from creor.workspace.files.tree import TOOL_FOLDERS
 
 MAX_FILES = 100
-_KEY = "rules:"
-_GONE = "The instructions in {} no longer apply."
+_PIN_PREFIX = "rules:"  # The key of a file's pin is this, followed by the file's path.
 
 
-class ProjectRules:
-    """Each turn looks afresh. Those of a subfolder come when the work first reaches it."""
+class ProjectInstructions:
+    """Each turn reads the files afresh. A subfolder's come when the work first reaches it."""
 
     def __init__(self, turn: Turn) -> None:
-        self._turn, self._root = turn, turn.project.root
-        self._looked: set[Path] = set()
-        self._top = repository_top(self._root) or self._root
+        self._turn = turn
+        self._root = turn.project.root
+        self._repository_top = repository_top(self._root) or self._root
+        self._visited: set[Path] = set()
 
-    def at_start(self) -> list[Pin | Notice]:
-        """What is new, changed or gone since the model was told. It blocks."""
-        keys = [key for key in self._turn.log.conversation.pins if key.startswith(_KEY)]
-        told = [Path(key.removeprefix(_KEY)) for key in keys]
-        own = entries(self._turn.project.home.config, "agents.md", "creor.md")
-        found = own + self._files_for([self._root, *(path.parent for path in told)])
-        return list(self._news(dict.fromkeys(found + told), set(found), set(own)))
+    def changes_at_start(self) -> list[Pin | Notice]:
+        """Return what is new, changed or gone since the model was last told. This blocks."""
+        pinned = [
+            Path(key.removeprefix(_PIN_PREFIX))
+            for key in self._turn.transcript.conversation.pins
+            if key.startswith(_PIN_PREFIX)
+        ]
+        user_files = entries(self._turn.project.home.config, "agents.md", "creor.md")
+        found = user_files + self._visit([self._root, *(path.parent for path in pinned)])
+        paths = dict.fromkeys(found + pinned)
+        return list(self._changes(paths, existing=set(found), user_files=set(user_files)))
 
-    def has_unseen(self, folders: Iterable[Path]) -> bool:
-        return any(f not in self._looked and f.is_relative_to(self._root) for f in folders)
+    def has_unvisited(self, folders: Iterable[Path]) -> bool:
+        return any(
+            folder not in self._visited and folder.is_relative_to(self._root) for folder in folders
+        )
 
-    def reached(self, folders: Iterable[Path]) -> list[Pin | Notice]:
-        """It blocks."""
-        found = self._files_for(sorted(folders))
-        return list(self._news(found, set(found), set()))
+    def changes_in(self, folders: Iterable[Path]) -> list[Pin | Notice]:
+        """Return the instructions that apply to these folders and are new. This blocks."""
+        found = self._visit(sorted(folders))
+        return list(self._changes(found, existing=set(found), user_files=set()))
 
-    def _files_for(self, folders: Iterable[Path]) -> list[Path]:
+    def _visit(self, folders: Iterable[Path]) -> list[Path]:
+        """Return the files in these folders and those above them, outermost first, each once."""
         found: list[Path] = []
         for start in folders:
             for folder in reversed([start, *start.parents]):
-                if folder in self._looked or not folder.is_relative_to(self._top):
+                if folder in self._visited or not folder.is_relative_to(self._repository_top):
                     continue
-                self._looked.add(folder)
-                if not TOOL_FOLDERS & {*folder.relative_to(self._top).parts}:  # not a dependency's
-                    found += _files_in(folder)
+                self._visited.add(folder)
+                parts = folder.relative_to(self._repository_top).parts
+                is_in_a_dependency = not TOOL_FOLDERS.isdisjoint(parts)
+                if not is_in_a_dependency:
+                    found += _instruction_files_in(folder)
         return found
 
-    def _news(
-        self, paths: Iterable[Path], present: set[Path], own: set[Path]
+    def _changes(
+        self, paths: Iterable[Path], *, existing: set[Path], user_files: set[Path]
     ) -> Iterator[Pin | Notice]:
-        turn, read = self._turn, set[Path]()
-        reader = Reader(turn.project.workspace, turn.permissions.gate)
+        """Yield a pin for each path whose text is not what the model knows, and any warnings."""
+        workspace = self._turn.project.workspace
+        reader = Reader(workspace, self._turn.permissions.gate)
+        already_read: set[Path] = set()  # Two names may be links to one file.
         for path in paths:
-            if len(read) == MAX_FILES:
+            if len(already_read) == MAX_FILES:
                 yield Notice(text=f"The model gets only the first {MAX_FILES} files of rules.")
                 return
-            name, text = turn.project.workspace.display(path), ""
+            name = workspace.display(path)
+            text = ""
             try:
-                if path in present and real(path) not in read:
-                    read.add(real(path))
-                    text = reader.text(path, is_users=path in own, top=self._top)
+                if path in existing and real(path) not in already_read:
+                    already_read.add(real(path))
+                    text = reader.text(path, is_users=path in user_files, top=self._repository_top)
             except (CreorError, OSError) as error:
                 yield Notice(text=f"The model does not get {name}. {describe_error(error)}")
-            scope = f", for work in {name.rpartition('/')[0]}/" * self._is_nested(path)
-            text = turn.redact(f"Instructions from {name}{scope}:\n{text}") if text else ""
-            if text != turn.log.conversation.pins.get(key := f"{_KEY}{path}", ""):
-                yield Pin(key=key, text=text or _GONE.format(name), is_end=not text)
+            if pin := self._pin_if_changed(path, name, text):
+                yield pin
 
-    def _is_nested(self, path: Path) -> bool:
-        is_below = path.parent != self._root and path.is_relative_to(self._root)
-        return is_below and not {".creor", ".github"} & {*path.relative_to(self._root).parts}
+    def _pin_if_changed(self, path: Path, name: str, text: str) -> Pin | None:
+        key = f"{_PIN_PREFIX}{path}"
+        if text:
+            heading = f"Instructions from {name}"
+            if self._is_for_a_subfolder(path):
+                heading += f", for work in {name.rpartition('/')[0]}/"
+            text = self._turn.redact(f"{heading}:\n{text}")
+        if text == self._turn.transcript.conversation.pins.get(key, ""):
+            return None
+        if not text:
+            return Pin(key=key, text=f"The instructions in {name} no longer apply.", is_end=True)
+        return Pin(key=key, text=text, is_end=False)
+
+    def _is_for_a_subfolder(self, path: Path) -> bool:
+        if path.parent == self._root or not path.is_relative_to(self._root):
+            return False
+        return {".creor", ".github"}.isdisjoint(path.relative_to(self._root).parts)
 
 
-def _files_in(folder: Path) -> list[Path]:
-    rules = (p for p in (folder / ".creor/rules").rglob("*") if p.suffix.lower() in (".md", ".mdc"))
-    return (
-        entries(folder, "agents.md", "creor.md") + sorted(rules)
-        or entries(folder, "claude.md")
-        or entries(folder / ".github", "copilot-instructions.md")
-    )
+def _instruction_files_in(folder: Path) -> list[Path]:
+    """Return the folder's files for Creor. Only if it has none, return another agent's file."""
+    in_rules_folder = (folder / ".creor/rules").rglob("*")
+    rule_files = sorted(path for path in in_rules_folder if path.suffix.lower() in (".md", ".mdc"))
+    if own_files := entries(folder, "agents.md", "creor.md") + rule_files:
+        return own_files
+    if claude_files := entries(folder, "claude.md"):
+        return claude_files
+    return entries(folder / ".github", "copilot-instructions.md")

@@ -1,4 +1,4 @@
-"""What the model is told besides the user's words."""
+"""The system prompt, and the notes that tell the model what its mode allows."""
 
 import asyncio
 import platform
@@ -31,6 +31,7 @@ async def system_prompt(root: Path) -> str:
 
 
 def describe_settings(settings: Settings) -> str:
+    """Return what these settings keep the model from doing, or "" if it may do everything."""
     if settings.mode == "plan":
         return "Plan mode: study the code, and submit a `plan`. You cannot edit or run commands."
     if settings.mode == "spec":
@@ -53,6 +54,7 @@ async def _git_state(root: Path) -> str:
         async with asyncio.timeout(_GIT_SECONDS):
             status = await Git(root, root).ask("status", "-sb", "--ignore-submodules")
             lines = status.decode(errors="replace").rstrip().split("\n")
-            more = [f"… {len(lines) - _GIT_LINES} more"] * (len(lines) > _GIT_LINES)
-            return "\n".join(["Git, when this session began:", *lines[:_GIT_LINES], *more])
+            if len(lines) > _GIT_LINES:
+                lines[_GIT_LINES:] = [f"… {len(lines) - _GIT_LINES} more"]
+            return "\n".join(["Git, when this session began:", *lines])
     return "Git: a repository, state unknown"

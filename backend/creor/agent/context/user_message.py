@@ -1,4 +1,4 @@
-"""What the user sends: their words, and what goes with them."""
+"""A message from the user, with the selection, images and excerpts that go with it."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,21 +26,23 @@ class Focus:
     def label(self, name: str) -> str:
         if not self.selection:
             return name
-        return f"{name}:{self.first_line}" + f"-{self.last_line}" * (
-            self.last_line > self.first_line
-        )
+        if self.last_line > self.first_line:
+            return f"{name}:{self.first_line}-{self.last_line}"
+        return f"{name}:{self.first_line}"
 
     def describe(self, name: str, *, may_read: bool) -> str:
         cursor = f", at line {self.first_line}" if self.first_line else ""
         if not (self.selection and may_read):
             return f"The user has {name} open{cursor}."
-        cut = "\n[The selection goes on.]" * (len(self.selection) > SELECTION_CHARS)
-        return f"The user has selected {self.label(name)}:\n{self.selection[:SELECTION_CHARS]}{cut}"
+        text = f"The user has selected {self.label(name)}:\n{self.selection[:SELECTION_CHARS]}"
+        if len(self.selection) > SELECTION_CHARS:
+            text += "\n[The selection goes on.]"
+        return text
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Text that the editor sends along. That of a file is under the rules for reading."""
+    """Text that the editor sends along. If it is from a file, the rules for reading apply."""
 
     name: str
     text: str
@@ -49,7 +51,7 @@ class Excerpt:
     def describe(self, turn: Turn) -> str:
         if self.path and not turn.permissions.gate.may_read(self.path):
             return f"The user attached {self.name}. The rules for reading keep its text back."
-        text = turn.artifacts.fit(turn.redact(self.text), turn.room)
+        text = turn.fit_for_model(self.text)
         return f"The user attached {self.name}:\n{text}"
 
 
@@ -58,9 +60,9 @@ class UserMessage:
     text: str
     focus: Focus | None = None
     images: list[Image] = field(default_factory=list)
-    resends: Prompt | None = None  # an earlier message, whose selection and images go again
-    problems: EditorDiagnostics | None = None  # for @problems
-    terminal: str | None = None  # for @terminal
+    resends: Prompt | None = None  # This earlier message's selection and images are sent again.
+    problems: EditorDiagnostics | None = None  # `@problems` attaches these.
+    terminal: str | None = None  # `@terminal` attaches this.
     excerpts: list[Excerpt] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -70,20 +72,27 @@ class UserMessage:
             raise ConfigError(f"A message takes {MAX_IMAGES} images at most.")
 
     def as_prompt(self, turn: Turn) -> Prompt:
-        labels, context, images = list[str](), "", self.images
-        if earlier := self.resends:
-            labels, context, images = [earlier.attached], earlier.context, earlier.images + images
+        """Return the record that the log keeps of this message."""
+        labels = []
+        context = []
+        images = self.images
+        if self.resends:
+            labels.append(self.resends.attached)
+            context.append(self.resends.context)
+            images = self.resends.images + self.images
         elif self.focus:
             name = turn.project.workspace.display(self.focus.path)
             may_read = turn.permissions.gate.may_read(self.focus.path)
-            labels, context = [self.focus.label(name)], self.focus.describe(name, may_read=may_read)
-        context = "\n\n".join(filter(None, [context, *(e.describe(turn) for e in self.excerpts)]))
-        labels += [plural(len(self.images), "image")] * bool(self.images)
+            labels.append(self.focus.label(name))
+            context.append(self.focus.describe(name, may_read=may_read))
+        context += [excerpt.describe(turn) for excerpt in self.excerpts]
+        if self.images:
+            labels.append(plural(len(self.images), "image"))
         return Prompt(
             turn=turn.identity.id,
             prompt=self.text,
-            attached=", ".join(filter(None, labels)),
-            context=turn.redact(context),
+            attached=", ".join(label for label in labels if label),
+            context=turn.redact("\n\n".join(part for part in context if part)),
             images=images,
         )
 

@@ -1,17 +1,17 @@
-"""Child agents. Each has its own conversation, and at most its parent's tools and rights."""
+"""Runs child agents. Each has its own conversation, and at most its parent's tools and rights."""
 
 import asyncio
-import logging
 from dataclasses import replace
 
 from creor.addons.agent_types import AgentType
 from creor.agent.context.diagnostics import Diagnoser
 from creor.agent.loop import Loop
 from creor.agent.model.connection import ModelConnection
-from creor.agent.state.approval_queue import ApprovalQueue
+from creor.agent.state.background_tasks import log_failure
+from creor.agent.state.calls import failed
 from creor.agent.state.toolbox import Toolbox, ToolFilter
-from creor.agent.state.turn import Turn, failed
-from creor.protocol.base import CreorError, describe_error
+from creor.agent.state.turn import AgentState, Turn
+from creor.protocol.base import describe_error
 from creor.protocol.messages import Prompt, Reply
 from creor.protocol.tool_names import EDITING_TOOLS, SHELLS
 from creor.protocol.tool_traits import BUILT_IN_TOOLS
@@ -21,89 +21,118 @@ from creor.tools.result import Result
 from creor.tools.services import ChildTask
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
-from creor.workspace.index.seen_files import SeenFiles
 
 MAX_REQUESTS = 100
-_PARENTS_ONLY = frozenset(tool.name for tool in BUILT_IN_TOOLS if tool.main_agent_only)
+_MAIN_AGENT_TOOLS = frozenset(tool.name for tool in BUILT_IN_TOOLS if tool.main_agent_only)
 _ROLE = (
     "You are {name}, a child agent. Another agent gave you this task, and you cannot reach the "
     "user. Your last message is all that it gets, so make that a whole and brief report."
 )
-_logger = logging.getLogger(__name__)
 
 
-async def delegate(turn: Turn, call_id: str, brief: ChildTask) -> Result:
-    job = turn.jobs.add("agent", brief.title, stem=brief.kind.name)
-    work = job.work = asyncio.create_task(_Child(turn, call_id, job, brief).live())
-    if brief.in_background:
-        told = "Its report will come by itself; go on with other work, or end your reply to wait."
-        return Result(f"{job.info.id} has started. {told}", f"{job.info.id}, in the background")
-    await asyncio.wait([work])  # after a cancel, the end of the turn stops it
-    return failed(f"{job.info.id} was stopped.") if work.cancelled() else work.result()
+async def delegate(turn: Turn, call_id: str, task: ChildTask) -> Result:
+    """Start a child agent, and wait for its report unless it works in the background."""
+    job = turn.session.jobs.add("agent", task.title, stem=task.kind.name)
+    name = job.info.id
+    work = asyncio.create_task(_ChildAgent(turn, call_id, job=job, task=task).run())
+    job.work = work
+    turn.session.failures.watch(work, f"The agent {name}")
+    if task.in_background:
+        advice = "Its report will come by itself; go on with other work, or end your reply to wait."
+        return Result(f"{name} has started. {advice}", f"{name}, in the background")
+    await asyncio.wait([work])  # If this wait is cancelled, the end of the turn stops the child.
+    if work.cancelled():
+        return failed(f"{name} was stopped.")
+    return work.result()
 
 
-def _toolbox(parents: Toolbox, kind: AgentType) -> Toolbox:
-    named = {name.split("__")[1] for name in kind.tools or () if name.startswith("mcp__")}
-    whole = {f"mcp__{name}" for name in kind.mcp_servers}
-    needed = {"artifact", "tool_search", *whole, *["mcp_resources"] * bool(whole)}
-    withheld = kind.withheld | _PARENTS_ONLY | frozenset(EDITING_TOOLS * ("edit" in kind.withheld))
-    withheld |= frozenset(SHELLS * ("bash" in withheld))
-    chosen = ToolFilter(None if kind.tools is None else kind.tools | needed, withheld)
-    return parents.narrowed(chosen, kind.mcp_servers | named)
+def _toolbox_for_child(parent_toolbox: Toolbox, kind: AgentType) -> Toolbox:
+    disabled = kind.withheld | _MAIN_AGENT_TOOLS
+    if "edit" in disabled:
+        disabled |= frozenset(EDITING_TOOLS)
+    if "bash" in disabled:
+        disabled |= frozenset(SHELLS)
+
+    enabled = None
+    servers = kind.mcp_servers
+    if kind.tools is not None:
+        enabled = kind.tools | {"artifact", "tool_search"}
+        if kind.mcp_servers:
+            enabled |= {"mcp_resources", *(f"mcp__{name}" for name in kind.mcp_servers)}
+        servers |= {name.split("__")[1] for name in kind.tools if name.startswith("mcp__")}
+    return parent_toolbox.narrowed(ToolFilter(enabled, disabled), servers)
 
 
-class _Child:
-    def __init__(self, parent: Turn, call_id: str, job: Job, brief: ChildTask) -> None:
-        self._parent, self._job, self._brief = parent, job, brief
-        self._turn = turn = parent.nested(call_id, _toolbox(parent.toolbox, brief.kind))
-        turn.name, turn.inbox, turn.folders = job.info.id, job.inbox, set()
-        if isinstance(asker := parent.host.asker, ApprovalQueue):
-            turn.host = replace(turn.host, asker=replace(asker, speaker=job.info.id))
-        job.read = self._last_words
-
-    async def live(self) -> Result:
-        parent, turn, job = self._parent, self._turn, self._job
-        turn.seen = SeenFiles(turn.project.workspace)
-        link, diagnoser = (
-            ModelConnection(turn.project, turn.model_choice, self._brief.kind.model),
-            Diagnoser(),
+class _ChildAgent:
+    def __init__(self, parent: Turn, call_id: str, *, job: Job, task: ChildTask) -> None:
+        self._parent = parent
+        self._job = job
+        self._task = task
+        self._name = job.info.id
+        asker = parent.agent.asker
+        agent = AgentState(
+            toolbox=_toolbox_for_child(parent.agent.toolbox, task.kind),
+            inbox=job.inbox,
+            asker=replace(asker, agent_name=self._name) if asker else None,
+            name=self._name,
         )
-        result, status = failed(f"{job.info.id} was stopped."), "stopped"
+        self._turn = parent.nested(call_id, agent)
+        job.read = self._latest_text
+
+    async def run(self) -> Result:
+        turn = self._turn
+        turn.directory = turn.directory.with_nothing_seen()
+        model = ModelConnection(turn.project, turn.session.model_choice, self._task.kind.model)
+        diagnoser = Diagnoser()
+        result = failed(f"{self._name} was stopped.")
+        status = "stopped"
         try:
-            result = await self._work(link, diagnoser)
+            result = await self._do_task(model, diagnoser)
             status = "completed" if result.status == "ok" else "failed"
         except Exception as error:
-            if not isinstance(error, CreorError | OSError):
-                _logger.exception("%s failed", job.info.id)
-            result, status = failed(f"{job.info.id} failed. {describe_error(error)}"), "failed"
+            log_failure(self._name, error)
+            result = failed(f"{self._name} failed. {describe_error(error)}")
+            status = "failed"
         finally:
-            turn.seen.close()
-            await run_uninterrupted(asyncio.gather(link.close(), diagnoser.close()))
-            parent.usage += turn.usage
-            parent.may_have_changed_files = True
-            if self._brief.in_background:
-                report = parent.artifacts.fit(parent.redact(result.text), parent.room)
-                parent.jobs.tell(parent.inbox, f"{job.info.id} has ended. Its report:\n{report}")
-            parent.jobs.update(job, status=status)
-            parent.record(Spending(usage=turn.usage))
+            turn.directory.seen.close()
+            await run_uninterrupted(asyncio.gather(model.close(), diagnoser.close()))
+            self._report_to_parent(result, status)
         return result
 
-    async def _work(self, link: ModelConnection, diagnoser: Diagnoser) -> Result:
-        turn, brief = self._turn, self._brief
-        await link.choose(turn.permissions.settings, turn.permissions.gate.config)
-        parts = [self._parent.log.conversation.instructions, _ROLE.format(name=turn.name)]
-        turn.record(Instructions(text="\n\n".join([*parts, brief.kind.instructions]).strip()))
-        loop = Loop(turn, link, diagnoser)
-        await loop.brief()
-        turn.log.append(Prompt(turn=turn.identity.id, prompt=brief.prompt))
+    async def _do_task(self, model: ModelConnection, diagnoser: Diagnoser) -> Result:
+        turn = self._turn
+        await model.choose(turn.permissions.settings, turn.permissions.gate.config)
+        instructions = [
+            self._parent.transcript.conversation.instructions,
+            _ROLE.format(name=self._name),
+            self._task.kind.instructions,
+        ]
+        turn.transcript.record(Instructions(text="\n\n".join(instructions).strip()))
+        loop = Loop(turn, model, diagnoser)
+        await loop.brief_model()
+        turn.transcript.log.append(Prompt(turn=turn.identity.id, prompt=self._task.prompt))
         reason = await loop.run([], MAX_REQUESTS)
-        report, steps = self._last_words() or "[It gave no report.]", plural(loop.requests, "step")
+        report = self._latest_text() or "[It gave no report.]"
+        steps = plural(loop.request_count, "step")
         if reason == "done":
             return Result(report, steps)
-        return Result(
-            f"[It was stopped before it had finished.]\n{report}", f"stopped after {steps}", "error"
-        )
+        text = f"[It was stopped before it had finished.]\n{report}"
+        return Result(text, f"stopped after {steps}", "error")
 
-    def _last_words(self) -> str:
-        replies = (each for each in reversed(self._turn.log.records) if isinstance(each, Reply))
-        return next((reply.text for reply in replies if reply.text.strip()), "")
+    def _report_to_parent(self, result: Result, status: str) -> None:
+        parent = self._parent
+        jobs = parent.session.jobs
+        usage = self._turn.budget.usage
+        parent.budget.usage += usage
+        parent.agent.may_have_changed_files = True
+        if self._task.in_background:
+            report = parent.fit_for_model(result.text)
+            jobs.tell(parent.agent.inbox, f"{self._name} has ended. Its report:\n{report}")
+        jobs.update(self._job, status=status)
+        parent.transcript.record(Spending(usage=usage))
+
+    def _latest_text(self) -> str:
+        for record in reversed(self._turn.transcript.log.records):
+            if isinstance(record, Reply) and record.text.strip():
+                return record.text
+        return ""

@@ -1,7 +1,6 @@
-"""The one path of a tool call: validate, judge, prepare, ask, perform, record."""
+"""The one path of a tool call: validate, judge, prepare, ask, perform and record."""
 
 import asyncio
-import logging
 import os
 from collections.abc import Awaitable
 from dataclasses import replace
@@ -11,256 +10,252 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from creor.agent.dispatch.edits import run_edits
+from creor.agent.dispatch.authorize import authorize
+from creor.agent.dispatch.call_permission import CallRequest
+from creor.agent.dispatch.edit_calls import run_edits
 from creor.agent.dispatch.plugins import refusal_by_hooks
+from creor.agent.dispatch.repeats import RepeatGuard
 from creor.agent.dispatch.shell.run_command import run_command
+from creor.agent.state.background_tasks import log_failure
+from creor.agent.state.calls import Call, failed
 from creor.agent.state.toolbox import Tools
-from creor.agent.state.turn import Call, Turn, card_for, failed, refused
-from creor.gate.ruling import Ruling
-from creor.protocol.approvals import Approval
+from creor.agent.state.turn import Turn
 from creor.protocol.arguments import parse_arguments
 from creor.protocol.base import CreorError, describe_error, describe_invalid
-from creor.protocol.effects import Effect, EnterFolder, PathEffect, ReadPath, RunCommand
+from creor.protocol.effects import Effect, PathEffect, RunCommand
 from creor.protocol.events import ToolStart
 from creor.protocol.messages import Reply, ToolCall
 from creor.protocol.tool_names import UP_FRONT, tool_named
 from creor.sessions.log import LogFailure
 from creor.tools.base import ActingTool, CommandTool, EditingTool, ReadingTool, Tool
 from creor.tools.catalog import TOOLS
-from creor.tools.result import Refusal, Result, declined
-from creor.workspace.files.workspace import Workspace
+from creor.tools.result import Refusal, Result
 
-REPEATS_BEFORE_ASKING = 3
-_REPEATS_BEFORE_STOPPING = 5  # with nobody to ask
-_SIDE_BY_SIDE = 8
+_MAX_PARALLEL_CALLS = 8
+_MAX_SUGGESTED_TOOLS = 40
 _CANCELLED = Result("The user stopped the turn before this call ended.", "cancelled", "error")
-_logger = logging.getLogger(__name__)
-
-
-def _withheld(name: str) -> Result:
-    return Result(f"`{name}` is withheld here.", "withheld", "denied")
-
-
-def _folder(effect: Effect) -> Path | None:
-    if isinstance(effect, PathEffect):
-        return effect.path if os.path.isdir(effect.path) else effect.path.parent
-    return effect.workdir if isinstance(effect, RunCommand) else None
-
-
-def _card(call: Call, asked: list[Effect], ruling: Ruling, workspace: Workspace) -> Approval:
-    reads = [effect.path for effect in asked if isinstance(effect, ReadPath)]
-    title = "Let the model read this?" if reads else f"Allow `{call.tool.name}`?"
-    if any(isinstance(effect, EnterFolder) for effect in asked):
-        title = "Let the model work in this folder, for this session?"
-    detail = "\n".join(dict.fromkeys(map(workspace.display, reads))) or call.target
-    return card_for(ruling, "read" if reads else "tool", title, detail)
+_SKIPPED = Result("Skipped: the user changed course.", "skipped", "denied")
+_CUT_OFF = failed("The reply hit the length limit, so this call was not run. Send less.")
 
 
 class Dispatcher:
+    """Runs the tool calls in the replies of one agent."""
+
     def __init__(self, turn: Turn) -> None:
         self._turn = turn
         self._tools: Tools = {}
-        self._last_call: tuple[str, object] | None = None
-        self._repeats = 0
-        self._started: set[str] = set()
-        self._slots = asyncio.Semaphore(_SIDE_BY_SIDE)
-        self._leftover = _CANCELLED
-        self.stopped = False
+        self._repeats = RepeatGuard(turn.user)
+        self._announced_ids: set[str] = set()
+        self._parallel_slots = asyncio.Semaphore(_MAX_PARALLEL_CALLS)
+        self._result_if_unfinished = _CANCELLED
 
-    def time_out(self, seconds: float) -> None:
-        """Names the cause of the cancel that follows."""
-        self._leftover = failed(f"The call took longer than {seconds:g} seconds.")
-        self._turn.cancel_cause = f"timed out after {seconds:g} s"
+    @property
+    def must_stop(self) -> bool:
+        """Tell whether the turn has to end because the model keeps repeating itself."""
+        return self._repeats.must_stop
+
+    def mark_timed_out(self, seconds: float) -> None:
+        """Have the cancel that follows reported as a timeout."""
+        self._result_if_unfinished = _timed_out(seconds)
+        self._turn.calls.cancel_cause = f"timed out after {seconds:g} s"
 
     async def run(self, reply: Reply) -> None:
-        """Every call gets exactly one result, whatever happens."""
-        turn = self._turn
-        turn.redirected, self._leftover = False, _CANCELLED
-        turn.unanswered = {call.id: tool_named(call.name) or call.name for call in reply.calls}
-        self._started.clear()
-        cut = reply.calls[-1] if reply.cut_off else None
+        """Run the reply's calls. Every call gets exactly one result, whatever happens."""
+        calls = self._turn.calls
+        calls.user_redirected = False
+        calls.unanswered = {raw.id: tool_named(raw.name) or raw.name for raw in reply.calls}
+        self._result_if_unfinished = _CANCELLED
+        self._announced_ids.clear()
         try:
-            if remote := [call.name for call in reply.calls if call.name.startswith("mcp__")]:
-                await turn.toolbox.wait_for(" ".join(name.split("__")[1] for name in remote))
-            self._tools = turn.toolbox.all()
-            for _, group in groupby(reply.calls, self._kind):
-                await turn.permissions.refresh()
-                calls = [call for each in group if (call := await self._admit(each, each is cut))]
-                await self._perform(calls)
-                if self.stopped or turn.redirected:
-                    self._leftover = Result(
-                        "Skipped: the user changed course.", "skipped", "denied"
-                    )
-                    break
+            await self._run_in_groups(reply)
         finally:
             for raw in reply.calls:
-                if raw.id in turn.unanswered:
-                    self._start(raw, {}, "")
-                    turn.finish(raw.id, self._leftover)
+                if raw.id in calls.unanswered:
+                    self._announce(raw, arguments={}, target="")
+                    self._turn.finish_call(raw.id, self._result_if_unfinished)
 
-    def _find(self, call: ToolCall) -> Tool[Any] | None:
-        name = tool_named(call.name) or ""
+    async def _run_in_groups(self, reply: Reply) -> None:
+        toolbox = self._turn.agent.toolbox
+        servers = [raw.name.split("__")[1] for raw in reply.calls if raw.name.startswith("mcp__")]
+        if servers:
+            await toolbox.wait_for(" ".join(servers))
+        self._tools = toolbox.all()
+        cut_off_call = reply.calls[-1] if reply.cut_off else None
+        for _, group in groupby(reply.calls, self._group_key):
+            await self._turn.permissions.refresh()
+            admitted = []
+            for raw in group:
+                if self._must_skip_the_rest():
+                    break
+                outcome = await self._admit(raw, was_cut_off=raw is cut_off_call)
+                if isinstance(outcome, Call):
+                    admitted.append(outcome)
+                else:
+                    self._turn.finish_call(raw.id, outcome)
+            if admitted:
+                await self._perform(admitted)
+            if self._must_skip_the_rest():
+                self._result_if_unfinished = _SKIPPED
+                return
+
+    def _must_skip_the_rest(self) -> bool:
+        return self.must_stop or self._turn.calls.user_redirected
+
+    def _find_tool(self, raw: ToolCall) -> Tool[Any] | None:
+        name = tool_named(raw.name) or ""
         tool = self._tools.get(name) or TOOLS.get(name)
-        return tool.variant(call.arguments) if tool else None
+        return tool.variant(raw.arguments) if tool else None
 
-    def _kind(self, call: ToolCall) -> object:
-        """Neighbouring reads run side by side, and neighbouring edits are reviewed together."""
-        tool = self._find(call)
-        if isinstance(tool, ActingTool):
-            return tool if tool.side_by_side else call.id
-        kinds = (kind for kind in (ReadingTool, EditingTool) if isinstance(tool, kind))
-        return next(kinds, call.id)
+    def _group_key(self, raw: ToolCall) -> object:
+        """Group neighbouring reads to run in parallel, and neighbouring edits for one review."""
+        tool = self._find_tool(raw)
+        if isinstance(tool, ActingTool) and tool.side_by_side:
+            return tool
+        if isinstance(tool, ReadingTool):
+            return ReadingTool
+        if isinstance(tool, EditingTool):
+            return EditingTool
+        return raw.id
 
-    def _unknown(self, name: str) -> Result:
-        toolbox, server = self._turn.toolbox, "".join(name.split("__")[1:2])
-        if name.startswith("mcp__") and (found := toolbox.mcp.by_name.get(server)):
-            if server not in toolbox.servers or name in found.tools:
-                return _withheld(name)
-            return failed(f"There is no tool `{name}`. The MCP server {found.describe()}.")
-        return failed(f"There is no tool `{name}`. Use {', '.join(list(self._tools)[:40])}.")
+    async def _admit(self, raw: ToolCall, *, was_cut_off: bool) -> Call | Result:
+        """Return the call if it may go ahead, or else its result."""
+        turn = self._turn
+        call = self._validate(raw, was_cut_off=was_cut_off)
+        if refusal := await self._repeats.check(raw, self._find_tool(raw)):
+            return refusal
+        if isinstance(call, Result):
+            return call
+        if refusal := await refusal_by_hooks(turn, call):
+            return refusal
+        if isinstance(call.tool, CommandTool):
+            return call  # `run_command` has it authorized, because its card can change it.
+        request = CallRequest(call, turn.directory, turn.permissions.gate)
+        if refusal := await authorize(request, turn.permissions, turn.user):
+            return refusal
+        return call
 
-    async def _admit(self, raw: ToolCall, was_cut_off: bool) -> Call | None:
-        """Validates and judges. None once the call has its result."""
-        if self.stopped or self._turn.redirected:
-            return None
-        outcome = self._validate(raw, was_cut_off)
-        if repeated := await self._check_repeats(raw):
-            outcome = repeated
-        if isinstance(outcome, Call):
-            turn = self._turn
-            outcome = await refusal_by_hooks(turn, outcome) or await self._judge(outcome) or outcome
-        if isinstance(outcome, Call):
-            return outcome
-        self._turn.finish(raw.id, outcome)
-        return None
-
-    def _validate(self, raw: ToolCall, was_cut_off: bool) -> Call | Result:
-        tool, workspace = self._find(raw), self._turn.project.workspace
-        arguments, target = {}, ""
+    def _validate(self, raw: ToolCall, *, was_cut_off: bool) -> Call | Result:
+        """Check the call's tool and arguments, and announce it with as much as is known."""
+        tool = self._find_tool(raw)
+        workspace = self._turn.project.workspace
+        arguments = {}
+        target = ""
         try:
             if was_cut_off:
-                return failed(
-                    "The reply hit the length limit, so this call was not run. Send less."
-                )
+                return _CUT_OFF
             parsed = parse_arguments(raw.arguments)
-            arguments = parsed if isinstance(parsed, dict) else {}
+            if isinstance(parsed, dict):
+                arguments = parsed
             if tool is None:
-                return self._unknown(raw.name)
-            if (
-                not {tool.name, getattr(tool, "changes_as", None) or tool.name}
-                <= self._tools.keys()
-            ):
+                return self._unknown_tool(raw.name)
+            if not self._is_in_toolbox(tool):
                 return _withheld(tool.name)
             params = tool.params.model_validate(parsed)
             effects = tool.effects(params, workspace)
             target = tool.target(params, effects, workspace)
-            return Call(raw.id, tool, params, effects, target)
+            return Call(id=raw.id, tool=tool, params=params, effects=effects, target=target)
         except ValidationError as error:
-            hint = " `tool_search` loads its parameters." * bool(tool and tool.name not in UP_FRONT)
-            return failed(f"Bad arguments. {describe_invalid(error)}{hint}")
+            text = f"Bad arguments. {describe_invalid(error)}"
+            if tool and tool.name not in UP_FRONT:
+                text += " `tool_search` loads its parameters."
+            return failed(text)
         except ValueError as error:
             return failed(f"The arguments are not valid JSON: {error}.")
         except (CreorError, OSError) as error:
             return failed(describe_error(error))
         finally:
-            self._start(raw, arguments, target)
+            self._announce(raw, arguments=arguments, target=target)
 
-    def _start(self, raw: ToolCall, arguments: dict[str, Any], target: str) -> None:
-        if raw.id not in self._started:
-            self._started.add(raw.id)
-            tool, name = self._find(raw), self._turn.unanswered[raw.id]
-            title = tool.title if tool else name
-            self._turn.record(
-                ToolStart(
-                    call_id=raw.id, tool=name, arguments=arguments, title=title, target=target
-                )
-            )
+    def _is_in_toolbox(self, tool: Tool[Any]) -> bool:
+        """A tool that edits under another tool's rules needs that tool too."""
+        if isinstance(tool, EditingTool) and tool.changes_as:
+            return tool.name in self._tools and tool.changes_as in self._tools
+        return tool.name in self._tools
 
-    async def _check_repeats(self, raw: ToolCall) -> Result | None:
-        signature = (raw.name, raw.input or raw.arguments)
-        self._repeats = self._repeats + 1 if signature == self._last_call else 1
-        self._last_call = signature
-        tool = self._find(raw)
-        if self._repeats < REPEATS_BEFORE_ASKING or (tool and tool.may_repeat):
-            return None
-        reason = f"The model made the same `{raw.name}` call {self._repeats} times in a row."
-        if not self._turn.host.asker:
-            self.stopped = self._repeats >= _REPEATS_BEFORE_STOPPING
-            return Result(
-                f"{reason} It was not run again. Try something else.", "repeated", "denied"
-            )
-        decision = await self._turn.ask(Approval(kind="repeat", title="Go on?", reason=reason))
-        self._repeats = 0
-        self.stopped = not decision.allowed and not decision.feedback
-        return None if decision.allowed else declined(decision)
+    def _unknown_tool(self, name: str) -> Result:
+        toolbox = self._turn.agent.toolbox
+        if name.startswith("mcp__"):
+            server_name = name.split("__")[1]
+            if server := toolbox.mcp.by_name.get(server_name):
+                if server_name not in toolbox.servers or name in server.tools:
+                    return _withheld(name)
+                return failed(f"There is no tool `{name}`. The MCP server {server.describe()}.")
+        known = ", ".join(list(self._tools)[:_MAX_SUGGESTED_TOOLS])
+        return failed(f"There is no tool `{name}`. Use {known}.")
 
-    async def _judge(self, call: Call) -> Result | None:
-        """Refuses what is denied, and gets consent for all but a change or a command."""
-        turn = self._turn
-        if isinstance(call.tool, CommandTool):
-            return None  # its own path judges it
-        gate, workspace = turn.permissions.gate, turn.project.workspace
-        ruling = gate.judge(call.tool.name, call.effects)
-        if turn.must_refuse(ruling):
-            return refused(ruling)
-        asked = call.effects
-        if isinstance(call.tool, EditingTool):  # preparing its diff reads the file
-            was_read = turn.seen.was_read
-            asked = [e for e in asked if isinstance(e, ReadPath) and not was_read(e.path)]
-            ruling = gate.judge(call.tool.name, asked) if asked else Ruling("allow", "")
-        if ruling.verdict == "allow":
-            return None
-        decision = await turn.ask(_card(call, asked, ruling, workspace))
-        if not decision.allowed:
-            return declined(decision)
-        if decision.choice == "always":
-            turn.permissions.remember(ruling.grants, decision.scope)
-        elif any(isinstance(effect, EnterFolder) for effect in asked):
-            turn.permissions.remember(ruling.grants, "session")  # that is what it asks for
-        if call.tool.effects(call.params, workspace) != call.effects:
-            return failed("The path led elsewhere by the time it was allowed.")
-        ruling = (await turn.permissions.refresh()).judge(call.tool.name, call.effects)
-        return refused(ruling) if ruling.verdict == "deny" else None
+    def _announce(self, raw: ToolCall, *, arguments: dict[str, Any], target: str) -> None:
+        """Record the start of a call, once."""
+        if raw.id in self._announced_ids:
+            return
+        self._announced_ids.add(raw.id)
+        tool = self._find_tool(raw)
+        name = self._turn.calls.unanswered[raw.id]
+        title = tool.title if tool else name
+        self._turn.transcript.record(
+            ToolStart(call_id=raw.id, tool=name, arguments=arguments, title=title, target=target)
+        )
 
     async def _perform(self, calls: list[Call]) -> None:
-        if not calls:
-            return
+        """Run one group of admitted calls, which are all of one kind."""
+        turn = self._turn
         tool = calls[0].tool
-        self._turn.folders.update(filter(None, (_folder(e) for c in calls for e in c.effects)))
-        self._turn.may_have_changed_files |= not isinstance(tool, ReadingTool)
-        if isinstance(tool, EditingTool):
-            await self._guarded(calls, run_edits(self._turn, calls))
-        elif isinstance(tool, CommandTool):
-            await self._guarded(calls, run_command(self._turn, calls[0], tool))
-        else:
-            reads = (self._guarded([call], self._run(call)) for call in calls)
-            for failure in filter(None, await asyncio.gather(*reads, return_exceptions=True)):
-                raise failure  # only now, so that no call ends after its turn
+        for call in calls:
+            turn.agent.reached_folders.update(_folders_reached_by(call.effects))
+        if not isinstance(tool, ReadingTool):
+            turn.agent.may_have_changed_files = True
 
-    async def _run(self, call: Call) -> None:
+        if isinstance(tool, EditingTool):
+            await self._with_failure_as_result(calls, run_edits(turn, calls))
+        elif isinstance(tool, CommandTool):
+            await self._with_failure_as_result(calls, run_command(turn, calls[0], tool))
+        else:
+            runs = [self._with_failure_as_result([call], self._run_tool(call)) for call in calls]
+            # Wait for all of them before raising, so that no call ends after its turn.
+            for error in await asyncio.gather(*runs, return_exceptions=True):
+                if error is not None:
+                    raise error
+
+    async def _run_tool(self, call: Call) -> None:
         tool = call.tool
         assert isinstance(tool, ReadingTool | ActingTool)
         seconds = self._turn.permissions.gate.config.timeouts.tool_seconds
         context = replace(self._turn.context_for(tool.name), call_id=call.id)
         is_timed = not isinstance(tool, ActingTool) or tool.is_timed
         try:
-            async with self._slots, asyncio.timeout(seconds if is_timed else None):
+            async with self._parallel_slots, asyncio.timeout(seconds if is_timed else None):
                 result = await tool.run(call.params, context)
         except Refusal as refusal:
             result = refusal.result
         except TimeoutError:
-            result = failed(f"The call took longer than {seconds:g} seconds.")
-        self._turn.finish(call.id, result)
+            result = _timed_out(seconds)
+        self._turn.finish_call(call.id, result)
 
-    async def _guarded(self, calls: list[Call], work: Awaitable[None]) -> None:
-        """A tool's failure is an ordinary result."""
+    async def _with_failure_as_result(self, calls: list[Call], work: Awaitable[None]) -> None:
+        """Turn a tool's exception into an ordinary result, so that the turn goes on."""
         try:
             await work
         except LogFailure:
             raise
         except Exception as error:
-            if not isinstance(error, CreorError | OSError):
-                _logger.exception("%s failed", calls[0].tool.name)
+            log_failure(calls[0].tool.name, error)
             for call in calls:
-                if call.id in self._turn.unanswered:
-                    self._turn.finish(call.id, failed(describe_error(error)))
+                if call.id in self._turn.calls.unanswered:
+                    self._turn.finish_call(call.id, failed(describe_error(error)))
+
+
+def _withheld(name: str) -> Result:
+    return Result(f"`{name}` is withheld here. Use the tools that you have.", "withheld", "denied")
+
+
+def _timed_out(seconds: float) -> Result:
+    return failed(f"The call took longer than {seconds:g} seconds.")
+
+
+def _folders_reached_by(effects: list[Effect]) -> list[Path]:
+    folders = []
+    for effect in effects:
+        if isinstance(effect, PathEffect):
+            folders.append(effect.path if os.path.isdir(effect.path) else effect.path.parent)
+        elif isinstance(effect, RunCommand):
+            folders.append(effect.workdir)
+    return folders

@@ -1,18 +1,18 @@
-"""Runs a plugin's programs in the sandbox. Each gets its input as JSON, on stdin."""
+"""Runs a plugin's tools and hooks in the sandbox. Each program gets its input as JSON on stdin."""
 
 import asyncio
 import json
 import shlex
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from creor.addons.plugins import Hook, Plugin, PluginToolManifest
-from creor.agent.dispatch.shell.approval import JudgedCommand
-from creor.agent.dispatch.shell.execution import CommandRun, launch_for, perform
+from creor.agent.dispatch.shell.execution import CommandRun, launch_for, run_supervised
+from creor.agent.dispatch.shell.judged_command import JudgedCommand
 from creor.agent.dispatch.shell.undo_recording import LEFT_OUT_NAMES
+from creor.agent.state.calls import Call, summary_of
 from creor.agent.state.permissions import SandboxExceptions
-from creor.agent.state.turn import Call, Turn
+from creor.agent.state.turn import Turn
 from creor.gate.commands import CommandRuling
 from creor.gate.ruling import Ruling
 from creor.gate.shell import Script
@@ -25,81 +25,108 @@ from creor.tools.result import Result
 from creor.util.tasks import run_uninterrupted
 
 HOOK_SECONDS = 30
-
-
-async def _prepared(
-    turn: Turn, plugin: Plugin, argv: list[str], given: Any, seconds: float | None
-) -> tuple[JudgedCommand, Launch]:
-    await turn.permissions.refresh(for_a_command=True)
-    command = Command(shlex.join(argv), turn.project.root, "", seconds)
-    order = JudgedCommand(
-        "", command, CommandRuling(Ruling("allow", ""), Script()), readable=plugin.folder
-    )
-    launch = launch_for(turn, order, argv)
-    return order, replace(launch, input=json.dumps(given).encode(), granted={})
+_OBJECTION_CHARS = 2_000
 
 
 async def run_tool(
-    turn: Turn, call_id: str, plugin: Plugin, tool: PluginToolManifest, arguments: dict[str, Any]
+    turn: Turn,
+    call_id: str,
+    *,
+    plugin: Plugin,
+    tool: PluginToolManifest,
+    arguments: dict[str, Any],
 ) -> Result:
-    order, launch = await _prepared(turn, plugin, tool.argv(plugin.folder), arguments, None)
-    await perform(
-        run := CommandRun(turn, call_id),
-        replace(order, once=SandboxExceptions(tool.network)),
-        launch,
+    """Run a plugin's tool, whose call has already been authorized."""
+    judged, launch = await _prepare(
+        turn, plugin, argv=tool.argv(plugin.folder), stdin=arguments, timeout_seconds=None
     )
-    text = run.text() + (f"\n[It {run.describe_held()}]" if run.held else "")
+    judged = replace(judged, allowed_once=SandboxExceptions(network=tool.network))
+    run = CommandRun(turn, call_id)
+    await run_supervised(run, judged, launch)
+    lines = [run.text()]
+    if run.quarantined:
+        lines.append(f"[{run.describe_quarantined('It')}]")
+    lines += [f"[{note}]" for note in run.effects.notes]
     return Result(
-        "\n".join([text, *(f"[{note}]" for note in run.effects.notes)]),
+        "\n".join(lines),
         run.ending,
-        "ok" if run.code == 0 else "error",
+        "ok" if run.exit_code == 0 else "error",
         files=run.effects.diffs,
         left_out=run.effects.left_out[:LEFT_OUT_NAMES],
-        exit_code=run.code,
+        exit_code=run.exit_code,
     )
 
 
 async def refusal_by_hooks(turn: Turn, call: Call) -> Result | None:
-    """A hook that fails, hangs or cannot start refuses too. Its success permits nothing."""
-    for plugin in turn.toolbox.addons.plugins:
-        for hook in (each for each in plugin.manifest.hooks if each.watches(_names(call.tool))):
+    """Run the hooks that watch this call, and return the first refusal.
+
+    A hook that fails, hangs or cannot start refuses too. A hook's success permits nothing.
+    """
+    for plugin in turn.agent.toolbox.addons.plugins:
+        for hook in plugin.manifest.hooks:
+            if not hook.watches(_names_that_hooks_match(call.tool)):
+                continue
             try:
-                said = await _objection(turn, plugin, hook, call)
+                objection = await _run_hook(turn, call, plugin=plugin, hook=hook)
             except (CreorError, OSError) as error:
-                said = describe_error(error)
-            if said:
-                text = f"The plugin {plugin.name} refused this call: {said}"
-                return Result(text, text.partition("\n")[0][:200], "denied")
+                objection = describe_error(error)
+            if objection:
+                text = f"The plugin {plugin.name} refused this call: {objection}"
+                return Result(text, summary_of(text), "denied")
     return None
 
 
-def _names(tool: Tool[Any]) -> Iterator[str]:
+def _names_that_hooks_match(tool: Tool[Any]) -> list[str]:
     """As in the rules, `edit` stands for each tool that edits, and `bash` for each shell."""
-    yield from words_for(tool.name)
-    yield from ["edit"] * isinstance(tool, EditingTool) + ["bash"] * (tool.name in SHELLS)
+    names = list(words_for(tool.name))
+    if isinstance(tool, EditingTool):
+        names.append("edit")
+    if tool.name in SHELLS:
+        names.append("bash")
     if isinstance(tool, OutsideTool):
-        yield from (f"mcp__{alias}" for alias in tool.use.aliases)
+        names += [f"mcp__{alias}" for alias in tool.use.aliases]
+    return names
 
 
-async def _objection(turn: Turn, plugin: Plugin, hook: Hook, call: Call) -> str:
+async def _run_hook(turn: Turn, call: Call, *, plugin: Plugin, hook: Hook) -> str:
+    """Run a hook with nothing to write to. Return its objection, or "" if it has none."""
     arguments = call.params.model_dump(mode="json", exclude_unset=True)
-    given = {"tool": call.tool.name, "arguments": arguments, "target": call.target}
-    _, launch = await _prepared(turn, plugin, hook.argv(plugin.folder), given, HOOK_SECONDS)
-    gate, session_sandbox, support = (
-        turn.permissions.gate,
-        turn.session_sandbox,
-        await turn.project.sandbox_support(),
+    stdin = {"tool": call.tool.name, "arguments": arguments, "target": call.target}
+    _, launch = await _prepare(
+        turn, plugin, argv=hook.argv(plugin.folder), stdin=stdin, timeout_seconds=HOOK_SECONDS
     )
+    gate = turn.permissions.gate
+    session_sandbox = turn.directory.sandbox
+    support = await turn.project.sandbox_support()
 
-    def read_only() -> Launch:
+    def confine(unconfined: Launch) -> Launch:
         with session_sandbox.lock:
-            sandbox, confinement = (
-                session_sandbox.sandbox(support),
-                session_sandbox.policy_builder(gate).for_reading([]),
-            )
+            sandbox = session_sandbox.started(support)
+            confinement = session_sandbox.policy_builder(gate).read_only_confinement(caches=[])
         confinement.paths[plugin.folder] = "read-only"
-        return sandbox.confine(launch, confinement)
+        return sandbox.confine(unconfined, confinement)
 
-    ready = await run_uninterrupted(asyncio.to_thread(read_only)) if gate.is_sandboxed else launch
-    await (run := CommandRun(turn, call.id, is_quiet=True)).execute(turn.processes, ready)
-    return "" if run.code == 0 else run.text()[-2_000:]
+    if gate.is_sandboxed:
+        launch = await run_uninterrupted(asyncio.to_thread(confine, launch))
+    run = CommandRun(turn, call.id, is_quiet=True)
+    await run.execute(turn.session.processes, launch)
+    if run.exit_code == 0:
+        return ""
+    return run.text()[-_OBJECTION_CHARS:]
+
+
+async def _prepare(
+    turn: Turn, plugin: Plugin, *, argv: list[str], stdin: Any, timeout_seconds: float | None
+) -> tuple[JudgedCommand, Launch]:
+    await turn.permissions.refresh(for_a_command=True)
+    command = Command(
+        text=shlex.join(argv),
+        workdir=turn.project.root,
+        description="",
+        timeout_seconds=timeout_seconds,
+    )
+    allowed = CommandRuling(Ruling("allow", ""), Script())
+    judged = JudgedCommand(tool="", command=command, analysis=allowed, plugin_folder=plugin.folder)
+    launch = launch_for(turn, command, argv)
+    # A plugin does not get the secrets that the user has given to commands.
+    return judged, replace(launch, input=json.dumps(stdin).encode(), granted={})

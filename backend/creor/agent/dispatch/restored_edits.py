@@ -3,7 +3,12 @@
 import asyncio
 from contextlib import nullcontext
 
-from creor.agent.dispatch.edits import denying_ruling, describe_failed_saves
+from creor.agent.dispatch.edits import (
+    TOOL_SEPARATOR,
+    denying_ruling,
+    describe_failed_saves,
+    touched_paths,
+)
 from creor.agent.state.permissions import Permissions
 from creor.agent.state.session_state import SessionState
 from creor.gate.verdicts import Gate
@@ -23,11 +28,13 @@ from creor.workspace.changes.diffs import diff_of, hunks_text
 from creor.workspace.files import disk
 from creor.workspace.journal import store
 
-_MOST_NOTE_CHARS = 20_000
+_MAX_NOTE_CHARS = 20_000
 _UNATTENDED = Host(show=lambda _: None, asker=None)
 
 
 class RestoredEdit:
+    """The second half of `authorize` for a stored review: judge again, then land and report."""
+
     def __init__(self, session: SessionState, origin: EditOrigin) -> None:
         self._session = session
         self._origin = origin
@@ -57,8 +64,11 @@ class RestoredEdit:
         """Land the changes under the rules as they stand now, and return what changed."""
         if not accepted:
             return []
-        if ruling := denying_ruling(await self._current_gate(), self._origin.tool, accepted):
-            raise CreorError(f"Nothing was changed. {ruling.reason}")
+        gate = await self._current_gate()
+        # A stored review does not say which call changed which file, so each tool answers for all.
+        for tool in self._origin.tool.split(TOOL_SEPARATOR):
+            if ruling := denying_ruling(gate, tool, touched_paths(accepted)):
+                raise CreorError(f"Nothing was changed. {ruling.reason}")
         project = self._project
         turn = await asyncio.to_thread(self._turn_to_undo)
         return await project.lander.land(
@@ -95,7 +105,7 @@ class RestoredEdit:
     async def _current_gate(self) -> Gate:
         settings = self._session.permissions.settings
         permissions = Permissions(
-            self._project, _UNATTENDED, settings, self._session.permissions.trust
+            self._project, _UNATTENDED, settings=settings, trust=self._session.permissions.trust
         )
         return await permissions.refresh()
 
@@ -120,6 +130,6 @@ class RestoredEdit:
 
 
 def _capped(text: str) -> str:
-    if len(text) <= _MOST_NOTE_CHARS:
+    if len(text) <= _MAX_NOTE_CHARS:
         return text
-    return f"{text[:_MOST_NOTE_CHARS]}…\nThere is more. Read the files before you edit them."
+    return f"{text[:_MAX_NOTE_CHARS]}…\nThere is more. Read the files before you edit them."

@@ -1,10 +1,11 @@
-"""A session's line to its model: choosing it, and asking until it answers."""
+"""Chooses an agent's model, connects to it, and retries requests until it answers."""
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
-from creor.agent.model.local_model import served
+from creor.agent.model.local_model import serve_local_model
+from creor.agent.state.background_tasks import discard_task
 from creor.agent.state.project import Project
 from creor.agent.state.turn import Turn
 from creor.config.layers import Config
@@ -20,24 +21,30 @@ from creor.providers.presets import LOCAL
 from creor.providers.selection import ModelChoice
 from creor.util.tasks import until_cancelled
 
-_WAITS = (0.5, 2.0, 5.0, 15.0, 30.0)
+_RETRY_DELAYS_SECONDS = (0.5, 2.0, 5.0, 15.0, 30.0)
 LONGEST_WAIT_SECONDS = 60
-_FITS_ANY_MODEL_TOKENS = 1_500  # such a request need not wait for the model's facts
+_FITS_ANY_MODEL_TOKENS = 1_500  # A request this small need not wait for the model's facts.
+# These servers know a model's context limit only once a request has made them load the model.
+_LOADS_MODELS_ON_DEMAND = ("ollama", "lmstudio")
 
 
 class ModelConnection:
+    """One agent's model, with the facts about it, such as its context limit and its prices."""
+
     def __init__(
-        self, project: Project, choice: Callable[[], ModelChoice], own: str | None = None
+        self, project: Project, choice: Callable[[], ModelChoice], fixed_model: str | None = None
     ) -> None:
-        """`own` is a child agent's model, which does not follow the session's."""
-        self.choice, self._own = choice, own
+        """A child agent may have a `fixed_model`, which does not follow the session's."""
         self.facts = Facts()
         self._project = project
-        self._named: str | None = None
-        self._chosen = self._connected = Endpoint("", "")
+        self._choice = choice
+        self._fixed_model = fixed_model
+        self._requested_name: str | None = None
+        self._chosen = Endpoint("", "")
+        self._connected = self._chosen
         self._provider: Provider | None = None
-        self._stated = ModelSettings()
-        self._finding: asyncio.Task[Facts] | None = None
+        self._model_settings = ModelSettings()
+        self._facts_lookup: asyncio.Task[Facts] | None = None
         self._has_answered = False
 
     @property
@@ -45,81 +52,109 @@ class ModelConnection:
         return self._chosen.name
 
     async def choose(self, settings: Settings, config: Config) -> None:
-        selector = self._project.selector(self.choice(), config)
-        named = self._own or settings.model_in_force
-        self._chosen, self._named = await until_cancelled(selector.choose(named)), named
+        selector = self._project.selector(self._choice(), config)
+        name = self._wanted_name(settings)
+        self._chosen = await until_cancelled(selector.choose(name))
+        self._requested_name = name
 
     async def connect(self, turn: Turn) -> None:
-        """Before each request, so that another model can be chosen while a turn runs."""
-        settings, config = turn.permissions.settings, turn.permissions.gate.config
-        if (self._own or settings.model_in_force) != self._named:
+        """Call this before each request, so that the user can switch models while a turn runs."""
+        settings = turn.permissions.settings
+        config = turn.permissions.gate.config
+        if self._wanted_name(settings) != self._requested_name:
             await self.choose(settings, config)
-        endpoint, stated = self._chosen, config.models.get(self.name) or ModelSettings()
+        endpoint = self._chosen
+        model_settings = config.models.get(self.name) or ModelSettings()
         if endpoint.provider == LOCAL:
-            endpoint = await until_cancelled(served(turn, endpoint, stated.context_tokens))
-        if self._provider is None or (endpoint, stated) != (self._connected, self._stated):
-            await self.close()
-            self._provider = await asyncio.to_thread(connect, endpoint, self._project.editor_models)
-            self._connected, self._stated = endpoint, stated
-            self.facts, self._has_answered = Facts(), False
-            self._look_for_facts()
-        if turn.log.conversation.tokens > _FITS_ANY_MODEL_TOKENS:
-            await self._take_facts(turn)
+            serving = serve_local_model(
+                turn.project,
+                endpoint,
+                context_tokens=model_settings.context_tokens,
+                asker=turn.agent.asker,
+                show=turn.transcript.show,
+            )
+            endpoint = await until_cancelled(serving)
+        has_changed = endpoint != self._connected or model_settings != self._model_settings
+        if self._provider is None or has_changed:
+            await self._reconnect(endpoint, model_settings)
+        if turn.transcript.conversation.tokens > _FITS_ANY_MODEL_TOKENS:
+            await self._wait_for_facts(turn)
 
-    async def ask(self, turn: Turn, request: ModelRequest, show: Show) -> Reply:
-        settings, config = turn.permissions.settings, turn.permissions.gate.config
-        request = replace(request, effort=settings.effort or self.choice().effort or config.effort)
-        reply = await until_cancelled(self._with_retries(turn, request, show))
-        await self._take_facts(turn)
-        if not self._has_answered and not self.facts.context_limit and self._loads_on_demand:
-            self._look_for_facts()
-            await self._take_facts(turn)
+    async def get_reply(self, turn: Turn, request: ModelRequest, show: Show) -> Reply:
+        gate = turn.permissions.gate
+        effort = gate.settings.effort or self._choice().effort or gate.config.effort
+        request = replace(request, effort=effort)
+        reply = await until_cancelled(self._send_with_retries(request, show, turn.redact))
+        await self._wait_for_facts(turn)
+        has_just_loaded = (
+            not self._has_answered and self._connected.provider in _LOADS_MODELS_ON_DEMAND
+        )
+        if has_just_loaded and not self.facts.context_limit:
+            self._start_facts_lookup()
+            await self._wait_for_facts(turn)
         self._has_answered = True
-        usage, cost_of = reply.usage, self.facts.cost_of
-        if usage.cost is None and usage.input_tokens and cost_of:
-            usage = usage.model_copy(update={"cost": cost_of(usage)})
+        usage = reply.usage
+        is_cost_missing = usage.cost is None and usage.input_tokens > 0
+        if is_cost_missing and self.facts.cost_of:
+            usage = usage.model_copy(update={"cost": self.facts.cost_of(usage)})
         return reply.model_copy(update={"usage": usage, "context_limit": self.facts.context_limit})
 
     async def close(self) -> None:
-        finding, provider, self._finding, self._provider = self._finding, self._provider, None, None
-        if finding:
-            finding.cancel()
-        if provider:
+        if self._facts_lookup:
+            discard_task(self._facts_lookup, "Looking up the model's limits")
+            self._facts_lookup = None
+        if provider := self._provider:
+            self._provider = None
             await provider.close()
 
-    @property
-    def _loads_on_demand(self) -> bool:
-        return self._connected.provider in ("ollama", "lmstudio")
+    def _wanted_name(self, settings: Settings) -> str | None:
+        return self._fixed_model or settings.model_in_force
 
-    def _look_for_facts(self) -> None:
-        work = find_facts(self._connected, self._stated, self._project.editor_models)
-        self._finding = asyncio.create_task(until_cancelled(work))
+    async def _reconnect(self, endpoint: Endpoint, model_settings: ModelSettings) -> None:
+        await self.close()
+        self._provider = await asyncio.to_thread(connect, endpoint, self._project.editor_models)
+        self._connected = endpoint
+        self._model_settings = model_settings
+        self.facts = Facts()
+        self._has_answered = False
+        self._start_facts_lookup()
 
-    async def _take_facts(self, turn: Turn) -> None:
-        if self._finding:
-            self.facts, self._finding = await asyncio.shield(self._finding), None
+    def _start_facts_lookup(self) -> None:
+        lookup = find_facts(self._connected, self._model_settings, self._project.editor_models)
+        self._facts_lookup = asyncio.create_task(until_cancelled(lookup))
+
+    async def _wait_for_facts(self, turn: Turn) -> None:
+        if self._facts_lookup:
+            self.facts = await asyncio.shield(self._facts_lookup)
+            self._facts_lookup = None
             if self.facts.warning:
-                turn.record(Notice(text=self.facts.warning))
-        turn.context_limit = self.facts.context_limit
+                turn.transcript.record(Notice(text=self.facts.warning))
+        turn.budget.context_limit = self.facts.context_limit
 
-    async def _with_retries(self, turn: Turn, request: ModelRequest, show: Show) -> Reply:
+    async def _send_with_retries(
+        self, request: ModelRequest, show: Show, redact: Callable[[str], str]
+    ) -> Reply:
         assert self._provider
         attempt = 0
         while True:
             try:
                 return await self._provider.reply(request, show)
             except (PassingError, Unreachable) as error:
-                seconds = self._wait_after(error, attempt)
-                show(Retry(cause=turn.redact(str(error)), seconds=seconds))
+                seconds = self._delay_before_retry(error, attempt)
+                show(Retry(cause=redact(str(error)), seconds=seconds))
             await asyncio.sleep(seconds)
             attempt += 1
 
-    def _wait_after(self, error: PassingError | Unreachable, attempt: int) -> float:
-        if isinstance(error, Unreachable) and not (self._has_answered or attempt):
-            raise error  # more likely a wrong address than a network that will be back
-        if attempt == len(_WAITS):
+    def _delay_before_retry(self, error: PassingError | Unreachable, attempt: int) -> float:
+        """Return how many seconds to wait, or raise if another attempt is not worth making."""
+        is_first_contact = attempt == 0 and not self._has_answered
+        if isinstance(error, Unreachable) and is_first_contact:
+            raise error  # A wrong address is more likely than a network that will be back.
+        if attempt == len(_RETRY_DELAYS_SECONDS):
             raise CreorError(f"{error} It failed {attempt + 1} times. Try again later.") from error
-        asked = error.retry_after if isinstance(error, PassingError) else None
-        if asked and asked > LONGEST_WAIT_SECONDS:
-            raise CreorError(f"{error} It asks to wait {asked:g} seconds.") from error
-        return asked or _WAITS[attempt]
+        requested = error.retry_after if isinstance(error, PassingError) else None
+        if not requested:
+            return _RETRY_DELAYS_SECONDS[attempt]
+        if requested > LONGEST_WAIT_SECONDS:
+            raise CreorError(f"{error} It asks to wait {requested:g} seconds.") from error
+        return requested

@@ -17,27 +17,31 @@ from creor.util.links import real
 
 
 class LanguageServerSandbox:
-    """Its methods block."""
+    """Call its methods from a worker thread."""
 
     def __init__(self, root: Path, home: Home) -> None:
-        self._root, self._confiner = root, SessionSandbox(root, home)
-        self._lock = self._confiner.lock
+        self._root = root
+        self._sandbox = SessionSandbox(root, home)
 
     def confine(self, support: Support, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
+        """Return how to start the server, and whether that is inside a sandbox."""
         usual = command_environment(self._root, launch.workdir, secret_variables(gate.config))
         launch = replace(launch, environment=usual | launch.environment)
         if not support.works or gate.config.sandbox_mode == "danger-full-access":
             return launch, False
-        with self._lock:
-            sandbox = self._confiner.sandbox(support)
-            confinement = self._confiner.policy_builder(gate).for_reading(self._confiner.caches)
+        with self._sandbox.lock:
+            sandbox = self._sandbox.started(support)
+            policy_builder = self._sandbox.policy_builder(gate)
+            confinement = policy_builder.read_only_confinement(self._sandbox.caches)
             program = real(launch.argv[0])
+            # The sandbox has a /tmp of its own, where a program in the real one would be missing.
             if program.is_relative_to("/tmp") and not confinement.reach(program):
                 confinement.paths[program] = "read-only"
             confined = sandbox.confine(launch, confinement)
-        build = {"CARGO_TARGET_DIR": f"{confined.environment['TMPDIR']}/cargo-target"}
-        return replace(confined, environment=confined.environment | build), True
+        # rust-analyzer has to build somewhere, and the workspace is read-only.
+        build_folder = {"CARGO_TARGET_DIR": f"{confined.environment['TMPDIR']}/cargo-target"}
+        return replace(confined, environment=confined.environment | build_folder), True
 
     def close(self) -> None:
-        with self._lock:
-            self._confiner.close()
+        with self._sandbox.lock:
+            self._sandbox.close()

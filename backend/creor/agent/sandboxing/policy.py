@@ -17,57 +17,70 @@ from creor.sandbox.confinement import Confinement, Reach
 from creor.util.links import real
 from creor.workspace.index.survey import Guard, Survey
 
-MAX_GUARDS = 1_000  # each is a mount, and bubblewrap's time grows with their square
+MAX_GUARDS = 1_000  # Each guard is a mount, and bubblewrap's time grows with their square.
 
 
 @dataclass(frozen=True)
 class SandboxPolicy:
+    """The confinement of one command, and what is needed to check the command's work afterwards."""
+
     confinement: Confinement
-    guards: dict[Path, Guard]
-    surveyed: list[Path]  # the folders where a command could make a path that needs a guard
-    opened: frozenset[Path]
+    guards: dict[Path, Guard]  # The rules treat these paths differently from their folders.
+    watched_folders: list[Path]  # The command could make a path here that needs a guard.
+    opened: frozenset[Path]  # The user has allowed changes below these paths.
 
     def is_opened(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self.opened))
 
 
 class PolicyBuilder:
-    """For one state of the rules. Its methods block."""
+    """Builds sandbox policies from one version of the rules. Call it from a worker thread."""
 
     def __init__(self, gate: Gate) -> None:
         self.gate = gate
         self._survey = Survey(gate.paths)
 
-    def guards(self, tops: list[Path]) -> dict[Path, Guard]:
-        return {path: guard for top in tops for path, guard in self._survey.guards(top).items()}
+    def guards(self, folders: list[Path]) -> dict[Path, Guard]:
+        """Return the paths in these folders that need a guard now."""
+        guards: dict[Path, Guard] = {}
+        for folder in folders:
+            guards.update(self._survey.guards(folder))
+        return guards
 
-    def sandbox_policy(
-        self, judged: CommandRuling, opened: frozenset[Path], caches: list[Path], *, network: bool
+    def policy_for_command(
+        self, analysis: CommandRuling, *, opened: frozenset[Path], caches: list[Path], network: bool
     ) -> SandboxPolicy:
         gate = self.gate
-        writes = gate.sandbox_mode != "read-only" and not judged.only_reads
-        git = machine.git_folder_outside(gate.root) if writes else None
-        surveyed = [gate.root, *filter(None, [git])]
-        guards = self.guards(surveyed)
+        may_write = gate.sandbox_mode != "read-only" and not analysis.only_reads
+        folders = [gate.root]
+        if may_write and (git_folder := machine.git_folder_outside(gate.root)):
+            folders.append(git_folder)
+        guards = self.guards(folders)
         paths: dict[Path, Reach] = dict.fromkeys(caches, "writable")
-        if writes:
+        if may_write:
             paths |= dict.fromkeys([*self._writable_roots(), *opened], "writable")
-        sandbox_policy = SandboxPolicy(
-            Confinement(paths, network), guards, surveyed * writes, opened
+        policy = SandboxPolicy(
+            confinement=Confinement(paths, network),
+            guards=guards,
+            watched_folders=folders if may_write else [],
+            opened=opened,
         )
-        searches = judged.only_reads and any(map(reads_unnamed_files, judged.script.commands))
+
+        # A search such as `grep -r` runs unasked, so it must not see a file whose reading asks.
+        commands = analysis.script.commands
+        is_search = analysis.only_reads and any(map(reads_unnamed_files, commands))
         for path, guard in guards.items():
-            is_open = guard.access == "open" or (
-                guard.access == "protected" and sandbox_policy.is_opened(path)
-            )
-            if guard.access == "hidden" or (searches and not guard.is_free_to_read):
+            is_hidden_from_search = is_search and not guard.is_free_to_read
+            if guard.access == "hidden" or is_hidden_from_search:
                 paths[path] = "hidden"
             elif guard.link is None:
-                paths[path] = "writable" if writes and is_open else "read-only"
-        self._complete(sandbox_policy.confinement)
-        return sandbox_policy
+                is_writable = may_write and _allows_changes(policy, path, guard)
+                paths[path] = "writable" if is_writable else "read-only"
+        self._complete(policy.confinement)
+        return policy
 
-    def for_reading(self, caches: list[Path]) -> Confinement:
+    def read_only_confinement(self, caches: list[Path]) -> Confinement:
+        """Return a confinement with no network, in which only the caches can be written to."""
         paths: dict[Path, Reach] = dict.fromkeys(caches, "writable")
         for path, guard in self.guards([self.gate.root]).items():
             if guard.link is None:
@@ -77,8 +90,8 @@ class PolicyBuilder:
         return confinement
 
     def _complete(self, confinement: Confinement) -> None:
-        confinement.paths.update(self._guards_outside())
-        _drop_needless(confinement, self.gate.root)
+        confinement.paths.update(self._guards_outside_the_workspace())
+        _drop_needless_mounts(confinement, self.gate.root)
         if len(confinement.paths) > MAX_GUARDS:
             raise CreorError(
                 f"The rules single out over {MAX_GUARDS:,} paths, more than the sandbox can guard. "
@@ -90,38 +103,55 @@ class PolicyBuilder:
             expanded = re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text)
             yield real(self.gate.config.anchor / os.path.expanduser(expanded))
 
-    def _guards_outside(self) -> Iterator[tuple[Path, Reach]]:
-        """Only what a pattern names outright: the whole disk cannot be searched."""
+    def _guards_outside_the_workspace(self) -> Iterator[tuple[Path, Reach]]:
         gate = self.gate
-        yield from ((path, "hidden") for path in gate.places.out_of_reach if os.path.lexists(path))
+        for path in gate.places.out_of_reach:
+            if os.path.lexists(path):
+                yield path, "hidden"
         if gate.places.origin:
-            yield from self._hidden_around()
+            yield from self._hidden_around_the_worktree()
         if gate.config.anchor != gate.root and gate.paths.patterns:
             for path, guard in self._survey.guards(gate.config.anchor).items():
                 if guard.access == "hidden" and not path.is_relative_to(gate.root):
                     yield path, "hidden"
+        yield from self._denied_by_absolute_patterns()
+
+    def _denied_by_absolute_patterns(self) -> Iterator[tuple[Path, Reach]]:
+        """Guard only what a pattern names outright, because the whole disk cannot be searched."""
+        gate = self.gate
         for rule in gate.paths.patterns:
             pattern = anchorings(rule.pattern or "", gate.config.anchor)[1] or ""
             if rule.verdict != "deny" or not os.path.isabs(pattern):
                 continue
-            for name in glob.iglob(re.sub(r"(?<=.)(/\*{0,2})+$", "", pattern), include_hidden=True):
+            without_trailing_stars = re.sub(r"(?<=.)(/\*{0,2})+$", "", pattern)
+            for name in glob.iglob(without_trailing_stars, include_hidden=True):
                 path = real(name)
+                if path.is_relative_to(gate.root):
+                    continue
                 access = self._survey.guard_of(path).access
-                if not path.is_relative_to(gate.root) and access in ("hidden", "read-only"):
-                    yield path, "hidden" if access == "hidden" else "read-only"
+                if access == "hidden":
+                    yield path, "hidden"
+                elif access == "read-only":
+                    yield path, "read-only"
 
-    def _hidden_around(self) -> Iterator[tuple[Path, Reach]]:
+    def _hidden_around_the_worktree(self) -> Iterator[tuple[Path, Reach]]:
         """A command in a worktree can read the workspace around it, under that one's rules."""
-        gate = self.gate
-        for path, reach in PolicyBuilder(gate.at_origin()).for_reading([]).paths.items():
-            if reach == "hidden" and not (
-                path.is_relative_to(gate.root) or gate.root.is_relative_to(path)
-            ):
+        root = self.gate.root
+        workspace = PolicyBuilder(self.gate.at_origin()).read_only_confinement(caches=[])
+        for path, reach in workspace.paths.items():
+            overlaps_the_worktree = path.is_relative_to(root) or root.is_relative_to(path)
+            if reach == "hidden" and not overlaps_the_worktree:
                 yield path, "hidden"
 
 
-def _drop_needless(confinement: Confinement, root: Path) -> None:
-    """A path that is mounted on itself could no longer be replaced or removed."""
+def _allows_changes(policy: SandboxPolicy, path: Path, guard: Guard) -> bool:
+    if guard.access == "protected":
+        return policy.is_opened(path)
+    return guard.access == "open"
+
+
+def _drop_needless_mounts(confinement: Confinement, root: Path) -> None:
+    """Drop each path that has its folder's reach. A mount would keep it from being replaced."""
     for path, reach in sorted(confinement.paths.items()):
         if path not in (root, path.parent) and confinement.reach(path.parent) == reach:
             del confinement.paths[path]

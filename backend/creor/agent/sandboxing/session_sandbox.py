@@ -18,36 +18,34 @@ from creor.sandbox.support import Support
 
 
 class SessionSandbox:
-    """Its methods block."""
+    """Starts the sandbox when it is first needed. Call its methods from a worker thread."""
 
     def __init__(self, root: Path, home: Home) -> None:
-        self.caches: list[Path] = []
-        self.lock = threading.Lock()  # for commands that start side by side
-        self._root, self._home = root, home
-        self._fencer: PolicyBuilder | None = None
+        self.caches: list[Path] = []  # These are the caches of package managers.
+        self.lock = threading.Lock()  # Commands that start in parallel take this.
+        self._root = root
+        self._home = home
+        self._policy_builder: PolicyBuilder | None = None
         self._scratch: Scratch | None = None
         self._sandbox: Sandbox | None = None
 
     def policy_builder(self, gate: Gate) -> PolicyBuilder:
-        if self._fencer is None or self._fencer.gate is not gate:
-            self._fencer = PolicyBuilder(gate)
-        return self._fencer
+        if self._policy_builder is None or self._policy_builder.gate is not gate:
+            self._policy_builder = PolicyBuilder(gate)
+        return self._policy_builder
 
-    def sandbox(self, support: Support) -> Sandbox:
+    def started(self, support: Support) -> Sandbox:
+        """Return the sandbox, and start it if this is its first use."""
         if self._sandbox is None:
-            self._scratch = scratch = self._scratch or Scratch(self._home, self._root)
-            self.caches = [
-                cache
-                for cache in machine.package_caches()
-                if not cache.is_relative_to(self._root)
-                if not (self._root.is_relative_to(cache) or scratch.path.is_relative_to(cache))
-            ]
-            self._sandbox = self._start(support, scratch)
+            if self._scratch is None:
+                self._scratch = Scratch(self._home, self._root)
+            self.caches = self._separate_caches(self._scratch)
+            self._sandbox = self._start(support, self._scratch)
         return self._sandbox
 
-    def view(self, support: Support, scratch: Scratch) -> Bubblewrap:
-        """A sandbox of its own, where nothing that is written reaches the real files."""
-        self.sandbox(support)
+    def overlay_sandbox(self, support: Support, scratch: Scratch) -> Bubblewrap:
+        """Return a new sandbox in which nothing that is written reaches the real files."""
+        self.started(support)
         assert support.programs and self._scratch
         temporary = self._scratch.temporary
         try:
@@ -61,7 +59,17 @@ class SessionSandbox:
             self._sandbox.close()
         if self._scratch:
             self._scratch.remove()
-        self._sandbox = self._scratch = None
+        self._sandbox = None
+        self._scratch = None
+
+    def _separate_caches(self, scratch: Scratch) -> list[Path]:
+        """Return the caches that neither overlap the workspace nor hold the scratch folder."""
+        caches = []
+        for cache in machine.package_caches():
+            overlaps = cache.is_relative_to(self._root) or self._root.is_relative_to(cache)
+            if not overlaps and not scratch.path.is_relative_to(cache):
+                caches.append(cache)
+        return caches
 
     def _start(self, support: Support, scratch: Scratch) -> Sandbox:
         if support.programs is None:
@@ -73,20 +81,21 @@ class SessionSandbox:
         return Bubblewrap(support.programs, scratch.path, scratch.temporary, [])
 
 
-def make_placeholders(sandbox_policy: SandboxPolicy) -> list[Path]:
-    """A file that is opened alone has to exist, to be mounted."""
-    made = []
-    for path in sandbox_policy.opened:
-        if sandbox_policy.confinement.paths.get(path) == "writable" and not os.path.lexists(path):
+def make_placeholders(policy: SandboxPolicy) -> list[Path]:
+    """Create each opened file that is missing, because only a file that exists can be mounted."""
+    placeholders = []
+    for path in policy.opened:
+        if policy.confinement.paths.get(path) == "writable" and not os.path.lexists(path):
             with suppress(OSError):
                 path.touch(exist_ok=False)
-                os.utime(path, (0, 0))
-                made.append(path)
-    return made
+                os.utime(path, (0, 0))  # A write will change this time.
+                placeholders.append(path)
+    return placeholders
 
 
-def remove_unused(placeholders: list[Path]) -> None:
+def remove_unused_placeholders(placeholders: list[Path]) -> None:
     for path in placeholders:
         with suppress(OSError):
-            if not path.stat().st_mtime and not path.stat().st_size:
+            status = path.stat()
+            if status.st_mtime == 0 and status.st_size == 0:
                 path.unlink()

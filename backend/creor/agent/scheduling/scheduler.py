@@ -10,64 +10,81 @@ from filelock import Timeout
 from creor.addons.schedules import Schedule
 from creor.agent.context.user_message import UserMessage
 from creor.agent.session import Options, Session
+from creor.agent.state.background_tasks import log_failure
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import ToolFilter
-from creor.protocol.base import CreorError, describe_error
-from creor.protocol.events import Event, Notification
+from creor.protocol.base import describe_error
+from creor.protocol.events import Event, Notification, TurnEnd
 from creor.protocol.host import Host
 from creor.providers.selection import ModelChoice
 
-_LOOK_SECONDS = 5
+_POLL_SECONDS = 5
 _MAX_REQUESTS = 100
+_TITLE_CHARS = 80
 _TOOLS = ToolFilter(disabled=frozenset({"cron", "websearch"}))
 
 
 class Scheduler:
+    """No failure ends the scheduler. It logs the failure, tells the user, and goes on."""
+
     def __init__(
         self,
         project: Project,
         model: Callable[[], ModelChoice],
         notify: Callable[[Notification], None],
     ) -> None:
-        self._project, self._notify = project, notify
+        self._project = project
+        self._notify = notify
         self._options = Options(tools=_TOOLS, max_requests=_MAX_REQUESTS, model=model)
+        self._last_problem = ""
 
-    async def run(self) -> None:
-        """Until it is cancelled. The first look waits, for the editor to send its keys."""
-        problem = ""
+    async def run(self, poll_seconds: float = _POLL_SECONDS) -> None:
+        """Run until cancelled. Begin with a wait, in which the editor can send its keys."""
         async with asyncio.TaskGroup() as runs:
             while True:
-                await asyncio.sleep(_LOOK_SECONDS)
-                try:
-                    for due in await asyncio.to_thread(
-                        self._project.schedules.claim_due, time.time()
-                    ):
-                        runs.create_task(self._run_once(due))
-                except (CreorError, OSError) as error:
-                    if problem != (problem := describe_error(error)):
-                        self._notify(Notification(text=f"Schedules do not run. {problem}"))
+                await asyncio.sleep(poll_seconds)
+                for schedule in await self._claim_due_schedules():
+                    runs.create_task(self._run_and_report(schedule))
 
-    async def _run_once(self, schedule: Schedule) -> None:
-        """Not while its last run goes on, in any window."""
-        name = f"Scheduled: {' '.join(schedule.prompt.split())}"[:80]
+    async def _claim_due_schedules(self) -> list[Schedule]:
+        try:
+            due = await asyncio.to_thread(self._project.schedules.claim_due, time.time())
+        except Exception as error:
+            problem = describe_error(error)
+            if problem != self._last_problem:  # A lasting problem is reported once.
+                self._last_problem = problem
+                log_failure("Reading the schedules", error)
+                self._notify(Notification(text=f"Schedules do not run. {problem}"))
+            return []
+        self._last_problem = ""
+        return due
+
+    async def _run_and_report(self, schedule: Schedule) -> None:
+        """Run the prompt, unless its last run is still going on in any window."""
+        title = f"Scheduled: {' '.join(schedule.prompt.split())}"[:_TITLE_CHARS]
         try:
             with suppress(Timeout), self._project.schedules.run_lock(schedule):
-                outcome = await self._turn(schedule, name)
-                self._notify(Notification(text=f"“{name}” {outcome}"))
-        except (CreorError, OSError) as error:
-            self._notify(Notification(text=f"“{name}” failed. {describe_error(error)}"))
+                end = await self._run_session(schedule, title)
+                if end.error:
+                    self._notify(Notification(text=f"“{title}” failed. {end.error.message}"))
+                else:
+                    self._notify(Notification(text=f"“{title}” has run. It is in the history."))
+        except Exception as error:
+            log_failure(title, error)
+            self._notify(Notification(text=f"“{title}” failed. {describe_error(error)}"))
 
-    async def _turn(self, schedule: Schedule, title: str) -> str:
+    async def _run_session(self, schedule: Schedule, title: str) -> TurnEnd:
         def show(event: Event) -> None:
             if isinstance(event, Notification) and not event.url:
                 self._notify(event)
 
-        stored = self._project.sessions
-        session = Session(self._project, stored.create(), Host(show, None), self._options)
+        sessions = self._project.sessions
+        host = Host(show, asker=None)
+        session = Session(self._project, sessions.create(), host=host, options=self._options)
         try:
             end = await asyncio.shield(session.start(UserMessage(schedule.prompt)))
         finally:
             await session.close()
         if session.log.all_prompts:
-            stored.rename(session.log.id, title)
-        return f"failed. {end.error.message}" if end.error else "has run. It is in the history."
+            sessions.rename(session.log.id, title)
+        return end

@@ -1,6 +1,7 @@
 """`/grants`, which lists and revokes what the user has always allowed."""
 
-from collections.abc import Collection
+import asyncio
+from collections.abc import Awaitable, Collection
 
 from creor.agent.state.permissions import Permissions
 from creor.agent.state.project import Project
@@ -13,7 +14,10 @@ from creor.protocol.base import ConfigError
 def remaining_grants(
     project: Project, permissions: Permissions | None, revoke: Collection[str] = ()
 ) -> list[tuple[Scope, Grant]]:
-    """Revoke the grants with these ids, and return the rest, each with how long it lasts."""
+    """Revoke the grants with these ids, and return the rest, each with how long it lasts.
+
+    Revoking waits for a file lock, so do that from a worker thread.
+    """
     if revoke:
         project.consent.revoke(revoke)
         if permissions:
@@ -25,9 +29,13 @@ def remaining_grants(
     return grants
 
 
-def list_or_revoke(session: SessionState, words: str) -> str:
+def list_or_revoke(session: SessionState, words: str) -> Awaitable[str]:
     known_ids = [grant.id for _, grant in remaining_grants(session.project, session.permissions)]
     revoked = _ids_to_revoke(words.lower().split(), known_ids)
+    return asyncio.to_thread(_revoke_and_describe, session, revoked)
+
+
+def _revoke_and_describe(session: SessionState, revoked: list[str]) -> str:
     lines = [
         f"{grant.id}  {grant.tool}: {grant.describe()} (this {scope})"
         for scope, grant in remaining_grants(session.project, session.permissions, revoked)

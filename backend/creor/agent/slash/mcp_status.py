@@ -1,4 +1,4 @@
-"""`/mcp` and `/browser`."""
+"""`/mcp` and `/browser`, which show the state of the MCP servers and can add a browser."""
 
 import asyncio
 
@@ -7,11 +7,11 @@ from creor.config.adding import add_mcp_server
 from creor.protocol.base import ConfigError
 from creor.providers.selection import secret_variables
 
-_BROWSER = {"command": ["npx", "-y", "@playwright/mcp@0.0.86", "--isolated"]}
+_BROWSER_SERVER = {"command": ["npx", "-y", "@playwright/mcp@0.0.86", "--isolated"]}
 _WAIT_SECONDS = 5
 
 
-async def _connect(project: Project) -> None:
+async def _start_servers(project: Project) -> None:
     config = project.config()
     project.mcp.follow(config.mcp_servers, secret_variables(config))
     for server in project.mcp.by_name.values():
@@ -20,30 +20,33 @@ async def _connect(project: Project) -> None:
 
 
 async def describe_servers(project: Project) -> str:
-    await _connect(project)
-    config, lines = project.config(), [each.describe() for each in project.mcp.by_name.values()]
-    ignored = config.project.settings.mcp if not config.trusted else {}
-    lines += [f"{name}: ignored until this folder is trusted" for name in ignored]
+    await _start_servers(project)
+    config = project.config()
+    lines = [server.describe() for server in project.mcp.by_name.values()]
+    if not config.trusted:
+        for name in config.project.settings.mcp:
+            lines.append(f"{name}: ignored until this folder is trusted")
     return "\n".join(lines) or "There are no MCP servers. Add one under `mcp` in creor.json."
 
 
 async def describe_browser(project: Project, word: str) -> str:
     if word not in ("", "add"):
         raise ConfigError("Use /browser, or /browser add.")
-    await _connect(project)
+    await _start_servers(project)
     found = [
         server.describe()
         for server in project.mcp.by_name.values()
         if server.name == "browser" or any("navigate" in name for name in server.tools)
     ]
-    user = project.config().user
+    user_config = project.config().user
     if found:
         return "\n".join(found)
     if not word:
         return (
-            f"No browser is connected. /browser add puts Playwright's MCP server into {user.path}. "
-            "npx then downloads it. It runs outside the sandbox, and its calls ask first."
+            "No browser is connected. /browser add puts Playwright's MCP server into "
+            f"{user_config.path}. npx then downloads it. "
+            "It runs outside the sandbox, and its calls ask first."
         )
-    add_mcp_server(user, "browser", _BROWSER)
-    await _connect(project)
-    return f"Added to {user.path}.\n{project.mcp.by_name['browser'].describe()}"
+    add_mcp_server(user_config, "browser", _BROWSER_SERVER)
+    await _start_servers(project)
+    return f"Added to {user_config.path}.\n{project.mcp.by_name['browser'].describe()}"

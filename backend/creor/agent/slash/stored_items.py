@@ -1,6 +1,7 @@
-"""What outlives a session, for the user to read and remove: memory, schedules and plugins."""
+"""Lets the user list and remove what outlives a session: notes, schedules and plugins."""
 
 import asyncio
+from collections.abc import Awaitable
 from typing import Literal
 
 from creor.agent.state.project import Project
@@ -11,34 +12,43 @@ Kind = Literal["memory", "schedules"]
 
 
 class Entry(Model):
+    """A note or a schedule, as a front end lists it."""
+
     id: str
     text: str
     detail: str
 
 
 def entries(project: Project, kind: Kind, remove: str | None = None) -> list[Entry]:
-    """Those that are left."""
+    """Remove one entry, if asked to, and return the remaining ones. This blocks."""
     if remove:
-        (project.memory if kind == "memory" else project.schedules).remove(remove)
+        store = project.memory if kind == "memory" else project.schedules
+        store.remove(remove)
     if kind == "memory":
-        return [Entry(id=n.id, text=n.text, detail=n.saved) for n in project.memory.notes()]
-    return [Entry(id=s.id, text=s.prompt, detail=s.describe()) for s in project.schedules.listed()]
+        notes = project.memory.notes()
+        return [Entry(id=note.id, text=note.text, detail=note.saved) for note in notes]
+    return [
+        Entry(id=schedule.id, text=schedule.prompt, detail=schedule.describe())
+        for schedule in project.schedules.listed()
+    ]
 
 
 def describe_entries(project: Project, kind: Kind, remove: str | None = None) -> str:
     lines = [f"{each.id}  {each.detail}  {each.text}" for each in entries(project, kind, remove)]
-    return (
-        "\n".join(lines)
-        or {"memory": "Nothing is remembered.", "schedules": "Nothing is scheduled."}[kind]
-    )
+    if lines:
+        return "\n".join(lines)
+    return "Nothing is remembered." if kind == "memory" else "Nothing is scheduled."
 
 
 def manage_plugins(project: Project, action: str = "", name: str = "") -> str:
+    """Enable or disable a plugin, or with no action list them all. Return the answer."""
     plugins = project.plugins
     if action == "enable" and name:
         plugin = plugins.enable(name)
-        is_idle = plugin.manifest.tools and not (plugin.is_users or project.config().trusted)
-        return plugin.describe() + "\nIts tools wait for `creor trust`." * bool(is_idle)
+        needs_trust = bool(plugin.manifest.tools) and not plugin.is_users
+        if needs_trust and not project.config().trusted:
+            return f"{plugin.describe()}\nIts tools wait for `creor trust`."
+        return plugin.describe()
     if action == "disable" and name:
         plugins.disable(name)
     elif action:
@@ -47,11 +57,11 @@ def manage_plugins(project: Project, action: str = "", name: str = "") -> str:
     return "\n".join(lines) or "There are no plugins. One is a folder in .creor/plugins."
 
 
-def memory_command(session: SessionState, words: str) -> str:
+def memory_command(session: SessionState, words: str) -> Awaitable[str]:
     return _list_or_remove(session.project, "memory", words)
 
 
-def schedules_command(session: SessionState, words: str) -> str:
+def schedules_command(session: SessionState, words: str) -> Awaitable[str]:
     return _list_or_remove(session.project, "schedules", words)
 
 
@@ -60,8 +70,8 @@ async def plugins_command(session: SessionState, words: str) -> str:
     return await asyncio.to_thread(manage_plugins, session.project, action, name.strip())
 
 
-def _list_or_remove(project: Project, kind: Kind, words: str) -> str:
+def _list_or_remove(project: Project, kind: Kind, words: str) -> Awaitable[str]:
     action, _, entry_id = words.partition(" ")
     if words and (action != "remove" or not entry_id):
         raise ConfigError(f"Use /{kind} to list them, then /{kind} remove ID.")
-    return describe_entries(project, kind, entry_id.strip())
+    return asyncio.to_thread(describe_entries, project, kind, entry_id.strip())

@@ -16,37 +16,44 @@ from creor.sessions.records import DeliveredMessages
 
 @dataclass(frozen=True)
 class TurnCommand:
+    """What a turn's first message asks of Creor itself. For ordinary text, that is nothing."""
+
     name: str
     words: str
     goal: Goal | None = None
     skill: Skill | None = None
 
     @staticmethod
-    def of(text: str, turn: Turn) -> "TurnCommand":
+    def parse(text: str, turn: Turn) -> "TurnCommand":
         name, words = split_command(text)
+        toolbox = turn.agent.toolbox
         if name == "goal":
-            if "goal" not in turn.toolbox.all():
-                raise ConfigError("/goal needs the tool `goal`.")
-            return TurnCommand(name, words, goal=goals.goal_for(words, turn.log.conversation.goal))
-        skill = turn.toolbox.addons.skills.get(name) if not needs_its_own_turn(name) else None
-        if (
-            skill
-            and (ruling := turn.permissions.gate.judge("skill", [UseTool(name)])).verdict == "deny"
-        ):
+            if "goal" not in toolbox.all():
+                raise ConfigError("/goal needs the tool `goal`. Enable it, and try again.")
+            goal = goals.parse_goal(words, turn.transcript.conversation.goal)
+            return TurnCommand(name, words, goal=goal)
+        skill = toolbox.addons.skills.get(name)
+        if skill is None or needs_its_own_turn(name):
+            return TurnCommand(name, words)
+        ruling = turn.permissions.gate.judge("skill", [UseTool(name)])
+        if ruling.verdict == "deny":
             raise ConfigError(f"The skill {name} is denied. {ruling.reason}")
         return TurnCommand(name, words, skill=skill)
 
     @property
     def is_for_the_model(self) -> bool:
-        return self.name != "compact" and not (self.goal and self.goal.status == "cleared")
+        """Tell whether the model gets the message and replies to it."""
+        clears_the_goal = self.goal is not None and self.goal.status == "cleared"
+        return self.name != "compact" and not clears_the_goal
 
     async def apply(self, turn: Turn) -> None:
         if self.goal:
-            goals.set_goal(turn, self.goal)
+            goals.set_goal(turn.transcript, self.goal)
         elif self.name == "spec":
-            turn.services.session.set_mode("spec", [])
+            permissions = turn.permissions
+            permissions.change(permissions.settings.model_copy(update={"mode": "spec"}))
         elif self.skill:
             text = turn.redact(await asyncio.to_thread(self.skill.instructions))
-            turn.record(
+            turn.transcript.record(
                 DeliveredMessages(mentions=[f"the skill {self.name}"], text=f"Follow this. {text}")
             )

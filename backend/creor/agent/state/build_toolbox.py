@@ -1,4 +1,4 @@
-"""Puts together the tools of a turn, from the settings and from what this machine has."""
+"""Puts together the tools of a turn, from the settings and from the programs that are installed."""
 
 import asyncio
 
@@ -14,20 +14,35 @@ from creor.sandbox.programs import find_program
 
 
 async def build_toolbox(project: Project, gate: Gate, host: Host, chosen: ToolFilter) -> Toolbox:
-    """It starts the MCP servers, and waits for none."""
+    """Return the tools that `chosen` lets through. Start the MCP servers, but wait for none."""
     addons = await asyncio.to_thread(load_addons, Reader(project.workspace, gate), project.plugins)
-    lacking = {
-        "question": not host.asker,
-        "secret_request": not (host.asker and host.can_mask),
-        "powershell": not find_program("pwsh", project.root),
+    available = ToolFilter(disabled=_unavailable_tools(project, host))
+    _follow_mcp_settings(project, gate, chosen)
+    return Toolbox(
+        filters=(chosen, available),
+        mcp=project.mcp,
+        addons=addons,
+        search_service=find_service(gate.config),
+        is_trusted=gate.config.trusted,
+    )
+
+
+def _unavailable_tools(project: Project, host: Host) -> frozenset[str]:
+    names = set()
+    if not host.asker:
+        names.add("question")
+    if not (host.asker and host.can_mask):
+        names.add("secret_request")
+    if not find_program("pwsh", project.root):
+        names.add("powershell")
+    return frozenset(names)
+
+
+def _follow_mcp_settings(project: Project, gate: Gate, chosen: ToolFilter) -> None:
+    """Start the servers that this session can use, and keep those that others have started."""
+    servers = {
+        name: settings
+        for name, settings in gate.config.mcp_servers.items()
+        if name in project.mcp.by_name or chosen.passes_any_of(name)
     }
-    missing = ToolFilter(disabled=frozenset(name for name, lacks in lacking.items() if lacks))
-    follow_mcp_settings(project, gate, chosen)
-    config = gate.config
-    return Toolbox((chosen, missing), project.mcp, addons, find_service(config), config.trusted)
-
-
-def follow_mcp_settings(project: Project, gate: Gate, chosen: ToolFilter) -> None:
-    wanted = gate.config.mcp_servers
-    used = {n: s for n, s in wanted.items() if n in project.mcp.by_name or chosen.passes_any_of(n)}
-    project.mcp.follow(used, secret_variables(gate.config))
+    project.mcp.follow(servers, secret_variables(gate.config))

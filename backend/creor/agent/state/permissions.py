@@ -1,14 +1,16 @@
-"""One session's standing with the user: its config, trust, settings and grants."""
+"""What one session may do: its settings, the project's rules, trust, and the user's grants."""
 
+import asyncio
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from creor.agent.state.project import Project
+from creor.agent.state.questions import ask_question
 from creor.config.consent import Grant
 from creor.config.layers import Config
 from creor.gate.verdicts import Gate
-from creor.protocol.approvals import Approval, Scope
+from creor.protocol.approvals import Approval, Decision, Scope
 from creor.protocol.events import Notice, SettingsChange
 from creor.protocol.host import Host
 from creor.protocol.settings import Settings
@@ -16,8 +18,10 @@ from creor.protocol.settings import Settings
 
 @dataclass(frozen=True)
 class Trust:
-    for_this_run: bool = False
-    by_editor: bool = False  # stands in for the first prompt only
+    """Says who has vouched for the project's creor.json, other than by answering the prompt."""
+
+    for_this_run: bool = False  # The user passed `--trust`.
+    by_editor: bool = False  # The editor's own trust stands in for the first prompt only.
 
 
 @dataclass(frozen=True)
@@ -26,122 +30,149 @@ class SandboxExceptions:
 
     network: bool = False
     paths: frozenset[Path] = frozenset()
-    unconfined: frozenset[str] = frozenset()  # whole commands
+    unconfined: frozenset[str] = frozenset()  # These whole commands run with no sandbox.
 
     def __or__(self, other: "SandboxExceptions") -> "SandboxExceptions":
         return SandboxExceptions(
-            self.network or other.network,
-            self.paths | other.paths,
-            self.unconfined | other.unconfined,
+            network=self.network or other.network,
+            paths=self.paths | other.paths,
+            unconfined=self.unconfined | other.unconfined,
         )
 
-    def each(self) -> dict[Grant, "SandboxExceptions"]:
-        """One by one, in the form in which they are listed."""
-        parts = {"network": SandboxExceptions(network=True)} if self.network else {}
-        parts |= {
-            f"write in {p}": SandboxExceptions(paths=frozenset([p])) for p in sorted(self.paths)
-        }
+    def by_grant(self) -> dict[Grant, "SandboxExceptions"]:
+        """Split this into single exceptions, each under the grant that `/grants` lists for it."""
+        parts = {}
+        if self.network:
+            parts["network"] = SandboxExceptions(network=True)
+        for path in sorted(self.paths):
+            parts[f"write in {path}"] = SandboxExceptions(paths=frozenset([path]))
         for command in sorted(self.unconfined):
             parts[f"none for {command}"] = SandboxExceptions(unconfined=frozenset([command]))
         return {Grant(tool="sandbox", pattern=text): part for text, part in parts.items()}
 
 
 class Permissions:
+    """Builds the `Gate` that judges a session's calls, and keeps it up to date."""
+
     def __init__(self, project: Project, host: Host, settings: Settings, trust: Trust) -> None:
+        self.project = project
         self.settings = settings
-        self.opened = SandboxExceptions()
+        self.trust = trust
+        self.sandbox_exceptions = SandboxExceptions()
         self.on_change: Callable[[SettingsChange], None] = lambda _: None
-        self.project, self._host, self.trust = project, host, trust
+        self._host = host
         self._session_grants: dict[str, Grant] = {}
-        self._trusted_digest: str | None = None  # by `--trust`
+        self._trusted_digest: str | None = None  # This version is trusted for this session only.
         self._declined_digest: str | None = None
-        self._sandbox_works = False  # until it has been tried
-        self._told: set[str] = set()
-        self._problem: str | None = None
+        self._sandbox_works = False  # It is tried before the first command.
+        self._shown_notices: set[str] = set()
+        self._config_problem: str | None = None
         self._gate: Gate | None = None
 
     @property
     def gate(self) -> Gate:
+        """Return the rules as of the last `refresh`, with the present settings."""
         assert self._gate
         if self._gate.settings != self.settings:
             self._gate = replace(self._gate, settings=self.settings)
         return self._gate
 
     async def refresh(self, *, for_a_command: bool = False) -> Gate:
-        """Takes in the files as they are now, and asks before a project's may loosen anything."""
+        """Read the rules and grants again. Ask before the project's file may loosen anything."""
         project = self.project
         if for_a_command:
             self._sandbox_works = (await project.sandbox_support()).works
         config = project.live_config.current()
-        if (problem := project.live_config.problem) and problem != self._problem:
+        problem = project.live_config.problem
+        if problem and problem != self._config_problem:
             self._host.show(Notice(text=f"The last good rules stay in force. {problem}"))
-        self._problem = problem
+        self._config_problem = problem
         config = replace(config, trusted=await self._is_trusted(config))
-        grants = (*project.consent.load().grants, *self._session_grants.values())
         gate = Gate(
-            project.places(), project.placed(config), self.settings, grants, self._sandbox_works
+            places=project.places(),
+            config=project.placed(config),
+            settings=self.settings,
+            grants=(*project.consent.load().grants, *self._session_grants.values()),
+            sandbox_works=self._sandbox_works,
         )
-        if gate != self._gate:  # an equal one has its caches filled
+        if gate != self._gate:  # An equal gate is kept, because its caches are filled.
             self._gate = gate
         return self.gate
 
     def change(self, settings: Settings) -> None:
         self.settings = settings
-        self.on_change(change := SettingsChange(settings=settings))
+        change = SettingsChange(settings=settings)
+        self.on_change(change)
         self._host.show(change)
 
-    def remember(self, grants: Collection[Grant], scope: Scope) -> None:
+    async def remember(self, grants: Collection[Grant], scope: Scope) -> None:
+        """Store grants. They take effect at the next `refresh`."""
         if scope == "project":
-            self.project.consent.grant(list(grants))
+            await asyncio.to_thread(self.project.consent.grant, list(grants))
         else:
-            self._session_grants |= {grant.id: grant for grant in grants}
+            self.remember_for_session(grants)
+
+    def remember_for_session(self, grants: Collection[Grant]) -> None:
+        self._session_grants |= {grant.id: grant for grant in grants}
 
     def session_grants(self) -> list[Grant]:
-        return [*self._session_grants.values(), *self.opened.each()]
+        return [*self._session_grants.values(), *self.sandbox_exceptions.by_grant()]
 
     def revoke(self, ids: Collection[str]) -> None:
-        self._session_grants = {n: g for n, g in self._session_grants.items() if n not in ids}
-        kept = [part for grant, part in self.opened.each().items() if grant.id not in ids]
-        self.opened = SandboxExceptions()
-        for part in kept:
-            self.opened |= part
+        self._session_grants = {
+            grant.id: grant for grant in self._session_grants.values() if grant.id not in ids
+        }
+        remaining = SandboxExceptions()
+        for grant, exception in self.sandbox_exceptions.by_grant().items():
+            if grant.id not in ids:
+                remaining |= exception
+        self.sandbox_exceptions = remaining
 
     def tell_once(self, text: str) -> bool:
         """Show a notice unless this session has had it. Return whether it was new."""
-        if text in self._told:
+        if text in self._shown_notices:
             return False
-        self._told.add(text)
+        self._shown_notices.add(text)
         self._host.show(Notice(text=text))
         return True
 
     async def _is_trusted(self, config: Config) -> bool:
-        consent, digest = self.project.consent, config.loosening_digest
+        consent = self.project.consent
+        digest = config.loosening_digest
         if self.trust.for_this_run and self._trusted_digest is None:
-            self._trusted_digest = digest  # not what a command or a pull makes of the file later
-        recorded = consent.load().trusted_digest
-        if digest in (recorded, self._trusted_digest):
+            # `--trust` covers the file as it is now, not what a command or a pull makes of it.
+            self._trusted_digest = digest
+        stored_digest = consent.load().trusted_digest
+        if digest in (stored_digest, self._trusted_digest):
             return True
-        if recorded is None and self.trust.by_editor:
-            consent.trust(digest)
+        if stored_digest is None and self.trust.by_editor:
+            await asyncio.to_thread(consent.trust, digest)
             return True
         if not config.loosening or digest == self._declined_digest:
             return False
-        name = config.project.path.name
-        approval = Approval(
-            kind="trust",
-            title=f"Trust this project's {name}?",
-            reason="What it permits has changed." if recorded else "It would permit more.",
-            detail="\n".join(config.loosening),
-        )
-        decision = await self._host.asker.ask(approval) if self._host.asker else None
-        if decision and decision.choice == "always":
-            consent.trust(digest)
+
+        decision = await self._ask_for_trust(config, was_trusted_before=bool(stored_digest))
+        if decision.choice == "always":
+            await asyncio.to_thread(consent.trust, digest)
             return True
-        if decision and decision.allowed:
+        if decision.allowed:
             self._trusted_digest = digest
             return True
         self._declined_digest = digest
+        name = config.project.path.name
         ignored = ", ".join(config.loosening)
         text = f"{name} is not trusted, so this is ignored: {ignored}. Run `creor trust`."
         self._host.show(Notice(text=text))
         return False
+
+    async def _ask_for_trust(self, config: Config, *, was_trusted_before: bool) -> Decision:
+        if not self._host.asker:
+            return Decision(choice="deny")
+        reason = "What it permits has changed." if was_trusted_before else "It would permit more."
+        approval = Approval(
+            kind="trust",
+            title=f"Trust this project's {config.project.path.name}?",
+            reason=reason,
+            detail="\n".join(config.loosening),
+        )
+        return await ask_question(self._host.asker, approval)

@@ -35,6 +35,8 @@ from creor.workspace.undo.recovering import Recovery
 
 
 class Project:
+    """A front end makes one for each folder, and passes it to every session there."""
+
     def __init__(
         self,
         root: Path,
@@ -44,10 +46,14 @@ class Project:
         editor_intel: EditorIntel | None = None,
         editor_models: EditorModels | None = None,
     ) -> None:
-        self.root, self.home, self.editor = root, home, editor
-        self.origin = root  # it stays, in a worktree
-        self.memory, self.schedules = Memory(home, root), Schedules(home, root)
-        self.plugins, self.mcp = Plugins(home, root), McpServers(root, home)
+        self.root = root
+        self.origin = root  # This stays the workspace's root when `root` is a worktree.
+        self.home = home
+        self.editor = editor
+        self.memory = Memory(home, root)
+        self.schedules = Schedules(home, root)
+        self.plugins = Plugins(home, root)
+        self.mcp = McpServers(root, home)
         self.editor_models = editor_models
         self.local_server = LocalServer(root, home.state / "llama-server.log")
         self.workspace = Workspace(root, buffers or Buffers())
@@ -69,9 +75,10 @@ class Project:
         self._support: asyncio.Future[Support] | None = None
 
     def in_worktree(self, root: Path) -> "Project":
-        """With this one's rules, sessions and undo journal."""
+        """Return a project in a git worktree that shares these rules, sessions and undo journal."""
         other = copy.copy(self)
-        other.root, other.workspace = root, Workspace(root, self.workspace.buffers)
+        other.root = root
+        other.workspace = Workspace(root, self.workspace.buffers)
         other.recorder = Recorder(root, self.journal, self.home.state)
         other._server_sandbox = LanguageServerSandbox(root, self.home)
         editor = self.intelligence.editor
@@ -81,26 +88,27 @@ class Project:
         return other
 
     def places(self) -> Places:
-        return Places(self.root, self.home, self.origin if self.root != self.origin else None)
+        is_worktree = self.root != self.origin
+        return Places(self.root, self.home, self.origin if is_worktree else None)
 
     def placed(self, config: Config) -> Config:
-        """In a worktree, patterns count from the same place in that."""
+        """Return the config with its path patterns moved to the same place in this worktree."""
         if self.root == self.origin:
             return config
         depth = len(self.origin.relative_to(config.anchor).parts)
         return replace(config, moved_to=[self.root, *self.root.parents][depth])
 
     def config(self) -> Config:
+        """Return the current config. It counts as trusted only if that trust is stored."""
         config = self.live_config.current()
-        return replace(
-            config, trusted=self.consent.load().trusted_digest == config.loosening_digest
-        )
+        is_trusted = self.consent.load().trusted_digest == config.loosening_digest
+        return replace(config, trusted=is_trusted)
 
     def selector(self, choice: ModelChoice, config: Config | None = None) -> Selector:
         return Selector(choice, config or self.config(), self.home, self.editor_models)
 
     def sandbox_support(self) -> "asyncio.Future[Support]":
-        """The first call starts the search."""
+        """Find out which sandbox works here. The search runs once, and again only if it failed."""
         if self._support is None or (self._support.done() and self._support.exception()):
             loop = asyncio.get_running_loop()
             self._support = loop.run_in_executor(None, find_support, self.root, self.home)
@@ -114,10 +122,10 @@ class Project:
         await asyncio.gather(self.local_server.close(), self.mcp.close(), self.close_own_services())
         self.workspace.buffers.save_listeners.remove(self.claims.claim_save)
         await asyncio.to_thread(self.claims.close)
-        self.journal.close()
+        await asyncio.to_thread(self.journal.close)
 
     async def close_own_services(self) -> None:
-        """Those that a worktree does not share."""
+        """Close the services that a worktree does not share with its workspace."""
         await self.intelligence.close()
         await asyncio.to_thread(self._server_sandbox.close)
         await asyncio.to_thread(self.recorder.close)

@@ -1,4 +1,4 @@
-"""What must reach neither the model nor the log: providers' keys, and the user's secrets."""
+"""Keeps providers' keys and the user's secrets away from the model and out of the log."""
 
 import os
 import re
@@ -7,59 +7,78 @@ from typing import Any, TypeVar
 
 from creor.protocol.base import Model
 
-_SHORTEST_KEY = 12  # local servers take placeholders such as "ollama", which are no secrets
-_FIXED_WORDS = ("kind", "state", "severity", "id")
-_CUT = re.compile(r"(\n?\[?…(?: [^\n…]* …\])?\n?)")  # how Creor marks text that it left out
-_SHORTEST_PART = 6
-M = TypeVar("M", bound=Model)
-
-
-def _without_parts(text: str, value: str, name: str) -> str:
-    """A cut may have gone through the value."""
-    head, tail = value[:_SHORTEST_PART], value[-_SHORTEST_PART:]
-    if head not in text and tail not in text:
-        return text
-    pieces, lengths = _CUT.split(text), range(len(value), _SHORTEST_PART - 1, -1)
-    for cut in range(1, len(pieces), 2):
-        before, after = pieces[cut - 1], pieces[cut + 1]
-        if head in before[-len(value) :]:
-            kept = next((n for n in lengths if before.endswith(value[:n])), 0)
-            pieces[cut - 1] = before[:-kept] + name if kept else before
-        if tail in after[: len(value)]:
-            kept = next((n for n in lengths if after.startswith(value[-n:])), 0)
-            pieces[cut + 1] = name * bool(kept) + after[kept:]
-    return "".join(pieces)
+# Local servers take placeholders such as "ollama" as their key, and those are no secrets.
+_SHORTEST_KEY = 12
+_SHORTEST_FRAGMENT = 6
+_FIELDS_WITH_FIXED_VALUES = ("kind", "state", "severity", "id")
+# Creor puts this mark where it has left text out.
+_CUT_MARK = re.compile(r"(\n?\[?…(?: [^\n…]* …\])?\n?)")
+ModelT = TypeVar("ModelT", bound=Model)
 
 
 class Secrets:
-    def __init__(self, keys: Callable[[], Iterable[str]]) -> None:
-        self.key_variables: frozenset[str] = frozenset()
-        self.granted: dict[str, str] = {}  # by variable
-        self._keys = keys
-        self._names: dict[str, str] = {}  # by value, also one that was replaced
+    """Replaces each known secret in a text with a placeholder that names it."""
+
+    def __init__(self, provider_keys: Callable[[], Iterable[str]]) -> None:
+        self.key_variables: frozenset[str] = frozenset()  # These variables hold providers' keys.
+        self.granted: dict[str, str] = {}  # Commands get these environment variables.
+        self._provider_keys = provider_keys
+        self._placeholders: dict[str, str] = {}  # A value stays here after it has been replaced.
 
     def keep(self, name: str, value: str) -> None:
+        """Pass a secret to later commands as a variable, and hide it and each of its lines."""
         self.granted[name] = value
-        parts = [value, *(line.strip() for line in value.split("\n") if len(line) >= _SHORTEST_KEY)]
-        self._names |= dict.fromkeys(parts, f"[secret {name}]")
+        lines = [line.strip() for line in value.split("\n") if len(line) >= _SHORTEST_KEY]
+        self._placeholders |= dict.fromkeys([value, *lines], f"[secret {name}]")
 
     def redact(self, text: str) -> str:
-        keys = (*self._keys(), *(os.environ.get(name, "") for name in self.key_variables))
-        names = {key: "[provider key]" for key in keys if len(key) >= _SHORTEST_KEY} | self._names
-        values = sorted(names, key=len, reverse=True)
-        for value in values:
-            text = text.replace(value, names[value])
+        keys = (*self._provider_keys(), *(os.environ.get(name, "") for name in self.key_variables))
+        placeholders = {key: "[provider key]" for key in keys if len(key) >= _SHORTEST_KEY}
+        placeholders |= self._placeholders
+        longest_first = sorted(placeholders, key=len, reverse=True)
+        for secret in longest_first:
+            text = text.replace(secret, placeholders[secret])
         if "…" in text:
-            for value in values:
-                text = _without_parts(text, value, names[value])
+            for secret in longest_first:
+                text = _redact_fragments(text, secret, placeholders[secret])
         return text
 
-    def redacted(self, value: M) -> M:
-        def clean(part: Any) -> Any:
-            if isinstance(part, dict):
-                return {k: v if k in _FIXED_WORDS else clean(v) for k, v in part.items()}
-            if isinstance(part, list):
-                return [*map(clean, part)]
-            return self.redact(part) if isinstance(part, str) else part
+    def redacted(self, value: ModelT) -> ModelT:
+        """Return a copy of a pydantic model with every text in it redacted."""
+        return value.model_validate(self._redact_json(value.model_dump()))
 
-        return value.model_validate(clean(value.model_dump()))
+    def _redact_json(self, part: Any) -> Any:
+        if isinstance(part, dict):
+            return {
+                key: value if key in _FIELDS_WITH_FIXED_VALUES else self._redact_json(value)
+                for key, value in part.items()
+            }
+        if isinstance(part, list):
+            return [self._redact_json(item) for item in part]
+        if isinstance(part, str):
+            return self.redact(part)
+        return part
+
+
+def _redact_fragments(text: str, secret: str, placeholder: str) -> str:
+    """Hide the start or the end of a secret that was cut in two when the text was shortened."""
+    head = secret[:_SHORTEST_FRAGMENT]
+    tail = secret[-_SHORTEST_FRAGMENT:]
+    if head not in text and tail not in text:
+        return text
+    pieces = _CUT_MARK.split(text)  # The marks are at the odd indexes.
+    lengths = range(len(secret), _SHORTEST_FRAGMENT - 1, -1)
+    for mark in range(1, len(pieces), 2):
+        before = pieces[mark - 1]
+        if head in before[-len(secret) :]:
+            for length in lengths:
+                if before.endswith(secret[:length]):
+                    pieces[mark - 1] = before[:-length] + placeholder
+                    break
+        after = pieces[mark + 1]
+        if tail in after[: len(secret)]:
+            for length in lengths:
+                if after.startswith(secret[-length:]):
+                    pieces[mark + 1] = placeholder + after[length:]
+                    break
+    return "".join(pieces)

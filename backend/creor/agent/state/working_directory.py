@@ -1,25 +1,43 @@
-"""Where a session works: in its workspace, or in a worktree of it."""
+"""Where a session works: in its workspace, or in a git worktree of it."""
 
 import asyncio
+import copy
 from pathlib import Path
 
 from creor.agent.sandboxing.session_sandbox import SessionSandbox
 from creor.agent.state.project import Project
+from creor.gate.verdicts import Gate
+from creor.intel.service import Intel
 from creor.protocol.board import Worktree
 from creor.workspace.index.seen_files import SeenFiles
 
 
 class WorkingDirectory:
+    """The project as seen from that folder, its sandbox, and the files that the model has read."""
+
     def __init__(self, project: Project, worktree: Worktree | None = None) -> None:
         self.worktree = worktree or Worktree()
-        self.project = (
-            project.in_worktree(Path(self.worktree.root)) if self.worktree.name else project
-        )
-        self.session_sandbox = SessionSandbox(self.project.root, project.home)
-        self.seen = SeenFiles(self.project.workspace)
+        if self.worktree.name:
+            project = project.in_worktree(Path(self.worktree.root))
+        self.project = project
+        self.sandbox = SessionSandbox(project.root, project.home)
+        self.seen = SeenFiles(project.workspace)
+        self._intel: Intel | None = None
+
+    def intel(self, gate: Gate) -> Intel:
+        """Return the folder's language servers and code index, under these rules."""
+        if self._intel is None or self._intel.gate is not gate:
+            self._intel = Intel(self.project.intelligence, gate)
+        return self._intel
+
+    def with_nothing_seen(self) -> "WorkingDirectory":
+        """Return the same folder for a child agent, which must close the copy's `seen` alone."""
+        other = copy.copy(self)
+        other.seen = SeenFiles(self.project.workspace)
+        return other
 
     async def close(self) -> None:
-        await asyncio.to_thread(self.session_sandbox.close)
+        await asyncio.to_thread(self.sandbox.close)
         self.seen.close()
         if self.worktree.name:
             await self.project.close_own_services()

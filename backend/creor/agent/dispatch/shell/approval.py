@@ -1,216 +1,252 @@
-"""Every question that comes before a command runs."""
+"""Decides whether a command may run, and builds the card that asks the user about it."""
 
 import asyncio
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from creor.agent.dispatch.authorize import (
+    Card,
+    CardAnswer,
+    PermissionRequest,
+    always_allow_label,
+    authorize,
+    refused,
+)
+from creor.agent.dispatch.shell.judged_command import JudgedCommand, judge_command
 from creor.agent.dispatch.shell.undo_recording import warning_for_a_card
-from creor.agent.state.permissions import SandboxExceptions
-from creor.agent.state.turn import Turn, always_for, refused
+from creor.agent.state.permissions import Permissions, SandboxExceptions
+from creor.agent.state.project import Project
+from creor.agent.state.transcript import Transcript
+from creor.agent.state.turn import Turn
 from creor.config.consent import Grant
-from creor.gate.commands import CommandRuling
-from creor.gate.commits import find_commit
 from creor.gate.ruling import Ruling
 from creor.gate.suggestions import needs_network
 from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Approval, Decision
-from creor.protocol.base import CreorError, describe_error
-from creor.protocol.effects import RunCommand
 from creor.protocol.events import Notice
 from creor.tools.base import Command
 from creor.tools.result import Result, declined
-from creor.workspace.git.commit_content import added_lines
-from creor.workspace.git.secret_scan import scan
 
+UNSANDBOXED = "Unsandboxed: it runs with all your rights."
 _IN_BACKGROUND = "(In the background. Undo covers it only until this turn ends.)"
 
-
-@dataclass(frozen=True)
-class JudgedCommand:
-    """A command as it may run."""
-
-    tool: str
-    command: Command
-    judged: CommandRuling
-    once: SandboxExceptions = field(default_factory=SandboxExceptions)
-    as_preview: bool = False
-    readable: Path | None = None  # a plugin's folder, in Creor's state
-
-    def openings(self, turn: Turn) -> SandboxExceptions:
-        """Rules that have come since still win over what was opened."""
-        gate, judged = turn.permissions.gate, self.judged
-        opened = self.once | turn.permissions.opened
-        network = opened.network or gate.has_network or judged.network
-        redirected = {p for p in judged.writes_to if not gate.is_scratch(p)}
-        return SandboxExceptions(
-            network and gate.config.network != "deny" and not judged.only_reads,
-            frozenset(path for path in opened.paths | redirected if gate.may_open(path)),
-            opened.unconfined if gate.may_unconfine else frozenset(),
-        )
-
-    def is_confined(self, turn: Turn) -> bool:
-        is_sandboxed = turn.permissions.gate.is_sandboxed
-        return is_sandboxed and self.command.text not in self.openings(turn).unconfined
+_NetworkOffer = Literal["no", "offered", "wanted"]
 
 
-async def judge_command(turn: Turn, tool: str, command: Command) -> JudgedCommand:
-    gate = await turn.permissions.refresh(for_a_command=True)
-    effect = RunCommand(command.text, command.workdir)
-    return JudgedCommand(tool, command, await asyncio.to_thread(gate.command, tool, effect))
-
-
-async def approve(
-    turn: Turn, tool: str, command: Command, again: str = ""
+async def approve_command(
+    turn: Turn, tool: str, command: Command, *, why_asked_again: str = ""
 ) -> JudgedCommand | Result:
-    """`again` says why a card that was answered once comes back."""
-    project = turn.project
-    order = await judge_command(turn, tool, command)
-    ruling = order.judged.ruling
-    if turn.must_refuse(ruling):
-        return refused(ruling)
-    can_save = bool(project.editor and project.editor.can_save)
-    network = _network_offer(turn, order)
-    if ruling.verdict == "ask" or again:
-        reason = f"{again} {ruling.reason}".strip()
-    elif network == "wanted":
-        reason = "It seems to need the network, which the sandbox withholds."
-    elif can_save and len(await asyncio.to_thread(project.lander.unsaved_edits)) > 0:
-        reason = "An accepted edit shares a file with your unsaved work."
-    else:
-        return order
-    if not turn.host.asker:
-        return order
-    buffers = await asyncio.to_thread(project.workspace.buffers.unsaved)
-    unsaved = sorted(path for path in buffers if path.is_relative_to(project.root))
-    approval = await _card(turn, order, reason, unsaved, previews=not again)
-    decision = await turn.ask(approval)
-    if decision.choice == "deny" or (decision.choice == "preview" and not approval.can_preview):
-        return declined(decision)
-    if decision.save and project.editor:
-        failed = [path for path in unsaved if not await project.editor.save(path)]
-        if failed:
-            return _not_saved(turn, failed)
-    return await _as_decided(turn, order, approval, decision)
-
-
-def _not_saved(turn: Turn, paths: list[Path]) -> Result:
-    """The user allowed the command on saved files, so it does not run on others."""
-    names = ", ".join(map(turn.project.workspace.display, paths))
-    told = f"The editor could not save {names}, so the command did not run."
-    turn.record(Notice(text=f"{told} Save it yourself to see why."))
-    return Result(f"{told} Ask the user to save it.", f"could not save {names}", "error")
-
-
-async def _as_decided(
-    turn: Turn, shown: JudgedCommand, approval: Approval, decision: Decision
-) -> JudgedCommand | Result:
-    """Judged again: the user may have changed the command, the mode or the rules meanwhile."""
-    command = shown.command
-    if decision.command is not None:
-        if not decision.command.strip():
-            return refused(Ruling("deny", "The user cleared the command, so nothing ran."))
-        command = replace(command, text=decision.command)
-    order = await judge_command(turn, shown.tool, command)
-    if order.judged.ruling.verdict == "deny":
-        return refused(order.judged.ruling)
-    if command == shown.command and order.judged.writes_to != shown.judged.writes_to:
-        return refused(Ruling("deny", "A redirection led elsewhere by the time it was allowed."))
-    is_always = decision.choice == "always" and bool(approval.remembers)
-    network = approval.network != "no" and decision.network
-    if is_always and command == shown.command:  # only what the card has shown
-        turn.permissions.remember(_grants(shown, network=network), decision.scope)
-    return replace(order, once=SandboxExceptions(network), as_preview=decision.choice == "preview")
-
-
-def _network_offer(turn: Turn, order: JudgedCommand) -> Literal["no", "offered", "wanted"]:
-    is_settled = order.openings(turn).network or turn.permissions.gate.config.network == "deny"
-    if is_settled or order.judged.only_reads or not order.is_confined(turn):
-        return "no"
-    is_wanted = order.command.wants_network or any(map(needs_network, order.judged.script.commands))
-    return "wanted" if is_wanted else "offered"
-
-
-def _grants(order: JudgedCommand, *, network: bool) -> list[Grant]:
-    ruling = order.judged.ruling
-    grants = ruling.grants if ruling.verdict == "ask" else order.judged.patterns * network
-    return [g.model_copy(update={"network": network and g.tool == order.tool}) for g in grants]
-
-
-async def _card(
-    turn: Turn, order: JudgedCommand, reason: str, unsaved: list[Path], *, previews: bool
-) -> Approval:
-    project, gate, command = turn.project, turn.permissions.gate, order.command
-    network, support = _network_offer(turn, order), await project.sandbox_support()
-    place = project.workspace.display(command.workdir)
-    fits_a_preview = command.workdir.is_relative_to(project.root) and not command.in_background
-    grants = _grants(order, network=network == "wanted")
-    details = [command.description]
-    if command.in_background:
-        details.append(_IN_BACKGROUND)
-    if not order.judged.only_reads:
-        details.append(await warning_for_a_card(project))
-    unsaved_edits = await asyncio.to_thread(project.lander.unsaved_edits)
-    return Approval(
-        kind="command",
-        title="Run this command?" if place == "." else f"Run this command in {place}?",
-        reason=reason,
-        detail="\n".join(filter(None, details)),
-        command=command.text,
-        always=always_for(grants),
-        remembers=[grant.pattern for grant in grants],
-        sandbox=_describe_sandbox(turn, gate, order),
-        unsandboxed=not order.is_confined(turn),
-        network=network,
-        can_preview=previews
-        and support.has_overlays
-        and fits_a_preview
-        and not gate.lock_on("edit"),
-        unsaved=[project.workspace.display(path) for path in unsaved],
-        unsaved_edits=[project.workspace.display(p) for p in unsaved if p in unsaved_edits],
-        can_save=bool(unsaved and project.editor and project.editor.can_save),
+    """Return the command as it may run, which the user may have changed, or else a refusal."""
+    await turn.permissions.refresh(for_a_command=True)
+    request = _CommandRequest(
+        tool,
+        command,
+        why_asked_again=why_asked_again,
+        project=turn.project,
+        permissions=turn.permissions,
+        transcript=turn.transcript,
     )
+    if refusal := await authorize(request, turn.permissions, turn.user):
+        return refusal
+    return request.judged
 
 
-def _describe_sandbox(turn: Turn, gate: Gate, order: JudgedCommand) -> str:
-    if not order.is_confined(turn):
-        cause = "" if gate.sandbox_works else " No sandbox works here: see `creor doctor`."
-        return f"Unsandboxed: it runs with all your rights.{cause}"
-    opened = order.openings(turn)
-    special = (p for p in sorted(opened.paths) if not gate.is_ordinary(p))
-    places = ["the workspace", *gate.config.writable_roots]
-    places += map(turn.project.workspace.display, special)
-    writes = "nothing" if gate.sandbox_mode == "read-only" else ", ".join(places)
-    if _network_offer(turn, order) != "no":  # the answer decides
-        return f"Sandboxed: it can change {writes}."
-    return f"Sandboxed: it can change {writes}, {'with' if opened.network else 'without'} network."
+class _CommandRequest(PermissionRequest):
+    judged: JudgedCommand  # This is the latest ruling, with what the user chose.
+    _shown: JudgedCommand  # This is the command as the card showed it.
+    _approval: Approval
+    _decision: Decision
 
+    def __init__(
+        self,
+        tool: str,
+        command: Command,
+        *,
+        why_asked_again: str,
+        project: Project,
+        permissions: Permissions,
+        transcript: Transcript,
+    ) -> None:
+        self._tool = tool
+        self._command = command
+        self._why_asked_again = why_asked_again
+        self._project = project
+        self._permissions = permissions
+        self._transcript = transcript
+        self._unsaved_files: list[Path] = []
 
-async def clear_commit(turn: Turn, order: JudgedCommand) -> Result | None:
-    """None where the command commits nothing that looks like a secret, or the user lets it."""
-    if not (commit := find_commit(order.judged.script, turn.project.root)):
+    async def judge(self, gate: Gate) -> Ruling:
+        self.judged = await judge_command(gate, self._tool, self._command)
+        return self.judged.analysis.ruling
+
+    async def card(self, ruling: Ruling) -> Card | None:
+        reason = await self._reason_to_ask(ruling)
+        if reason is None:
+            return None
+        root = self._project.root
+        buffers = await asyncio.to_thread(self._project.workspace.buffers.unsaved)
+        self._unsaved_files = sorted(path for path in buffers if path.is_relative_to(root))
+        self._shown = self.judged
+        self._approval = await self._build_approval(reason)
+        return Card(self._approval)
+
+    async def take_answer(self, answer: CardAnswer) -> Result | None:
+        decision = answer.decision
+        self._decision = decision
+        wants_impossible_preview = decision.choice == "preview" and not self._approval.can_preview
+        if decision.choice == "deny" or wants_impossible_preview:
+            return declined(decision)
+        if decision.save and (refusal := await self._save_files()):
+            return refusal
+        if decision.command is not None:
+            if not decision.command.strip():
+                return refused(Ruling("deny", "The user cleared the command, so nothing ran."))
+            self._command = replace(self._command, text=decision.command)
         return None
-    try:
-        added = await added_lines(commit, turn.project.root)
-        added["(the command)"] = list(enumerate(order.command.text.split("\n"), 1))
-        findings, reason = (await scan(added)).text(), "The commit may hold a secret."
-    except (CreorError, OSError) as error:
-        findings, reason = describe_error(error), "The commit could not be scanned for secrets."
-    if not findings:
+
+    async def judge_again(self, gate: Gate) -> Ruling:
+        ruling = await self.judge(gate)
+        if ruling.verdict == "deny":
+            return ruling
+        has_other_targets = self.judged.analysis.writes_to != self._shown.analysis.writes_to
+        if self._is_as_shown() and has_other_targets:
+            return Ruling("deny", "A redirection led elsewhere by the time it was allowed.")
+        self.judged = replace(
+            self.judged,
+            allowed_once=SandboxExceptions(network=self._is_network_allowed()),
+            as_preview=self._decision.choice == "preview",
+        )
+        return ruling
+
+    async def remember(self, decision: Decision, permissions: Permissions) -> None:
+        """Remember only what the card has shown, and so nothing of a command that was changed."""
+        chose_always = decision.choice == "always" and bool(self._approval.remembers)
+        if chose_always and self._is_as_shown():
+            grants = _grants_for(self._shown, network=self._is_network_allowed())
+            await permissions.remember(grants, decision.scope)
+
+    def _is_as_shown(self) -> bool:
+        return self._command == self._shown.command
+
+    def _is_network_allowed(self) -> bool:
+        return self._approval.network != "no" and self._decision.network
+
+    def _can_save(self) -> bool:
+        editor = self._project.editor
+        return editor is not None and editor.can_save
+
+    async def _reason_to_ask(self, ruling: Ruling) -> str | None:
+        """Return why a card is needed. A command that the rules allow may need one too."""
+        if ruling.verdict == "ask" or self._why_asked_again:
+            return f"{self._why_asked_again} {ruling.reason}".strip()
+        if self._network_offer() == "wanted":
+            return "It seems to need the network, which the sandbox withholds."
+        if self._can_save():
+            unsaved_edits = await asyncio.to_thread(self._project.lander.unsaved_edits)
+            if unsaved_edits:
+                return "An accepted edit shares a file with your unsaved work."
         return None
-    if not turn.host.asker:
-        text = f"This needs approval, and there is nobody to ask. {reason}\n{findings}"
-        return Result(text, f"needs approval. {reason}", "denied")
-    decision = await turn.ask(
-        Approval(
-            kind="secret",
-            title="Commit anyway?",
+
+    async def _save_files(self) -> Result | None:
+        """Save the card's unsaved files. The command was allowed only on the saved files."""
+        editor = self._project.editor
+        if editor is None:
+            return None
+        not_saved = [path for path in self._unsaved_files if not await editor.save(path)]
+        if not not_saved:
+            return None
+        names = ", ".join(map(self._project.workspace.display, not_saved))
+        problem = f"The editor could not save {names}, so the command did not run."
+        self._transcript.record(Notice(text=f"{problem} Save it yourself to see why."))
+        return Result(f"{problem} Ask the user to save it.", f"could not save {names}", "error")
+
+    async def _build_approval(self, reason: str) -> Approval:
+        project = self._project
+        display = project.workspace.display
+        network = self._network_offer()
+        can_preview = await self._can_preview()
+        grants = _grants_for(self.judged, network=network == "wanted")
+        folder = display(self._command.workdir)
+        detail = await self._detail()
+        unsaved = self._unsaved_files
+        unsaved_edits = await asyncio.to_thread(project.lander.unsaved_edits)
+        return Approval(
+            kind="command",
+            title="Run this command?" if folder == "." else f"Run this command in {folder}?",
             reason=reason,
-            detail=findings,
-            command=order.command.text,
+            detail=detail,
+            command=self._command.text,
+            always=always_allow_label(grants),
+            remembers=[grant.pattern for grant in grants],
+            sandbox=self._describe_sandbox(),
+            unsandboxed=not self.judged.is_confined(self._permissions),
+            network=network,
+            can_preview=can_preview,
+            unsaved=[display(path) for path in unsaved],
+            unsaved_edits=[display(path) for path in unsaved if path in unsaved_edits],
+            can_save=bool(unsaved) and self._can_save(),
         )
-    )
-    if decision.allowed:
-        return None
-    result = declined(decision)
-    return replace(result, text=f"{reason}\n{findings}\n{result.text}")
+
+    async def _detail(self) -> str:
+        lines = [self._command.description]
+        if self._command.in_background:
+            lines.append(_IN_BACKGROUND)
+        if not self.judged.analysis.only_reads:
+            lines.append(await warning_for_a_card(self._project))
+        return "\n".join(line for line in lines if line)
+
+    async def _can_preview(self) -> bool:
+        if self._why_asked_again:  # The card comes back because its preview came to nothing.
+            return False
+        if self._command.in_background or self._permissions.gate.lock_on("edit"):
+            return False
+        if not self._command.workdir.is_relative_to(self._project.root):
+            return False
+        return (await self._project.sandbox_support()).has_overlays
+
+    def _network_offer(self) -> _NetworkOffer:
+        """Say whether the card offers the network, and whether the command seems to need it."""
+        permissions = self._permissions
+        analysis = self.judged.analysis
+        if analysis.only_reads or permissions.gate.config.network == "deny":
+            return "no"
+        if self.judged.sandbox_exceptions(permissions).network:
+            return "no"
+        if not self.judged.is_confined(permissions):
+            return "no"
+        if self._command.wants_network or any(map(needs_network, analysis.script.commands)):
+            return "wanted"
+        return "offered"
+
+    def _describe_sandbox(self) -> str:
+        gate = self._permissions.gate
+        if not self.judged.is_confined(self._permissions):
+            if gate.sandbox_works:
+                return UNSANDBOXED
+            return f"{UNSANDBOXED} No sandbox works here: see `creor doctor`."
+        exceptions = self.judged.sandbox_exceptions(self._permissions)
+        places = ["the workspace", *gate.config.writable_roots]
+        for path in sorted(exceptions.paths):
+            if not gate.is_ordinary(path):
+                places.append(self._project.workspace.display(path))
+        writable = "nothing" if gate.sandbox_mode == "read-only" else ", ".join(places)
+        if self._network_offer() != "no":  # The user's answer decides about the network.
+            return f"Sandboxed: it can change {writable}."
+        network = "with network" if exceptions.network else "without network"
+        return f"Sandboxed: it can change {writable}, {network}."
+
+
+def _grants_for(judged: JudgedCommand, *, network: bool) -> list[Grant]:
+    """Return what "Always allow" would remember for this command."""
+    ruling = judged.analysis.ruling
+    if ruling.verdict == "ask":
+        grants = list(ruling.grants)
+    elif network:
+        grants = list(judged.analysis.patterns)
+    else:
+        return []
+    return [
+        grant.model_copy(update={"network": network and grant.tool == judged.tool})
+        for grant in grants
+    ]

@@ -1,10 +1,9 @@
-"""A command that goes on while the turn does, and after it."""
+"""Runs a command as a job, which goes on while the turn does and after it."""
 
 import asyncio
 
-from creor.agent.dispatch.shell.approval import JudgedCommand
-from creor.agent.dispatch.shell.execution import CommandRun, accounted
-from creor.agent.state.turn import Turn
+from creor.agent.dispatch.shell.execution import CommandRun, supervised
+from creor.agent.dispatch.shell.judged_command import JudgedCommand
 from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
 from creor.sessions.artifacts import ends_of
@@ -12,58 +11,69 @@ from creor.sessions.jobs import Job
 from creor.tools.result import Result
 from creor.workspace.undo.reporting import listing
 
-_FIRST_SECONDS = 0.3  # in which a mistyped command shows
+_FIRST_OUTPUT_SECONDS = 0.3  # This is long enough for a mistyped command to fail.
+_OUTPUT_CHARS = 2_000
 
 
-async def start_in_background(
-    turn: Turn, call_id: str, order: JudgedCommand, launch: Launch
-) -> Result:
-    job, run = (
-        turn.jobs.add("command", order.command.text),
-        CommandRun(turn, call_id, is_quiet=True),
-    )
+async def start_in_background(run: CommandRun, judged: JudgedCommand, launch: Launch) -> Result:
+    """Start the job, and return a result with its id and its first output."""
+    turn = run.turn
+    job = turn.session.jobs.add("command", judged.command.text)
     job.read = lambda: run.output.text() or run.printed
-    started = asyncio.get_running_loop().create_future()
+    # This holds None once the process has started, or the error that kept it from starting.
+    start: asyncio.Future[Exception | None] = asyncio.Future()
 
-    async def attend() -> None:
-        """Undo can tell its changes from the user's only while the turn lasts."""
+    async def supervise() -> None:
+        """Watch until the turn ends. After that, undo cannot tell its changes from the user's."""
         try:
-            async with accounted(run, order, launch) as ready:
-                job.work = asyncio.create_task(_execute(run, job, ready))
-                started.set_result(None)
-                await asyncio.wait([job.work, turn.over], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            if not job.work:
-                turn.jobs.update(job, status="failed")
-        turn.may_have_changed_files = True
-        turn.inbox.extend(f"{job.info.id}: {note}" for note in run.effects.notes)
-        if run.effects.left_out:
-            names = listing(run.effects.left_out)
-            turn.record(Notice(text=f"Undo cannot restore what {job.info.id} changed in {names}."))
-        if run.held:
-            told = f"{job.info.id} {run.describe_held()}"
-            turn.record(Notice(text=told))
-            turn.inbox.append(told)
+            async with supervised(run, judged, launch) as confined_launch:
+                job.work = asyncio.create_task(_execute(run, job, confined_launch))
+                turn.session.failures.watch(job.work, f"Running {job.info.id}")
+                start.set_result(None)
+                endings = [job.work, turn.tasks.turn_ended]
+                await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
+        except Exception as error:
+            if start.done():
+                raise
+            start.set_result(error)
+            turn.session.jobs.update(job, status="failed")
+            return
+        _report_changes(run, job.info.id)
 
-    turn.chores.append(chore := asyncio.create_task(attend()))
-    await asyncio.wait([started, chore], return_when=asyncio.FIRST_COMPLETED)
-    if not job.work:
-        await chore
-    await asyncio.wait(filter(None, [job.work]), timeout=_FIRST_SECONDS)
+    turn.tasks.add(asyncio.create_task(supervise()), f"Tracking the changes of {job.info.id}")
+    if error := await asyncio.shield(start):
+        raise error
+    assert job.work
+    await asyncio.wait([job.work], timeout=_FIRST_OUTPUT_SECONDS)
     told = f"It runs as {job.info.id}. `jobs` reads or stops it. You are told when it ends."
-    return Result(
-        f"{told}\n{ends_of(turn.redact(job.read()), 2_000)}".strip(),
-        f"{job.info.id}, in the background",
-    )
+    output = ends_of(turn.redact(job.read()), _OUTPUT_CHARS)
+    return Result(f"{told}\n{output}".strip(), f"{job.info.id}, in the background")
 
 
 async def _execute(run: CommandRun, job: Job, launch: Launch) -> None:
-    turn, status = run.turn, "stopped"
+    session = run.turn.session
+    status = "stopped"
     try:
-        await run.execute(turn.processes, launch)
-        status = "completed" if run.code == 0 else "failed"
-        turn.jobs.tell(
-            turn.inbox, f"{job.info.id} has ended ({run.ending}):\n{ends_of(run.printed, 2_000)}"
+        await run.execute(session.processes, launch)
+        status = "completed" if run.exit_code == 0 else "failed"
+        output = ends_of(run.printed, _OUTPUT_CHARS)
+        session.jobs.tell(
+            run.turn.agent.inbox, f"{job.info.id} has ended ({run.ending}):\n{output}"
         )
     finally:
-        turn.jobs.update(job, status=status)
+        session.jobs.update(job, status=status)
+
+
+def _report_changes(run: CommandRun, job_id: str) -> None:
+    """Tell the model and the user what undo does not cover, and what was quarantined."""
+    agent = run.turn.agent
+    transcript = run.turn.transcript
+    agent.may_have_changed_files = True
+    agent.inbox.extend(f"{job_id}: {note}" for note in run.effects.notes)
+    if run.effects.left_out:
+        names = listing(run.effects.left_out)
+        transcript.record(Notice(text=f"Undo cannot restore what {job_id} changed in {names}."))
+    if run.quarantined:
+        warning = run.describe_quarantined(job_id)
+        transcript.record(Notice(text=warning))
+        agent.inbox.append(warning)

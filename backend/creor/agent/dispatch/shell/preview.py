@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from creor.agent.dispatch.shell.approval import JudgedCommand
 from creor.agent.dispatch.shell.execution import CommandRun
+from creor.agent.dispatch.shell.judged_command import JudgedCommand
 from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, FileChange
@@ -30,57 +30,80 @@ MAX_BYTES = 64 * 2**20
 @dataclass
 class Preview:
     changes: ChangeSet = field(default_factory=list)
-    left_out: set[str] = field(default_factory=set)
+    left_out: set[str] = field(default_factory=set)  # Changes to these paths are discarded.
 
 
-async def preview(run: CommandRun, order: JudgedCommand, launch: Launch) -> Preview:
-    turn, project = run.turn, run.turn.project
-    gate, support = turn.permissions.gate, await project.sandbox_support()
-    scratch, processes, views = Scratch(project.home, project.root), Processes(), list[Bubblewrap]()
+async def run_preview(run: CommandRun, judged: JudgedCommand, launch: Launch) -> Preview:
+    """Run the command with no network, and return what it would change. Nothing real changes."""
+    project = run.turn.project
+    session_sandbox = run.turn.directory.sandbox
+    gate = run.turn.permissions.gate
+    support = await project.sandbox_support()
+    scratch = Scratch(project.home, project.root)
+    processes = Processes()
+    overlay: Bubblewrap | None = None
 
-    def confined() -> Launch:
-        views.append(turn.session_sandbox.view(support, scratch))
-        # The review is the approval that protected paths need.
-        sandbox_policy = turn.session_sandbox.policy_builder(gate).sandbox_policy(
-            order.judged, frozenset([project.root]), turn.session_sandbox.caches, network=False
+    def confine() -> Launch:
+        nonlocal overlay
+        overlay = session_sandbox.overlay_sandbox(support, scratch)
+        policy = session_sandbox.policy_builder(gate).policy_for_command(
+            judged.analysis,
+            opened=frozenset([project.root]),  # The review is the approval for protected paths.
+            caches=session_sandbox.caches,
+            network=False,
         )
         paths = {
             path: reach
-            for path, reach in sandbox_policy.confinement.paths.items()
-            if reach != "writable" or any(map(path.is_relative_to, views[0].layers))
+            for path, reach in policy.confinement.paths.items()
+            if reach != "writable" or any(map(path.is_relative_to, overlay.layers))
         }
-        return views[0].confine(launch, Confinement(paths))
+        return overlay.confine(launch, Confinement(paths))
 
     try:
-        began = time.time_ns()
-        await run.execute(processes, await run_uninterrupted(asyncio.to_thread(confined)))
+        started_at_ns = time.time_ns()
+        await run.execute(processes, await run_uninterrupted(asyncio.to_thread(confine)))
         await processes.close()
-        return await asyncio.to_thread(_collect, gate, views[0].layers[project.root], began)
+        assert overlay
+        upper_layer = overlay.layers[project.root]
+        return await asyncio.to_thread(_collect_changes, gate, upper_layer, started_at_ns)
     finally:
         await run_uninterrupted(processes.close())
-        for view in views:
-            view.close()
+        if overlay:
+            overlay.close()
         await run_uninterrupted(asyncio.to_thread(scratch.remove))
 
 
-def _collect(gate: Gate, upper: Path, began: int) -> Preview:
-    found, size = Preview(), 0
-    for path, written in changed_paths(gate.root, upper):
+def _collect_changes(gate: Gate, upper_layer: Path, started_at_ns: int) -> Preview:
+    preview = Preview()
+    total_bytes = 0
+    for path, written in changed_paths(gate.root, upper_layer):
         name = display(path, gate.root)
-        parts = name.split("/")
-        bulk = [n for n, part in enumerate(parts) if part in NEVER_LISTED or part in TOOL_FOLDERS]
-        if bulk or not gate.may_open(path):
-            found.left_out.add("/".join(parts[: bulk[0] + 1]) if bulk else name)
+        if tool_folder := _enclosing_tool_folder(name):
+            preview.left_out.add(tool_folder)
+            continue
+        if not gate.may_open(path):
+            preview.left_out.add(name)
             continue
         change = FileChange(path, disk.read_raw(path), disk.read_raw(written) if written else None)
         if not change.alters:
             continue
-        if change.before and change.before.kind != "folder" and os.lstat(path).st_ctime_ns > began:
+        is_existing_file = change.before is not None and change.before.kind != "folder"
+        if is_existing_file and os.lstat(path).st_ctime_ns > started_at_ns:
             raise CreorError(f"{name} changed while the preview ran, so the preview is void.")
-        size += sum(len(side.data) for side in (change.before, change.after) if side)
-        if size > MAX_BYTES or len(found.changes) >= MAX_FILES:
+        total_bytes += sum(len(side.data) for side in (change.before, change.after) if side)
+        if total_bytes > MAX_BYTES or len(preview.changes) >= MAX_FILES:
             raise CreorError(
-                f"A preview holds up to {MAX_FILES:,} files and {MAX_BYTES >> 20} MiB."
+                "The command changes too much to review. "
+                f"A preview holds up to {MAX_FILES:,} files and {MAX_BYTES // 2**20} MiB."
             )
-        found.changes.append(readable(change))
-    return found
+        preview.changes.append(readable(change))
+    return preview
+
+
+def _enclosing_tool_folder(name: str) -> str | None:
+    """Return the outermost folder of this path that belongs to a tool, such as `.venv`."""
+    parts = name.split("/")
+    for index, part in enumerate(parts):
+        if part in NEVER_LISTED or part in TOOL_FOLDERS:
+            return "/".join(parts[: index + 1])
+    return None

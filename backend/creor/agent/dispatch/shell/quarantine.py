@@ -1,4 +1,7 @@
-"""Takes out the guarded paths that a command has made. A mount cannot guard what is not there."""
+"""Moves the protected paths that a command has made out of the workspace.
+
+The sandbox guards a path with a mount, and so cannot guard one that does not exist yet.
+"""
 
 import asyncio
 import os
@@ -12,58 +15,82 @@ from pathlib import Path
 from creor.agent.sandboxing.policy import PolicyBuilder, SandboxPolicy
 from creor.agent.state.project import Project
 from creor.protocol.base import CreorError
+from creor.protocol.changes import ChangeSet, FileChange
 from creor.sandbox.git import Git
 from creor.util.ids import new_id
+from creor.workspace.files import disk
 from creor.workspace.index.survey import Guard
 
-# What `git init`, `clone` and `submodule` write. None of it names a program.
-_INERT_SETTING = re.compile(
+# `git init`, `clone` and `submodule` write these settings. None of them names a program.
+_HARMLESS_GIT_SETTING = re.compile(
     r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode"
     r"|symlinks|worktree|autocrlf)|user\.(name|email)|extensions\.(objectformat|refstorage)"
     r"|remote\..+\.(url|fetch|tagopt)|branch\..+\.(remote|merge)|submodule\..*(url|active)"
     r"|init\.defaultbranch|commit\.gpgsign"
 )
+_MAX_GIT_FILE_BYTES = 2**16
 
 
 @dataclass(frozen=True)
 class QuarantinedPath:
     path: Path
-    folder: Path  # in Creor's state
+    quarantine_folder: Path  # This is in Creor's state, and holds all the paths of one run.
     kept_at: Path
-    is_denied: bool  # else it is protected, and the user may accept it
+    is_denied: bool  # If this is false, the path is only protected, and the user may accept it.
 
 
 async def quarantine_new_paths(
     project: Project,
+    *,
     policy_builder: PolicyBuilder,
-    sandbox_policy: SandboxPolicy,
-    is_the_users: Callable[[Path], bool],
+    policy: SandboxPolicy,
+    is_users_work: Callable[[Path], bool],
 ) -> list[QuarantinedPath]:
-    now = await asyncio.to_thread(policy_builder.guards, sandbox_policy.surveyed)
-    folder, held = project.home.state / "held" / new_id(), list[QuarantinedPath]()
-    for path, guard in sorted(now.items()):
-        before = sandbox_policy.guards.get(path)
-        if guard.access not in ("protected", "read-only") or guard == before:
+    """Move away each path that needs a guard now and had no such guard under `policy`."""
+    guards_now = await asyncio.to_thread(policy_builder.guards, policy.watched_folders)
+    folder = project.home.state / "held" / new_id()
+    quarantined: list[QuarantinedPath] = []
+    for path, guard in sorted(guards_now.items()):
+        if guard.access not in ("protected", "read-only") or guard == policy.guards.get(path):
             continue
-        if any(path.is_relative_to(each.path) for each in held) or _is_only(path, is_the_users):
+        if any(path.is_relative_to(each.path) for each in quarantined):
+            continue
+        if _holds_only(path, is_users_work):
             continue
         is_denied = guard.access == "read-only"
-        if is_denied or not (
-            _is_only(path, sandbox_policy.is_opened) or await _is_inert(project, path)
-        ):
-            kept_at = folder / project.workspace.display(path).lstrip("/")
-            held.append(QuarantinedPath(path, folder, kept_at, is_denied))
-    await asyncio.to_thread(_move, held, sandbox_policy)
-    return held
+        if not is_denied and await _may_stay(project, policy, path):
+            continue
+        kept_at = folder / project.workspace.display(path).lstrip("/")
+        quarantined.append(
+            QuarantinedPath(path, quarantine_folder=folder, kept_at=kept_at, is_denied=is_denied)
+        )
+    await asyncio.to_thread(_move_and_restore_links, quarantined, policy)
+    return quarantined
 
 
-def _move(held: list[QuarantinedPath], sandbox_policy: SandboxPolicy) -> None:
-    for each in held:
+def changes_that_restore(quarantined: list[QuarantinedPath]) -> ChangeSet:
+    """Return the changes that would put back all the paths that are not denied. This blocks."""
+    changes = []
+    for each in quarantined:
+        if each.is_denied:
+            continue
+        kept_paths = [each.kept_at]
+        if _is_real_folder(each.kept_at):
+            kept_paths += sorted(each.kept_at.rglob("*"))
+        for kept in kept_paths:
+            path = each.path / kept.relative_to(each.kept_at)
+            changes.append(FileChange(path, None, disk.decoded(disk.read_raw(kept))))
+    return changes
+
+
+def _move_and_restore_links(quarantined: list[QuarantinedPath], policy: SandboxPolicy) -> None:
+    for each in quarantined:
         each.kept_at.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # The command may have made the folder read-only.
         each.path.parent.chmod(each.path.parent.stat().st_mode | 0o200)
         shutil.move(each.path, each.kept_at)
-    for path, guard in sandbox_policy.guards.items():
-        if _is_lost_link(path, guard) and not sandbox_policy.is_opened(path):
+    for path, guard in policy.guards.items():
+        if _is_lost_link(path, guard) and not policy.is_opened(path):
             with suppress(OSError):
                 path.symlink_to(guard.link or "")
 
@@ -72,22 +99,29 @@ def _is_lost_link(path: Path, guard: Guard) -> bool:
     return guard.link is not None and not os.path.lexists(path)
 
 
-def _is_only(path: Path, test: Callable[[Path], bool]) -> bool:
-    """Whether the path passes, or is a folder that holds only what does."""
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _holds_only(path: Path, test: Callable[[Path], bool]) -> bool:
+    """Tell whether the path passes the test, or is a folder in which everything does."""
     if test(path):
         return True
-    return (
-        path.is_dir() and not path.is_symlink() and all(_is_only(p, test) for p in path.iterdir())
-    )
+    return _is_real_folder(path) and all(_holds_only(child, test) for child in path.iterdir())
 
 
-async def _is_inert(project: Project, path: Path) -> bool:
+async def _may_stay(project: Project, policy: SandboxPolicy, path: Path) -> bool:
+    return _holds_only(path, policy.is_opened) or await _is_harmless_git_path(project, path)
+
+
+async def _is_harmless_git_path(project: Project, path: Path) -> bool:
+    """Tell whether this is what git itself makes for a new repository, and can run nothing."""
     if path.is_symlink() or ".git" not in path.parts:
         return False
     if path.is_dir():
         return all(name.endswith(".sample") for name in os.listdir(path))
     with suppress(OSError, CreorError):
-        if not path.is_file() or path.stat().st_size > 2**16:
+        if not path.is_file() or path.stat().st_size > _MAX_GIT_FILE_BYTES:
             return False
         text = path.read_text(errors="replace").strip()
         if path.name == "commondir":
@@ -96,5 +130,5 @@ async def _is_inert(project: Project, path: Path) -> bool:
             target = (path.parent / text.removeprefix("gitdir:").strip()).resolve()
             return bool(re.search(r"/\.git/(worktrees|modules)/", target.as_posix()))
         settings = await Git(project.root, Path(path.anchor)).settings_in(path)
-        return all(map(_INERT_SETTING.fullmatch, settings))
+        return all(map(_HARMLESS_GIT_SETTING.fullmatch, settings))
     return False

@@ -1,82 +1,105 @@
-"""The path of one command: consent, the run or its preview, and the questions that follow."""
+"""The path of one command: its approval, the run or a preview, and the questions that follow."""
 
 import asyncio
 import shutil
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from creor.agent.dispatch.authorize import authorize
 from creor.agent.dispatch.edits import review_and_land
-from creor.agent.dispatch.shell.approval import JudgedCommand, approve, clear_commit, judge_command
+from creor.agent.dispatch.shell.approval import approve_command
 from creor.agent.dispatch.shell.background import start_in_background
-from creor.agent.dispatch.shell.execution import CommandRun, launch_for, perform
-from creor.agent.dispatch.shell.preview import preview
-from creor.agent.dispatch.shell.quarantine import QuarantinedPath
-from creor.agent.dispatch.shell.sandbox_denials import ask_to_open, find_block
+from creor.agent.dispatch.shell.commit_secrets import check_commit_for_secrets
+from creor.agent.dispatch.shell.execution import CommandRun, launch_for, run_supervised
+from creor.agent.dispatch.shell.judged_command import JudgedCommand
+from creor.agent.dispatch.shell.preview import run_preview
+from creor.agent.dispatch.shell.quarantine import QuarantinedPath, changes_that_restore
+from creor.agent.dispatch.shell.sandbox_denials import RerunRequest, find_denial
 from creor.agent.dispatch.shell.undo_recording import LEFT_OUT_NAMES, SHOWN_FILES
-from creor.agent.state.turn import Call, Turn, failed
+from creor.agent.state.calls import Call, failed
+from creor.agent.state.permissions import SandboxExceptions
+from creor.agent.state.turn import Turn
 from creor.protocol.base import CreorError, describe_error
-from creor.protocol.changes import FileChange, FileDiff
+from creor.protocol.changes import FileDiff
 from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
 from creor.tools.base import Command, CommandTool
 from creor.tools.result import Result
 from creor.util.text import plural
-from creor.workspace.files import disk
 
 
 async def run_command(turn: Turn, call: Call, tool: CommandTool[Any]) -> None:
+    """Take a call of a shell tool all the way to its result."""
     proposed = tool.command(call.params, turn.project.workspace)
     if not proposed.workdir.is_dir():
-        turn.finish(call.id, failed(f"workdir {proposed.workdir} is not a folder."))
+        turn.finish_call(call.id, failed(f"workdir {proposed.workdir} is not a folder."))
         return
-    await _Flow(turn, call.id, tool, proposed).go()
+    await _CommandCall(turn, call.id, tool=tool, proposed=proposed).run()
 
 
-class _Flow:
-    def __init__(self, turn: Turn, call_id: str, tool: CommandTool[Any], proposed: Command) -> None:
-        self._turn, self._call_id, self._tool = turn, call_id, tool
-        self._proposed = self._command = proposed
+class _CommandCall:
+    """One call, which may run its command several times, and the notes that it gathers."""
+
+    def __init__(
+        self, turn: Turn, call_id: str, *, tool: CommandTool[Any], proposed: Command
+    ) -> None:
+        self._turn = turn
+        self._call_id = call_id
+        self._tool = tool
+        self._proposed = proposed
+        self._command = proposed  # The user may change the command on its card.
         self._runs: list[CommandRun] = []
-        self._before: list[str] = []  # notes for the model, around the output
-        self._after: list[str] = []
-        self._accepted: list[FileDiff] = []
+        self._notes_before_output: list[str] = []
+        self._notes_after_output: list[str] = []
+        self._reviewed_diffs: list[FileDiff] = []
 
-    async def go(self) -> None:
-        turn, again = self._turn, ""
-        while isinstance(
-            order := await approve(turn, self._tool.name, self._command, again), JudgedCommand
-        ):
-            self._command = order.command
-            await self._show_accepted_edits()
-            if not order.as_preview:
-                break
-            if isinstance(outcome := await self._preview(order), Result):
-                return self._finish(outcome)
-            again = outcome
-        if isinstance(order, Result):
-            return self._finish(order)
-        if refusal := await clear_commit(turn, order):
-            return self._finish(refusal)
-        if order.command.in_background:
-            launch = self._launch(order)
-            return self._finish(await start_in_background(turn, self._call_id, order, launch))
+    async def run(self) -> None:
+        judged = await self._approve_or_preview()
+        if isinstance(judged, Result):
+            self._finish(judged)
+            return
+        if refusal := await check_commit_for_secrets(self._turn, judged):
+            self._finish(refusal)
+            return
+        if judged.command.in_background:
+            run = CommandRun(self._turn, self._call_id, is_quiet=True)
+            self._finish(await start_in_background(run, judged, self._launch(judged)))
+            return
         try:
-            await self._run(order)
+            await self._run_in_foreground(judged)
         except (CreorError, OSError) as error:
             self._runs[-1].ending = f"failed: {describe_error(error)}"
-            self._runs[-1].code = None
+            self._runs[-1].exit_code = None
         finally:
-            self._finish(self._result())
+            self._finish(self._result_of_runs())
 
-    def _launch(self, order: JudgedCommand) -> Launch:
-        argv = self._tool.argv(order.command.text, self._turn.project.workspace)
-        launch = launch_for(self._turn, order, argv)
-        own = self._tool.variables(is_confined=order.is_confined(self._turn) or order.as_preview)
-        return replace(launch, environment=launch.environment | own)
+    async def _approve_or_preview(self) -> JudgedCommand | Result:
+        """Return the command to run for real, or the result of a refusal or of a preview."""
+        why_asked_again = ""
+        while True:
+            judged = await approve_command(
+                self._turn, self._tool.name, self._command, why_asked_again=why_asked_again
+            )
+            if isinstance(judged, Result):
+                return judged
+            self._command = judged.command
+            await self._flush_accepted_edits()
+            if not judged.as_preview:
+                return judged
+            outcome = await self._preview(judged)
+            if isinstance(outcome, Result):
+                return outcome
+            why_asked_again = outcome
 
-    async def _show_accepted_edits(self) -> None:
+    def _launch(self, judged: JudgedCommand) -> Launch:
+        argv = self._tool.argv(judged.command.text, self._turn.project.workspace)
+        launch = launch_for(self._turn, judged.command, argv)
+        is_confined = judged.is_confined(self._turn.permissions) or judged.as_preview
+        variables = self._tool.variables(is_confined=is_confined)
+        return replace(launch, environment=launch.environment | variables)
+
+    async def _flush_accepted_edits(self) -> None:
+        """Get accepted edits onto the disk for the command, and warn of those that stay unsaved."""
         project = self._turn.project
         unsaved = await project.lander.flush()
         if not unsaved:
@@ -86,110 +109,142 @@ class _Flow:
             cause = "the user has not saved it"
         else:
             cause = "the editor could not save it"
-        self._before = [
+        self._notes_before_output = [
             f"The command does not see your edit of {names}: {cause}. "
             "Ask the user to save it, and run the command again."
         ]
-        told = f"The command runs without the unsaved edit of {names}."
-        self._turn.record(Notice(text=f"{told} Save the file so that commands see the edit."))
+        warning = (
+            f"The command runs without the unsaved edit of {names}. "
+            "Save the file so that commands see the edit."
+        )
+        self._turn.transcript.record(Notice(text=warning))
 
-    async def _run(self, order: JudgedCommand) -> None:
-        turn = self._turn
+    async def _run_in_foreground(self, judged: JudgedCommand) -> None:
+        """Run the command, and again each time that the user lifts a denial of the sandbox."""
         while True:
-            self._runs.append(run := CommandRun(turn, self._call_id))
-            await perform(run, order, self._launch(order))
-            self._after += run.effects.notes
-            await self._offer(run.held)
-            confinement = run.sandbox_policy and run.sandbox_policy.confinement
-            if not confinement or turn.redirected:
+            run = CommandRun(self._turn, self._call_id)
+            self._runs.append(run)
+            await run_supervised(run, judged, self._launch(judged))
+            self._notes_after_output += run.effects.notes
+            if run.quarantined:
+                await self._review_quarantined(run.quarantined)
+            exception = await self._exception_for_a_rerun(run, judged)
+            if exception is None:
                 return
-            block = await find_block(turn, order, confinement, run.printed, run.code)
-            if not block or (block.opening and order.once | block.opening == order.once):
-                return
-            opening, note = await ask_to_open(turn, order, block)
-            judged = (await judge_command(turn, order.tool, order.command)).judged
-            if opening and judged.ruling.verdict == "deny":
-                opening, note = None, f"It did not run again. {judged.ruling.reason}"
-            self._after.append(note)
-            if not opening:
-                return
-            order = replace(order, once=order.once | opening)
+            judged = replace(judged, allowed_once=judged.allowed_once | exception)
             run.show("\n[Run again]\n")
 
-    async def _offer(self, held: list[QuarantinedPath]) -> None:
-        """A protected path that the command made comes back only through a review."""
-        if not held:
-            return
+    async def _exception_for_a_rerun(
+        self, run: CommandRun, judged: JudgedCommand
+    ) -> SandboxExceptions | None:
+        """If the sandbox blocked this run, return what the user lets through for the next one."""
         turn = self._turn
-        names = ", ".join(turn.project.workspace.display(each.path) for each in held[:SHOWN_FILES])
-        told = f"A command may not make {names} unasked, so that was moved to {held[0].folder}."
-        self._after.append(told)
-        changes = []
-        with suppress(CreorError):
-            changes = await asyncio.to_thread(lambda: [c for h in held for c in _creations(h)])
-        if changes and turn.host.asker:
-            reason = "The command made a path that controls what runs."
-            result, is_whole = await review_and_land(turn, changes, reason)
-            self._after.append(result.text)
-            self._accepted += result.files
-            if is_whole and not any(each.is_denied for each in held):
-                self._after[-2:] = [f"The user reviewed and accepted {names}."]
-                await asyncio.to_thread(shutil.rmtree, held[0].folder, ignore_errors=True)
-                return
-        turn.record(Notice(text=told))
+        if run.sandbox_policy is None or turn.calls.user_redirected:
+            return None
+        denial = await find_denial(
+            turn.permissions.gate,
+            judged,
+            confinement=run.sandbox_policy.confinement,
+            output=run.printed,
+            exit_code=run.exit_code,
+        )
+        if denial is None:
+            return None
+        if denial.exception is None:
+            self._notes_after_output.append(denial.describe())
+            return None
+        was_allowed_already = judged.allowed_once | denial.exception == judged.allowed_once
+        if was_allowed_already:
+            return None
+        request = RerunRequest(judged, denial, denial.exception)
+        if refusal := await authorize(request, turn.permissions, turn.user):
+            self._notes_after_output.append(refusal.text)
+            return None
+        self._notes_after_output.append(
+            f"The sandbox blocked {denial.subject}. The user allowed it, and it ran again."
+        )
+        return denial.exception
 
-    async def _preview(self, order: JudgedCommand) -> Result | str:
-        """The call's result, or why its card comes back."""
+    async def _review_quarantined(self, quarantined: list[QuarantinedPath]) -> None:
+        """Offer the protected paths that the command made. Only a review brings them back."""
+        turn = self._turn
+        folder = quarantined[0].quarantine_folder
+        display = turn.project.workspace.display
+        names = ", ".join(display(each.path) for each in quarantined[:SHOWN_FILES])
+        warning = f"A command may not make {names} unasked, so that was moved to {folder}."
+        self._notes_after_output.append(warning)
+        try:
+            changes = await asyncio.to_thread(changes_that_restore, quarantined)
+        except CreorError:
+            changes = []
+        if changes and turn.user.can_ask:
+            reason = "The command made a path that controls what runs."
+            result, is_all_accepted = await review_and_land(turn, changes, reason)
+            self._reviewed_diffs += result.files
+            if is_all_accepted and not any(each.is_denied for each in quarantined):
+                self._notes_after_output[-1] = f"The user reviewed and accepted {names}."
+                await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+                return
+            self._notes_after_output.append(result.text)
+        turn.transcript.record(Notice(text=warning))
+
+    async def _preview(self, judged: JudgedCommand) -> Result | str:
+        """Return the call's result, or else the reason why its card comes back."""
         run = CommandRun(self._turn, self._call_id)
         try:
-            found = await preview(run, order, self._launch(order))
+            preview = await run_preview(run, judged, self._launch(judged))
         except (CreorError, OSError) as error:
             return describe_error(error)
-        left_out = ", ".join(sorted(found.left_out)[:SHOWN_FILES])
-        beside = f" Its changes to {left_out} are no part of it." * bool(left_out)
-        if not any(change.is_reviewable for change in found.changes):
+        discarded = ""
+        if preview.left_out:
+            names = ", ".join(sorted(preview.left_out)[:SHOWN_FILES])
+            discarded = f" Changes in {names} were discarded."
+        if not any(change.is_reviewable for change in preview.changes):
             run.show("\n[End of the preview]\n")
-            return f"The preview changed no file ({run.ending}).{beside}"
-        reason = f"From a preview of the command ({run.ending}). Nothing has changed yet.{beside}"
-        result, _ = await review_and_land(self._turn, found.changes, reason)
+            return f"The preview changed no file ({run.ending}).{discarded}"
+
+        reason = f"From a preview of the command ({run.ending}). Nothing has changed yet."
+        result, _ = await review_and_land(self._turn, preview.changes, reason + discarded)
         if result.status != "ok":
             return replace(result, text=f"The user previewed the command. {result.text}")
-        note = f"[It ran as a preview, with no network. Only these changes are real.{beside}]"
-        text = f"{run.text()}\n{note}\n{result.text}"
+        note = f"[It ran as a preview, with no network. Only these changes are real.{discarded}]"
         return replace(
-            result, text=text, summary=f"previewed · {result.summary}", exit_code=run.code
+            result,
+            text=f"{run.text()}\n{note}\n{result.text}",
+            summary=f"previewed · {result.summary}",
+            exit_code=run.exit_code,
         )
 
-    def _result(self) -> Result:
+    def _result_of_runs(self) -> Result:
+        """Return the output of the last run, with the changes of all runs."""
         last = self._runs[-1]
         effects = [run.effects for run in self._runs]
-        diffs = [diff for each in effects for diff in each.diffs] + self._accepted
-        count = len({path for each in effects for path in each.changed}) + len(self._accepted)
+        diffs = [diff for each in effects for diff in each.diffs] + self._reviewed_diffs
+        changed_paths = {path for each in effects for path in each.changed}
+        changed_count = len(changed_paths) + len(self._reviewed_diffs)
         left_out = sorted({name for each in effects for name in each.left_out})
         summary = [last.ending]
-        if count:
-            summary.append(f"{plural(count, 'file')} changed")
+        if changed_count:
+            summary.append(f"{plural(changed_count, 'file')} changed")
         if left_out:
             summary.append(f"{len(left_out):,} beyond undo")
         return Result(
             last.text(),
             " · ".join(summary),
-            "error" if last.code is None else "ok",
+            "error" if last.exit_code is None else "ok",
             files=list({diff.path: diff for diff in diffs}.values()),
             left_out=left_out[:LEFT_OUT_NAMES],
-            exit_code=last.code,
+            exit_code=last.exit_code,
         )
 
     def _finish(self, result: Result) -> None:
-        changed = self._command.text if self._command != self._proposed else None
-        before = [f"The user changed the command to: {changed}"] * bool(changed) + self._before
-        lines = [*(f"[{n}]" for n in before), result.text, *(f"[{n}]" for n in self._after)]
-        self._turn.finish(self._call_id, replace(result, text="\n".join(lines), target=changed))
-
-
-def _creations(held: QuarantinedPath) -> Iterator[FileChange]:
-    if not held.is_denied:
-        is_folder = held.kept_at.is_dir() and not held.kept_at.is_symlink()
-        for kept in [held.kept_at, *sorted(held.kept_at.rglob("*") if is_folder else ())]:
-            path = held.path / kept.relative_to(held.kept_at)
-            yield FileChange(path, None, disk.decoded(disk.read_raw(kept)))
+        lines = []
+        changed_command = None
+        if self._command != self._proposed:
+            changed_command = self._command.text
+            lines.append(f"[The user changed the command to: {changed_command}]")
+        lines += [f"[{note}]" for note in self._notes_before_output]
+        lines.append(result.text)
+        lines += [f"[{note}]" for note in self._notes_after_output]
+        result = replace(result, text="\n".join(lines), target=changed_command)
+        self._turn.finish_call(self._call_id, result)

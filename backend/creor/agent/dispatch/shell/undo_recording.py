@@ -44,6 +44,7 @@ async def recorded(turn: Turn, text: str, effects: CommandEffects) -> AsyncItera
         yield
         return
     heartbeat = asyncio.create_task(_keep_beating(recording.lease))
+    turn.session.failures.watch(heartbeat, "Telling undo that a command still runs")
     try:
         yield
     finally:
@@ -143,5 +144,5 @@ def _no_cover(error: Exception) -> str:
 
 
 def _warn(turn: Turn, effects: CommandEffects, text: str) -> None:
-    turn.record(Notice(text=text))
+    turn.transcript.record(Notice(text=text))
     effects.notes.append(text)
