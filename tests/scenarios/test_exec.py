@@ -280,3 +280,10 @@ def test_the_tool_list_narrows(project):
     run = project.turn(runs("touch f"), flags=[*EVERYTHING, "--disabled-tools", "Bash"])
     assert (run.statuses, project.files()) == (["denied"], {})
     assert "bash" not in [tool["function"]["name"] for tool in project.model.requests[0]["tools"]]
+
+
+def test_help_is_answered_without_a_request_to_the_model(project):
+    run = project.turn(prompt="/help")
+    assert "/undo: " in run.of_type("message")[0]["text"]
+    assert run.events[-1]["reason"] == "done"
+    assert project.model.requests == []
