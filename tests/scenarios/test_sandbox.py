@@ -165,7 +165,8 @@ def test_everyday_work_runs_untouched(project):
         "ls ~/.cache/pip",
     )
     assert project.git("log", "--format=%s", "side") == b"two\none\n"
-    assert told[:2] == ["[No output.]"] * 2 and "1 passed" in told[2]
+    assert told[0] == "[No output.]\n[Undo cannot restore .git (a repository's own data).]"
+    assert told[1] == "[No output.]" and "1 passed" in told[2]
     assert "node ran" in told[3] and told[4] == "wheel"
 
 

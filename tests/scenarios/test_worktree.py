@@ -61,7 +61,10 @@ def test_unmerged_work_is_never_dropped_unasked(project):
     assert [each["summary"] for each in left] == ["kept", "kept", "removed"]
     assert left[0]["output"].endswith("a.txt") and "1 commit on no other" in left[1]["output"]
     assert project.git("branch") == b"* main\n" and not (project / ".creor/worktrees/try").exists()
-    assert project.creor("undo").code == 0 and (project / "a.txt").read_text() == "old\n"
+    # The file only followed HEAD in the merge, so undo leaves it and says how to go back.
+    undo = project.creor("undo")
+    assert undo.code == 0 and (project / "a.txt").read_text() == "new\n"
+    assert "git reset --keep" in undo.stdout
 
 
 def test_a_copy_in_a_worktree_is_as_closed_as_its_original(project):
