@@ -106,7 +106,7 @@ def test_a_code_action_accepts_a_hunk_and_keeps_the_encoding(vscode, shared_proj
     vscode.page.keyboard.press("Control+.")
     action = vscode.page.locator(".action-widget .monaco-list-row.focused")
     expect(action).to_contain_text("Accept hunk")
-    vscode.page.keyboard.press("Enter")
+    vscode.press_after_reading("Enter")
     vscode.expect_reply("Done.")
     assert shared_project.files() == {
         "first.txt": NOTES.encode(),
