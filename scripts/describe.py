@@ -13,7 +13,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, models_json
 
 from creor.config.home import Home
 from creor.config.layers import Config, Layer
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.config.schema import ConfigFile
 from creor.gate.verdicts import Gate
 from creor.lsp.rpc import wire
@@ -120,7 +120,7 @@ def default_verdict(name: str) -> str:
     if name in SHELLS:
         return "ask"
     root = Path("/project")
-    places = Places(root, Home(Path("/home"), Path("/home")))
+    places = SpecialPaths(root, Home(Path("/home"), Path("/home")))
     empty_layer = Layer(root / "creor.json", ConfigFile())
     gate = Gate(places, Config(empty_layer, empty_layer), Settings())
     return gate.judge(name, [typical_effect(name, root)]).verdict

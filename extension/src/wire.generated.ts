@@ -603,6 +603,9 @@ export interface EntriesParams {
 export interface Entries {
   entries: Entry[];
 }
+/**
+ * A note or a schedule, as a front end lists it.
+ */
 export interface Entry {
   id: string;
   text: string;

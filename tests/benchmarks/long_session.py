@@ -21,7 +21,7 @@ from creor.config.home import Home
 from creor.protocol.events import ToolStart, TurnEnd, Usage
 from creor.protocol.messages import Prompt, Reply, ToolCall, ToolResult
 from creor.sessions.records import Instructions
-from creor.sessions.store import Sessions
+from creor.sessions.store import SessionStore
 from support.model import says
 from support.programs import need
 from support.project import Project
@@ -51,7 +51,7 @@ FRAMES = """(main) => {
 
 def store(project, title, messages):
     log, model = (
-        Sessions(Home(project.state, project.state), project.root).create(),
+        SessionStore(Home(project.state, project.state), project.root).create(),
         "openai/scripted",
     )
     log.append(Instructions(text="You are Creor."))

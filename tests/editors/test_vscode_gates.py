@@ -92,7 +92,7 @@ def test_creor_json_is_checked_and_completed_with_the_panel_closed(project, star
     code.open_file("creor.json")
     code.pick(">Problems: Focus on Problems View")
     problems = code.page.locator(".markers-panel .marker-message")
-    expect(problems).to_have_text(["`dney` is no verdict: did you mean `deny`?"])
+    expect(problems).to_have_text(['Unknown permission "dney". Did you mean "deny"?'])
     code.editor.get_by_text("dney").dblclick()
     code.page.keyboard.type("de")
     code.page.keyboard.press("Control+Space")

@@ -58,7 +58,7 @@ def test_policies_and_the_sandbox_switch(project, editor):
     assert status_of(editor, writes("g", "")) == "denied"
     now = editor.request("creor/settings", session_id=editor.session_id)
     assert (now["settings"]["policy"], now["sandbox"]) == ("full-access", "read-only")
-    with pytest.raises(RequestFailed, match="did you mean `plan`"):
+    with pytest.raises(RequestFailed, match='Did you mean "plan"'):
         slash(editor, "/mode paln")
 
 
@@ -96,8 +96,8 @@ def test_diagnostics_point_at_each_mistake(editor):
     editor.open("creor.json", '{"permissions": { // 🙂\n "bash": "dney",\n "wrte": "ask",}}')
     found = [(d["range"]["start"], d["message"]) for d in editor.marks("creor.json")]
     assert found == [
-        ({"line": 1, "character": 9}, "`dney` is no verdict: did you mean `deny`?"),
-        ({"line": 2, "character": 1}, "`wrte` is no tool or category: did you mean `write`?"),
+        ({"line": 1, "character": 9}, 'Unknown permission "dney". Did you mean "deny"?'),
+        ({"line": 2, "character": 1}, 'Unknown tool or category "wrte". Did you mean "write"?'),
     ]
     editor.retype("creor.json", "{}")
     editor.until(lambda: not editor.diagnostics[editor.uri("creor.json")])

@@ -78,7 +78,7 @@ def test_a_file_as_people_save_it(project):
 def test_a_broken_file_stops_the_run(project):
     project.add({"creor.json": '{"permissions": {\n"bash": "dney"}}'})
     assert (
-        "creor.json:2: `dney` is no verdict: did you mean `deny`?"
+        'creor.json:2: Unknown permission "dney". Did you mean "deny"?'
         in project.turn(TOUCH, code=2).stderr
     )
     assert project.model.requests == []

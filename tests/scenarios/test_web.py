@@ -148,7 +148,7 @@ def test_search_through_exa_or_searxng(project, site):
 def test_a_search_that_times_out_says_so(site, monkeypatch):
     monkeypatch.setattr(searching, "_TIMEOUT_SECONDS", 0.2)
     site.pages = {"/search": (200, {}, lambda: time.sleep(2) or b"")}
-    params = searching.Search(
+    params = searching.SearchRequest(
         query="anything",
         count=1,
         max_characters=100,
@@ -159,4 +159,4 @@ def test_a_search_that_times_out_says_so(site, monkeypatch):
         livecrawl=None,
     )
     with pytest.raises(CreorError, match="SearXNG cannot be reached: it timed out"):
-        asyncio.run(searching.search(searching.Service(site.url), params))
+        asyncio.run(searching.search(searching.SearchService(site.url), params))

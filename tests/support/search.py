@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from creor.config.home import Home
 from creor.config.layers import load_config
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.gate.verdicts import Gate
 from creor.intel.search.index import CodeIndex
 from creor.protocol.settings import Settings
@@ -18,7 +18,7 @@ def searching(root, state):
     home = Home(state, state)
     inventory = Inventory(root, state)
     index = CodeIndex(Workspace(root), inventory, home)
-    gate = Gate(Places(root, home), load_config(home, root), Settings())
+    gate = Gate(SpecialPaths(root, home), load_config(home, root), Settings())
     try:
         yield lambda query, limit=5: index.search(query, "", gate, lambda _: True, limit)[:2]
     finally:

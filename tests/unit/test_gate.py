@@ -9,13 +9,13 @@ from creor.config.checking import check
 from creor.config.consent import Grant
 from creor.config.home import Home
 from creor.config.layers import Config, Layer
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.config.rules import VERDICTS
 from creor.gate.verdicts import Gate
 from creor.protocol import effects
 from creor.protocol.settings import Settings
 from creor.protocol.tool_names import EDITING_TOOLS, pattern_kind
-from creor.util.links import real
+from creor.util.links import real_path
 
 ROOT = Path("/nowhere/project")
 NO_RM = {"bash": {"*": "allow", "rm *": "deny"}}
@@ -30,12 +30,12 @@ def gate_for(table, *, user=None, trusted=True, grants=(), **chosen):
         Layer(ROOT / name, check(json.dumps({"permissions": each or {}})))
         for name, each in [("user.json", user), ("creor.json", table)]
     ]
-    places = Places(ROOT, Home(Path("/nowhere/config"), Path("/nowhere/state")))
+    places = SpecialPaths(ROOT, Home(Path("/nowhere/config"), Path("/nowhere/state")))
     return Gate(places, Config(*layers, trusted), Settings(**chosen), grants)
 
 
 def judge(gate, tool, target):
-    path = real(ROOT / target[:200])
+    path = real_path(ROOT / target[:200])
     effect = {
         "path": effects.ChangePath(path) if tool in EDITING_TOOLS else effects.ReadPath(path),
         "command": effects.RunCommand(target, ROOT),

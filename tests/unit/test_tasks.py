@@ -1,7 +1,7 @@
 import asyncio
 from contextlib import suppress
 
-from creor.util.tasks import run_uninterrupted, until_cancelled
+from creor.util.tasks import run_cancellable, run_uninterrupted
 
 
 def cancel_soon(work):
@@ -23,7 +23,7 @@ def test_work_that_swallows_a_cancel_still_stops():
             await asyncio.Future()
         await asyncio.Future()
 
-    assert cancel_soon(lambda: until_cancelled(stubborn()))
+    assert cancel_soon(lambda: run_cancellable(stubborn()))
 
 
 def test_uninterrupted_work_finishes_and_the_cancel_is_not_lost():

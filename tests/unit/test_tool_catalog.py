@@ -5,7 +5,7 @@ import pytest
 
 from creor.config.home import Home
 from creor.config.layers import Config, Layer
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.config.schema import ConfigFile
 from creor.gate.verdicts import Gate
 from creor.protocol.effects import UseTool
@@ -27,7 +27,7 @@ CHANGING_TOOLS = [
 def gate_in(mode: str, folder: Path) -> Gate:
     root = folder / "project"
     empty_layer = Layer(root / "creor.json", ConfigFile())
-    places = Places(root, Home(folder / "home", folder / "home"))
+    places = SpecialPaths(root, Home(folder / "home", folder / "home"))
     return Gate(places, Config(empty_layer, empty_layer), Settings(mode=mode))
 
 
@@ -49,12 +49,12 @@ def test_a_row_that_contradicts_its_class_is_refused(tool, change, message):
 
 @pytest.mark.parametrize("tool", CHANGING_TOOLS)
 def test_plan_mode_withholds_a_tool_that_changes_something(tmp_path, tool):
-    assert gate_in("agent", tmp_path).lock_on(tool) is None
+    assert gate_in("agent", tmp_path).why_locked(tool) is None
     plan_gate = gate_in("plan", tmp_path)
-    assert "Plan mode" in plan_gate.lock_on(tool)
+    assert "Plan mode" in plan_gate.why_locked(tool)
     assert plan_gate.judge(tool, [UseTool()]).verdict == "deny"
 
 
 def test_plan_mode_withholds_no_other_tool(tmp_path):
     plan_gate = gate_in("plan", tmp_path)
-    assert {name for name in TOOLS if plan_gate.lock_on(name)} <= set(CHANGING_TOOLS)
+    assert {name for name in TOOLS if plan_gate.why_locked(name)} <= set(CHANGING_TOOLS)

@@ -16,7 +16,7 @@ from creor.acp.prompts import PromptBlock
 from creor.agent.state.project import Project
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError, CreorError, describe_error
-from creor.sessions.store import Sessions
+from creor.sessions.store import SessionStore
 
 _INVALID_PARAMS = -32602
 
@@ -97,7 +97,7 @@ class CreorAgent:
                     updated_at=summary.updated,
                 )
                 for root in roots
-                for summary in Sessions(self._home, root).listed()
+                for summary in SessionStore(self._home, root).listed()
             ]
 
         with _as_request_errors():

@@ -9,7 +9,7 @@ from creor.acp import content
 from creor.acp.outbox import Outbox
 from creor.protocol.events import ToolEnd, ToolStart
 from creor.protocol.tool_names import SHELLS, pattern_kind
-from creor.sessions.artifacts import ends_of
+from creor.sessions.artifacts import truncate_middle
 
 _SHOWN_CHARS = 8_000
 
@@ -80,7 +80,7 @@ class ToolCallView:
         # An edit's output only repeats its diff, but a command's output says something else.
         output_adds_something = not shown or event.tool in SHELLS
         if event.output and output_adds_something:
-            shown.insert(0, content.code_block(ends_of(event.output, _SHOWN_CHARS)))
+            shown.insert(0, content.code_block(truncate_middle(event.output, _SHOWN_CHARS)))
         if event.left_out:
             shown.append(content.code_block(f"Beyond undo: {', '.join(event.left_out)}"))
         locations = [

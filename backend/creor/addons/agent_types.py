@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from creor.addons.documents import (
-    Reader,
+    InstructionReader,
     checked_name,
     entries,
     list_field,
-    split_front,
+    split_front_matter,
     text_field,
 )
 from creor.config.faults import unknown
 from creor.config.home import Home
 from creor.protocol.base import CreorError
-from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, fold, tool_named
+from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, normalize_name, tool_named
 from creor.protocol.tool_traits import BUILT_IN_TOOLS
 
 _EXPLORING_TOOLS = frozenset(tool.name for tool in BUILT_IN_TOOLS if tool.for_exploring)
@@ -42,7 +42,7 @@ class AgentType:
     mcp_servers: frozenset[str] = frozenset()
 
 
-BUILT_IN = (
+BUILT_IN_AGENT_TYPES = (
     AgentType(
         name="explore",
         description="finds things out",
@@ -77,13 +77,13 @@ def agent_files(root: Path, home: Home) -> Iterator[tuple[Path, bool]]:
                 yield file, is_users
 
 
-def load_agent_type(file: Path, is_users: bool, reader: Reader) -> AgentType:
+def load_agent_type(file: Path, is_users: bool, reader: InstructionReader) -> AgentType:
     """Read an agent file. Its front matter has the settings, and its body the instructions."""
-    front_matter, body = split_front(reader.text(file, is_users=is_users))
-    fields = {fold(key): value for key, value in front_matter.items()}
+    front_matter, body = split_front_matter(reader.text(file, is_users=is_users))
+    fields = {normalize_name(key): value for key, value in front_matter.items()}
     _reject_unread_restrictions(fields, body)
     name = checked_name(text_field(fields, "name") or file.stem)
-    if any(name == agent.name for agent in BUILT_IN):
+    if any(name == agent.name for agent in BUILT_IN_AGENT_TYPES):
         raise CreorError(f"`{name}` is built in. Give it another name.")
     model = text_field(fields, "model")
     if model.lower().startswith("local/") and not is_users:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from creor.addons.agent_types import BUILT_IN, AgentType, agent_files, load_agent_type
-from creor.addons.documents import Reader
+from creor.addons.agent_types import BUILT_IN_AGENT_TYPES, AgentType, agent_files, load_agent_type
+from creor.addons.documents import InstructionReader
 from creor.addons.plugins import Plugin, Plugins
 from creor.addons.skills import Skill, load_skill, skill_files
 from creor.protocol.base import CreorError, describe_error
@@ -25,14 +25,16 @@ class AddonCatalog:
     problems: list[str] = field(default_factory=list)
 
 
-def load_addons(reader: Reader, plugins: Plugins) -> AddonCatalog:
+def load_addons(reader: InstructionReader, plugins: Plugins) -> AddonCatalog:
     """Read all add-ons from disk. This blocks."""
     gate = reader.gate
     home = gate.places.home
     enabled_plugins = plugins.enabled()
     skills, skill_problems = _load_files(skill_files(gate.root, home), load_skill, reader)
     custom_types, type_problems = _load_files(agent_files(gate.root, home), load_agent_type, reader)
-    agent_types = {agent_type.name: agent_type for agent_type in BUILT_IN} | custom_types
+    agent_types = {
+        agent_type.name: agent_type for agent_type in BUILT_IN_AGENT_TYPES
+    } | custom_types
 
     problems = skill_problems + type_problems
     for agent_type in agent_types.values():
@@ -51,8 +53,8 @@ def load_addons(reader: Reader, plugins: Plugins) -> AddonCatalog:
 
 def _load_files(
     files: Iterable[tuple[Path, bool]],
-    load: Callable[[Path, bool, Reader], Definition],
-    reader: Reader,
+    load: Callable[[Path, bool, InstructionReader], Definition],
+    reader: InstructionReader,
 ) -> tuple[dict[str, Definition], list[str]]:
     """Return the definitions by name, and a problem for each file that is ignored."""
     definitions: dict[str, Definition] = {}

@@ -12,7 +12,7 @@ from typing import Any
 
 from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
-from creor.util.links import real
+from creor.util.links import real_path
 from creor.util.text import with_surrogates_paired
 from creor.workspace.files.lines import with_lf
 from creor.workspace.files.workspace import Workspace
@@ -23,7 +23,7 @@ _UNQUOTED_FIELD = re.compile(r"^([\w-]+):[ \t]+([^\s\"'\[{|>].*)$", re.MULTILINE
 
 
 @dataclass(frozen=True)
-class Reader:
+class InstructionReader:
     """Reads instruction files.
 
     A project's files must pass the rules for reading, because one may be a link to anything.
@@ -38,7 +38,7 @@ class Reader:
         A file below `top` may be read although it is outside the workspace, if no other rule
         stands against that.
         """
-        path = real(path)
+        path = real_path(path)
         if not is_users and not self._may_read(path, top):
             raise CreorError("The rules do not allow reading it without asking.")
         content = self.workspace.read(path)
@@ -68,7 +68,7 @@ def entries(folder: Path, *names: str) -> list[Path]:
     return sorted(folder / name for name in listed)
 
 
-def split_front(text: str) -> tuple[dict[str, Any], str]:
+def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     """Split a document into the fields of its YAML front matter, and its body.
 
     Keys are put in lower case, and every scalar is read as a string.

@@ -4,7 +4,7 @@ from datetime import date
 from pathlib import Path
 
 from creor.config.home import Home
-from creor.config.ledger import Ledger, Versioned
+from creor.config.versioned_file import Versioned, VersionedJsonFile
 from creor.protocol.base import ConfigError, Model
 from creor.util.ids import new_id
 
@@ -25,7 +25,7 @@ class Memory:
     """Stores the notes of one workspace."""
 
     def __init__(self, home: Home, root: Path) -> None:
-        self._ledger = Ledger(home.folder_for("memory", root) / "memory.json", _Notes)
+        self._ledger = VersionedJsonFile(home.folder_for("memory", root) / "memory.json", _Notes)
 
     def notes(self) -> list[MemoryNote]:
         """Return the notes, with the oldest first."""

@@ -20,7 +20,7 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator
 from creor.addons.documents import entries
 from creor.config.checking import parse
 from creor.config.home import Home
-from creor.config.ledger import Ledger, Versioned
+from creor.config.versioned_file import Versioned, VersionedJsonFile
 from creor.protocol.base import ConfigError, Model, describe_invalid
 from creor.protocol.decoding import decode
 from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, tool_named
@@ -132,7 +132,7 @@ class Plugins:
         self._user_folder = home.config / "plugins"
         self._project_folder = root / ".creor/plugins"
         self._pinned_folder = home.folder_for("pinned", root)
-        self._ledger = Ledger(self._pinned_folder / "plugins.json", _Enabled)
+        self._ledger = VersionedJsonFile(self._pinned_folder / "plugins.json", _Enabled)
 
     def enabled(self) -> list[Plugin]:
         return [self._load(name, pin) for name, pin in self._ledger.load().plugins.items()]

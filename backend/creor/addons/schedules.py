@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from creor.config.home import Home
-from creor.config.ledger import Ledger, Versioned
+from creor.config.versioned_file import Versioned, VersionedJsonFile
 from creor.protocol.base import ConfigError, Model
 from creor.util.ids import new_id
 
@@ -53,7 +53,7 @@ class Schedules:
 
     def __init__(self, home: Home, root: Path) -> None:
         self._folder = home.folder_for("schedules", root)
-        self._ledger = Ledger(self._folder / "schedules.json", _Schedules)
+        self._ledger = VersionedJsonFile(self._folder / "schedules.json", _Schedules)
 
     def listed(self) -> list[Schedule]:
         return self._ledger.load().schedules

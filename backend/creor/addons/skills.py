@@ -5,10 +5,16 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from creor.addons.documents import Reader, checked_name, entries, split_front, text_field
+from creor.addons.documents import (
+    InstructionReader,
+    checked_name,
+    entries,
+    split_front_matter,
+    text_field,
+)
 from creor.config.home import Home
 from creor.protocol.base import CreorError
-from creor.util.links import real
+from creor.util.links import real_path
 
 _MAX_LISTED_FILES = 50
 _MAX_DESCRIPTION_CHARS = 1024
@@ -37,13 +43,13 @@ class Skill:
             )
         return text
 
-    def file(self, name: str, reader: Reader) -> str:
+    def file(self, name: str, reader: InstructionReader) -> str:
         """Return the text of a supporting file, which must really lie in the skill's folder."""
         not_in_folder = CreorError("That is not in the skill's folder.")
         if "\0" in name:
             raise not_in_folder
-        path = real(self.folder / name)
-        if not path.is_relative_to(real(self.folder)):
+        path = real_path(self.folder / name)
+        if not path.is_relative_to(real_path(self.folder)):
             raise not_in_folder
         return reader.text(path, is_users=self.is_users)
 
@@ -61,8 +67,8 @@ def skill_files(root: Path, home: Home) -> Iterator[tuple[Path, bool]]:
                 yield files[0], parent in user_folders
 
 
-def load_skill(file: Path, is_users: bool, reader: Reader) -> Skill:
-    fields, body = split_front(reader.text(file, is_users=is_users))
+def load_skill(file: Path, is_users: bool, reader: InstructionReader) -> Skill:
+    fields, body = split_front_matter(reader.text(file, is_users=is_users))
     declared_name = "-".join(text_field(fields, "name").split())
     name = checked_name(declared_name or file.parent.name)
     description = text_field(fields, "description")

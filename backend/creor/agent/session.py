@@ -332,7 +332,7 @@ class Session:
         if message.focus:
             turn.agent.reached_folders.add(message.focus.path.parent)
         has_shell = "bash" in turn.agent.toolbox.all()
-        may_run_commands = has_shell and not self.permissions.gate.lock_on("bash")
+        may_run_commands = has_shell and not self.permissions.gate.why_locked("bash")
         self._undo_preparation = asyncio.get_running_loop().run_in_executor(
             None, _prepare_undo, turn.project, may_run_commands
         )

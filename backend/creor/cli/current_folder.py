@@ -6,7 +6,7 @@ from pathlib import Path
 from creor.config.consent import ConsentStore
 from creor.config.home import find_home
 from creor.config.layers import Config, load_config
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.gate.verdicts import Gate
 from creor.protocol.settings import Settings
 from creor.sandbox.support import find_support
@@ -29,7 +29,7 @@ def current_config(*, trust: bool = False) -> Config:
 
 def current_gate(settings: Settings, *, trust: bool, probe_sandbox: bool = False) -> Gate:
     """Probing the sandbox takes time, and only the ruling on a shell command depends on it."""
-    places = Places(current_root(), find_home())
+    places = SpecialPaths(current_root(), find_home())
     config = current_config(trust=trust)
     sandbox_works = probe_sandbox and find_support(places.root, places.home).works
     return Gate(

@@ -15,7 +15,7 @@ from creor.intel.search import model_files
 from creor.intel.servers import NoServer, command_for
 from creor.protocol.base import CreorError
 from creor.protocol.settings import Settings
-from creor.providers.selection import ModelChoice, Selector
+from creor.providers.selection import ModelChoice, ModelSelector
 from creor.sandbox.programs import find_program
 from creor.sandbox.support import find_support
 from creor.workspace.index.search import find_ripgrep
@@ -64,7 +64,7 @@ def _check_config(config: Config) -> Iterator[_Diagnosis]:
 
 def _check_model(config: Config) -> _Diagnosis:
     try:
-        model = asyncio.run(Selector(ModelChoice(), config, find_home()).choose())
+        model = asyncio.run(ModelSelector(ModelChoice(), config, find_home()).choose())
     except CreorError as error:
         return _Diagnosis("problem", "model", str(error))
     return _Diagnosis("ok", "model", model.name)

@@ -9,11 +9,11 @@ from creor.config.home import find_home
 from creor.providers.local.download import download, look_up
 from creor.providers.local.files import DEFAULT_MODEL, locate
 from creor.providers.presets import LOCAL
-from creor.providers.selection import ModelChoice, Selector
+from creor.providers.selection import ModelChoice, ModelSelector
 
 
 def list_models() -> None:
-    selector = Selector(ModelChoice(), current_config(), find_home())
+    selector = ModelSelector(ModelChoice(), current_config(), find_home())
     for name in asyncio.run(selector.available()):
         print(printable(name))
 

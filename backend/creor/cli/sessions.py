@@ -6,11 +6,11 @@ from pathlib import Path
 from creor.cli.terminal import json_line, printable
 from creor.config.home import find_home
 from creor.sessions.export import as_markdown
-from creor.sessions.store import Sessions
+from creor.sessions.store import SessionStore
 
 
-def current_sessions() -> Sessions:
-    return Sessions(find_home(), Path.cwd().resolve())
+def current_sessions() -> SessionStore:
+    return SessionStore(find_home(), Path.cwd().resolve())
 
 
 def list_sessions(query: str, *, as_json: bool) -> None:

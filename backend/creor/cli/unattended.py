@@ -20,7 +20,7 @@ from creor.protocol.events import Event, Message, SessionStart, TextDelta, TurnE
 from creor.protocol.host import Host
 from creor.protocol.tool_names import CATEGORIES, tool_named
 from creor.sessions.log import SessionLog
-from creor.sessions.store import Sessions
+from creor.sessions.store import SessionStore
 from creor.util.tasks import on_ending_signals
 
 _UNFINISHED_MESSAGES = {
@@ -132,7 +132,7 @@ async def _run_turn(prompt: str, run: UnattendedRun) -> TurnEnd:
         await project.close()
 
 
-def _open_log(sessions: Sessions, run: UnattendedRun) -> SessionLog:
+def _open_log(sessions: SessionStore, run: UnattendedRun) -> SessionLog:
     if run.resumed_session_id:
         return sessions.open(run.resumed_session_id)
     if run.continues_last_session:

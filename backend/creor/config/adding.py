@@ -11,11 +11,11 @@ from creor.config.schema import ConfigFile, normalise_key
 from creor.protocol.base import ConfigError
 from creor.protocol.decoding import decode
 from creor.util.ids import new_id
-from creor.util.links import real
+from creor.util.links import real_path
 
 
 def add_mcp_server(user: Layer, name: str, server: dict[str, Any]) -> None:
-    path = real(user.path)
+    path = real_path(user.path)
     content = decode(path.read_bytes() if path.exists() else b"")
     entry = f"{json.dumps(name)}: {json.dumps(server)},"
     text = _insert_mcp_entry(content.text or "", entry)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from creor.config.home import Home
-from creor.config.ledger import Ledger, Versioned
+from creor.config.versioned_file import Versioned, VersionedJsonFile
 from creor.protocol.base import Model
 
 
@@ -33,7 +33,7 @@ class Consent(Versioned):
     grants: list[Grant] = []
 
 
-class ConsentStore(Ledger[Consent]):
+class ConsentStore(VersionedJsonFile[Consent]):
     """Stores consent outside the workspace, where neither a commit nor a command can forge it."""
 
     def __init__(self, home: Home, root: Path) -> None:

@@ -24,11 +24,11 @@ class FaultsError(ValueError):
 def unknown(word: object, kind: str, known: Iterable[str]) -> str:
     """Return the message for an unknown word. It suggests the closest known word, or lists all."""
     names = list(known)
-    problem = f"`{str(word)[:60]}` is no {kind}:"
+    problem = f'Unknown {kind} "{str(word)[:60]}".'
     closest = get_close_matches(str(word).lower(), names, n=1, cutoff=0.6)
     if closest:
-        return f"{problem} did you mean `{closest[0]}`?"
-    return f"{problem} use one of {', '.join(names)}."
+        return f'{problem} Did you mean "{closest[0]}"?'
+    return f"{problem} Use one of {', '.join(names)}."
 
 
 def repeated_key(key: str | int) -> str:

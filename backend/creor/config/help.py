@@ -19,7 +19,7 @@ _VALUE_MEANINGS = MEANINGS["sandbox"] | {
 }
 
 
-def spot_at(text: str, offset: int) -> JsonLocation | None:
+def location_at(text: str, offset: int) -> JsonLocation | None:
     """Return the key or the plain value that touches an offset, if there is one."""
     for location in outline(text, MAX_DEPTH):
         is_bracket = text[location.start] in "{["
@@ -43,7 +43,7 @@ def meaning(text: str, location: JsonLocation) -> str:
 
 def completions(text: str, offset: int) -> tuple[JsonLocation, dict[str, str]]:
     """Return the range to replace, and each word that may go there with its meaning."""
-    location = spot_at(text, offset)
+    location = location_at(text, offset)
     if location is None:
         # Find out what a string would be if it were typed here.
         typed = list(outline(text[:offset] + '""', MAX_DEPTH))

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from creor.config.home import Home
-from creor.util.links import real
+from creor.util.links import real_path
 from creor.util.repository import repository_top
 
 WORKTREES = ".creor/worktrees"
@@ -49,7 +49,7 @@ def _regex_for_trees(paths: list[Path]) -> re.Pattern[str]:
 
 
 @dataclass(frozen=True)
-class Places:
+class SpecialPaths:
     """Classifies paths for one workspace.
 
     The methods run for each file of a search, so they take plain strings: absolute paths with `/`.
@@ -62,7 +62,7 @@ class Places:
     @cached_property
     def out_of_reach(self) -> list[Path]:
         """Return credentials and Creor's own folders, except any that holds the workspace."""
-        paths = [real(Path.home() / name) for name in _CREDENTIALS]
+        paths = [real_path(Path.home() / name) for name in _CREDENTIALS]
         paths.append(self.home.config)
         if self.home.state != self.home.config:
             paths.append(self.home.state)
@@ -115,14 +115,14 @@ class Places:
 
     @cached_property
     def _protected_targets_regex(self) -> re.Pattern[str]:
-        targets = [real(self.root / name) for name in _PROTECTED_AT_ROOT]
+        targets = [real_path(self.root / name) for name in _PROTECTED_AT_ROOT]
         return _regex_for_trees([path for path in targets if not self.root.is_relative_to(path)])
 
     @cached_property
     def _dependencies_regex(self) -> re.Pattern[str]:
         folders = _python_library_folders(self.root)
         folders += [parent / "node_modules" for parent in self.root.parents]
-        folders += [real(Path.home() / name) for name in _PACKAGE_STORES]
+        folders += [real_path(Path.home() / name) for name in _PACKAGE_STORES]
         return _regex_for_trees(folders)
 
 
@@ -134,7 +134,9 @@ def _python_library_folders(root: Path) -> list[Path]:
             prefixes.append(Path(value))
     prefixes += [root / ".venv", root / "venv"]
     interpreters = [shutil.which("python3"), *(prefix / "bin/python" for prefix in prefixes)]
-    prefixes += [real(interpreter).parent.parent for interpreter in interpreters if interpreter]
-    folders = [real(folder) for prefix in prefixes for folder in prefix.glob("lib/python3*")]
+    prefixes += [
+        real_path(interpreter).parent.parent for interpreter in interpreters if interpreter
+    ]
+    folders = [real_path(folder) for prefix in prefixes for folder in prefix.glob("lib/python3*")]
     # A project decides where its own links lead, so the name is checked again after resolving them.
     return [folder for folder in folders if folder.name.startswith("python3")]

@@ -96,7 +96,7 @@ def _parse_patterns(
             yield Fault(key_path, message, on_key=True)
         elif isinstance(value, list):
             if key.lower() not in VERDICTS:
-                yield Fault(key_path, unknown(key, "verdict", VERDICTS), on_key=True)
+                yield Fault(key_path, unknown(key, "permission", VERDICTS), on_key=True)
                 continue
             for index, pattern in enumerate(value):
                 # A null becomes an empty pattern, which is refused. None would mean "no pattern".
@@ -124,7 +124,7 @@ def _parse_rule(subject: str, *, pattern: Any, verdict: Any, key_path: KeyPath) 
     for known_verdict in VERDICTS:
         if str(verdict).strip().lower() == known_verdict:
             return Rule(subject, pattern, known_verdict)
-    return Fault(key_path, unknown(verdict, "verdict", VERDICTS))
+    return Fault(key_path, unknown(verdict, "permission", VERDICTS))
 
 
 def pattern_problem(pattern: Any, kind: PatternKind | None) -> str | None:

@@ -17,7 +17,7 @@ from creor.config.faults import Fault, FaultsError, repeated_key, unknown
 from creor.config.permissions_schema import permissions_schema
 from creor.config.rules import Rule, Verdict, parse_table, pattern_problem
 from creor.protocol.settings import Effort, SandboxMode
-from creor.protocol.tool_names import fold
+from creor.protocol.tool_names import normalize_name
 
 _KEY_ALIASES = {"permission": "permissions", "env": "environment", "mcpservers": "mcp"}
 WireFormat = Literal["chat", "responses", "messages"]
@@ -31,7 +31,7 @@ BUILT_IN_SERVERS = (
 
 def normalise_key(key: str) -> str:
     """Return the form in which keys are compared, so that `Permission` means `permissions`."""
-    folded = fold(key)
+    folded = normalize_name(key)
     return _KEY_ALIASES.get(folded, folded)
 
 
@@ -45,7 +45,7 @@ class Section(BaseModel):
     def _normalise_entries(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             raise ValueError("This must be an object, written in braces.")
-        field_names = {fold(name): name for name in cls.model_fields}
+        field_names = {normalize_name(name): name for name in cls.model_fields}
         entries: dict[str, Any] = {}
         faults = []
         for key, value in data.items():

@@ -177,7 +177,7 @@ class CommandJudge:
         target = self._paths.target(redirection.path)
         if not redirection.writes:
             ruling = self._paths.reading("read", target)
-        elif lock := self._state.lock_on("edit"):
+        elif lock := self._state.why_locked("edit"):
             ruling = Ruling("deny", lock)
         else:
             ruling = self._paths.changing("edit", target, redirected=True)

@@ -18,7 +18,7 @@ from creor.protocol.tool_names import EDITING_TOOLS, SHELLS
 EXTERNAL_DIRECTORY = "external-directory"
 
 # This is what the sandbox lets a command do to a file. Changing a protected file needs approval.
-Access = Literal["open", "protected", "read-only", "hidden"]
+FileAccess = Literal["open", "protected", "read-only", "hidden"]
 
 _POLICIES_THAT_ALLOW_EDITS = ("accept-edits", "full-access", "high")
 _READING_IS_ALLOWED = Ruling("allow", "Reading in the workspace and its dependencies is allowed.")
@@ -129,11 +129,11 @@ class PathJudge:
             return ruling.reason == self.reading(tool, self.target(below)).reason
         return ruling.verdict == "allow"
 
-    def access(self, path: str) -> tuple[Access, bool]:
+    def access(self, path: str) -> tuple[FileAccess, bool]:
         """Return what a sandboxed command may do to a file, and whether it may be read unasked."""
         if self._places.is_out_of_reach(path):
             return "hidden", False
-        access: Access = "protected" if self._is_protected(path) else "open"
+        access: FileAccess = "protected" if self._is_protected(path) else "open"
         if not self._has_file_rules:
             return access, not self._places.may_hold_secrets(path)
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from creor.gate import wrappers
 from creor.gate.words import Word, Words, roughly_split_commands, source_of, word_of
 from creor.protocol.base import CreorError
-from creor.util.links import real
+from creor.util.links import real_path
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -91,7 +91,7 @@ def resolve_path(word: Word, workdir: Path | None) -> Path | None:
         return None
     if workdir is None and not os.path.isabs(text):
         return None
-    return real(os.path.join(workdir or "", text))
+    return real_path(os.path.join(workdir or "", text))
 
 
 @cache

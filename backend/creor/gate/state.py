@@ -6,7 +6,7 @@ from typing import Self
 
 from creor.config.consent import Grant
 from creor.config.layers import Config
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.protocol.settings import SandboxMode, Settings
 from creor.protocol.tool_traits import traits_of
 
@@ -15,7 +15,7 @@ from creor.protocol.tool_traits import traits_of
 class GateState:
     """A snapshot of the rules, the session's settings and the remembered grants."""
 
-    places: Places
+    places: SpecialPaths
     config: Config
     settings: Settings
     grants: tuple[Grant, ...] = ()
@@ -42,13 +42,13 @@ class GateState:
         return network == "allow"
 
     @property
-    def may_unconfine(self) -> bool:
+    def may_leave_sandbox(self) -> bool:
         """Return whether the user may approve running one command outside the sandbox."""
         return self.sandbox_mode != "read-only" and self.config.network != "deny"
 
     def at_origin(self) -> Self:
         """Return the state that the session would have if it were not in a worktree."""
-        places = Places(self.places.origin or self.root, self.places.home)
+        places = SpecialPaths(self.places.origin or self.root, self.places.home)
         return replace(self, places=places, config=replace(self.config, moved_to=None))
 
     def is_scratch(self, path: Path) -> bool:
@@ -65,7 +65,7 @@ class GateState:
         """Return whether a path is in the workspace and is not protected."""
         return self.is_inside(path) and not self.places.is_protected(path.as_posix())
 
-    def lock_on(self, tool: str) -> str | None:
+    def why_locked(self, tool: str) -> str | None:
         """Return why the session's settings withhold a tool, or None if they do not."""
         access = traits_of(tool).access
         if access.changes_something:

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from creor.gate.path_patterns import path_pattern
 from creor.gate.shell import SimpleCommand, home_variable_as_tilde
 from creor.protocol.base import CreorError
-from creor.util.links import real
+from creor.util.links import real_path
 
 _ANY_FOLDER = "\1"  # This stands for a folder whose name no pattern spells out.
 
@@ -119,7 +119,7 @@ def anchorings(pattern: str, root: Path) -> AnchoredPatterns:
         matches_at_any_depth = "/" not in pattern[:-1] or pattern.startswith("**/")
         return AnchoredPatterns(inside=pattern, outside=pattern if matches_at_any_depth else None)
 
-    absolute = real(root / os.path.expanduser(pattern))
+    absolute = real_path(root / os.path.expanduser(pattern))
     final_slash = "/" if pattern.endswith("/") else ""
     if absolute == root:
         return AnchoredPatterns(inside="*", outside=None)

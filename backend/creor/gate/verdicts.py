@@ -28,7 +28,7 @@ class Gate(GateState):
 
     def judge(self, tool: str, all_effects: list[Effect]) -> Ruling:
         """Judge a whole call. A call that declares no effects is judged by its tool's name."""
-        if lock := self.lock_on(tool):
+        if lock := self.why_locked(tool):
             return Ruling("deny", lock)
         if not all_effects:
             all_effects = [effects.UseTool()]
@@ -37,7 +37,7 @@ class Gate(GateState):
     def command(self, tool: str, effect: effects.RunCommand) -> CommandRuling:
         """Judge a command line, and also return what is needed to run it."""
         judged = CommandJudge(self, tool, effect).judge()
-        if lock := self.lock_on(tool):
+        if lock := self.why_locked(tool):
             return replace(judged, ruling=Ruling("deny", lock))
         return judged
 
@@ -45,9 +45,9 @@ class Gate(GateState):
         """Return whether a path may be read without asking."""
         return self.paths.reading("read", self.paths.target(path)).verdict == "allow"
 
-    def may_open(self, path: Path) -> bool:
+    def may_make_writable(self, path: Path) -> bool:
         """Return whether an approval can let a sandboxed command change a path."""
-        if self.lock_on("edit"):
+        if self.why_locked("edit"):
             return False
         access, _ = self.paths.access(path.as_posix())
         if access in ("hidden", "read-only"):

@@ -11,7 +11,7 @@ from pathlib import Path
 from creor.intel.importers import MAX_IMPORTERS, is_import, module_name
 from creor.intel.languages import OTHER_CODE_SUFFIXES, Language
 from creor.intel.problems import TextChange, compare, problems_in
-from creor.intel.rpc import Unavailable
+from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import LanguageServerClient
 from creor.intel.servers import NoServer, command_for, no_server_for
 from creor.intel.service import MAX_TEXT_CHARS, Intel
@@ -21,7 +21,7 @@ from creor.protocol.checks import Check, Problem
 from creor.util.text import plural
 
 MAX_CHANGED = 50
-TOO_MANY = f"a check takes {MAX_CHANGED} changed files"
+TOO_MANY_FILES_CAUSE = f"a check takes {MAX_CHANGED} changed files"
 _logger = logging.getLogger(__name__)
 
 
@@ -101,7 +101,7 @@ async def check_edits(intel: Intel, edits: Mapping[Path, TextChange], *, landed:
         elif max(len(edit.before or ""), len(edit.after or "")) > MAX_TEXT_CHARS:
             findings.skip(f"it is over {MAX_TEXT_CHARS:,} characters", name)
         elif file_count == MAX_CHANGED:
-            findings.skip(TOO_MANY, name)
+            findings.skip(TOO_MANY_FILES_CAUSE, name)
         elif language := intel.language_of(path):
             languages[language.server] = language
             edits_by_server[language.server][path] = edit
@@ -159,7 +159,7 @@ class _LanguageCheck:
             try:
                 async with self._intel.use_server(self._language, folder, changed) as server:
                     await self._check(server, paths)
-            except Unavailable as error:
+            except ServerUnavailable as error:
                 self._findings.skip(str(error), *map(self._name_of, paths))
 
     def _files_to_check(self) -> list[Path]:
@@ -261,7 +261,7 @@ class _LanguageCheck:
         if is_after:
             excluded = [self._name_of(path) for path in present if path not in diagnostics]
             if excluded:
-                self._findings.skip(server.passes_over, *excluded)
+                self._findings.skip(server.exclusion_cause, *excluded)
             if diagnostics or not present:
                 self._findings.any_checked = True
 

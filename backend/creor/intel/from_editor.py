@@ -21,7 +21,7 @@ _WAIT_SECONDS = 1.5
 _POLL_SECONDS = 0.15
 
 
-async def diagnostics_after_news(
+async def wait_for_changed_diagnostics(
     editor: EditorIntel, paths: list[Path], known: EditorDiagnostics
 ) -> EditorDiagnostics:
     """Poll until the diagnostics of `paths` differ from `known` and have settled, or time is up."""
@@ -54,7 +54,7 @@ class EditorWatch:
             return []
         changed = [path for path, edit in edits.items() if edit.after][:MAX_FILES]
         if changed:
-            self._latest = await diagnostics_after_news(self._editor, changed, self._latest)
+            self._latest = await wait_for_changed_diagnostics(self._editor, changed, self._latest)
         else:
             self._latest = await self._editor.diagnostics([])
         problems = await asyncio.to_thread(self._problems_since_start, intel)

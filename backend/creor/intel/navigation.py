@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from creor.intel.rpc import Unavailable
+from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import Json
 from creor.intel.servers import NoServer
 from creor.intel.service import Intel
 from creor.intel.symbol_requests import SymbolRequester
 from creor.protocol.base import CreorError
 from creor.util.text import plural
-from creor.workspace.files.lines import bare, split_lines
+from creor.workspace.files.lines import split_lines, without_ending
 from creor.workspace.files.positions import Units, path_of
 
 # These are in the order of LSP's SymbolKind, which counts from 1.
@@ -29,7 +29,7 @@ _SYMBOL_KINDS = dict(enumerate(_SYMBOL_KIND_NAMES, 1))
 _MAX_SERVERS_FOR_SYMBOLS = 4
 
 
-class Spot(NamedTuple):
+class SourcePosition(NamedTuple):
     """A position that a question is about. Lines and columns count from 1, in characters."""
 
     path: Path
@@ -37,7 +37,7 @@ class Spot(NamedTuple):
     column: int
 
 
-class Place(NamedTuple):
+class SymbolLocation(NamedTuple):
     """A position in a server's answer. It is an LSP position, in that server's own units."""
 
     path: Path
@@ -54,12 +54,12 @@ class _Navigator:
     units: Units
     text: str
 
-    def params_at(self, spot: Spot) -> Json:
+    def params_at(self, spot: SourcePosition) -> Json:
         """Return the LSP parameters for a position in the file."""
         lines = split_lines(self.text)
         if spot.line > len(lines):
             raise CreorError(f"The file has only {plural(len(lines), 'line')}.")
-        line = bare(lines[spot.line - 1])
+        line = without_ending(lines[spot.line - 1])
         if spot.column > len(line) + 1:
             raise CreorError(f"Line {spot.line} has only {plural(len(line), 'character')}.")
         position = {"line": spot.line - 1, "character": self.units.width(line[: spot.column - 1])}
@@ -76,13 +76,13 @@ async def readable_text(intel: Intel, path: Path) -> str:
     raise CreorError(f"{intel.workspace.display(path)} is not a text file, or is too long.")
 
 
-async def definitions(intel: Intel, spot: Spot) -> list[Place]:
+async def definitions(intel: Intel, spot: SourcePosition) -> list[SymbolLocation]:
     async with _navigator_for(intel, spot.path) as navigator:
         answer = await navigator.request("textDocument/definition", navigator.params_at(spot))
         return _parse_locations(answer, navigator.units)
 
 
-async def references(intel: Intel, spot: Spot) -> list[Place]:
+async def references(intel: Intel, spot: SourcePosition) -> list[SymbolLocation]:
     async with _navigator_for(intel, spot.path) as navigator:
         params = navigator.params_at(spot) | {"context": {"includeDeclaration": True}}
         answer = await navigator.request("textDocument/references", params)
@@ -91,7 +91,7 @@ async def references(intel: Intel, spot: Spot) -> list[Place]:
     return places
 
 
-async def hover(intel: Intel, spot: Spot) -> str:
+async def hover(intel: Intel, spot: SourcePosition) -> str:
     async with _navigator_for(intel, spot.path) as navigator:
         answer = await navigator.request("textDocument/hover", navigator.params_at(spot))
         if not answer:
@@ -101,7 +101,7 @@ async def hover(intel: Intel, spot: Spot) -> str:
         return "\n\n".join(part if isinstance(part, str) else part["value"] for part in parts)
 
 
-async def document_symbols(intel: Intel, path: Path) -> list[Place]:
+async def document_symbols(intel: Intel, path: Path) -> list[SymbolLocation]:
     async with _navigator_for(intel, path) as navigator:
         params = {"textDocument": {"uri": path.as_uri()}}
         answer = await navigator.request("textDocument/documentSymbol", params)
@@ -109,12 +109,12 @@ async def document_symbols(intel: Intel, path: Path) -> list[Place]:
         return sorted(places, key=lambda place: place.position["line"])
 
 
-async def workspace_symbols(intel: Intel, query: str) -> tuple[list[Place], list[str]]:
+async def workspace_symbols(intel: Intel, query: str) -> tuple[list[SymbolLocation], list[str]]:
     """Search for symbols with the servers of the commonest languages.
 
     Return the symbols, with the best matches first, and the cause for each server that failed.
     """
-    places: list[Place] = []
+    places: list[SymbolLocation] = []
     failures: list[str] = []
     for path in await asyncio.to_thread(_one_file_for_each_server, intel):
         try:
@@ -122,18 +122,18 @@ async def workspace_symbols(intel: Intel, query: str) -> tuple[list[Place], list
                 answer = await navigator.request("workspace/symbol", {"query": query})
                 symbols = _parse_symbols(answer, path, navigator.units)
                 places += [symbol for symbol in symbols if symbol not in places]
-        except Unavailable as error:
+        except ServerUnavailable as error:
             failures.append(str(error))
 
     editor = intel.intelligence.editor
     if editor and not (places or failures):
-        with suppress(Unavailable):
+        with suppress(ServerUnavailable):
             answer = await editor.navigate("workspace/symbol", {"query": query})
             places += _parse_symbols(answer, intel.workspace.root, Units())
 
     wanted = query.lower()
 
-    def rank(place: Place) -> int:
+    def rank(place: SymbolLocation) -> int:
         label = place.label.lower()
         if label.endswith(f" {wanted}"):
             return 0
@@ -143,7 +143,7 @@ async def workspace_symbols(intel: Intel, query: str) -> tuple[list[Place], list
 
 
 async def rename(
-    intel: Intel, spot: Spot, new_name: str, pending_texts: Mapping[Path, str]
+    intel: Intel, spot: SourcePosition, new_name: str, pending_texts: Mapping[Path, str]
 ) -> tuple[dict[Path, list[Json]], Units]:
     """Return the LSP text edits of a rename, by file, and the units of their positions.
 
@@ -207,17 +207,17 @@ def _one_file_for_each_server(intel: Intel) -> list[Path]:
     return [examples[server] for server, _ in counts.most_common(_MAX_SERVERS_FOR_SYMBOLS)]
 
 
-def _parse_location(location: Json, units: Units, label: str = "") -> Place | None:
+def _parse_location(location: Json, units: Units, label: str = "") -> SymbolLocation | None:
     """Read an LSP Location or LocationLink. Return None if it is not in a file."""
     path = path_of(location.get("targetUri") or location["uri"])
     if not path:
         return None
     span = location.get("targetSelectionRange") or location.get("range")
     position = span["start"] if span else {"line": 0, "character": 0}
-    return Place(path=path, position=position, units=units, label=label)
+    return SymbolLocation(path=path, position=position, units=units, label=label)
 
 
-def _parse_locations(answer: Any, units: Units) -> list[Place]:
+def _parse_locations(answer: Any, units: Units) -> list[SymbolLocation]:
     """Read an answer that is one location, a list of them, or null."""
     if isinstance(answer, dict):
         answer = [answer]
@@ -225,14 +225,16 @@ def _parse_locations(answer: Any, units: Units) -> list[Place]:
     return [place for place in places if place]
 
 
-def _parse_symbols(answer: Any, path: Path, units: Units, *, prefix: str = "") -> Iterator[Place]:
+def _parse_symbols(
+    answer: Any, path: Path, units: Units, *, prefix: str = ""
+) -> Iterator[SymbolLocation]:
     """Read symbols in either of LSP's forms: a flat list with locations, or a tree for `path`."""
     for symbol in answer or ():
         name = prefix + symbol["name"]
         label = f"{_SYMBOL_KINDS.get(symbol['kind'], 'symbol')} {name}"
         if "selectionRange" in symbol:
             position = symbol["selectionRange"]["start"]
-            yield Place(path=path, position=position, units=units, label=label)
+            yield SymbolLocation(path=path, position=position, units=units, label=label)
             yield from _parse_symbols(symbol.get("children"), path, units, prefix=f"{name}.")
         elif place := _parse_location(symbol["location"], units, label):
             yield place

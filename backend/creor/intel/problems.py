@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, get_args
 
 from creor.protocol.checks import Problem, Severity
-from creor.workspace.files.lines import bare, changed_spans, split_lines
+from creor.workspace.files.lines import changed_spans, split_lines, without_ending
 from creor.workspace.files.positions import Units
 
 LINE_CHARS = 200
@@ -25,7 +25,7 @@ class TextChange:
 
 def line_at(lines: list[str], index: int) -> str:
     """Return a line without its ending, or an empty string if there is no such line."""
-    return bare(lines[index]) if 0 <= index < len(lines) else ""
+    return without_ending(lines[index]) if 0 <= index < len(lines) else ""
 
 
 def quoted(line: str) -> str:
@@ -72,8 +72,8 @@ class LineMap:
     """Gives the anchors of the lines on both sides of one file's edit."""
 
     def __init__(self, edit: TextChange) -> None:
-        old_lines = [bare(line) for line in split_lines(edit.before or "")]
-        new_lines = [bare(line) for line in split_lines(edit.after or "")]
+        old_lines = [without_ending(line) for line in split_lines(edit.before or "")]
+        new_lines = [without_ending(line) for line in split_lines(edit.after or "")]
         spans = changed_spans(old_lines, new_lines)
         self._old_spans = [(span.old_start, span.old_end) for span in spans]
         self._new_spans = [(span.new_start, span.new_end) for span in spans]

@@ -29,11 +29,11 @@ _logger = logging.getLogger(__name__)
 MessageHandler = Callable[[str, Any], Any]
 
 
-class Unavailable(CreorError):
+class ServerUnavailable(CreorError):
     """No answer can be had. The text gives the cause as a clause, for use inside a sentence."""
 
 
-class RequestRefused(Unavailable):
+class RequestRefused(ServerUnavailable):
     """The server answered a request with an error."""
 
     def __init__(self, code: object, message: str) -> None:
@@ -90,10 +90,10 @@ class RpcChannel:
         return response.get("result")
 
     async def wait_unless_ended(self, future: "asyncio.Future[Any]") -> Any:
-        """Return the future's result, or raise `Unavailable` if the child ends first."""
+        """Return the future's result, or raise `ServerUnavailable` if the child ends first."""
         await asyncio.wait([future, self.ended], return_when=asyncio.FIRST_COMPLETED)
         if not future.done():
-            raise Unavailable(self.ended.result())
+            raise ServerUnavailable(self.ended.result())
         return future.result()
 
     def kill(self) -> None:

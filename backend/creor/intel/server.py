@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from creor.intel.languages import Language
-from creor.intel.rpc import RequestRefused, RpcChannel, Unavailable
+from creor.intel.rpc import RequestRefused, RpcChannel, ServerUnavailable
 from creor.sandbox.spawning import Launch
 from creor.workspace.files.positions import Units, path_of
 from creor.workspace.index.inventory import Change
@@ -74,7 +74,7 @@ class LanguageServerClient:
         self._next_push: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
-    def passes_over(self) -> str:
+    def exclusion_cause(self) -> str:
         """The cause to give for a file that `diagnose` leaves out."""
         return f"the settings of {self.language.server} exclude it"
 
@@ -97,7 +97,7 @@ class LanguageServerClient:
         }
         try:
             answer = await self.channel.request("initialize", params)
-        except Unavailable:
+        except ServerUnavailable:
             # If the sandbox was at fault, it may offer another way to launch the server.
             if not launch.mend:
                 raise
@@ -143,7 +143,7 @@ class LanguageServerClient:
         while self._is_loading:
             await self._wait_for_push()
         if self._load_failure:
-            raise Unavailable(self._load_failure)
+            raise ServerUnavailable(self._load_failure)
         while True:
             try:
                 return await self.channel.request(method, params)
@@ -232,7 +232,7 @@ class LanguageServerClient:
         while not all(map(is_current, paths)):
             if self._pushes_versions is False:
                 server = self.language.server
-                raise Unavailable(f"{server} does not say which text its diagnostics are for")
+                raise ServerUnavailable(f"{server} does not say which text its diagnostics are for")
             await self._wait_for_push()
         with suppress(TimeoutError):
             await asyncio.wait_for(self._wait_for_push(), _SETTLE_SECONDS)

@@ -12,7 +12,7 @@ from pathlib import Path
 from creor.config.layers import Config
 from creor.gate.verdicts import Gate
 from creor.intel.languages import Language
-from creor.intel.rpc import Unavailable
+from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import LanguageServerClient
 from creor.protocol.base import CreorError, describe_error
 from creor.sandbox.environment import find_virtual_environment
@@ -30,7 +30,7 @@ _logger = logging.getLogger(__name__)
 SandboxLaunch = Callable[[Gate, Launch], Awaitable[tuple[Launch, bool]]]
 
 
-class NoServer(Unavailable):
+class NoServer(ServerUnavailable):
     """No server is installed or allowed for a file, so the editor may be asked instead."""
 
 
@@ -121,15 +121,15 @@ class LanguageServerPool:
             except TimeoutError:
                 cause = f"{language.server} did not answer in {seconds:g} s"
                 await self._stop_after_failure(slot, cause)
-                raise Unavailable(cause) from None
-            except Unavailable as error:
+                raise ServerUnavailable(cause) from None
+            except ServerUnavailable as error:
                 if not instance.is_alive():
                     await self._stop_after_failure(slot, str(error))
                 raise
             except _MALFORMED_ANSWER_ERRORS as error:
                 cause = f"{language.server} gave a bad answer"
                 await self._stop_after_failure(slot, cause)
-                raise Unavailable(cause) from error
+                raise ServerUnavailable(cause) from error
 
     async def close(self) -> None:
         await asyncio.gather(*map(self._stop, self._slots.values()))
@@ -161,7 +161,7 @@ class LanguageServerPool:
 
         command = command_for(language, folder, gate)
         if time.monotonic() < slot.retry_at:
-            raise Unavailable(f"{slot.last_failure}, and will be tried again later")
+            raise ServerUnavailable(f"{slot.last_failure}, and will be tried again later")
         await self._make_room()
         server = LanguageServerClient(language, folder)
         launch = Launch(
@@ -187,12 +187,12 @@ class LanguageServerPool:
             await server.start(launch, shares_process_ids=not is_sandboxed)
         except BaseException as error:
             self._inventory.unfollow(follower)
-            if isinstance(error, Unavailable) or not isinstance(error, Exception):
+            if isinstance(error, ServerUnavailable) or not isinstance(error, Exception):
                 raise
             if not isinstance(error, CreorError | OSError):
                 _logger.exception("Starting %s failed", server.language.server)
             cause = f"{server.language.server} did not start: {describe_error(error)}"
-            raise Unavailable(cause) from error
+            raise ServerUnavailable(cause) from error
         return follower
 
     async def _stop_after_failure(self, slot: _ServerSlot, cause: str) -> None:
@@ -211,6 +211,6 @@ class LanguageServerPool:
         instance.startup.cancel()
         await asyncio.wait([instance.startup])
         # A start that failed or was cancelled has already given up its follower.
-        with suppress(asyncio.CancelledError, Unavailable):
+        with suppress(asyncio.CancelledError, ServerUnavailable):
             self._inventory.unfollow(instance.startup.result())
         await instance.server.stop()

@@ -8,7 +8,7 @@ from typing import Any
 
 from creor.intel.importers import MAX_IMPORTERS
 from creor.intel.problems import TextChange
-from creor.intel.rpc import Unavailable
+from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import Json, LanguageServerClient, text_for_server
 from creor.intel.service import Intel
 from creor.workspace.files.positions import path_of
@@ -68,7 +68,9 @@ class SymbolRequester:
         index = intel.intelligence.importer_index(self._server.language)
         importers = index.importers_of(files, unsaved={}, limit=MAX_IMPORTERS)
         if len(importers) > MAX_IMPORTERS:
-            raise Unavailable(f"over {MAX_IMPORTERS} files may use it, too many for this server")
+            raise ServerUnavailable(
+                f"over {MAX_IMPORTERS} files may use it, too many for this server"
+            )
         texts = {}
         for name in [*files, *importers]:
             path = root / name

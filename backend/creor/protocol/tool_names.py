@@ -29,13 +29,13 @@ _PATTERNS_OF_CATEGORY: dict[str, PatternKind] = {
 }
 
 
-def fold(name: str) -> str:
+def normalize_name(name: str) -> str:
     """Return the form in which `NotebookEdit`, `notebook-edit` and `notebook_edit` are equal."""
     return name.strip().lower().replace("_", "").replace("-", "")
 
 
 _BY_SPELLING = {
-    fold(spelling): tool.name
+    normalize_name(spelling): tool.name
     for tool in BUILT_IN_TOOLS
     for spelling in (tool.name, *tool.spellings)
 }
@@ -46,7 +46,7 @@ def tool_named(spelling: str) -> str | None:
     spelling = spelling.removeprefix("functions.")  # Some models put this before each name.
     if spelling.startswith(OUTSIDE_PREFIXES):
         return spelling
-    return _BY_SPELLING.get(fold(spelling))
+    return _BY_SPELLING.get(normalize_name(spelling))
 
 
 def category_of(tool: str) -> str:

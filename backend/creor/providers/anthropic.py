@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from creor.protocol.events import Usage
 from creor.protocol.messages import ModelRequest, Reply
 from creor.providers import failures
-from creor.providers.base import Show
+from creor.providers.base import ShowEvent
 from creor.providers.content_blocks import render_message, render_tool
 from creor.providers.history import Json, UserGroup, group_messages
 from creor.providers.reply_builder import PartialCall, ReplyBuilder, event_type, join_pieces
@@ -38,7 +38,7 @@ class AnthropicProvider(StreamingProvider):
     optional_features = (_EARLIER_THINKING, _LONG_REPLIES, _ADAPTIVE_THINKING, CACHING)
 
     def prepare(
-        self, request: ModelRequest, disabled: Set[OptionalFeature], show: Show
+        self, request: ModelRequest, disabled: Set[OptionalFeature], show: ShowEvent
     ) -> tuple[Json, ReplyBuilder]:
         tools = [render_tool(spec) for spec in request.tools]
         history = list(group_messages(request.items, self.endpoint.name))
@@ -117,7 +117,7 @@ def _first_with_valid_thinking(history: list[Reply | UserGroup], prefix_hash: st
 
 
 class _AnthropicReplyBuilder(ReplyBuilder):
-    def __init__(self, show: Show, request_facts: Json) -> None:
+    def __init__(self, show: ShowEvent, request_facts: Json) -> None:
         super().__init__(show)
         self._request_facts = request_facts
         self._blocks: dict[int, Json] = {}

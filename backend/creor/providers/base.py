@@ -10,7 +10,7 @@ from creor.protocol.events import Event
 from creor.protocol.messages import ModelRequest, Reply
 
 # A provider calls this to show the user an event while a reply streams in.
-Show = Callable[[Event], None]
+ShowEvent = Callable[[Event], None]
 
 
 class ModelSetupError(CreorError):
@@ -29,7 +29,7 @@ class ContextOverflow(CreorError):
     """The request is larger than the model's context window."""
 
 
-class PassingError(CreorError):
+class TransientError(CreorError):
     """The failure is temporary, so the same request may work in a moment."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
@@ -57,7 +57,7 @@ class Endpoint:
 class Provider(Protocol):
     """Sends requests to one model."""
 
-    async def reply(self, request: ModelRequest, show: Show) -> Reply:
+    async def reply(self, request: ModelRequest, show: ShowEvent) -> Reply:
         """Return the model's reply, and show its text and reasoning as they arrive."""
 
     async def close(self) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from creor.protocol.events import Usage
 from creor.protocol.messages import ModelRequest, Note, Reply, ToolResult
 from creor.providers import failures
-from creor.providers.base import Endpoint, PassingError, Show
+from creor.providers.base import Endpoint, ShowEvent, TransientError
 from creor.providers.history import CachingRenderer, Json, UserGroup, data_url, text_for_model
 from creor.providers.reply_builder import PartialCall, ReplyBuilder
 from creor.providers.streaming import CACHING, EFFORT, OptionalFeature, StreamingProvider
@@ -42,7 +42,7 @@ class ChatCompletionsProvider(StreamingProvider):
         )
 
     def prepare(
-        self, request: ModelRequest, disabled: Set[OptionalFeature], show: Show
+        self, request: ModelRequest, disabled: Set[OptionalFeature], show: ShowEvent
     ) -> tuple[Json, ReplyBuilder]:
         provider = self.endpoint.provider
         body: Json = {"model": self.endpoint.model, "stream": True}
@@ -133,7 +133,7 @@ def _user_message(texts: list[str], image_urls: list[str]) -> Json:
 
 
 class _ChatCompletionsReplyBuilder(ReplyBuilder):
-    def __init__(self, show: Show) -> None:
+    def __init__(self, show: ShowEvent) -> None:
         super().__init__(show)
         self._extra: Json = {}
 
@@ -155,7 +155,7 @@ class _ChatCompletionsReplyBuilder(ReplyBuilder):
         if not reason:
             return
         if reason in ("error", "insufficient_system_resource"):
-            raise PassingError(f"The model failed while replying ({reason}).")
+            raise TransientError(f"The model failed while replying ({reason}).")
         if reason in ("length", "model_length"):
             self.finish_reason = "cut off"
         elif reason == "content_filter":

@@ -12,9 +12,9 @@ from creor.providers.base import (
     ContextOverflow,
     Endpoint,
     ModelSetupError,
-    PassingError,
     RequestRejected,
-    Show,
+    ShowEvent,
+    TransientError,
 )
 from creor.providers.content_blocks import render_message, render_tool
 from creor.providers.history import group_messages
@@ -26,7 +26,7 @@ class EditorProvider:
         self._endpoint = endpoint
         self._editor = editor
 
-    async def reply(self, request: ModelRequest, show: Show) -> Reply:
+    async def reply(self, request: ModelRequest, show: ShowEvent) -> Reply:
         history = group_messages(request.items, self._endpoint.name)
         editor_request = EditorRequest(
             model=self._endpoint.model,
@@ -62,7 +62,7 @@ class EditorProvider:
             async with asyncio.timeout(stall_seconds) as timeout:
                 return await self._editor.reply(request, on_text)
         except TimeoutError:
-            raise PassingError(
+            raise TransientError(
                 f"The editor's model sent nothing for {stall_seconds:g} seconds."
             ) from None
 
@@ -77,4 +77,4 @@ def _error_for(failure: EditorFailure) -> CreorError:
         return ModelSetupError(message)
     if failure.kind == "refused":
         return CreorError(message)
-    return PassingError(message)
+    return TransientError(message)

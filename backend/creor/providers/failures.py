@@ -11,8 +11,8 @@ from creor.providers.base import (
     ContextOverflow,
     Endpoint,
     ModelSetupError,
-    PassingError,
     RequestRejected,
+    TransientError,
 )
 
 _CONTEXT_OVERFLOW = re.compile(
@@ -41,7 +41,7 @@ def from_stream_error(error: Any) -> CreorError:
         return ContextOverflow(message)
     if _PERMANENT.search(whole_error) or _NO_CREDIT.search(whole_error):
         return CreorError(message)
-    return PassingError(message)
+    return TransientError(message)
 
 
 def from_http_error(
@@ -64,7 +64,7 @@ def from_http_error(
     if status == 404 or 300 <= status < 400:
         return ModelSetupError(f"{summary} Check the model's name ({endpoint.model}) and base URL.")
     if status in (408, 409, 429) or status >= 500:
-        return PassingError(summary, _retry_after_seconds(headers))
+        return TransientError(summary, _retry_after_seconds(headers))
     return RequestRejected(summary)
 
 

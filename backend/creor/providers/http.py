@@ -13,7 +13,7 @@ import httpx
 from creor import __version__
 from creor.protocol.base import CreorError
 from creor.providers import failures
-from creor.providers.base import Endpoint, ModelSetupError, PassingError, Unreachable
+from creor.providers.base import Endpoint, ModelSetupError, TransientError, Unreachable
 from creor.util.addresses import is_loopback
 
 _MAX_STREAM_MIB = 64
@@ -76,9 +76,9 @@ async def post_for_events(
         ) from error
     except httpx.TimeoutException as error:
         seconds = endpoint.stall_seconds
-        raise PassingError(f"{server} sent nothing for {seconds:g} seconds.") from error
+        raise TransientError(f"{server} sent nothing for {seconds:g} seconds.") from error
     except httpx.HTTPError as error:
-        raise PassingError(f"The connection to {server} broke.") from error
+        raise TransientError(f"The connection to {server} broke.") from error
 
 
 async def _parse_events(chunks: AsyncIterator[bytes]) -> AsyncIterator[str]:

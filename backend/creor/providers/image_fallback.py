@@ -8,7 +8,7 @@ from dataclasses import replace
 from creor.protocol.events import Notice
 from creor.protocol.images import Image
 from creor.protocol.messages import ChatItem, ModelRequest, Note, Prompt, Reply
-from creor.providers.base import Provider, RequestRejected, Show
+from creor.providers.base import Provider, RequestRejected, ShowEvent
 from creor.providers.failures import mentions_images
 
 _PLACEHOLDER = "\n[An image is left out: this model cannot see it.]"
@@ -24,7 +24,7 @@ class ImageFallback:
         self._provider = provider
         self._rejected_images: set[Image] = set()
 
-    async def reply(self, request: ModelRequest, show: Show) -> Reply:
+    async def reply(self, request: ModelRequest, show: ShowEvent) -> Reply:
         try:
             return await self._provider.reply(_without_images(request, self._rejected_images), show)
         except RequestRejected as rejection:

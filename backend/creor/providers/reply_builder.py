@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from creor.protocol.events import ReasoningDelta, TextDelta, Usage
 from creor.protocol.messages import ModelRequest, Reply, ToolCall
-from creor.providers.base import Show
+from creor.providers.base import ShowEvent
 from creor.providers.history import PORTABLE_ID_LENGTH, Json
 from creor.util.ids import new_id
 from creor.util.text import with_surrogates_paired, without_surrogates
@@ -27,7 +27,7 @@ class PartialCall:
 class ReplyBuilder:
     """Collects one reply. Each wire format has a subclass that reads that format's events."""
 
-    def __init__(self, show: Show) -> None:
+    def __init__(self, show: ShowEvent) -> None:
         self.finish_reason: FinishReason | None = None  # This is None until the reply has ended.
         self.calls: list[PartialCall] = []
         self.usage = Usage()

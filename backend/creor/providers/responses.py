@@ -13,7 +13,7 @@ from creor.protocol.events import Usage
 from creor.protocol.images import Image
 from creor.protocol.messages import ModelRequest, Note, Prompt, Reply, ToolCall, ToolResult
 from creor.providers import failures
-from creor.providers.base import Show
+from creor.providers.base import ShowEvent
 from creor.providers.history import Json, UserGroup, data_url, group_messages, text_for_model
 from creor.providers.reply_builder import PartialCall, ReplyBuilder, event_type
 from creor.providers.streaming import CACHING, EFFORT, OptionalFeature, StreamingProvider
@@ -32,7 +32,7 @@ class ResponsesProvider(StreamingProvider):
     optional_features = (_REASONING_SUMMARIES, _ENCRYPTED_REASONING, _EARLIER_REASONING, CACHING)
 
     def prepare(
-        self, request: ModelRequest, disabled: Set[OptionalFeature], show: Show
+        self, request: ModelRequest, disabled: Set[OptionalFeature], show: ShowEvent
     ) -> tuple[Json, ReplyBuilder]:
         body: Json = {"model": self.endpoint.model, "stream": True, "store": False}
         body |= _reasoning_options(request, disabled)
@@ -125,7 +125,7 @@ def _render_call(call: ToolCall) -> Json:
 
 
 class _ResponsesReplyBuilder(ReplyBuilder):
-    def __init__(self, show: Show, omits_earlier_reasoning: bool) -> None:
+    def __init__(self, show: ShowEvent, omits_earlier_reasoning: bool) -> None:
         super().__init__(show)
         self._omits_earlier_reasoning = omits_earlier_reasoning
         self._finished_items: list[Json] = []

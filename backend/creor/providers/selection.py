@@ -47,7 +47,7 @@ def secret_variables(config: Config) -> frozenset[str]:
     return KEY_VARIABLES | {provider.api_key_env for provider in providers if provider.api_key_env}
 
 
-class Selector:
+class ModelSelector:
     """Resolves a name such as `anthropic/claude-opus-5-5` to an endpoint, and lists the names."""
 
     def __init__(

@@ -18,7 +18,7 @@ from pydantic_core import to_json
 from creor.protocol.base import CreorError
 from creor.protocol.events import Notice
 from creor.protocol.messages import ModelRequest, Reply
-from creor.providers.base import Endpoint, PassingError, RequestRejected, Show
+from creor.providers.base import Endpoint, RequestRejected, ShowEvent, TransientError
 from creor.providers.history import Json
 from creor.providers.http import new_client, post_for_events
 from creor.providers.reply_builder import ReplyBuilder
@@ -54,11 +54,11 @@ class StreamingProvider(ABC):
 
     @abstractmethod
     def prepare(
-        self, request: ModelRequest, disabled: Set[OptionalFeature], show: Show
+        self, request: ModelRequest, disabled: Set[OptionalFeature], show: ShowEvent
     ) -> tuple[Json, ReplyBuilder]:
         """Return the request's body, and the builder that will read the events of its reply."""
 
-    async def reply(self, request: ModelRequest, show: Show) -> Reply:
+    async def reply(self, request: ModelRequest, show: ShowEvent) -> Reply:
         suspects: dict[OptionalFeature, RequestRejected] = {}
         while True:
             disabled = self._unsupported | suspects.keys()
@@ -109,9 +109,11 @@ class StreamingProvider(ABC):
                 try:
                     builder.handle_event(json.loads(data or "{}"))
                 except (ValueError, TypeError, AttributeError, LookupError) as error:
-                    raise PassingError(f"The model sent a malformed event: {data[:100]}") from error
+                    raise TransientError(
+                        f"The model sent a malformed event: {data[:100]}"
+                    ) from error
         if builder.finish_reason is None:
-            raise PassingError("The model's reply broke off before its end.")
+            raise TransientError("The model's reply broke off before its end.")
         if builder.finish_reason == "filtered":
             raise CreorError(
                 "The provider's content filter stopped the reply. "

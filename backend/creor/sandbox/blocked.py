@@ -6,7 +6,7 @@ from pathlib import Path
 
 import psutil
 
-from creor.util.links import real
+from creor.util.links import real_path
 
 _NO_NETWORK = re.compile(
     r"Could not resolve (host|proxy)|Temporary failure in name resolution|Network is unreachable"
@@ -89,5 +89,5 @@ def unwritten_paths(output: str, workdir: Path) -> list[Path]:
             continue
         for groups in _PATH.findall(line[:_MAX_LINE_CHARS]):
             name = "".join(groups)  # Only one of the groups has matched.
-            paths.append(real(workdir / name))
+            paths.append(real_path(workdir / name))
     return list(dict.fromkeys(paths))[:_MAX_UNWRITTEN_PATHS]

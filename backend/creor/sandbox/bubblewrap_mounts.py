@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from creor.sandbox import machine
-from creor.sandbox.confinement import Confinement, Reach
+from creor.sandbox.confinement import Confinement, PathAccess
 
 Argument = str | Path
 
@@ -54,7 +54,7 @@ def _sockets_to_hide(confinement: Confinement) -> Iterator[Path]:
         yield socket
 
 
-def _hide_closed_folders_instead(paths: dict[Path, Reach]) -> None:
+def _hide_closed_folders_instead(paths: dict[Path, PathAccess]) -> None:
     """Replace each hidden path that lies in another user's closed folder with that folder.
 
     In the sandbox, root loses its way into such folders, so it cannot mount anything in them.
@@ -94,7 +94,7 @@ def _system_mounts(temporary: Path, *, is_root_writable: bool) -> Iterator[Argum
             yield from ("--ro-bind-try", target, target)
 
 
-def _pinning_mounts(pinned: list[Path], paths: dict[Path, Reach]) -> Iterator[Argument]:
+def _pinning_mounts(pinned: list[Path], paths: dict[Path, PathAccess]) -> Iterator[Argument]:
     """Make each pinned folder a mount point, so that it cannot be renamed.
 
     The kernel refuses to rename a mount point even when a later mount covers it. Once covered, it
@@ -105,7 +105,7 @@ def _pinning_mounts(pinned: list[Path], paths: dict[Path, Reach]) -> Iterator[Ar
         yield from ("--bind-try", folder, folder)
 
 
-def _path_mounts(paths: dict[Path, Reach]) -> Iterator[Argument]:
+def _path_mounts(paths: dict[Path, PathAccess]) -> Iterator[Argument]:
     hidden_folders = []
     for path, reach in sorted(paths.items()):  # Sorting puts a folder before what it holds.
         if reach == "writable":

@@ -6,7 +6,7 @@ from typing import Literal, Protocol
 
 from creor.sandbox.spawning import Launch
 
-Reach = Literal["writable", "read-only", "hidden"]
+PathAccess = Literal["writable", "read-only", "hidden"]
 
 
 @dataclass(frozen=True)
@@ -17,10 +17,10 @@ class Confinement:
     that no entry covers is read-only.
     """
 
-    paths: dict[Path, Reach]
+    paths: dict[Path, PathAccess]
     network: bool = False
 
-    def reach(self, path: Path) -> Reach | None:
+    def reach(self, path: Path) -> PathAccess | None:
         """Return what the deepest entry that covers a path says, or None if no entry does."""
         for candidate in (path, *path.parents):
             if candidate in self.paths:

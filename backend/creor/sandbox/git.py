@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from creor.protocol.base import CreorError
-from creor.sandbox.programs import find_program, helper
+from creor.sandbox.programs import find_program, running_program
 
 MAX_OUTPUT_BYTES = 64 * 2**20
 _PASSIVE_OPTIONS = (
@@ -93,7 +93,9 @@ class Git:
     async def _run(self, *arguments: str) -> bytes:
         if not self._program:
             raise CreorError(_NOT_INSTALLED)
-        async with helper([self._program, *_PASSIVE_OPTIONS, *arguments], self._folder) as process:
+        async with running_program(
+            [self._program, *_PASSIVE_OPTIONS, *arguments], self._folder
+        ) as process:
             assert process.stdout
             output = bytearray()
             while chunk := await process.stdout.read(2**16):

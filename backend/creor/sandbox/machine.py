@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from creor.util.links import real
+from creor.util.links import real_path
 from creor.util.repository import repository_top
 
 # These are relative to the user's home folder.
@@ -42,7 +42,7 @@ def package_caches() -> list[Path]:
             (home / name).mkdir(exist_ok=True)
     candidates = [home / name for name in _CACHES]
     candidates += [Path(os.environ[name]) for name in _CACHE_VARIABLES if os.getenv(name)]
-    writable = {real(path) for path in candidates if os.access(path, os.W_OK)}
+    writable = {real_path(path) for path in candidates if os.access(path, os.W_OK)}
     caches = {path for path in writable if path.is_dir() and not home.is_relative_to(path)}
     return sorted(path for path in caches if caches.isdisjoint(path.parents))
 
@@ -63,7 +63,7 @@ def unix_sockets() -> set[Path]:
     for name in names:
         with suppress(OSError):
             if os.path.isabs(name) and Path(name).is_socket():
-                sockets.add(real(name))
+                sockets.add(real_path(name))
     return sockets
 
 

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from creor.util.links import real
+from creor.util.links import real_path
 
 
 def find_program(name: str, root: Path) -> str | None:
@@ -16,7 +16,7 @@ def find_program(name: str, root: Path) -> str | None:
     is_whole_file_system = root == Path(root.anchor)
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
     if not is_whole_file_system:
-        folders = [folder for folder in folders if not real(folder).is_relative_to(root)]
+        folders = [folder for folder in folders if not real_path(folder).is_relative_to(root)]
     return program_in(name, *folders)
 
 
@@ -30,7 +30,7 @@ def program_in(name: str, *folders: Path | str) -> str | None:
 
 
 @asynccontextmanager
-async def helper(
+async def running_program(
     argv: Sequence[str], workdir: Path, *, with_input: bool = False
 ) -> AsyncIterator[asyncio.subprocess.Process]:
     """Start a program with its output piped, and kill it if it outlives the `with` block."""

@@ -25,7 +25,7 @@ _NAMESPACE_ADVICE = (
 
 
 @dataclass(frozen=True)
-class Support:
+class SandboxSupport:
     """Describes the sandbox that works on this system, or why there is none."""
 
     name: str = ""
@@ -42,10 +42,12 @@ class Support:
         return self.works and self.no_preview is None
 
 
-def find_support(root: Path, home: Home) -> Support:
+def find_support(root: Path, home: Home) -> SandboxSupport:
     """Try the platform's sandbox. This blocks, so call it from a worker thread."""
     if sys.platform not in ("linux", "darwin"):
-        return Support(problem="Creor has no sandbox for this system. On Windows, work in WSL 2.")
+        return SandboxSupport(
+            problem="Creor has no sandbox for this system. On Windows, work in WSL 2."
+        )
     scratch = Scratch(home, root)
     try:
         return _try_bubblewrap(root, scratch) if sys.platform == "linux" else _try_seatbelt(scratch)
@@ -53,18 +55,22 @@ def find_support(root: Path, home: Home) -> Support:
         scratch.remove()
 
 
-def _try_bubblewrap(root: Path, scratch: Scratch) -> Support:
+def _try_bubblewrap(root: Path, scratch: Scratch) -> SandboxSupport:
     paths = {name: find_program(name, root) for name in _PACKAGE_OF_PROGRAM}
     missing = " ".join(_PACKAGE_OF_PROGRAM[name] for name, path in paths.items() if not path)
     if missing:
-        return Support(problem=f"Install {missing}, for example with `sudo apt install {missing}`.")
+        return SandboxSupport(
+            problem=f"Install {missing}, for example with `sudo apt install {missing}`."
+        )
     programs = Programs(**{name: str(path) for name, path in paths.items()})
     try:
         sandbox, no_preview = _start_bubblewrap(programs, scratch)
         _run_empty_command(sandbox, programs.bash)
     except (CreorError, OSError, subprocess.SubprocessError) as error:
-        return Support(problem=f"bubblewrap fails: {describe_error(error)} {_NAMESPACE_ADVICE}")
-    return Support("bubblewrap", programs=programs, no_preview=no_preview)
+        return SandboxSupport(
+            problem=f"bubblewrap fails: {describe_error(error)} {_NAMESPACE_ADVICE}"
+        )
+    return SandboxSupport("bubblewrap", programs=programs, no_preview=no_preview)
 
 
 def _start_bubblewrap(programs: Programs, scratch: Scratch) -> tuple[Bubblewrap, str | None]:
@@ -77,13 +83,13 @@ def _start_bubblewrap(programs: Programs, scratch: Scratch) -> tuple[Bubblewrap,
         return Bubblewrap(programs, scratch.path, temporary, layered=[]), no_preview
 
 
-def _try_seatbelt(scratch: Scratch) -> Support:
+def _try_seatbelt(scratch: Scratch) -> SandboxSupport:
     try:
         _run_empty_command(Seatbelt(scratch.temporary), "/bin/sh")
     except (CreorError, OSError, subprocess.SubprocessError) as error:
         advice = "It cannot start inside another sandbox."
-        return Support(problem=f"Seatbelt fails: {describe_error(error)} {advice}")
-    return Support("Seatbelt", no_preview="macOS has no copy-on-write view of a folder.")
+        return SandboxSupport(problem=f"Seatbelt fails: {describe_error(error)} {advice}")
+    return SandboxSupport("Seatbelt", no_preview="macOS has no copy-on-write view of a folder.")
 
 
 def _run_empty_command(sandbox: Sandbox, shell: str) -> None:

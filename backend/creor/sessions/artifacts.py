@@ -16,7 +16,7 @@ _MAX_LINE_CHARS = 2_000
 _LONG_LINE = re.compile(rf"^.{{{_MAX_LINE_CHARS + 1},}}", re.MULTILINE)
 
 
-def ends_of(text: str, room: int, gap: str = "…") -> str:
+def truncate_middle(text: str, room: int, gap: str = "…") -> str:
     """Shorten a text to about `room` characters, by putting `gap` in place of its middle.
 
     Commands print what matters at the start and at the end. Each cut is made at a line break,
@@ -59,7 +59,7 @@ class Artifacts:
             where = f"The whole could not be stored ({describe_error(error)})."
         gap = f"[… The middle is left out. {where} …]"
         room_for_text = max(room - len(f"\n{gap}\n"), 0)
-        return ends_of(text, room_for_text, gap)
+        return truncate_middle(text, room_for_text, gap)
 
     def path(self, artifact_id: str) -> Path:
         """Return the file of an existing artifact."""

@@ -14,7 +14,7 @@ from creor.sessions.log import SessionLog, parse
 from creor.sessions.records import Steering
 from creor.sessions.stored_reviews import StoredReviews
 from creor.util.ids import new_id
-from creor.util.links import real
+from creor.util.links import real_path
 
 _MAX_TITLE_CHARS = 100
 _EXCERPT_CHARS_BEFORE = 30
@@ -30,7 +30,7 @@ class SessionSummary(Model):
     match: str = ""  # After a search, this holds the words around the first hit.
 
 
-class Sessions:
+class SessionStore:
     """Manages the folder that holds a workspace's session logs, and the files that go with them."""
 
     def __init__(self, home: Home, root: Path) -> None:
@@ -60,7 +60,7 @@ class Sessions:
 
     def chat_file(self, session_id: str) -> Path:
         """Return the Markdown file in which an editor without a plugin shows the session."""
-        return real(self._folder) / f"{session_id}.md"
+        return real_path(self._folder) / f"{session_id}.md"
 
     def artifacts(self, session_id: str) -> Artifacts:
         return Artifacts(self._folder / "artifacts", session_id)

@@ -158,7 +158,7 @@ class ActingTool(Tool[ParamsT]):
     # for the user, or for other work that has a limit of its own.
     is_timed = True
     # Set this if consecutive calls of this tool may run in parallel.
-    side_by_side = False
+    runs_in_parallel = False
 
     def effects(self, params: ParamsT, workspace: Workspace) -> list[Effect]:
         """By default, the rules judge the call by the tool's name alone."""
@@ -184,7 +184,7 @@ class EditingTool(Tool[ParamsT]):
     """
 
     # Set this to another tool's name if the rules of that tool should judge the changes.
-    changes_as: ClassVar[str | None] = None
+    judged_as: ClassVar[str | None] = None
 
     async def prepare(
         self, params: ParamsT, pending_edits: PendingEdits, context: Context

@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from creor.protocol.arguments import parse_arguments
-from creor.protocol.tool_names import fold
+from creor.protocol.tool_names import normalize_name
 
 # Models learn other agents' names for these parameters, so every tool accepts those names too.
 _ALIASES = {
@@ -58,11 +58,13 @@ class Params(BaseModel):
         if not isinstance(given, dict):
             return given
         fields = cls.model_fields
-        field_names = {fold(alias): name for name in fields for alias in _ALIASES.get(name, ())}
-        field_names |= {fold(name): name for name in fields}
+        field_names = {
+            normalize_name(alias): name for name in fields for alias in _ALIASES.get(name, ())
+        }
+        field_names |= {normalize_name(name): name for name in fields}
         arguments: dict[str, Any] = {}
         for key, value in given.items():
-            name = field_names.get(fold(key), str(key))
+            name = field_names.get(normalize_name(key), str(key))
             is_commentary = name in _COMMENTARY_ARGUMENTS and name not in fields
             if value is None or is_commentary:
                 continue

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 
-def real(path: Path | str) -> Path:
+def real_path(path: Path | str) -> Path:
     """Return the absolute path with its links resolved.
 
     A link that may not be read, such as another user's in /proc, is left as it is.
@@ -13,4 +13,4 @@ def real(path: Path | str) -> Path:
         return Path(os.path.realpath(path))
     except PermissionError:
         absolute = Path(path).absolute()
-        return real(absolute.parent) / absolute.name
+        return real_path(absolute.parent) / absolute.name

@@ -29,7 +29,7 @@ async def run_uninterrupted(work: Awaitable[T]) -> T:
     return task.result()
 
 
-async def until_cancelled(work: Awaitable[T]) -> T:
+async def run_cancellable(work: Awaitable[T]) -> T:
     """Run `work`. If the calling task is cancelled, cancel `work` repeatedly until it has ended.
 
     Once is not always enough, because the HTTP stack can swallow a cancellation while it connects.

@@ -31,7 +31,7 @@ class ListedTool(NamedTuple):
 
 
 @dataclass
-class Answer:
+class McpResult:
     """The result of a tool call, or the contents of a resource."""
 
     text: str

@@ -18,7 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from creor import __version__
 from creor.addons.mcp import oauth
-from creor.addons.mcp.base import Answer, ListedTool, McpServerSpec, McpServerState
+from creor.addons.mcp.base import ListedTool, McpResult, McpServerSpec, McpServerState
 from creor.config.schema import VARIABLE
 from creor.protocol.base import CreorError
 from creor.protocol.images import MAX_IMAGE_BYTES, Image, image_from
@@ -75,7 +75,7 @@ class McpConnection:
             return "needs sign-in", ""
         return "failed", self._describe_failure(self._failure)
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> Answer:
+    async def call(self, tool: str, arguments: dict[str, Any]) -> McpResult:
         result = await self._request(self._client.call_tool(tool, arguments))
         answer = _answer_from(result.content)
         if not result.content and result.structured_content is not None:
@@ -94,7 +94,7 @@ class McpConnection:
             resources += await _list_all(client.list_resource_templates, "resource_templates")
         return [_describe_resource(resource) for resource in resources]
 
-    async def read(self, uri: str) -> Answer:
+    async def read(self, uri: str) -> McpResult:
         result = await self._request(self._client.read_resource(uri))
         return _answer_from(result.contents)
 
@@ -225,7 +225,7 @@ def _describe_resource(resource: Any) -> str:
     return f"{address} {resource.name}: {resource.description or ''}"
 
 
-def _answer_from(blocks: list[Any]) -> Answer:
+def _answer_from(blocks: list[Any]) -> McpResult:
     """Convert MCP content blocks, or the contents of a resource, to text and images."""
     texts: list[str] = []
     images: list[Image] = []
@@ -247,4 +247,4 @@ def _answer_from(blocks: list[Any]) -> Answer:
                 f"[Left out: {media_type} of {size:,} bytes. "
                 f"Only images up to {MAX_IMAGE_BYTES:,} bytes are passed on.]"
             )
-    return Answer("\n".join(texts), images)
+    return McpResult("\n".join(texts), images)

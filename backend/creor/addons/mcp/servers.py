@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from creor.addons.mcp.base import Answer as Answer
 from creor.addons.mcp.base import ListedTool, McpServerState
 from creor.config.home import Home
 from creor.config.schema import McpServerSettings
@@ -37,7 +36,7 @@ class RemoteTool:
     schema: dict[str, Any]
 
 
-def with_plain_signs(name: str) -> str:
+def sanitize_tool_name(name: str) -> str:
     """Replace the characters that providers refuse in a tool's name with underscores."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)
 
@@ -138,7 +137,7 @@ class McpServer:
 
         A name that has to be altered gets a digest, so that no rule or grant ever names two tools.
         """
-        plain_name = with_plain_signs(own_name)
+        plain_name = sanitize_tool_name(own_name)
         name = f"mcp__{self.name}__{plain_name}"
         is_valid = plain_name == own_name and len(name) <= _MAX_NAME_CHARS
         # Creor's own tool for signing in to the server is called `authenticate`.

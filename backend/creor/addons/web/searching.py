@@ -20,7 +20,7 @@ _SEARXNG_CATEGORIES = {"news": "news", "research paper": "science", "github": "i
 
 
 @dataclass(frozen=True)
-class Service:
+class SearchService:
     """A search service. It is Exa if it has a key, and SearXNG otherwise."""
 
     url: str
@@ -32,7 +32,7 @@ class Service:
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchRequest:
     """The parameters of one search. Only Exa uses `type` and `livecrawl`."""
 
     query: str
@@ -52,18 +52,18 @@ class WebHit(NamedTuple):
     text: str
 
 
-def find_service(config: Config) -> Service | None:
+def find_service(config: Config) -> SearchService | None:
     """Return the service that the user has set up, if any. Exa comes before SearXNG."""
     if exa_key := os.environ.get("EXA_API_KEY", "").strip():
         exa_url = os.environ.get("EXA_BASE_URL", "").rstrip("/") or _EXA_URL
-        return Service(exa_url, exa_key)
+        return SearchService(exa_url, exa_key)
     searxng_url = os.environ.get("SEARXNG_URL", "").strip() or config.searxng_url
     if searxng_url:
-        return Service(searxng_url.rstrip("/").removesuffix("/search"))
+        return SearchService(searxng_url.rstrip("/").removesuffix("/search"))
     return None
 
 
-async def search(service: Service, params: Search) -> list[WebHit]:
+async def search(service: SearchService, params: SearchRequest) -> list[WebHit]:
     build_request = _exa_request if service.exa_key else _searxng_request
     request = build_request(service, params)
     try:
@@ -82,7 +82,7 @@ async def search(service: Service, params: Search) -> list[WebHit]:
     return hits[: params.count]
 
 
-async def _send(service: Service, request: dict[str, Any]) -> bytearray:
+async def _send(service: SearchService, request: dict[str, Any]) -> bytearray:
     """Send a request, and return the body of a successful response."""
     # Making a client loads the certificates, which blocks.
     client = await asyncio.to_thread(
@@ -100,7 +100,7 @@ async def _send(service: Service, request: dict[str, Any]) -> bytearray:
     return body
 
 
-def _advice(service: Service, response: httpx.Response) -> str:
+def _advice(service: SearchService, response: httpx.Response) -> str:
     if response.status_code not in (401, 403):
         return f"{response.reason_phrase}."
     if service.exa_key:
@@ -108,7 +108,7 @@ def _advice(service: Service, response: httpx.Response) -> str:
     return "Add `json` to `search.formats` in its settings."
 
 
-def _exa_request(service: Service, params: Search) -> dict[str, Any]:
+def _exa_request(service: SearchService, params: SearchRequest) -> dict[str, Any]:
     contents = {"text": {"maxCharacters": params.max_characters}, "livecrawl": params.livecrawl}
     body = {
         "query": params.query,
@@ -131,7 +131,7 @@ def _without_empty_values(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value}
 
 
-def _searxng_request(service: Service, params: Search) -> dict[str, Any]:
+def _searxng_request(service: SearchService, params: SearchRequest) -> dict[str, Any]:
     sites = " OR ".join(f"site:{domain}" for domain in params.include_domains)
     query = {
         "q": f"{params.query} {sites}".strip(),
@@ -153,7 +153,7 @@ def _parse_hit(result: dict[str, Any], max_characters: int) -> WebHit:
     )
 
 
-def _passes_domain_filters(url: str, params: Search) -> bool:
+def _passes_domain_filters(url: str, params: SearchRequest) -> bool:
     if params.include_domains and not _is_in_any_domain(url, params.include_domains):
         return False
     return not _is_in_any_domain(url, params.exclude_domains)

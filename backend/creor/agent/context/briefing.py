@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from creor.addons.agent_types import BUILT_IN
+from creor.addons.agent_types import BUILT_IN_AGENT_TYPES
 from creor.addons.memory import MemoryNote
 from creor.agent.state.toolbox import Toolbox
 from creor.agent.state.transcript import Transcript
@@ -45,7 +45,7 @@ def list_capabilities(
     agents = {
         agent.name: agent.description
         for agent in toolbox.addons.agent_types.values()
-        if agent not in BUILT_IN and may_use("task", agent.name)
+        if agent not in BUILT_IN_AGENT_TYPES and may_use("task", agent.name)
     }
     heading = "More agents for `task`"
     transcript.pin("agents", _section(heading, _describe_entries(agents, _AGENTS_BYTES)))

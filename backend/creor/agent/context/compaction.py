@@ -9,7 +9,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.events import Activity, Event, Notice, Retry, Usage
 from creor.protocol.messages import ChatItem, ModelRequest, Note, Prompt, Reply, ToolResult
 from creor.providers.base import ContextOverflow
-from creor.sessions.artifacts import Artifacts, ends_of
+from creor.sessions.artifacts import Artifacts, truncate_middle
 from creor.sessions.conversation import CHARS_PER_TOKEN, Conversation, size
 from creor.sessions.records import Compaction
 from creor.sessions.views import meter
@@ -94,7 +94,7 @@ async def compact(
             raise CreorError("The model's summary was empty, so nothing was compacted.")
         if not new_summary:  # The turn cannot go on without room, so the steps themselves are cut.
             new_summary = f"{summary}\n{steps}"
-        summary = ends_of(new_summary, int(context_chars * _SUMMARY_SHARE))
+        summary = truncate_middle(new_summary, int(context_chars * _SUMMARY_SHARE))
         usage = reply.usage
         turn.budget.usage += usage
 
@@ -167,16 +167,17 @@ def _shorten_results(artifacts: Artifacts, kept: list[ChatItem], max_chars: int)
 def _as_plain_text(items: list[ChatItem]) -> Iterator[str]:
     for item in items:
         if isinstance(item, Prompt):
-            yield f"USER: {ends_of(item.prompt, _MESSAGE_CHARS)}"
+            yield f"USER: {truncate_middle(item.prompt, _MESSAGE_CHARS)}"
         elif isinstance(item, Reply):
-            lines = [f"AGENT: {ends_of(item.text, _MESSAGE_CHARS)}"]
+            lines = [f"AGENT: {truncate_middle(item.text, _MESSAGE_CHARS)}"]
             for call in item.calls:
-                lines.append(f"CALL {call.name}: {ends_of(call.arguments, _STEP_CHARS)}")
+                lines.append(f"CALL {call.name}: {truncate_middle(call.arguments, _STEP_CHARS)}")
             yield "\n".join(lines)
         elif isinstance(item, Note):
-            yield f"EDITOR: {ends_of(item.text, _STEP_CHARS)}"
+            yield f"EDITOR: {truncate_middle(item.text, _STEP_CHARS)}"
         else:
-            yield f"RESULT of {item.tool} ({item.status}): {ends_of(item.output, _STEP_CHARS)}"
+            output = truncate_middle(item.output, _STEP_CHARS)
+            yield f"RESULT of {item.tool} ({item.status}): {output}"
 
 
 async def _request_summary(
@@ -202,7 +203,7 @@ async def _request_summary(
     max_chars = min(int(context_chars * _SUMMARY_INPUT_SHARE), len(steps))
     halvings = 0
     while True:
-        record = ends_of(steps, max_chars, "[Some steps are left out.]")
+        record = truncate_middle(steps, max_chars, "[Some steps are left out.]")
         prompt = Prompt(turn="", prompt=f"{preamble}{record}\n\nWrite the notes now.")
         try:
             return await model.get_reply(turn, ModelRequest(system, [prompt], []), show)

@@ -8,7 +8,14 @@ from pathlib import Path
 
 from creor.agent.state.background_tasks import discard_task
 from creor.agent.state.turn import Turn
-from creor.intel.checking import MAX_CHANGED, TOO_MANY, Findings, check_edits, is_code, text_of
+from creor.intel.checking import (
+    MAX_CHANGED,
+    TOO_MANY_FILES_CAUSE,
+    Findings,
+    check_edits,
+    is_code,
+    text_of,
+)
 from creor.intel.from_editor import EditorWatch
 from creor.intel.problems import TextChange
 from creor.intel.service import Intel
@@ -163,7 +170,7 @@ async def _check_files(
     findings = await check_edits(intel, edits, landed=True)
     skipped = [intel.workspace.display(path) for path in paths[MAX_CHANGED:]]
     if skipped:
-        findings.skip(TOO_MANY, *skipped)
+        findings.skip(TOO_MANY_FILES_CAUSE, *skipped)
     return _CheckOutcome(edits, findings)
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from creor.addons.documents import Reader, entries
+from creor.addons.documents import InstructionReader, entries
 from creor.agent.state.turn import Turn
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.events import Notice
 from creor.sessions.records import Pin
-from creor.util.links import real
+from creor.util.links import real_path
 from creor.util.repository import repository_top
 from creor.workspace.files.tree import TOOL_FOLDERS
 
@@ -66,7 +66,7 @@ class ProjectInstructions:
     ) -> Iterator[Pin | Notice]:
         """Yield a pin for each path whose text is not what the model knows, and any warnings."""
         workspace = self._turn.project.workspace
-        reader = Reader(workspace, self._turn.permissions.gate)
+        reader = InstructionReader(workspace, self._turn.permissions.gate)
         already_read: set[Path] = set()  # Two names may be links to one file.
         for path in paths:
             if len(already_read) == MAX_FILES:
@@ -75,8 +75,8 @@ class ProjectInstructions:
             name = workspace.display(path)
             text = ""
             try:
-                if path in existing and real(path) not in already_read:
-                    already_read.add(real(path))
+                if path in existing and real_path(path) not in already_read:
+                    already_read.add(real_path(path))
                     text = reader.text(path, is_users=path in user_files, top=self._repository_top)
             except (CreorError, OSError) as error:
                 yield Notice(text=f"The model does not get {name}. {describe_error(error)}")

@@ -109,7 +109,7 @@ class Dispatcher:
     def _group_key(self, raw: ToolCall) -> object:
         """Group neighbouring reads to run in parallel, and neighbouring edits for one review."""
         tool = self._find_tool(raw)
-        if isinstance(tool, ActingTool) and tool.side_by_side:
+        if isinstance(tool, ActingTool) and tool.runs_in_parallel:
             return tool
         if isinstance(tool, ReadingTool):
             return ReadingTool
@@ -168,8 +168,8 @@ class Dispatcher:
 
     def _is_in_toolbox(self, tool: Tool[Any]) -> bool:
         """A tool that edits under another tool's rules needs that tool too."""
-        if isinstance(tool, EditingTool) and tool.changes_as:
-            return tool.name in self._tools and tool.changes_as in self._tools
+        if isinstance(tool, EditingTool) and tool.judged_as:
+            return tool.name in self._tools and tool.judged_as in self._tools
         return tool.name in self._tools
 
     def _unknown_tool(self, name: str) -> Result:

@@ -81,7 +81,7 @@ def _check_and_add(turn: Turn, call: Call, own_edits: PendingEdits) -> _Prepared
 
     # A rename learns only now which files it changes. If it is bound to be refused, it must not
     # join the other calls' review.
-    judged_as = call.tool.changes_as or call.tool.name
+    judged_as = call.tool.judged_as or call.tool.name
     changed = [ChangePath(change.path) for change in changes]
     undeclared: list[Effect] = [effect for effect in changed if effect not in call.effects]
     if undeclared:

@@ -14,12 +14,12 @@ from creor.protocol.base import CreorError
 from creor.protocol.events import Notice, Retry
 from creor.protocol.messages import ModelRequest, Reply
 from creor.protocol.settings import Settings
-from creor.providers.base import Endpoint, PassingError, Provider, Show, Unreachable
+from creor.providers.base import Endpoint, Provider, ShowEvent, TransientError, Unreachable
 from creor.providers.connecting import connect
-from creor.providers.facts import Facts, find_facts
+from creor.providers.model_info import ModelInfo, find_model_info
 from creor.providers.presets import LOCAL
 from creor.providers.selection import ModelChoice
-from creor.util.tasks import until_cancelled
+from creor.util.tasks import run_cancellable
 
 _RETRY_DELAYS_SECONDS = (0.5, 2.0, 5.0, 15.0, 30.0)
 LONGEST_WAIT_SECONDS = 60
@@ -35,7 +35,7 @@ class ModelConnection:
         self, project: Project, choice: Callable[[], ModelChoice], fixed_model: str | None = None
     ) -> None:
         """A child agent may have a `fixed_model`, which does not follow the session's."""
-        self.facts = Facts()
+        self.facts = ModelInfo()
         self._project = project
         self._choice = choice
         self._fixed_model = fixed_model
@@ -44,7 +44,7 @@ class ModelConnection:
         self._connected = self._chosen
         self._provider: Provider | None = None
         self._model_settings = ModelSettings()
-        self._facts_lookup: asyncio.Task[Facts] | None = None
+        self._facts_lookup: asyncio.Task[ModelInfo] | None = None
         self._has_answered = False
 
     @property
@@ -54,7 +54,7 @@ class ModelConnection:
     async def choose(self, settings: Settings, config: Config) -> None:
         selector = self._project.selector(self._choice(), config)
         name = self._wanted_name(settings)
-        self._chosen = await until_cancelled(selector.choose(name))
+        self._chosen = await run_cancellable(selector.choose(name))
         self._requested_name = name
 
     async def connect(self, turn: Turn) -> None:
@@ -73,18 +73,18 @@ class ModelConnection:
                 asker=turn.agent.asker,
                 show=turn.transcript.show,
             )
-            endpoint = await until_cancelled(serving)
+            endpoint = await run_cancellable(serving)
         has_changed = endpoint != self._connected or model_settings != self._model_settings
         if self._provider is None or has_changed:
             await self._reconnect(endpoint, model_settings)
         if turn.transcript.conversation.tokens > _FITS_ANY_MODEL_TOKENS:
             await self._wait_for_facts(turn)
 
-    async def get_reply(self, turn: Turn, request: ModelRequest, show: Show) -> Reply:
+    async def get_reply(self, turn: Turn, request: ModelRequest, show: ShowEvent) -> Reply:
         gate = turn.permissions.gate
         effort = gate.settings.effort or self._choice().effort or gate.config.effort
         request = replace(request, effort=effort)
-        reply = await until_cancelled(self._send_with_retries(request, show, turn.redact))
+        reply = await run_cancellable(self._send_with_retries(request, show, turn.redact))
         await self._wait_for_facts(turn)
         has_just_loaded = (
             not self._has_answered and self._connected.provider in _LOADS_MODELS_ON_DEMAND
@@ -115,13 +115,13 @@ class ModelConnection:
         self._provider = await asyncio.to_thread(connect, endpoint, self._project.editor_models)
         self._connected = endpoint
         self._model_settings = model_settings
-        self.facts = Facts()
+        self.facts = ModelInfo()
         self._has_answered = False
         self._start_facts_lookup()
 
     def _start_facts_lookup(self) -> None:
-        lookup = find_facts(self._connected, self._model_settings, self._project.editor_models)
-        self._facts_lookup = asyncio.create_task(until_cancelled(lookup))
+        lookup = find_model_info(self._connected, self._model_settings, self._project.editor_models)
+        self._facts_lookup = asyncio.create_task(run_cancellable(lookup))
 
     async def _wait_for_facts(self, turn: Turn) -> None:
         if self._facts_lookup:
@@ -132,27 +132,27 @@ class ModelConnection:
         turn.budget.context_limit = self.facts.context_limit
 
     async def _send_with_retries(
-        self, request: ModelRequest, show: Show, redact: Callable[[str], str]
+        self, request: ModelRequest, show: ShowEvent, redact: Callable[[str], str]
     ) -> Reply:
         assert self._provider
         attempt = 0
         while True:
             try:
                 return await self._provider.reply(request, show)
-            except (PassingError, Unreachable) as error:
+            except (TransientError, Unreachable) as error:
                 seconds = self._delay_before_retry(error, attempt)
                 show(Retry(cause=redact(str(error)), seconds=seconds))
             await asyncio.sleep(seconds)
             attempt += 1
 
-    def _delay_before_retry(self, error: PassingError | Unreachable, attempt: int) -> float:
+    def _delay_before_retry(self, error: TransientError | Unreachable, attempt: int) -> float:
         """Return how many seconds to wait, or raise if another attempt is not worth making."""
         is_first_contact = attempt == 0 and not self._has_answered
         if isinstance(error, Unreachable) and is_first_contact:
             raise error  # A wrong address is more likely than a network that will be back.
         if attempt == len(_RETRY_DELAYS_SECONDS):
             raise CreorError(f"{error} It failed {attempt + 1} times. Try again later.") from error
-        requested = error.retry_after if isinstance(error, PassingError) else None
+        requested = error.retry_after if isinstance(error, TransientError) else None
         if not requested:
             return _RETRY_DELAYS_SECONDS[attempt]
         if requested > LONGEST_WAIT_SECONDS:

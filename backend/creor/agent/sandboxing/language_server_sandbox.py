@@ -12,8 +12,8 @@ from creor.gate.verdicts import Gate
 from creor.providers.selection import secret_variables
 from creor.sandbox.environment import command_environment
 from creor.sandbox.spawning import Launch
-from creor.sandbox.support import Support
-from creor.util.links import real
+from creor.sandbox.support import SandboxSupport
+from creor.util.links import real_path
 
 
 class LanguageServerSandbox:
@@ -23,7 +23,7 @@ class LanguageServerSandbox:
         self._root = root
         self._sandbox = SessionSandbox(root, home)
 
-    def confine(self, support: Support, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
+    def confine(self, support: SandboxSupport, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
         """Return how to start the server, and whether that is inside a sandbox."""
         usual = command_environment(self._root, launch.workdir, secret_variables(gate.config))
         launch = replace(launch, environment=usual | launch.environment)
@@ -33,7 +33,7 @@ class LanguageServerSandbox:
             sandbox = self._sandbox.started(support)
             policy_builder = self._sandbox.policy_builder(gate)
             confinement = policy_builder.read_only_confinement(self._sandbox.caches)
-            program = real(launch.argv[0])
+            program = real_path(launch.argv[0])
             # The sandbox has a /tmp of its own, where a program in the real one would be missing.
             if program.is_relative_to("/tmp") and not confinement.reach(program):
                 confinement.paths[program] = "read-only"

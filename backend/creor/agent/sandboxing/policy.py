@@ -13,8 +13,8 @@ from creor.gate.targets import anchorings
 from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
 from creor.sandbox import machine
-from creor.sandbox.confinement import Confinement, Reach
-from creor.util.links import real
+from creor.sandbox.confinement import Confinement, PathAccess
+from creor.util.links import real_path
 from creor.workspace.index.survey import Guard, Survey
 
 MAX_GUARDS = 1_000  # Each guard is a mount, and bubblewrap's time grows with their square.
@@ -56,7 +56,7 @@ class PolicyBuilder:
         if may_write and (git_folder := machine.git_folder_outside(gate.root)):
             folders.append(git_folder)
         guards = self.guards(folders)
-        paths: dict[Path, Reach] = dict.fromkeys(caches, "writable")
+        paths: dict[Path, PathAccess] = dict.fromkeys(caches, "writable")
         if may_write:
             paths |= dict.fromkeys([*self._writable_roots(), *opened], "writable")
         policy = SandboxPolicy(
@@ -81,7 +81,7 @@ class PolicyBuilder:
 
     def read_only_confinement(self, caches: list[Path]) -> Confinement:
         """Return a confinement with no network, in which only the caches can be written to."""
-        paths: dict[Path, Reach] = dict.fromkeys(caches, "writable")
+        paths: dict[Path, PathAccess] = dict.fromkeys(caches, "writable")
         for path, guard in self.guards([self.gate.root]).items():
             if guard.link is None:
                 paths[path] = "hidden" if guard.access == "hidden" else "read-only"
@@ -101,9 +101,9 @@ class PolicyBuilder:
     def _writable_roots(self) -> Iterator[Path]:
         for text in self.gate.config.writable_roots:
             expanded = re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text)
-            yield real(self.gate.config.anchor / os.path.expanduser(expanded))
+            yield real_path(self.gate.config.anchor / os.path.expanduser(expanded))
 
-    def _guards_outside_the_workspace(self) -> Iterator[tuple[Path, Reach]]:
+    def _guards_outside_the_workspace(self) -> Iterator[tuple[Path, PathAccess]]:
         gate = self.gate
         for path in gate.places.out_of_reach:
             if os.path.lexists(path):
@@ -116,7 +116,7 @@ class PolicyBuilder:
                     yield path, "hidden"
         yield from self._denied_by_absolute_patterns()
 
-    def _denied_by_absolute_patterns(self) -> Iterator[tuple[Path, Reach]]:
+    def _denied_by_absolute_patterns(self) -> Iterator[tuple[Path, PathAccess]]:
         """Guard only what a pattern names outright, because the whole disk cannot be searched."""
         gate = self.gate
         for rule in gate.paths.patterns:
@@ -125,7 +125,7 @@ class PolicyBuilder:
                 continue
             without_trailing_stars = re.sub(r"(?<=.)(/\*{0,2})+$", "", pattern)
             for name in glob.iglob(without_trailing_stars, include_hidden=True):
-                path = real(name)
+                path = real_path(name)
                 if path.is_relative_to(gate.root):
                     continue
                 access = self._survey.guard_of(path).access
@@ -134,7 +134,7 @@ class PolicyBuilder:
                 elif access == "read-only":
                     yield path, "read-only"
 
-    def _hidden_around_the_worktree(self) -> Iterator[tuple[Path, Reach]]:
+    def _hidden_around_the_worktree(self) -> Iterator[tuple[Path, PathAccess]]:
         """A command in a worktree can read the workspace around it, under that one's rules."""
         root = self.gate.root
         workspace = PolicyBuilder(self.gate.at_origin()).read_only_confinement(caches=[])

@@ -14,7 +14,7 @@ from creor.sandbox.bubblewrap import Bubblewrap
 from creor.sandbox.confinement import Sandbox
 from creor.sandbox.scratch import Scratch
 from creor.sandbox.seatbelt import Seatbelt
-from creor.sandbox.support import Support
+from creor.sandbox.support import SandboxSupport
 
 
 class SessionSandbox:
@@ -34,7 +34,7 @@ class SessionSandbox:
             self._policy_builder = PolicyBuilder(gate)
         return self._policy_builder
 
-    def started(self, support: Support) -> Sandbox:
+    def started(self, support: SandboxSupport) -> Sandbox:
         """Return the sandbox, and start it if this is its first use."""
         if self._sandbox is None:
             if self._scratch is None:
@@ -43,7 +43,7 @@ class SessionSandbox:
             self._sandbox = self._start(support, self._scratch)
         return self._sandbox
 
-    def overlay_sandbox(self, support: Support, scratch: Scratch) -> Bubblewrap:
+    def overlay_sandbox(self, support: SandboxSupport, scratch: Scratch) -> Bubblewrap:
         """Return a new sandbox in which nothing that is written reaches the real files."""
         self.started(support)
         assert support.programs and self._scratch
@@ -71,7 +71,7 @@ class SessionSandbox:
                 caches.append(cache)
         return caches
 
-    def _start(self, support: Support, scratch: Scratch) -> Sandbox:
+    def _start(self, support: SandboxSupport, scratch: Scratch) -> Sandbox:
         if support.programs is None:
             return Seatbelt(scratch.temporary)
         if support.has_overlays:

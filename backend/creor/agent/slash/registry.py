@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 
 from creor.addons.catalog import load_addons
-from creor.addons.documents import Reader
+from creor.addons.documents import InstructionReader
 from creor.agent.slash import grants, history, jobs, mcp_status, settings, stored_items
 from creor.agent.slash.parsing import split_command
 from creor.agent.state.project import Project
@@ -122,7 +122,7 @@ async def available_commands(project: Project) -> list[SlashCommand]:
 
     def load_skills() -> list[SlashCommand]:
         gate = Gate(project.places(), project.config(), Settings())
-        addons = load_addons(Reader(project.workspace, gate), project.plugins)
+        addons = load_addons(InstructionReader(project.workspace, gate), project.plugins)
         return [
             SlashCommand(
                 name=name,

@@ -3,7 +3,7 @@
 import asyncio
 
 from creor.addons.catalog import load_addons
-from creor.addons.documents import Reader
+from creor.addons.documents import InstructionReader
 from creor.addons.web.searching import find_service
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import Toolbox, ToolFilter
@@ -15,7 +15,9 @@ from creor.sandbox.programs import find_program
 
 async def build_toolbox(project: Project, gate: Gate, host: Host, chosen: ToolFilter) -> Toolbox:
     """Return the tools that `chosen` lets through. Start the MCP servers, but wait for none."""
-    addons = await asyncio.to_thread(load_addons, Reader(project.workspace, gate), project.plugins)
+    addons = await asyncio.to_thread(
+        load_addons, InstructionReader(project.workspace, gate), project.plugins
+    )
     available = ToolFilter(disabled=_unavailable_tools(project, host))
     _follow_mcp_settings(project, gate, chosen)
     return Toolbox(

@@ -14,15 +14,15 @@ from creor.config.consent import ConsentStore
 from creor.config.home import Home
 from creor.config.layers import Config
 from creor.config.live import LiveConfig
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.gate.verdicts import Gate
 from creor.intel.service import CodeIntelligence
 from creor.protocol.host import Editor, EditorIntel, EditorModels
 from creor.providers.local.server import LocalServer
-from creor.providers.selection import ModelChoice, Selector
+from creor.providers.selection import ModelChoice, ModelSelector
 from creor.sandbox.spawning import Launch
-from creor.sandbox.support import Support, find_support
-from creor.sessions.store import Sessions
+from creor.sandbox.support import SandboxSupport, find_support
+from creor.sessions.store import SessionStore
 from creor.workspace.files.buffers import Buffers
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.journal.claims import Claims
@@ -58,7 +58,7 @@ class Project:
         self.editor_models = editor_models
         self.local_server = LocalServer(root, home.state / "llama-server.log")
         self.workspace = Workspace(root, buffers or Buffers())
-        self.sessions = Sessions(home, root)
+        self.sessions = SessionStore(home, root)
         self.consent = ConsentStore(home, root)
         self.live_config = LiveConfig(home, root)
         self.journal = Journal(home.folder_for("undo", root))
@@ -77,7 +77,7 @@ class Project:
             self.workspace, home, self._confine_server, editor_intel
         )
         self._server_sandbox = LanguageServerSandbox(root, home)
-        self._support: asyncio.Future[Support] | None = None
+        self._support: asyncio.Future[SandboxSupport] | None = None
 
     def in_worktree(self, root: Path) -> "Project":
         """Return a project in a git worktree that shares these rules, sessions and undo journal."""
@@ -92,9 +92,9 @@ class Project:
         )
         return other
 
-    def places(self) -> Places:
+    def places(self) -> SpecialPaths:
         is_worktree = self.root != self.origin
-        return Places(self.root, self.home, self.origin if is_worktree else None)
+        return SpecialPaths(self.root, self.home, self.origin if is_worktree else None)
 
     def placed(self, config: Config) -> Config:
         """Return the config with its path patterns moved to the same place in this worktree."""
@@ -109,10 +109,10 @@ class Project:
         is_trusted = self.consent.load().trusted_digest == config.loosening_digest
         return replace(config, trusted=is_trusted)
 
-    def selector(self, choice: ModelChoice, config: Config | None = None) -> Selector:
-        return Selector(choice, config or self.config(), self.home, self.editor_models)
+    def selector(self, choice: ModelChoice, config: Config | None = None) -> ModelSelector:
+        return ModelSelector(choice, config or self.config(), self.home, self.editor_models)
 
-    def sandbox_support(self) -> "asyncio.Future[Support]":
+    def sandbox_support(self) -> "asyncio.Future[SandboxSupport]":
         """Find out which sandbox works here. The search runs once, and again only if it failed."""
         if self._support is None or (self._support.done() and self._support.exception()):
             loop = asyncio.get_running_loop()

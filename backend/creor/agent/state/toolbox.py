@@ -9,7 +9,7 @@ from typing import Any
 
 from creor.addons.catalog import AddonCatalog
 from creor.addons.mcp.servers import McpServer, McpServers
-from creor.addons.web.searching import Service
+from creor.addons.web.searching import SearchService
 from creor.gate.verdicts import Gate
 from creor.intel.search.chunks import words
 from creor.intel.search.index import terms_of
@@ -58,7 +58,7 @@ class Toolbox:
     filters: tuple[ToolFilter, ...]
     mcp: McpServers
     addons: AddonCatalog
-    search_service: Service | None
+    search_service: SearchService | None
     is_trusted: bool
     assigned_servers: frozenset[str] | None = None  # A child agent may use only these servers.
     # For each server, this caches its own list of tools and the tools that were made from it.
@@ -93,7 +93,7 @@ class Toolbox:
         names: Iterable[str] = tools
         if "tool_search" in tools:
             names = dict.fromkeys([*UP_FRONT, *loaded, *due])
-        return [tools[name] for name in names if name in tools and not gate.lock_on(name)]
+        return [tools[name] for name in names if name in tools and not gate.why_locked(name)]
 
     def usable(self, gate: Gate) -> Tools:
         """Return the tools that neither the mode nor a rule denies outright."""
@@ -101,7 +101,7 @@ class Toolbox:
         def is_denied(tool: Tool[Any]) -> bool:
             if isinstance(tool, OutsideTool):
                 return gate.judge(tool.name, [tool.use]).verdict == "deny"
-            return bool(gate.lock_on(tool.name))
+            return bool(gate.why_locked(tool.name))
 
         return {name: tool for name, tool in self.all().items() if not is_denied(tool)}
 

@@ -28,7 +28,7 @@ from creor.protocol.checks import Check
 from creor.util.markdown import fenced
 from creor.workspace.changes.diffs import hunk_text
 from creor.workspace.changes.review import FileReview, Review
-from creor.workspace.files.lines import Span, bare, changed_spans, split_lines, with_lf
+from creor.workspace.files.lines import Span, changed_spans, split_lines, with_lf, without_ending
 from creor.workspace.files.positions import path_of
 
 
@@ -201,7 +201,7 @@ class ReviewMarks:
         for hunk in diff.hunks:
             first = min(_shifted_line(hunk.old_start - 1, typed_changes), len(lines) - 1)
             last = min(first + max(len(hunk.removed) - 1, 0), len(lines) - 1)
-            end = lsp.Position(last, self._documents.width(bare(lines[last])))
+            end = lsp.Position(last, self._documents.width(without_ending(lines[last])))
             yield _HunkMark(
                 approval_id=waiting.approval.id,
                 diff=diff,

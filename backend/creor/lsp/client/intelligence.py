@@ -6,7 +6,7 @@ from typing import Any
 
 from pygls.exceptions import JsonRpcException
 
-from creor.intel.rpc import Unavailable
+from creor.intel.rpc import ServerUnavailable
 from creor.lsp.rpc.connection import Connection
 from creor.protocol.host import EditorDiagnostics
 from creor.workspace.files.positions import path_of
@@ -23,7 +23,7 @@ class ClientIntel:
         params = {"uris": [path.as_uri() for path in paths]}
         try:
             by_uri = await self._ask("creor/diagnostics", params, _DIAGNOSTICS_SECONDS)
-        except Unavailable:
+        except ServerUnavailable:
             return {}
         by_path = {}
         for uri, diagnostics in (by_uri or {}).items():
@@ -40,6 +40,6 @@ class ClientIntel:
             answer = self._connection.protocol.send_request_async(method, params)
             return await asyncio.wait_for(answer, seconds)
         except TimeoutError:
-            raise Unavailable("the editor did not answer") from None
+            raise ServerUnavailable("the editor did not answer") from None
         except JsonRpcException as error:
-            raise Unavailable(f"the editor says: {error.message}") from error
+            raise ServerUnavailable(f"the editor says: {error.message}") from error

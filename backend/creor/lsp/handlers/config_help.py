@@ -60,7 +60,7 @@ class ConfigHelp:
         text = self._config_text(params.text_document.uri)
         if text is None or len(text) > MAX_CHARS:
             return None
-        spot = config_help.spot_at(text, self._documents.offset(text, params.position))
+        spot = config_help.location_at(text, self._documents.offset(text, params.position))
         if not spot:
             return None
         meaning = config_help.meaning(text, spot)

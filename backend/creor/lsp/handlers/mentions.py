@@ -6,7 +6,7 @@ from itertools import islice
 from posixpath import dirname
 
 from creor.agent.state.project import Project
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.gate.verdicts import Gate
 from creor.intel.navigation import workspace_symbols
 from creor.intel.service import Intel
@@ -54,7 +54,7 @@ class MentionRequests:
 
     def _gate(self) -> Gate:
         project = self._project
-        return Gate(Places(project.root, project.home), project.config(), Settings())
+        return Gate(SpecialPaths(project.root, project.home), project.config(), Settings())
 
 
 def _folders_of(names: Iterable[str]) -> set[str]:

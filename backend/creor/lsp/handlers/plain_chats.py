@@ -11,12 +11,12 @@ from creor.lsp.plain.chat_file import EMPTY_CHAT, ChatFile
 from creor.lsp.rpc import wire
 from creor.protocol.base import CreorError, describe_error
 from creor.sessions.export import as_markdown
-from creor.sessions.store import Sessions
+from creor.sessions.store import SessionStore
 from creor.workspace.files.positions import path_of
 
 
 class PlainChats:
-    def __init__(self, window: Window, stored: Sessions, chats: Chats) -> None:
+    def __init__(self, window: Window, stored: SessionStore, chats: Chats) -> None:
         self._connection = window.connection
         self._documents = window.documents
         self._stored = stored

@@ -14,7 +14,7 @@ from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import existing_folder, footnotes, search_target
 from creor.tools.result import Result
 from creor.util.text import plural
-from creor.workspace.files.lines import bare, split_lines
+from creor.workspace.files.lines import split_lines, without_ending
 from creor.workspace.files.workspace import Workspace
 
 _EXCERPT_LINES = 6
@@ -89,5 +89,8 @@ def _excerpt(hit: Hit, text: str, terms: list[str]) -> str:
     nonblank = [number for number, line in lines.items() if line.strip()]
     most_relevant = sorted(nonblank, key=relevance, reverse=True)[:_EXCERPT_LINES]
     heading = f"{hit.path}:{hit.first_line}-{hit.last_line} {hit.name}".rstrip()
-    rows = [f"{number}\t{bare(lines[number])[:LINE_CHARS]}" for number in sorted(most_relevant)]
+    rows = [
+        f"{number}\t{without_ending(lines[number])[:LINE_CHARS]}"
+        for number in sorted(most_relevant)
+    ]
     return "\n".join([heading, *rows])

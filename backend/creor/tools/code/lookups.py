@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import get_args
 
 from creor.intel import navigation
-from creor.intel.from_editor import diagnostics_after_news
-from creor.intel.navigation import Place, Spot
+from creor.intel.from_editor import wait_for_changed_diagnostics
+from creor.intel.navigation import SourcePosition, SymbolLocation
 from creor.intel.problems import line_at, problems_in, quoted
-from creor.intel.rpc import RequestRefused, Unavailable
+from creor.intel.rpc import RequestRefused, ServerUnavailable
 from creor.intel.servers import NoServer
 from creor.intel.service import Intel
 from creor.protocol.base import CreorError
@@ -36,13 +36,13 @@ async def diagnostics(intel: Intel, path: Path, text: str, *, min_severity: Seve
         async with intel.server_for(path, {path: text}) as (server, texts):
             by_path = await server.diagnose([path], texts)
             if path not in by_path:
-                raise Unavailable(server.passes_over)
+                raise ServerUnavailable(server.exclusion_cause)
             units = server.units
     except NoServer as error:
         editor = intel.intelligence.editor
         if not editor:
             raise
-        by_path = await diagnostics_after_news(editor, [path], {})
+        by_path = await wait_for_changed_diagnostics(editor, [path], {})
         if not by_path.get(path):
             raise NoServer(f"{error}, and the editor shows none") from error
         units = Units()
@@ -57,7 +57,7 @@ async def diagnostics(intel: Intel, path: Path, text: str, *, min_severity: Seve
     return Result("\n".join(lines + notes), plural(len(problems), "problem"))
 
 
-async def hover(context: Context, spot: Spot, text: str) -> Result:
+async def hover(context: Context, spot: SourcePosition, text: str) -> Result:
     # A hover quotes the symbol's definition, so the rules must allow that file too.
     with suppress(RequestRefused):
         for place in await navigation.definitions(context.intel, spot):
@@ -72,14 +72,14 @@ async def hover(context: Context, spot: Spot, text: str) -> Result:
     return Result(f"{heading}\n{answer}", "found")
 
 
-async def definitions(context: Context, spot: Spot) -> Result:
+async def definitions(context: Context, spot: SourcePosition) -> Result:
     places = await navigation.definitions(context.intel, spot)
     return await asyncio.to_thread(
         _list_places, context, places, noun="definition", requested_file=spot.path
     )
 
 
-async def references(context: Context, spot: Spot, text: str) -> Result:
+async def references(context: Context, spot: SourcePosition, text: str) -> Result:
     places = await navigation.references(context.intel, spot)
     listed = {(place.path, place.position["line"] + 1) for place in places}
     notes = await other_mentions(context, spot, text, edited_texts={}, already_listed=listed)
@@ -99,7 +99,7 @@ async def file_symbols(context: Context, path: Path, query: str) -> Result:
 async def workspace_symbols(context: Context, query: str) -> Result:
     places, failures = await navigation.workspace_symbols(context.intel, query)
     if failures and not places:
-        raise Unavailable("; ".join(failures))
+        raise ServerUnavailable("; ".join(failures))
     notes = [f"[Incomplete: {failure}.]" for failure in failures]
     return await asyncio.to_thread(_list_places, context, places, noun="symbol", notes=notes)
 
@@ -126,7 +126,7 @@ def _may_quote(context: Context, path: Path) -> bool:
 
 def _list_places(
     context: Context,
-    places: list[Place],
+    places: list[SymbolLocation],
     *,
     noun: str,
     requested_file: Path | None = None,
@@ -157,7 +157,7 @@ def _list_places(
     return Result("\n".join(rows), plural(len(visible), noun))
 
 
-def _format_place(place: Place, file_name: str, lines: list[str]) -> str:
+def _format_place(place: SymbolLocation, file_name: str, lines: list[str]) -> str:
     line = line_at(lines, place.position["line"])
     column = place.position["character"]
     if line:

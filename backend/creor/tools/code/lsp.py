@@ -6,13 +6,13 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from creor.intel.navigation import Spot, readable_text
-from creor.intel.rpc import Unavailable
+from creor.intel.navigation import SourcePosition, readable_text
+from creor.intel.rpc import ServerUnavailable
 from creor.protocol.arguments import parse_arguments
 from creor.protocol.base import CreorError
 from creor.protocol.checks import Severity
 from creor.protocol.effects import Effect, ReadPath
-from creor.protocol.tool_names import fold
+from creor.protocol.tool_names import normalize_name
 from creor.tools.base import Context, EditingTool, Params, ReadingTool, Tool
 from creor.tools.code import lookups
 from creor.tools.code.other_mentions import other_mentions
@@ -42,7 +42,7 @@ class LspParams(Params):
     @field_validator("operation", "severity", mode="before")
     @classmethod
     def _accept_aliases(cls, value: Any) -> Any:
-        word = fold(str(value))
+        word = normalize_name(str(value))
         return _OPERATION_ALIASES.get(word, word)
 
     @model_validator(mode="after")
@@ -99,14 +99,14 @@ class Lsp(_LspBase, ReadingTool[LspParams]):
     async def run(self, params: LspParams, context: Context) -> Result:
         try:
             return await _look_up(params, context)
-        except Unavailable as error:
+        except ServerUnavailable as error:
             outcome = "Not checked" if params.operation == "diagnostics" else "No answer"
             raise CreorError(f"{outcome}: {error}.") from error
 
 
 class RenameSymbol(_LspBase, EditingTool[LspParams]):
     title = "Rename"
-    changes_as = "edit"
+    judged_as = "edit"
 
     async def prepare(
         self, params: LspParams, pending_edits: PendingEdits, context: Context
@@ -130,11 +130,11 @@ def _is_rename(arguments_json: str) -> bool:
         return False
     if not isinstance(arguments, dict):
         return False
-    operations = [value for key, value in arguments.items() if fold(key) == "operation"]
-    return any(fold(str(operation)) == "rename" for operation in operations)
+    operations = [value for key, value in arguments.items() if normalize_name(key) == "operation"]
+    return any(normalize_name(str(operation)) == "rename" for operation in operations)
 
 
-def _position(params: LspParams, path: Path, text: str) -> Spot:
+def _position(params: LspParams, path: Path, text: str) -> SourcePosition:
     return find_symbol(path, text, name=params.query, line=params.line, column=params.column)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from contextlib import aclosing, suppress
 from pathlib import Path
 
-from creor.intel.navigation import Spot
+from creor.intel.navigation import SourcePosition
 from creor.intel.problems import line_at, quoted
 from creor.protocol.base import CreorError
 from creor.tools.base import Context
@@ -17,7 +17,7 @@ _MAX_LISTED_LINES = 10
 
 async def other_mentions(
     context: Context,
-    spot: Spot,
+    spot: SourcePosition,
     text: str,
     *,
     edited_texts: Mapping[Path, str],
@@ -63,7 +63,7 @@ async def other_mentions(
     return notes
 
 
-def _word_at(spot: Spot, text: str) -> str | None:
+def _word_at(spot: SourcePosition, text: str) -> str | None:
     line = line_at(split_lines(text), spot.line - 1)
     for word in re.finditer(r"\w+", line):
         if word.start() < spot.column <= word.end() + 1:

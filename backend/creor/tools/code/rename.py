@@ -7,9 +7,9 @@ from itertools import accumulate
 from pathlib import Path
 
 from creor.intel import navigation
-from creor.intel.navigation import Spot
+from creor.intel.navigation import SourcePosition
 from creor.intel.problems import line_at
-from creor.intel.rpc import Unavailable
+from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import Json
 from creor.intel.service import Intel
 from creor.protocol.base import CreorError
@@ -22,14 +22,14 @@ _INSIDE_A_WORD = re.compile(r"(?<=\w)\w")
 
 
 async def rename_symbol(
-    intel: Intel, spot: Spot, *, new_name: str, pending_edits: PendingEdits
+    intel: Intel, spot: SourcePosition, *, new_name: str, pending_edits: PendingEdits
 ) -> None:
     """Ask the server for the edits of a rename, check them, and make them in `pending_edits`."""
     if not _is_valid_name(new_name, spot.path):
         raise CreorError(f"`{new_name}` cannot be a name. Choose a valid identifier.")
     try:
         edits_by_path, units = await navigation.rename(intel, spot, new_name, pending_edits.texts())
-    except Unavailable as error:
+    except ServerUnavailable as error:
         raise CreorError(f"Nothing was renamed: {error}.") from error
     if not any(edits_by_path.values()):
         raise CreorError("There is nothing to rename there, or the server cannot rename it.")

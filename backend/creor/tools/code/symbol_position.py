@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from creor.intel.navigation import Spot
+from creor.intel.navigation import SourcePosition
 from creor.intel.problems import line_at, quoted
 from creor.protocol.base import CreorError
 from creor.workspace.files.lines import split_lines
@@ -12,7 +12,9 @@ _DEFINING_KEYWORD = r"\b(?:def|class|function|fn|func|struct|enum|interface|trai
 _MAX_LISTED_LINE_NUMBERS = 20
 
 
-def find_symbol(path: Path, text: str, *, name: str, line: int | None, column: int | None) -> Spot:
+def find_symbol(
+    path: Path, text: str, *, name: str, line: int | None, column: int | None
+) -> SourcePosition:
     """Return the position of a symbol that is given by its name, its position, or both.
 
     Models miscount columns, so with a name, the column only chooses among its occurrences.
@@ -21,14 +23,14 @@ def find_symbol(path: Path, text: str, *, name: str, line: int | None, column: i
     line_number = line or _only_line_with(name, lines)
     given_column = column or 1
     if not name:
-        return Spot(path, line_number, given_column)
+        return SourcePosition(path, line_number, given_column)
     line_text = line_at(lines, line_number - 1)
     columns = [match.start() + 1 for match in re.finditer(_whole_word(name), line_text)]
     if not columns:
         raise CreorError(f"`{name}` is not on line {line_number}, which is: {quoted(line_text)}")
     nearest = min(columns, key=lambda candidate: abs(candidate - given_column))
     last_part_offset = name.rfind(".") + 1  # In `module.name`, the symbol is the last part.
-    return Spot(path, line_number, nearest + last_part_offset)
+    return SourcePosition(path, line_number, nearest + last_part_offset)
 
 
 def _whole_word(name: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from creor.workspace.files.lines import bare, ending
+from creor.workspace.files.lines import ending, without_ending
 
 _DEFAULT_INDENT_WIDTH = 4
 
@@ -21,7 +21,9 @@ def match_file_style(
     """
     # The pairs are reversed so that, of two lines with the same key, the first one wins.
     pairs = list(zip(quoted, found, strict=True))[::-1]
-    file_lines = {bare(quote): bare(actual) for quote, actual in pairs if quote.strip()}
+    file_lines = {
+        without_ending(quote): without_ending(actual) for quote, actual in pairs if quote.strip()
+    }
     file_indents = {
         indent_of(quote): indent_of(actual) for quote, actual in pairs if actual.strip()
     }
@@ -35,9 +37,9 @@ def match_file_style(
 
     result = []
     for line in new_lines:
-        if bare(line) in file_lines:
+        if without_ending(line) in file_lines:
             # The edit keeps this line, so it stays exactly as the file has it.
-            result.append(file_lines[bare(line)] + ending(line))
+            result.append(file_lines[without_ending(line)] + ending(line))
         elif needs_reindenting and line.strip():
             result.append(_reindent(line, file_indents, quoted_unit=quoted_unit, unit=file_unit))
         else:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from creor.protocol.base import CreorError
-from creor.workspace.files.lines import bare
+from creor.workspace.files.lines import without_ending
 
 _MAX_RUNS = 10_000
 _MAX_LISTED_LINE_NUMBERS = 10
@@ -61,7 +61,9 @@ def not_found_error(lines: Sequence[str], wanted: Sequence[str]) -> CreorError:
         )
     end = start + min(len(wanted), _MAX_COMPARED_LINES)
     shown = range(max(start - 1, 0), min(end + 1, len(lines)))
-    closest = "\n".join(f"{index + 1}\t{bare(lines[index])[:_MAX_SHOWN_CHARS]}" for index in shown)
+    closest = "\n".join(
+        f"{index + 1}\t{without_ending(lines[index])[:_MAX_SHOWN_CHARS]}" for index in shown
+    )
     return CreorError(f"The text is not in the file. The closest lines are:\n{closest}")
 
 

@@ -13,7 +13,7 @@ from creor.tools.files.matching import (
     not_found_error,
 )
 from creor.tools.files.patch_parsing import PatchHunk
-from creor.workspace.files.lines import bare, end_like, ending_near, split_lines
+from creor.workspace.files.lines import end_like, ending_near, split_lines, without_ending
 
 
 class _LineReplacement(NamedTuple):
@@ -49,7 +49,7 @@ def apply_hunks(text: str, hunks: list[PatchHunk]) -> str:
     patched = _replace_lines(lines, replacements)
     if final_newline:
         return patched
-    return patched.removesuffix("\n") if has_exact_endings else bare(patched)
+    return patched.removesuffix("\n") if has_exact_endings else without_ending(patched)
 
 
 def _old_lines(hunk: PatchHunk) -> list[str]:
@@ -59,7 +59,7 @@ def _old_lines(hunk: PatchHunk) -> list[str]:
 
 def _are_same_lines(first: list[str], second: list[str]) -> bool:
     """Compare lines, whatever their endings."""
-    return [bare(line) for line in first] == [bare(line) for line in second]
+    return [without_ending(line) for line in first] == [without_ending(line) for line in second]
 
 
 def _replace_lines(lines: list[str], replacements: list[_LineReplacement]) -> str:
@@ -88,7 +88,7 @@ def _locate(lines: list[str], hunk: PatchHunk, previous_end: int) -> int:
         if _are_same_lines(lines_at_header, old_lines):
             return hunk.start
 
-    exact_starts = find_line_runs(lines, old_lines, bare)
+    exact_starts = find_line_runs(lines, old_lines, without_ending)
     starts = exact_starts or find_line_runs(lines, old_lines, normalize_whitespace)
     if anchor_index is not None:
         starts = [start for start in starts if start >= anchor_index]
@@ -96,7 +96,7 @@ def _locate(lines: list[str], hunk: PatchHunk, previous_end: int) -> int:
         raise not_found_error(lines, old_lines)
     if anchor_index is not None:
         if _is_outside_block(lines, anchor_index, starts[0]):
-            block = bare(lines[anchor_index]).strip()
+            block = without_ending(lines[anchor_index]).strip()
             raise CreorError(
                 f"Its lines are not in `{block}`, but at line {starts[0] + 1}. "
                 "Correct its `@@` line or its context."

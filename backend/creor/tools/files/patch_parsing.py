@@ -13,7 +13,7 @@ import re
 from dataclasses import dataclass, field
 
 from creor.protocol.base import CreorError
-from creor.workspace.files.lines import bare, split_lines, with_lf
+from creor.workspace.files.lines import split_lines, with_lf, without_ending
 
 _HUNK_RANGES = re.compile(
     r"@@+ *-(?P<old_start>\d{1,9})(?:,(?P<old_count>\d{1,9}))? +\+\d{1,9}(?:,\d{1,9})? *@@"
@@ -165,7 +165,7 @@ class _UnifiedDiffParser:
         index = 0
         while index < len(self._lines):
             line = self._lines[index]
-            git_header = _GIT_HEADER.match(bare(line))
+            git_header = _GIT_HEADER.match(without_ending(line))
             if git_header:
                 self._start_git_file(git_header[1], git_header[2])
             elif self._is_file_header(index):
@@ -174,7 +174,7 @@ class _UnifiedDiffParser:
             elif line.startswith("@@") and self._patches:
                 self._start_hunk(line)
             elif self._in_git_header:
-                _read_git_header_line(bare(line), self._patches[-1])
+                _read_git_header_line(without_ending(line), self._patches[-1])
             elif self._patches:
                 self._add_hunk_line(line)
             index += 1

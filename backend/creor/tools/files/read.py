@@ -14,7 +14,7 @@ from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files import media, notebook
 from creor.tools.result import Result
 from creor.util.text import plural
-from creor.workspace.files.lines import bare
+from creor.workspace.files.lines import without_ending
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.seen_files import SeenFiles
 
@@ -99,9 +99,9 @@ def _next_line(stream: TextIO) -> str | None:
     while chunk and not chunk.endswith("\n"):
         chunk = stream.readline(_CHUNK_CHARS)
         length += len(chunk)
-    if length > len(line) or len(bare(line)) > MAX_LINE_CHARS:
+    if length > len(line) or len(without_ending(line)) > MAX_LINE_CHARS:
         return f"{line[:MAX_LINE_CHARS]}… [the line goes on: about {length:,} characters]"
-    return bare(line)
+    return without_ending(line)
 
 
 def _numbered_lines(stream: TextIO, *, first: int, limit: int, max_chars: int) -> Result:

@@ -6,7 +6,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.effects import ChangePath, Effect, ReadPath
 from creor.tools.base import Context, EditingTool, Params
 from creor.workspace.changes.pending_edits import PendingEdits
-from creor.workspace.files.lines import bare, ending_near, keep_line_ends, split_lines
+from creor.workspace.files.lines import ending_near, keep_line_ends, split_lines, without_ending
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.seen_files import SeenFiles
 
@@ -65,9 +65,9 @@ def _keep_final_newline(new: str, old: str) -> str:
     """
     if not old or not new:
         return new
-    if old.endswith("\n") == new.endswith("\n") or bare(old) == bare(new):
+    if old.endswith("\n") == new.endswith("\n") or without_ending(old) == without_ending(new):
         return new
     if not old.endswith("\n"):
-        return bare(new)
+        return without_ending(new)
     old_lines = split_lines(old)
     return new + ending_near(old_lines, len(old_lines))

@@ -4,7 +4,8 @@ import asyncio
 import importlib
 from dataclasses import replace
 
-from creor.addons.mcp.servers import Answer, McpServer, RemoteTool, with_plain_signs
+from creor.addons.mcp.base import McpResult
+from creor.addons.mcp.servers import McpServer, RemoteTool, sanitize_tool_name
 from creor.protocol.events import Notification
 from creor.tools.base import Context
 from creor.tools.outside.base import OpenParams, OutsideTool
@@ -14,7 +15,7 @@ from creor.util.text import plural
 _MAX_LABEL_CHARS = 80
 
 
-def result_of(answer: Answer) -> Result:
+def result_of(answer: McpResult) -> Result:
     """Turn an MCP server's answer into the result of a call."""
     text = answer.text or "[No output.]"
     if answer.images:
@@ -37,7 +38,7 @@ class McpTool(OutsideTool):
         self._name_on_server = tool.own_name
         # The model's name for the tool may differ from the server's, and a rule may use either.
         original_name = f"{server.name}__{tool.own_name}"
-        self.use = replace(self.use, aliases=(original_name, with_plain_signs(original_name)))
+        self.use = replace(self.use, aliases=(original_name, sanitize_tool_name(original_name)))
 
     async def run(self, params: OpenParams, context: Context) -> Result:
         connection = await self._server.connection()

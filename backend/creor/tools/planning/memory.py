@@ -33,7 +33,7 @@ class MemoryTool(ActingTool[MemoryParams]):
         removes_a_note = bool(params.id) and params.action != "list"
         if removes_a_note:
             # A session that may not edit files may add notes, but may not destroy any.
-            lock_reason = context.services.session.gate.lock_on("edit")
+            lock_reason = context.services.session.gate.why_locked("edit")
             if lock_reason:
                 text = f"{lock_reason} No note can be deleted or replaced."
                 return Result(text, lock_reason, "denied")

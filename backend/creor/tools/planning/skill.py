@@ -4,7 +4,7 @@ import asyncio
 
 from pydantic import Field
 
-from creor.addons.documents import Reader
+from creor.addons.documents import InstructionReader
 from creor.config.faults import unknown
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
@@ -53,6 +53,8 @@ class SkillTool(ActingTool[SkillParams]):
         if not skill:
             raise CreorError(unknown(params.name, "skill", skills))
         if params.file:
-            text = await asyncio.to_thread(skill.file, params.file, Reader(context.workspace, gate))
+            text = await asyncio.to_thread(
+                skill.file, params.file, InstructionReader(context.workspace, gate)
+            )
             return Result(text, "read")
         return Result(await asyncio.to_thread(skill.instructions), "loaded")

@@ -48,7 +48,7 @@ class Task(ActingTool[TaskParams]):
     )
     params = TaskParams
     is_timed = False
-    side_by_side = True
+    runs_in_parallel = True
 
     def effects(self, params: TaskParams, workspace: Workspace) -> list[Effect]:
         return [UseTool(params.agent_name)]

@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from creor.protocol.base import CreorError
 from creor.protocol.board import Todo, Todos, TodoStatus
-from creor.protocol.tool_names import fold
+from creor.protocol.tool_names import normalize_name
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result
 from creor.tools.services import SessionAccess
@@ -16,7 +16,7 @@ from creor.workspace.files import own_files
 
 TODOS_FOLDER = ".creor/todos"
 _CHECKBOXES = {"pending": " ", "in_progress": ">", "completed": "x", "cancelled": "-"}
-_STATUS_ALIASES = {fold(status): status for status in _CHECKBOXES}
+_STATUS_ALIASES = {normalize_name(status): status for status in _CHECKBOXES}
 _STATUS_ALIASES |= {"done": "completed", "canceled": "cancelled"}
 
 
@@ -31,13 +31,15 @@ class TodoParam(Params):
     def _accept_other_forms(cls, given: Any) -> Any:
         """Accept an item that is plain text, and ignore the `activeForm` of other agents."""
         if isinstance(given, dict):
-            return {key: value for key, value in given.items() if fold(key) != "activeform"}
+            return {
+                key: value for key, value in given.items() if normalize_name(key) != "activeform"
+            }
         return {"content": given}
 
     @field_validator("status", mode="before")
     @classmethod
     def _accept_status_aliases(cls, word: Any) -> Any:
-        return _STATUS_ALIASES.get(fold(str(word).replace(" ", "")), word)
+        return _STATUS_ALIASES.get(normalize_name(str(word).replace(" ", "")), word)
 
 
 class TodoParams(Params):
@@ -89,7 +91,7 @@ def _save_copy(session: SessionAccess, todos: list[Todo]) -> None:
     """
     root = session.gate.root
     name = f"{TODOS_FOLDER}/{session.session_id}.md"
-    if not session.gate.may_open(root / name):
+    if not session.gate.may_make_writable(root / name):
         return
     with suppress(CreorError, OSError):
         own_files.keep_out_of_git(root, TODOS_FOLDER)

@@ -39,7 +39,7 @@ class WebFetch(ActingTool[WebFetchParams]):
     )
     params = WebFetchParams
     is_timed = False  # It has its own timeout, which pauses while the user is asked.
-    side_by_side = True
+    runs_in_parallel = True
 
     def effects(self, params: WebFetchParams, workspace: Workspace) -> list[Effect]:
         return [ReachUrl(str(parse_url(params.url)))]

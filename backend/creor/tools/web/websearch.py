@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from creor.addons.web.searching import Search, Service, search
+from creor.addons.web.searching import SearchRequest, SearchService, search
 from creor.protocol.effects import Effect, ReachUrl
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result
@@ -31,11 +31,11 @@ class WebSearch(ActingTool[WebSearchParams]):
         "It gives up to 25 results. It needs Exa or SearXNG, and in `creor exec` also `--search`."
     )
     params = WebSearchParams
-    side_by_side = True
+    runs_in_parallel = True
 
-    def __init__(self, service: Service | None = None) -> None:
+    def __init__(self, service: SearchService | None = None) -> None:
         """The catalog makes one with no service, which serves only to describe the tool."""
-        self._service = service or Service("")
+        self._service = service or SearchService("")
 
     def effects(self, params: WebSearchParams, workspace: Workspace) -> list[Effect]:
         return [ReachUrl(f"{self._service.url}/search")]
@@ -49,7 +49,9 @@ class WebSearch(ActingTool[WebSearchParams]):
         return " ".join([params.query, *notes])
 
     async def run(self, params: WebSearchParams, context: Context) -> Result:
-        request = Search(count=params.num_results, **params.model_dump(exclude={"num_results"}))
+        request = SearchRequest(
+            count=params.num_results, **params.model_dump(exclude={"num_results"})
+        )
         hits = await search(self._service, request)
         entries = []
         for hit in hits:

@@ -15,7 +15,7 @@ from creor.workspace.changes.review_parts import (
     retype_parts,
     split_into_parts,
 )
-from creor.workspace.files.lines import bare, changed_spans, keep_line_ends, split_lines
+from creor.workspace.files.lines import changed_spans, keep_line_ends, split_lines, without_ending
 from creor.workspace.files.paths import display
 
 CONTEXT_LINES = 2
@@ -160,10 +160,12 @@ class FileReview:
                     id=part.id,
                     old_start=left_line + 1,
                     new_start=right_line + 1,
-                    above=[*map(bare, left[max(left_line - CONTEXT_LINES, 0) : left_line])],
-                    removed=[*map(bare, part.old)],
-                    added=[*map(bare, part.new)],
-                    below=[*map(bare, left[end : end + CONTEXT_LINES])],
+                    above=[
+                        *map(without_ending, left[max(left_line - CONTEXT_LINES, 0) : left_line])
+                    ],
+                    removed=[*map(without_ending, part.old)],
+                    added=[*map(without_ending, part.new)],
+                    below=[*map(without_ending, left[end : end + CONTEXT_LINES])],
                 )
             left_line = end
             right_line += len(part.right)

@@ -27,7 +27,7 @@ def ending(line: str) -> str:
     return "\n" if line.endswith("\n") else ""
 
 
-def bare(line: str) -> str:
+def without_ending(line: str) -> str:
     """Return the line without its ending."""
     return line.removesuffix(ending(line))
 
@@ -76,11 +76,11 @@ def ending_near(lines: Sequence[str], index: int) -> str:
 
 def end_like(new: Sequence[str], old: Sequence[str], default: str) -> list[str]:
     """Return `new` with endings: a kept line has its old one, and others their neighbours'."""
-    bodies = [bare(line) for line in new]
+    bodies = [without_ending(line) for line in new]
     endings = [ending(line) or default for line in old]
     chosen: list[str] = []
     position = 0
-    for span in changed_spans([bare(line) for line in old], bodies):
+    for span in changed_spans([without_ending(line) for line in old], bodies):
         chosen += endings[position : span.old_start]
         replaced = endings[span.old_start : span.old_end] or chosen[-1:] or endings[:1] or [default]
         count = span.new_end - span.new_start

@@ -5,7 +5,7 @@ import re
 from pathlib import Path, PurePath, PureWindowsPath
 
 from creor.protocol.base import CreorError
-from creor.util.links import real
+from creor.util.links import real_path
 
 _ALIAS = re.compile(r"[:?]|[. ]$")
 
@@ -18,8 +18,8 @@ def resolve(text: str, root: Path, *, follow: bool = True) -> Path:
         refuse_windows_aliases(text, root)
     path = root / os.path.expanduser(text)
     if follow or path.name in ("", ".."):
-        return real(path)
-    return real(path.parent) / path.name
+        return real_path(path)
+    return real_path(path.parent) / path.name
 
 
 def refuse_windows_aliases(text: str, root: PurePath) -> None:

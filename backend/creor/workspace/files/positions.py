@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from typing import TypeVar
 from urllib.parse import unquote
 
-from creor.util.links import real
+from creor.util.links import real_path
 
 P = TypeVar("P", bound=PurePath)
 _FILE_URI = re.compile(r"file:(?://([^/]*+))?+(/[^?#]*)", re.IGNORECASE)
@@ -17,7 +17,7 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 def path_of(uri: str) -> Path | None:
     """Return the real path that a `file:` URI names, or None for any other URI."""
     path = path_in(uri, Path)
-    return real(path) if path else None
+    return real_path(path) if path else None
 
 
 def path_in(uri: str, kind: type[P]) -> P | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from creor.config.places import WORKTREES
 from creor.protocol.base import CreorError
 from creor.sandbox.git import Git
-from creor.util.links import real
+from creor.util.links import real_path
 from creor.util.text import plural
 from creor.workspace.files.own_files import keep_out_of_git
 from creor.workspace.files.tree import TOOL_FOLDERS
@@ -29,10 +29,10 @@ class Worktrees:
         folder = self.folder(name)
         if not os.path.lexists(folder):
             await self._add(folder, _branch_of(name), base)
-        if real(folder) != folder or not await self._is_registered(folder):
+        if real_path(folder) != folder or not await self._is_registered(folder):
             raise CreorError(f"{folder} is not a worktree of this repository.")
         place = folder / subfolder
-        if not place.is_dir() or real(place) != place:
+        if not place.is_dir() or real_path(place) != place:
             raise CreorError(f"{base} has no folder {subfolder}.")
         return place
 

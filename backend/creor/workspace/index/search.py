@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from creor.protocol.base import CreorError
-from creor.sandbox.programs import find_program, helper
+from creor.sandbox.programs import find_program, running_program
 from creor.workspace.files.tree import NEVER_LISTED, TOOL_FOLDERS
 
 _SKIPPED = sorted(NEVER_LISTED | TOOL_FOLDERS)
@@ -66,7 +66,7 @@ async def _records(
     argv: list[str], folder: Path, text: str | None = None
 ) -> AsyncGenerator[bytes, None]:
     """Run the search program, and yield each line of its output."""
-    async with helper(argv, folder, with_input=text is not None) as process:
+    async with running_program(argv, folder, with_input=text is not None) as process:
         assert process.stdout and process.stderr
         if process.stdin and text is not None:
             process.stdin.write(text.encode(errors="replace"))

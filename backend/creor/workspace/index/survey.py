@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from creor.gate.paths import Access, PathJudge
+from creor.gate.paths import FileAccess, PathJudge
 from creor.workspace.files.tree import TOOL_FOLDERS
 
 _ANY_NAME = "\1"  # This stands for whatever a folder may come to hold.
@@ -20,7 +20,7 @@ _CLOCK_NANOSECONDS = 2 * 10**9
 class Guard(NamedTuple):
     """What the rules let a command do with a path."""
 
-    access: Access
+    access: FileAccess
     is_free_to_read: bool
     link: str | None = None  # This is the target of a protected link, which no mount can cover.
 

@@ -199,7 +199,7 @@ class _CommandRequest(PermissionRequest):
     async def _can_preview(self) -> bool:
         if self._why_asked_again:  # The card comes back because its preview came to nothing.
             return False
-        if self._command.in_background or self._permissions.gate.lock_on("edit"):
+        if self._command.in_background or self._permissions.gate.why_locked("edit"):
             return False
         if not self._command.workdir.is_relative_to(self._project.root):
             return False

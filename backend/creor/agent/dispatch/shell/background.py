@@ -6,7 +6,7 @@ from creor.agent.dispatch.shell.execution import CommandRun, supervised
 from creor.agent.dispatch.shell.judged_command import JudgedCommand
 from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
-from creor.sessions.artifacts import ends_of
+from creor.sessions.artifacts import truncate_middle
 from creor.sessions.jobs import Job
 from creor.tools.result import Result
 from creor.workspace.undo.reporting import listing
@@ -46,7 +46,7 @@ async def start_in_background(run: CommandRun, judged: JudgedCommand, launch: La
     assert job.work
     await asyncio.wait([job.work], timeout=_FIRST_OUTPUT_SECONDS)
     told = f"It runs as {job.info.id}. `jobs` reads or stops it. You are told when it ends."
-    output = ends_of(turn.redact(job.read()), _OUTPUT_CHARS)
+    output = truncate_middle(turn.redact(job.read()), _OUTPUT_CHARS)
     return Result(f"{told}\n{output}".strip(), f"{job.info.id}, in the background")
 
 
@@ -56,7 +56,7 @@ async def _execute(run: CommandRun, job: Job, launch: Launch) -> None:
     try:
         await run.execute(session.processes, launch)
         status = "completed" if run.exit_code == 0 else "failed"
-        output = ends_of(run.printed, _OUTPUT_CHARS)
+        output = truncate_middle(run.printed, _OUTPUT_CHARS)
         session.jobs.tell(
             run.turn.agent.inbox, f"{job.info.id} has ended ({run.ending}):\n{output}"
         )

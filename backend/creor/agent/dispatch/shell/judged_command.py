@@ -29,8 +29,10 @@ class JudgedCommand:
         if gate.config.network == "deny" or self.analysis.only_reads:
             network = False
         redirections = {path for path in self.analysis.writes_to if not gate.is_scratch(path)}
-        paths = frozenset(path for path in allowed.paths | redirections if gate.may_open(path))
-        unconfined = allowed.unconfined if gate.may_unconfine else frozenset()
+        paths = frozenset(
+            path for path in allowed.paths | redirections if gate.may_make_writable(path)
+        )
+        unconfined = allowed.unconfined if gate.may_leave_sandbox else frozenset()
         return SandboxExceptions(network=network, paths=paths, unconfined=unconfined)
 
     def is_confined(self, permissions: Permissions) -> bool:

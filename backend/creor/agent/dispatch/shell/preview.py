@@ -81,7 +81,7 @@ def _collect_changes(gate: Gate, upper_layer: Path, started_at_ns: int) -> Previ
         if tool_folder := _enclosing_tool_folder(name):
             preview.left_out.add(tool_folder)
             continue
-        if not gate.may_open(path):
+        if not gate.may_make_writable(path):
             preview.left_out.add(name)
             continue
         change = FileChange(path, disk.read_raw(path), disk.read_raw(written) if written else None)

@@ -132,7 +132,7 @@ def _guess_denial(
 
 def _denial_of_writes(gate: Gate, command_text: str, paths: list[Path]) -> SandboxDenial:
     names = ", ".join(display(path, gate.root) for path in paths)
-    if not all(map(gate.may_open, paths)):
+    if not all(map(gate.may_make_writable, paths)):
         return SandboxDenial(f"a change to {names}, which the rules or the mode forbid")
     to_open = set()
     for path in paths:
@@ -152,7 +152,7 @@ def _denial_of_writes(gate: Gate, command_text: str, paths: list[Path]) -> Sandb
 
 def _needs_no_sandbox(gate: Gate, command_text: str, subject: str) -> SandboxDenial:
     """Return a denial that only a run outside the sandbox can lift."""
-    if not gate.may_unconfine:
+    if not gate.may_leave_sandbox:
         return SandboxDenial(subject)
     exception = SandboxExceptions(unconfined=frozenset([command_text]))
     return SandboxDenial(subject, exception, "--sandbox danger-full-access")
@@ -165,4 +165,4 @@ def _path_to_open(gate: Gate, path: Path) -> Path | None:
     folder = next(each for each in (path, *path.parents) if os.path.isdir(each))
     if Path.home().resolve().is_relative_to(folder):
         return path if os.path.isfile(path) else None
-    return folder if gate.may_open(folder) else None
+    return folder if gate.may_make_writable(folder) else None

@@ -22,7 +22,7 @@ _HOW_TO_RAISE_THE_LIMIT = {
 
 
 @dataclass(frozen=True)
-class Facts:
+class ModelInfo:
     """Holds what is known about a model. A field is None if it is unknown."""
 
     context_limit: int | None = None
@@ -30,23 +30,23 @@ class Facts:
     warning: str = ""  # This tells the user if the context is too small for an agent.
 
 
-async def find_facts(
+async def find_model_info(
     endpoint: Endpoint, stated: ModelSettings, editor: EditorModels | None
-) -> Facts:
+) -> ModelInfo:
     """Prefer the user's settings, then the published price list, then what the server reports."""
-    published = Facts()
+    published = ModelInfo()
     vendor = _vendor_of(endpoint)
     if vendor:
         published = await asyncio.to_thread(_published_facts, vendor, endpoint.model)
     cost_of = partial(_cost_at_price, stated.price) if stated.price else published.cost_of
     known_limit = stated.context_tokens or published.context_limit
     if known_limit:
-        return Facts(context_limit=known_limit, cost_of=cost_of)
+        return ModelInfo(context_limit=known_limit, cost_of=cost_of)
     limit = await ask_for_context_limit(endpoint, editor)
     warning = ""
     if limit and limit < _MIN_USEFUL_CONTEXT_TOKENS:
         warning = _small_context_warning(endpoint, limit)
-    return Facts(context_limit=limit, cost_of=cost_of, warning=warning)
+    return ModelInfo(context_limit=limit, cost_of=cost_of, warning=warning)
 
 
 def _vendor_of(endpoint: Endpoint) -> str | None:
@@ -75,7 +75,7 @@ def _cost_at_price(price: Price, usage: Usage) -> float:
     return (cached_cost + uncached_cost + output_cost) / 1e6
 
 
-def _published_facts(vendor: str, model: str) -> Facts:
+def _published_facts(vendor: str, model: str) -> ModelInfo:
     """Look the model up in the list that is bundled with genai-prices. Nothing is fetched."""
     import genai_prices  # This import is slow, so it waits until it is needed.
 
@@ -94,5 +94,5 @@ def _published_facts(vendor: str, model: str) -> Facts:
     try:
         context_limit = calculate_price(Usage()).model.context_window
     except LookupError:  # The list does not have this model.
-        return Facts()
-    return Facts(context_limit=context_limit, cost_of=cost_of)
+        return ModelInfo()
+    return ModelInfo(context_limit=context_limit, cost_of=cost_of)

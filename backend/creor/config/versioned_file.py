@@ -19,7 +19,7 @@ class Versioned(Model):
 Stored = TypeVar("Stored", bound=Versioned)
 
 
-class Ledger(Generic[Stored]):
+class VersionedJsonFile(Generic[Stored]):
     """Loads and updates one file. Its methods block."""
 
     def __init__(self, file: Path, kind: type[Stored]) -> None:
