@@ -23,9 +23,9 @@ function labelOf(button: Element): string {
 
 function contains(box: DOMRect, { clientX, clientY }: MouseEvent): boolean {
   // Mouse coordinates are rounded down, so the box's edges are too.
-  const isInRow = clientY >= Math.floor(box.top) && clientY <= box.bottom;
+  const isWithinHeight = clientY >= Math.floor(box.top) && clientY <= box.bottom;
   const isInColumn = clientX >= Math.floor(box.left) && clientX <= box.right;
-  return isInRow && isInColumn;
+  return isWithinHeight && isInColumn;
 }
 
 /** Tells assistive technology that the button will take no click for a moment. */

@@ -20,7 +20,7 @@ from creor.protocol.events import TurnEnd
 from creor.protocol.host import Host
 from creor.protocol.settings import MEANINGS
 from creor.sessions.log import SessionLog
-from creor.sessions.views import page
+from creor.sessions.views import page_of_events
 from creor.util.markdown import fenced
 
 INTERNAL_ERROR = -32603
@@ -73,7 +73,7 @@ class AcpChat:
 
     async def replay(self) -> None:
         """Send the whole conversation so far to the editor."""
-        history, _ = page(self.session.log.records, None, None)
+        history, _ = page_of_events(self.session.log.records, None, None)
         self._view.replay(history)
         await self._outbox.flush()
 

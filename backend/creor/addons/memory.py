@@ -25,11 +25,11 @@ class Memory:
     """Stores the notes of one workspace."""
 
     def __init__(self, home: Home, root: Path) -> None:
-        self._ledger = VersionedJsonFile(home.folder_for("memory", root) / "memory.json", _Notes)
+        self._file = VersionedJsonFile(home.folder_for("memory", root) / "memory.json", _Notes)
 
     def notes(self) -> list[MemoryNote]:
         """Return the notes, with the oldest first."""
-        return self._ledger.load().notes
+        return self._file.load().notes
 
     def save(self, text: str, replaces: str = "") -> MemoryNote:
         """Add a note. It takes the place of the one with the id `replaces`, and of duplicates."""
@@ -44,14 +44,14 @@ class Memory:
                 )
             return _Notes(notes=[*others, note])
 
-        self._ledger.update(with_note)
+        self._file.update(with_note)
         return note
 
     def remove(self, note_id: str) -> None:
-        self._ledger.update(lambda old: _Notes(notes=_without(old.notes, note_id)))
+        self._file.update(lambda old: _Notes(notes=_without(old.notes, note_id)))
 
 
 def _without(notes: list[MemoryNote], note_id: str) -> list[MemoryNote]:
     if all(note.id != note_id for note in notes):
-        raise ConfigError(f"There is no note {note_id}.")
+        raise ConfigError(f"There is no note {note_id}. List the notes to see their ids.")
     return [note for note in notes if note.id != note_id]

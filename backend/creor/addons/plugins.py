@@ -132,14 +132,14 @@ class Plugins:
         self._user_folder = home.config / "plugins"
         self._project_folder = root / ".creor/plugins"
         self._pinned_folder = home.folder_for("pinned", root)
-        self._ledger = VersionedJsonFile(self._pinned_folder / "plugins.json", _Enabled)
+        self._file = VersionedJsonFile(self._pinned_folder / "plugins.json", _Enabled)
 
     def enabled(self) -> list[Plugin]:
-        return [self._load(name, pin) for name, pin in self._ledger.load().plugins.items()]
+        return [self._load(name, pin) for name, pin in self._file.load().plugins.items()]
 
     def states(self) -> dict[str, str]:
         """Return each plugin's state, as words that can follow "The plugin is"."""
-        pins = self._ledger.load().plugins
+        pins = self._file.load().plugins
         sources = self._sources()
         states = dict.fromkeys(sources, "not enabled")
         for name, pin in pins.items():
@@ -157,18 +157,18 @@ class Plugins:
         pin = self._pin(source)
         plugin = self._load(name, pin)
         self._check_tool_names_are_unique(plugin)
-        self._ledger.update(lambda old: _Enabled(plugins=old.plugins | {name: pin}))
+        self._file.update(lambda old: _Enabled(plugins=old.plugins | {name: pin}))
         return plugin
 
     def disable(self, name: str) -> None:
-        if name not in self._ledger.load().plugins:
+        if name not in self._file.load().plugins:
             raise ConfigError(f"The plugin {name} is not enabled.")
 
         def without_plugin(old: _Enabled) -> _Enabled:
             others = {other: pin for other, pin in old.plugins.items() if other != name}
             return _Enabled(plugins=others)
 
-        self._ledger.update(without_plugin)
+        self._file.update(without_plugin)
 
     def _pin(self, source: _PluginSource) -> _Pinned:
         """Copy a plugin. The digest is taken of the copy, since the source may change meanwhile."""
@@ -187,7 +187,7 @@ class Plugins:
             shutil.rmtree(staging, ignore_errors=True)
 
     def _check_tool_names_are_unique(self, plugin: Plugin) -> None:
-        pins = self._ledger.load().plugins
+        pins = self._file.load().plugins
         others = [self._load(name, pin) for name, pin in pins.items() if name != plugin.name]
         counts = Counter(
             tool.name.lower() for each in (plugin, *others) for tool in each.manifest.tools

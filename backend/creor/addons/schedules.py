@@ -53,10 +53,10 @@ class Schedules:
 
     def __init__(self, home: Home, root: Path) -> None:
         self._folder = home.folder_for("schedules", root)
-        self._ledger = VersionedJsonFile(self._folder / "schedules.json", _Schedules)
+        self._file = VersionedJsonFile(self._folder / "schedules.json", _Schedules)
 
     def listed(self) -> list[Schedule]:
-        return self._ledger.load().schedules
+        return self._file.load().schedules
 
     def create(self, expression: str, prompt: str) -> Schedule:
         expression = " ".join(expression.split())
@@ -70,7 +70,7 @@ class Schedules:
                 )
             return _Schedules(schedules=[*old.schedules, schedule])
 
-        self._ledger.update(with_schedule)
+        self._file.update(with_schedule)
         return schedule
 
     def remove(self, schedule_id: str) -> None:
@@ -80,7 +80,7 @@ class Schedules:
                 raise ConfigError(f"There is no schedule {schedule_id}.")
             return _Schedules(schedules=remaining)
 
-        self._ledger.update(without_schedule)
+        self._file.update(without_schedule)
 
     def claim_due(self, now: float) -> list[Schedule]:
         """Return the schedules that should run now, and advance each to its next time.
@@ -100,7 +100,7 @@ class Schedules:
             return _Schedules(schedules=[advance(schedule) for schedule in old.schedules])
 
         if any(schedule.next_run <= now for schedule in self.listed()):
-            self._ledger.update(advance_all)
+            self._file.update(advance_all)
         return claimed
 
     def run_lock(self, schedule: Schedule) -> FileLock:

@@ -26,7 +26,7 @@ from creor.protocol.events import (
 from creor.protocol.messages import ModelRequest, Note, Reply
 from creor.providers.base import ContextOverflow
 from creor.sessions.records import Pin
-from creor.sessions.views import meter
+from creor.sessions.views import context_usage
 from creor.tools.services import MAIN
 from creor.util.text import plural
 
@@ -223,7 +223,7 @@ class Loop:
             raise
         turn.budget.usage += reply.usage
         self._transcript.record(reply)
-        self._transcript.show(meter(self._transcript.log))
+        self._transcript.show(context_usage(self._transcript.log))
         return reply
 
     def _build_request(self) -> ModelRequest:

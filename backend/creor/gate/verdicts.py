@@ -34,7 +34,7 @@ class Gate(GateState):
             all_effects = [effects.UseTool()]
         return strictest(self._judge_effect(tool, effect) for effect in all_effects)
 
-    def command(self, tool: str, effect: effects.RunCommand) -> CommandRuling:
+    def judge_command(self, tool: str, effect: effects.RunCommand) -> CommandRuling:
         """Judge a command line, and also return what is needed to run it."""
         judged = CommandJudge(self, tool, effect).judge()
         if lock := self.why_locked(tool):
@@ -64,7 +64,7 @@ class Gate(GateState):
             case effects.EnterFolder(path):
                 return paths.entering(paths.target(path))
             case effects.RunCommand():
-                return self.command(tool, effect).ruling
+                return self.judge_command(tool, effect).ruling
             case effects.ReachUrl(url):
                 target = UrlTarget.of(url)
                 return self._judge_tool_use(tool, target, name=target.host)

@@ -19,7 +19,7 @@ class Access(Enum):
     """The most that a tool can do. It decides the default verdict, and what withholds the tool."""
 
     SESSION = auto()  # It touches only the session, so it is allowed unless a rule names it.
-    HARMLESS = auto()  # It is allowed by default, but a table's own default applies to it.
+    HARMLESS = auto()  # It is allowed by default, but a `*` rule in creor.json binds it.
     READS = auto()  # It reads files or addresses, and each of them is judged.
     EDITS = auto()  # It changes files, through a change set that the user can review.
     RUNS_COMMANDS = auto()

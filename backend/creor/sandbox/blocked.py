@@ -63,7 +63,7 @@ def _listening_ports() -> set[str]:
     return ports
 
 
-def complains(output: str) -> bool:
+def reports_error(output: str) -> bool:
     """Return whether the output reports an error. git can fail to write a file and exit with 0."""
     return bool(_ERROR_LINE.search(output))
 

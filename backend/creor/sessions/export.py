@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from creor.protocol import events
 from creor.sessions.log import SessionLog
-from creor.sessions.views import page
+from creor.sessions.views import page_of_events
 from creor.util.markdown import fenced
 from creor.workspace.changes.diffs import hunks_text
 
@@ -17,7 +17,7 @@ def as_markdown(log: SessionLog, title: str) -> str:
 
 
 def _sections(log: SessionLog) -> Iterator[str]:
-    all_events, _ = page(log.records, before=None, limit=None)
+    all_events, _ = page_of_events(log.records, before=None, limit=None)
     tool_starts: dict[str, events.ToolStart] = {}
     for event in all_events:
         match event:

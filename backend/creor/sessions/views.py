@@ -29,7 +29,7 @@ from creor.sessions.records import Compaction, DeliveredMessages, Record, Steeri
 EventT = TypeVar("EventT", bound=Model)
 
 
-def shown(record: Record) -> list[Event]:
+def events_for(record: Record) -> list[Event]:
     """Return the events that show a record. A record that only concerns the model has none."""
     match record:
         case ToolStart() | Notice() | Diagnostics() | SettingsChange() | TurnEnd():
@@ -51,7 +51,9 @@ def shown(record: Record) -> list[Event]:
     return []
 
 
-def page(records: list[Record], before: int | None, limit: int | None) -> tuple[list[Event], int]:
+def page_of_events(
+    records: list[Record], before: int | None, limit: int | None
+) -> tuple[list[Event], int]:
     """Return the events of about `limit` records, which end just before the index `before`.
 
     Also return the value of `before` that gets the previous page, or 0 if there is no such page.
@@ -68,12 +70,12 @@ def page(records: list[Record], before: int | None, limit: int | None) -> tuple[
     earlier_prompt = _last_prompt_before(records, start)
     if earlier_prompt and type(records[start]) is not Prompt:
         page_records.insert(0, earlier_prompt)
-    events = [event for record in page_records for event in shown(record)]
+    events = [event for record in page_records for event in events_for(record)]
     previous_page_end = start if earlier_prompt else 0
     return events, previous_page_end
 
 
-def meter(log: SessionLog, context_limit: int | None = None) -> Meter:
+def context_usage(log: SessionLog, context_limit: int | None = None) -> Meter:
     """Return how full the model's context is, and what the session has used so far."""
     conversation = log.conversation
     last_reply = conversation.last_reply

@@ -36,6 +36,8 @@ This is a whole tool:
             size = await asyncio.to_thread(os.path.getsize, path)
             return Result(f"The file has {size} bytes.", summary=f"{size} bytes")
 
+Read a file's text with `context.workspace.read(path)`, which includes an editor's unsaved text.
+
 To fail a call, raise `CreorError` with a message that tells the model what happened and what to
 do. `run` is on the event loop, so move whatever blocks to a thread with `asyncio.to_thread`.
 """

@@ -12,7 +12,7 @@ from creor.providers.base import ContextOverflow
 from creor.sessions.artifacts import Artifacts, truncate_middle
 from creor.sessions.conversation import CHARS_PER_TOKEN, Conversation, size
 from creor.sessions.records import Compaction
-from creor.sessions.views import meter
+from creor.sessions.views import context_usage
 
 # These are shares of the model's context.
 DUE_AT = 0.8
@@ -109,7 +109,7 @@ async def compact(
             usage=usage,
         )
     )
-    transcript.show(meter(transcript.log, model.facts.context_limit))
+    transcript.show(context_usage(transcript.log, model.facts.context_limit))
     return True
 
 

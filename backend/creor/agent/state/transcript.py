@@ -7,7 +7,7 @@ from creor.protocol.events import Event, Nested
 from creor.sessions.conversation import Conversation
 from creor.sessions.log import SessionLog, UnsavedLog
 from creor.sessions.records import Feedback, Pin, Record
-from creor.sessions.views import shown
+from creor.sessions.views import events_for
 
 _EVENTS_NOT_LOGGED = ("text_delta", "reasoning_delta", "tool_output", "retry", "activity")
 _EVENTS_NOT_PASSED_UP = ("settings", "usage")
@@ -27,7 +27,7 @@ class Transcript:
         """Log each record and then show it, so that nothing is shown which a crash could lose."""
         for record in records:
             self.log.append(record)
-            for event in shown(record):
+            for event in events_for(record):
                 self.show(event)
 
     def pin(self, key: str, text: str, *, when_ended: str = "", is_news: bool = True) -> None:

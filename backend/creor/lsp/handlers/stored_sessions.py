@@ -12,7 +12,7 @@ from creor.protocol.board import Board
 from creor.protocol.changes import TurnChanges
 from creor.protocol.events import TurnStart
 from creor.sessions.export import as_markdown
-from creor.sessions.views import meter, page
+from creor.sessions.views import context_usage, page_of_events
 
 
 class StoredSessionRequests:
@@ -38,8 +38,8 @@ class StoredSessionRequests:
         board: list[Board] = [conversation.todos, session.jobs.listed(), conversation.worktree]
         if conversation.goal:
             board.append(conversation.goal)
-        events, earlier = page(session.log.records, params.before, params.limit)
-        usage = meter(session.log) if session.log.prompts() else None
+        events, earlier = page_of_events(session.log.records, params.before, params.limit)
+        usage = context_usage(session.log) if session.log.prompts() else None
         turn_ids = {event.turn for event in events if type(event) is TurnStart}
         return wire.SessionHistory.model_construct(
             events=events,

@@ -36,7 +36,7 @@ def read_raw(path: Path) -> Content | None:
     if not stat.S_ISREG(status.st_mode):
         raise CreorError(f"{path} is a special file (a pipe, socket or device).")
     if status.st_size > MAX_EDIT_BYTES:
-        raise CreorError(f"{path} is larger than {MAX_EDIT_BYTES >> 20} MiB, the limit for edits.")
+        raise CreorError(f"{path} is larger than {MAX_EDIT_BYTES >> 20} MiB, too large to load.")
     return Content(path.read_bytes(), mode=mode)
 
 

@@ -27,6 +27,10 @@ class Workspace:
         return paths.display(path, self.root)
 
     def read(self, path: Path) -> Content | None:
+        """Return the file with any unsaved text, or None if it is missing.
+
+        A binary file's `text` is None. A file over 16 MiB raises CreorError: use `stream` for it.
+        """
         return self.locate(path)[0]
 
     def locate(self, path: Path) -> tuple[Content | None, bool]:

@@ -1,4 +1,4 @@
-"""Decides whether a command may run, and builds the card that asks the user about it."""
+"""Gets a command approved: has the gate judge it, and builds the card that asks the user."""
 
 import asyncio
 from dataclasses import replace

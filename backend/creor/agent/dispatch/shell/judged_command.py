@@ -43,6 +43,6 @@ class JudgedCommand:
 
 async def judge_command(gate: Gate, tool: str, command: Command) -> JudgedCommand:
     analysis = await asyncio.to_thread(
-        gate.command, tool, RunCommand(command.text, command.workdir)
+        gate.judge_command, tool, RunCommand(command.text, command.workdir)
     )
     return JudgedCommand(tool, command, analysis)

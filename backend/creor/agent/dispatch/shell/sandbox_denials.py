@@ -102,7 +102,7 @@ async def find_denial(
         return None
     # A pipe or a list can end with 0 after one of its parts has failed.
     has_succeeded = exit_code == 0 and len(judged.analysis.script.commands) == 1
-    if has_succeeded and not blocked.complains(output):
+    if has_succeeded and not blocked.reports_error(output):
         return None
     return await asyncio.to_thread(
         _guess_denial, gate, judged, confinement=confinement, output=output
