@@ -165,10 +165,11 @@ async def land_reviewed(
     project = turn.project
     landed: ChangeSet = []
     if outcome.accepted:
-        written = await project.lander.land(
-            [*(folders or []), *outcome.accepted],
-            lambda steps: project.recorder.record_edit(turn.identity, steps),
-        )
+        async with project.recording_lock:
+            written = await project.lander.land(
+                [*(folders or []), *outcome.accepted],
+                lambda steps: project.recorder.record_edit(turn.identity, steps),
+            )
         landed = [change for change in written if change.is_reviewable]
     report = EditReport(outcome, landed=landed, changes_by_call=changes_by_call, root=project.root)
     results = await asyncio.to_thread(report.results, turn.directory.seen)

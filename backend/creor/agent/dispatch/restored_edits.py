@@ -71,9 +71,10 @@ class RestoredEdit:
                 raise CreorError(f"Nothing was changed. {ruling.reason}")
         project = self._project
         turn = await asyncio.to_thread(self._turn_to_undo)
-        return await project.lander.land(
-            accepted, lambda steps: project.recorder.record_edit(turn, steps)
-        )
+        async with project.recording_lock:
+            return await project.lander.land(
+                accepted, lambda steps: project.recorder.record_edit(turn, steps)
+            )
 
     async def report(self, decision: Decision, landed: ChangeSet) -> Notice:
         """Tell the model what became of its edit, and return the notice for the user."""

@@ -111,7 +111,8 @@ async def _finish(
             effects.notes.append(f"Undo cannot restore {explain(changes.omissions, project.root)}.")
 
     try:
-        await asyncio.to_thread(finish)
+        async with project.recording_lock:
+            await asyncio.to_thread(finish)
     except (CreorError, OSError) as error:
         warning = "Undo could not record this command yet, and will try again before the next undo."
         _warn(turn, effects, f"{warning} {describe_error(error)}")
