@@ -65,8 +65,8 @@ class Project:
         self.claims = Claims(home, self.journal)
         self.workspace.buffers.save_listeners.append(self.claims.claim_save)
         self.lander = Lander(self.workspace, self.journal, self.claims, editor)
-        # An edit holds this from its write to its record, and a command while undo finds its
-        # changes. Otherwise an edit that is written but not yet recorded counts as the command's.
+        # An edit holds this from its write to its record, and a command during each of its two
+        # snapshots. Otherwise an edit that is written but unrecorded counts as the command's.
         self.recording_lock = asyncio.Lock()
         self.history = History(self.workspace, self.journal, self.lander, self.recorder)
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)

@@ -80,7 +80,8 @@ async def _begin(turn: Turn, text: str, effects: CommandEffects) -> Recording | 
         return recording, ""
 
     try:
-        recording, warning = await asyncio.to_thread(begin)
+        async with project.recording_lock:
+            recording, warning = await asyncio.to_thread(begin)
     except (CreorError, OSError) as error:
         reason = describe_error(error)
         await asyncio.to_thread(uncovered.note_command, project.journal, turn.identity, reason)
