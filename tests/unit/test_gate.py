@@ -9,13 +9,13 @@ from creor.config.checking import check
 from creor.config.consent import Grant
 from creor.config.home import Home
 from creor.config.layers import Config, Layer
-from creor.config.places import Places
+from creor.config.places import SpecialPaths
 from creor.config.rules import VERDICTS
 from creor.gate.verdicts import Gate
 from creor.protocol import effects
 from creor.protocol.settings import Settings
 from creor.protocol.tool_names import EDITING_TOOLS, pattern_kind
-from creor.util.links import real
+from creor.util.links import real_path
 
 ROOT = Path("/nowhere/project")
 NO_RM = {"bash": {"*": "allow", "rm *": "deny"}}
@@ -30,12 +30,12 @@ def gate_for(table, *, user=None, trusted=True, grants=(), **chosen):
         Layer(ROOT / name, check(json.dumps({"permissions": each or {}})))
         for name, each in [("user.json", user), ("creor.json", table)]
     ]
-    places = Places(ROOT, Home(Path("/nowhere/config"), Path("/nowhere/state")))
+    places = SpecialPaths(ROOT, Home(Path("/nowhere/config"), Path("/nowhere/state")))
     return Gate(places, Config(*layers, trusted), Settings(**chosen), grants)
 
 
 def judge(gate, tool, target):
-    path = real(ROOT / target[:200])
+    path = real_path(ROOT / target[:200])
     effect = {
         "path": effects.ChangePath(path) if tool in EDITING_TOOLS else effects.ReadPath(path),
         "command": effects.RunCommand(target, ROOT),
@@ -115,6 +115,7 @@ def test_verdicts(table, tool, target, expected):
 @pytest.mark.parametrize(
     "command",
     [
+        "env - rm f",
         "rm", "echo a && rm f", "A=1 rm f", "env -i rm f", "/bin/rm f", "\\rm f", "'r'm f",
         "bash -lc 'rm f'", "echo f | xargs -n 1 rm", "echo $(rm f)", "echo `rm f`", "(rm f) &",
         "find . -exec rm {} +", "sudo -u x timeout 5 rm f", "for f in *; do rm $f; done",
@@ -185,14 +186,20 @@ POLICIES = st.sampled_from(["smart", "full-access", "bypass"])
 
 
 def levels(rules, user, trusted, policy):
+    """Return how strict the verdict on each of CALLS is."""
+
     def table(entries):
         built = {}
-        for (subject, pattern), said in entries:
-            built.setdefault(subject, {})[pattern or "default"] = said
+        for (subject, pattern), rule_verdict in entries:
+            built.setdefault(subject, {})[pattern or "default"] = rule_verdict
         return built
 
     gate = gate_for(table(rules), user=table(user), trusted=trusted, policy=policy)
     return [VERDICTS.index(judge(gate, *call).verdict) for call in CALLS]
+
+
+def loosened_calls(before, after):
+    return [call for call, old, new in zip(CALLS, before, after, strict=True) if new < old]
 
 
 @settings(max_examples=120)
@@ -205,21 +212,23 @@ def test_the_order_of_rules_never_matters(rules, user, trusted, policy, data):
 @settings(max_examples=200)
 @given(RULES, RULES, st.booleans(), POLICIES, KEYS)
 def test_adding_a_deny_never_loosens(rules, user, trusted, policy, key):
-    before, added = levels(rules, user, trusted, policy), [(key, "deny")]
+    before = levels(rules, user, trusted, policy)
+    added = [(key, "deny")]
     for layers in [(rules + added, user), (rules, user + added)]:
         after = levels(*layers, trusted, policy)
-        assert [call for call, a, b in zip(CALLS, after, before, strict=True) if a < b] == []
+        assert loosened_calls(before, after) == []
 
 
 @settings(max_examples=120)
 @given(RULES, RULES, POLICIES)
 def test_an_untrusted_file_never_loosens(rules, user, policy):
-    alone, with_it = levels([], user, False, policy), levels(rules, user, False, policy)
-    assert [call for call, a, b in zip(CALLS, with_it, alone, strict=True) if a < b] == []
+    without_project = levels([], user, False, policy)
+    with_project = levels(rules, user, False, policy)
+    assert loosened_calls(without_project, with_project) == []
 
 
 @pytest.mark.parametrize(
-    ("command", "verdict"),
+    ("command", "expected"),
     [
         ("git log --format=%h | Select-Object -First 1", "allow"),
         ("Remove-Item x", "deny"),
@@ -235,9 +244,9 @@ def test_an_untrusted_file_never_loosens(rules, user, policy):
         ("$env:PATH = '.'; git log", "ask"),
     ],
 )
-def test_powershell_is_taken_apart_too(command, verdict):
+def test_powershell_is_taken_apart_too(command, expected):
     table = NO_RM | {"edit": {"secret.txt": "deny"}}
-    assert ruling(table, "powershell", command).verdict == verdict
+    assert ruling(table, "powershell", command).verdict == expected
 
 
 @pytest.mark.parametrize("name", ["both.code-workspace", "sub/A.Code-Workspace", ".vscode/a.json"])

@@ -70,7 +70,7 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
             as_a_command(root, *action)
         start = state(root)
         project = Project(root, Home(folder, folder))
-        project.recorder.rescan()
+        await asyncio.to_thread(project.recorder.rescan)
         if not has_feed:  # as on macOS and Windows
             project.recorder.snapshot._feed.close()
         for actions in steps:
@@ -82,10 +82,10 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
                         draft.changes(), lambda done: project.journal.record(turn, done)
                     )
                 continue
-            recording = project.recorder.begin(turn, "")
+            recording = await asyncio.to_thread(project.recorder.begin, turn, "")
             for action in actions:
                 as_a_command(root, *action)
-            project.recorder.finish(recording)
+            await asyncio.to_thread(project.recorder.finish, recording)
         end = state(root)
         for undo, wanted in ((True, start), (False, end)):
             report = await project.history.replay([turn], undo=undo, skip_conflicts=False)
@@ -152,6 +152,14 @@ def test_an_ignored_folder_with_too_many_files_is_named_as_a_whole(tmp_path, mon
     (tmp_path / "root/.gitignore").write_text("data/\nsmall/\n")
     files = {f"{folder}/{number}": 1 for folder in ("data", "src") for number in range(6)}
     assert uncovered_after_scans(tmp_path, files | {"small/a": 1}) == {"data"}
+
+
+def test_using_the_journal_on_the_event_loop_is_an_error(tmp_path):
+    async def block_the_loop():
+        Journal(tmp_path).turns()
+
+    with pytest.raises(AssertionError, match="worker thread"):
+        asyncio.run(block_the_loop())
 
 
 def test_a_journal_from_a_newer_release_is_refused(tmp_path):

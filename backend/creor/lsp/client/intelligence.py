@@ -1,13 +1,12 @@
-"""The `EditorIntel` of a client that has negotiated `creor/intelligence`."""
+"""Implements `EditorIntel` for a client that has negotiated `creor/intelligence`."""
 
 import asyncio
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from pygls.exceptions import JsonRpcException
 
-from creor.intel.rpc import Unavailable
+from creor.intel.rpc import ServerUnavailable
 from creor.lsp.rpc.connection import Connection
 from creor.protocol.host import EditorDiagnostics
 from creor.workspace.files.positions import path_of
@@ -21,11 +20,16 @@ class ClientIntel:
         self._connection = connection
 
     async def diagnostics(self, paths: list[Path]) -> EditorDiagnostics:
-        with suppress(Unavailable):
-            params = {"uris": [path.as_uri() for path in paths]}
-            by_uri = await self._ask("creor/diagnostics", params, _DIAGNOSTICS_SECONDS) or {}
-            return {path: found for uri, found in by_uri.items() if (path := path_of(uri))}
-        return {}
+        params = {"uris": [path.as_uri() for path in paths]}
+        try:
+            by_uri = await self._ask("creor/diagnostics", params, _DIAGNOSTICS_SECONDS)
+        except ServerUnavailable:
+            return {}
+        by_path = {}
+        for uri, diagnostics in (by_uri or {}).items():
+            if path := path_of(uri):
+                by_path[path] = diagnostics
+        return by_path
 
     async def navigate(self, method: str, params: dict[str, Any]) -> Any:
         question = {"method": method, "params": params}
@@ -36,6 +40,6 @@ class ClientIntel:
             answer = self._connection.protocol.send_request_async(method, params)
             return await asyncio.wait_for(answer, seconds)
         except TimeoutError:
-            raise Unavailable("the editor did not answer") from None
+            raise ServerUnavailable("the editor did not answer") from None
         except JsonRpcException as error:
-            raise Unavailable(f"the editor says: {error.message}") from error
+            raise ServerUnavailable(f"the editor says: {error.message}") from error

@@ -15,7 +15,7 @@ from creor.workspace.changes.review_parts import (
     retype_parts,
     split_into_parts,
 )
-from creor.workspace.files.lines import bare, changed_spans, keep_line_ends, split_lines
+from creor.workspace.files.lines import changed_spans, keep_line_ends, split_lines, without_ending
 from creor.workspace.files.paths import display
 
 CONTEXT_LINES = 2
@@ -145,7 +145,7 @@ class FileReview:
         return self._with(self.left) if self.has_accepted else None
 
     def proposed(self) -> FileChange | None:
-        """What would land if the rest were accepted."""
+        """Return what would land if the rest were accepted."""
         return self._with(self.right) if self.pending or self.has_accepted else None
 
     def hunks(self, *, with_decided: bool = False) -> Iterator[Hunk]:
@@ -160,10 +160,12 @@ class FileReview:
                     id=part.id,
                     old_start=left_line + 1,
                     new_start=right_line + 1,
-                    above=[*map(bare, left[max(left_line - CONTEXT_LINES, 0) : left_line])],
-                    removed=[*map(bare, part.old)],
-                    added=[*map(bare, part.new)],
-                    below=[*map(bare, left[end : end + CONTEXT_LINES])],
+                    above=[
+                        *map(without_ending, left[max(left_line - CONTEXT_LINES, 0) : left_line])
+                    ],
+                    removed=[*map(without_ending, part.old)],
+                    added=[*map(without_ending, part.new)],
+                    below=[*map(without_ending, left[end : end + CONTEXT_LINES])],
                 )
             left_line = end
             right_line += len(part.right)
@@ -172,7 +174,7 @@ class FileReview:
         """Return what is still undecided or, on request, every hunk."""
         source = self.change.moved_from
         shown = [part for part in self._hunk_parts() if with_decided or part.is_pending]
-        # Not the hunks' lengths: a hunk may hold blank lines that stay.
+        # The counts are not the hunks' lengths, since a hunk may hold blank lines that stay.
         spans = [span for part in shown for span in changed_spans(part.old, part.new)]
         return FileDiff(
             path=display(self.change.path, root),
@@ -220,8 +222,9 @@ class FileReview:
         return self.change
 
     def _note(self) -> str:
-        """What the lines do not show."""
-        before, after = self.change.before, self.change.after
+        """Return what the lines do not show, such as a change of mode."""
+        before = self.change.before
+        after = self.change.after
         content = after or before
         if content and content.kind != "file":
             target = content.data.decode(errors="replace")

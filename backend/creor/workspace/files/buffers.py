@@ -12,7 +12,7 @@ from creor.workspace.files.lines import with_lf
 
 
 def shows(text: str, stored: Content | None) -> bool:
-    """Whether an editor that loaded `stored` might hold `text`, perhaps having garbled it."""
+    """Tell whether an editor that loaded `stored` might hold `text`, perhaps having garbled it."""
 
     def loose(view: str) -> str:
         return with_lf(view).replace("\r", "\n").removesuffix("\n")
@@ -29,7 +29,7 @@ def shows(text: str, stored: Content | None) -> bool:
 @dataclass
 class Buffer:
     text: str
-    clean_text: str | None = None  # the text when it last showed the file on disk
+    clean_text: str | None = None  # This was the text when it last matched the file on disk.
 
     def is_unsaved(self, stored: Content | None) -> bool:
         """LSP has no dirty flag. A buffer that merely lags behind the disk is not unsaved."""
@@ -41,18 +41,27 @@ class Buffer:
 class Buffers:
     def __init__(self) -> None:
         self.open: dict[Path, Buffer] = {}
-        self.saves: dict[Path, int] = {}  # by path: the value of `save_count` after its last save
+        # Each saved file has the value that `save_count` had just after its last save.
+        self.saves: dict[Path, int] = {}
         self.save_count = 0
         # Each is called with the path of a saved file, and its text if the file is open.
         self.save_listeners: list[Callable[[Path, str | None], None]] = []
+        # Each is called with the path of a buffer that may have become saved or unsaved.
+        self.change_listeners: list[Callable[[Path], None]] = []
+
+    def announce_change(self, path: Path) -> None:
+        for listener in self.change_listeners:
+            listener(path)
 
     def opened(self, path: Path, text: str) -> None:
         buffer = self.open[path] = Buffer(text)
         with suppress(CreorError, OSError):
             buffer.is_unsaved(disk.read_raw(path))
+        self.announce_change(path)
 
     def changed(self, path: Path, text: str) -> None:
         self.open.setdefault(path, Buffer(text)).text = text
+        self.announce_change(path)
 
     def saved(self, path: Path) -> None:
         self.save_count += 1
@@ -61,11 +70,14 @@ class Buffers:
             buffer.clean_text = buffer.text
         for listener in self.save_listeners:
             listener(path, buffer.text if buffer else None)
+        self.announce_change(path)
 
     def closed(self, path: Path) -> None:
         self.open.pop(path, None)
+        self.announce_change(path)
 
     def unsaved(self) -> dict[Path, str]:
+        """Return the text of each buffer that holds unsaved changes. This reads the disk."""
         found = {}
         for path, buffer in list(self.open.items()):
             with suppress(CreorError, OSError):

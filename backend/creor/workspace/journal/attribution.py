@@ -18,12 +18,12 @@ from creor.workspace.journal.store import Journal, Step
 class Attribution:
     """Serves one transaction, during which no command can start or end."""
 
-    def __init__(self, store: Journal, root: Path) -> None:
-        self._store = store
+    def __init__(self, journal: Journal, root: Path) -> None:
+        self._journal = journal
         self._root = root
         self._commands = [
             command
-            for command in running_commands(store)
+            for command in running_commands(journal)
             if command.root == root and command.started_at is not None
         ]
         self._killed_at: dict[int, int] = {}
@@ -31,12 +31,12 @@ class Attribution:
 
     def treat_as_killed(self, command: RunningCommand) -> None:
         """Changes from after its last sign of life are then not counted as this command's."""
-        self._killed_at[command.number] = Lease(self._store, command.lease).last_sign_of_life()
+        self._killed_at[command.number] = Lease(self._journal, command.lease).last_sign_of_life()
 
     def record(
         self, name: str, old: SnapshotEntry | None, new: SnapshotEntry | None, changed_at: int = 0
     ) -> None:
-        """Record that a path went from one entry to another. A deletion has no `changed_at`."""
+        """Record that a path went from one entry to another, no later than `changed_at`."""
         if old and old.gap is Gap.DISPOSABLE:
             old = None
         if new and new.gap is Gap.DISPOSABLE:
@@ -51,17 +51,19 @@ class Attribution:
         self._note_change(command)
         path = self._root / name
         if old and old.gap:
-            is_loss = old.gap is not Gap.BUILD_FOLDER
-            self._omit(command, Omission(command.number, path, old.gap, is_loss, old.identity))
+            self._omit(command, Omission(command.number, path, old.gap, True, old.identity))
+        elif new and new.gap is Gap.REPOSITORY and not old:
+            note = f"{name} is new, and stays. Delete it if you do not want that repository."
+            self._journal.mark(command.turn_id, "refs", [note])
         elif new and new.gap:
             self._omit(command, Omission(command.number, path, new.gap, False, new.identity))
             if old:
-                save_versions(self._store, [(path, old.version)], "before a command replaced it")
+                save_versions(self._journal, [(path, old.version)], "before a command replaced it")
         else:
             before = old.version if old else None
             after = new.version if new else None
             step = Step(path, before, after, command=command.number)
-            self._store.add_steps(command.turn_id, [step])
+            self._journal.add_steps(command.turn_id, [step])
 
     def record_change_inside(self, folder: str, gap: Gap, watched: set[int]) -> None:
         """Record a change somewhere in a skipped folder.
@@ -73,8 +75,7 @@ class Attribution:
         if suspects:
             command = self._choose(suspects, folder)
             self._note_change(command)
-            is_loss = gap is Gap.LARGE_FOLDER
-            self._omit(command, Omission(command.number, self._root / folder, gap, is_loss))
+            self._omit(command, Omission(command.number, self._root / folder, gap, True))
 
     def _was_alive(self, command: RunningCommand, moment: int) -> bool:
         killed_at = self._killed_at.get(command.number)
@@ -96,7 +97,7 @@ class Attribution:
         )
         chosen = likeliest[-1]
         if any(command.turn_id != chosen.turn_id for command in likeliest):
-            self._store.mark(chosen.turn_id, "shared", [str(self._root / name)])
+            self._journal.mark(chosen.turn_id, "shared", [str(self._root / name)])
         return chosen
 
     def _record_after_crash(self, name: str, old: SnapshotEntry | None) -> None:
@@ -107,16 +108,16 @@ class Attribution:
         path = self._root / name
         self._note_change(command)
         self._omit(command, Omission(command.number, path, Gap.AFTER_CRASH))
-        save_versions(self._store, [(path, old.version)], "before a command that was cut short")
+        save_versions(self._journal, [(path, old.version)], "before a command that was cut short")
 
     def _omit(self, command: RunningCommand, omission: Omission) -> None:
-        add_omission(self._store, command.turn_id, omission)
+        add_omission(self._journal, command.turn_id, omission)
 
     def _note_change(self, command: RunningCommand) -> None:
         if command.turn_id not in self._noted_turns:
             self._noted_turns.add(command.turn_id)
             moment = self._killed_at.get(command.number) or time.time_ns()
-            self._store.note_change(command.turn_id, at=moment)
+            self._journal.note_change(command.turn_id, at=moment)
 
 
 def _is_unchanged(old: SnapshotEntry | None, new: SnapshotEntry | None) -> bool:
@@ -124,6 +125,8 @@ def _is_unchanged(old: SnapshotEntry | None, new: SnapshotEntry | None) -> bool:
         return old is new
     if old.gap is Gap.REPOSITORY and new.gap is Gap.REPOSITORY:
         return True
+    if new.gap is Gap.UNREADABLE and not old.gap:
+        return False
     if old.gap or new.gap:
         return old.identity == new.identity
     return old.version == new.version

@@ -46,10 +46,10 @@ class Outdated(NamedTuple):
 class Capturer:
     """Call its methods inside a transaction, so that two processes cannot overtake each other."""
 
-    def __init__(self, root: Path, store: Journal, scanner: Scanner, budget: Budget) -> None:
+    def __init__(self, root: Path, journal: Journal, scanner: Scanner, budget: Budget) -> None:
         self._root = root
-        self._store = store
-        self._entries = EntryTable(store, root)
+        self._journal = journal
+        self._entries = EntryTable(journal, root)
         self._scanner = scanner
         self._budget = budget
 
@@ -78,14 +78,22 @@ class Capturer:
         self._budget.add(old.priority, -old.size)
         self._entries.set(name, None)
         # A path that is still there was not deleted. It has only ceased to be covered.
-        if self._scanner.find_again(name) is None:
-            attribution.record(name, old, None)
+        if self._scanner.is_gone(name):
+            attribution.record(name, old, None, self._latest_time_of_deletion(name))
+
+    def _latest_time_of_deletion(self, name: str) -> int:
+        """A deletion stamps the folder that it happens in, and so does each later change there."""
+        while name:
+            name = name.rpartition("/")[0]
+            if status := self._scanner.status_of(name):
+                return status.st_ctime_ns
+        return 0
 
     def _folder_entry(self, outdated: Outdated, status: os.stat_result) -> SnapshotEntry:
         gap = outdated.folder_gap
         version = None
         if gap is None:
-            version = self._store.put(Content(kind="folder", mode=stat.S_IMODE(status.st_mode)))
+            version = self._journal.put(Content(kind="folder", mode=stat.S_IMODE(status.st_mode)))
         return SnapshotEntry(folder_signature(status, gap), 0, version, gap, outdated.priority)
 
     def _file_entry(self, outdated: Outdated, status: os.stat_result) -> SnapshotEntry:
@@ -107,4 +115,4 @@ class Capturer:
             return SnapshotEntry(signature, 0, None, Gap.UNREADABLE, priority)
         if time.time_ns() - status.st_ctime_ns < COARSE_CLOCK_NANOSECONDS:
             signature += " (read again)"
-        return SnapshotEntry(signature, status.st_size, self._store.put(content), None, priority)
+        return SnapshotEntry(signature, status.st_size, self._journal.put(content), None, priority)

@@ -37,10 +37,10 @@ class _Save(NamedTuple):
 
 
 class Claims:
-    def __init__(self, home: Home, own_store: Journal) -> None:
+    def __init__(self, home: Home, own_journal: Journal) -> None:
         self.saved_for_creor: set[Path] = set()  # The editor is saving these because Creor asked.
         self._home = home
-        self._own_store = own_store
+        self._own_journal = own_journal
         # One thread takes the saves in their order, and keeps them off the event loop.
         self._saves = ThreadPoolExecutor(1, thread_name_prefix="claims")
         self._has_had_a_save = False
@@ -57,9 +57,9 @@ class Claims:
 
     def claim_writes(self, changes: ChangeSet, began_at: int) -> None:
         """Note that Creor itself has written these changes, which hold no renames. This blocks."""
-        for store in self._journals_around([change.path for change in changes]):
+        for journal in self._journals_around([change.path for change in changes]):
             try:
-                _claim_writes(store, changes, began_at)
+                _claim_writes(journal, changes, began_at)
             except CreorError as error:
                 _logger.warning("A running command may take an edit for its own. %s", error)
 
@@ -67,75 +67,75 @@ class Claims:
         self._saves.shutdown()
 
     def _claim_save(self, save: _Save) -> None:
-        for store in self._journals_around([save.path]):
+        for journal in self._journals_around([save.path]):
             try:
-                _claim_save(store, save)
+                _claim_save(journal, save)
             except (CreorError, OSError) as error:
                 _logger.warning("A running command may take a save for its own. %s", error)
 
     def _journals_around(self, paths: list[Path]) -> Iterator[Journal]:
         for root in {parent for path in paths for parent in path.parents}:
             folder = self._home.place_of("undo", root)
-            if folder == self._own_store.folder:
+            if folder == self._own_journal.folder:
                 if (folder / FILE_NAME).exists():
-                    yield self._own_store
+                    yield self._own_journal
             elif (folder / FILE_NAME).exists():
-                with closing(Journal(folder)) as store:
-                    yield store
+                with closing(Journal(folder)) as journal:
+                    yield journal
 
 
-def _claim_writes(store: Journal, changes: ChangeSet, began_at: int) -> None:
-    if not running_commands(store) and not _command_steps_since(store, began_at):
+def _claim_writes(journal: Journal, changes: ChangeSet, began_at: int) -> None:
+    if not running_commands(journal) and not _command_steps_since(journal, began_at):
         return
-    with store.transaction():
-        commands = running_commands(store)
-        mistaken = _command_steps_since(store, began_at)
+    with journal.transaction():
+        commands = running_commands(journal)
+        mistaken = _command_steps_since(journal, began_at)
         for change in changes:
-            before = store.put(change.before)
-            after = store.put(_with_mode_on_disk(change))
+            before = journal.put(change.before)
+            after = journal.put(_with_mode_on_disk(change))
             step = mistaken.get(change.path)
             if step and not same_bytes(step.after, before):
-                _hand_back(store, step, after)
+                _hand_back(journal, step, after)
                 continue
             for root in _roots_around(change.path, commands):
                 name = display(change.path, root)
-                table = EntryTable(store, root)
+                table = EntryTable(journal, root)
                 known = table.get(name)
                 if not _is_followed(table, name, known):
                     continue
                 if known is None or known.gap is None:
                     # What the file held before this write is a running command's work.
-                    Attribution(store, root).record(name, known, _entry(before, known))
+                    Attribution(journal, root).record(name, known, _entry(before, known))
                 table.set(name, _claimed_entry(change.path, after, known))
 
 
-def _claim_save(store: Journal, save: _Save) -> None:
+def _claim_save(journal: Journal, save: _Save) -> None:
     path = save.path
-    if not running_commands(store) and not _command_steps_since(store, _written_at(save)):
+    if not running_commands(journal) and not _command_steps_since(journal, _written_at(save)):
         return
     content, saved_at = _saved_content(save)
     if content is None:
         return
-    with store.transaction():
-        version = store.put(content)
-        step = _command_steps_since(store, saved_at).get(path)
+    with journal.transaction():
+        version = journal.put(content)
+        step = _command_steps_since(journal, saved_at).get(path)
         # A file's time stamp lags a little, so a step from just before the save may be found.
         if step and (saved_at == save.heard_at or same_bytes(step.after, version)):
-            save_versions(store, [(path, step.before)], _BEFORE_A_SAVE)
-            _hand_back(store, step, version)
+            save_versions(journal, [(path, step.before)], _BEFORE_A_SAVE)
+            _hand_back(journal, step, version)
             return
-        commands = running_commands(store)
+        commands = running_commands(journal)
         for root in _roots_around(path, commands):
             name = display(path, root)
-            table = EntryTable(store, root)
+            table = EntryTable(journal, root)
             known = table.get(name)
             if not _is_followed(table, name, known):
                 continue
             if known and not same_bytes(known.version, version):
                 # A command may have overwritten that version unseen, before the save.
-                save_versions(store, [(path, known.version)], _BEFORE_A_SAVE)
+                save_versions(journal, [(path, known.version)], _BEFORE_A_SAVE)
                 for command in commands if save.is_by_user else ():
-                    store.mark(command.turn_id, "saved", [str(path)])
+                    journal.mark(command.turn_id, "saved", [str(path)])
             table.set(name, _claimed_entry(path, version, known))
 
 
@@ -158,18 +158,18 @@ def _saved_content(save: _Save) -> tuple[Content | None, int]:
     return Content(save.text.encode(errors="replace"), mode=mode), save.heard_at
 
 
-def _command_steps_since(store: Journal, moment: int) -> dict[Path, Step]:
+def _command_steps_since(journal: Journal, moment: int) -> dict[Path, Step]:
     """Return each path's first step since then. A claim can come after a command has ended."""
-    steps = reversed(store.steps_recorded_since(moment))
+    steps = reversed(journal.steps_recorded_since(moment))
     return {step.path: step for step in steps if step.command and not step.moved_from}
 
 
-def _hand_back(store: Journal, step: Step, claimed: str | None) -> None:
+def _hand_back(journal: Journal, step: Step, claimed: str | None) -> None:
     """Leave to the command only what it did after the claimed version was written."""
     if same_bytes(step.after, claimed):
-        store.replace_steps([step], [])
+        journal.replace_steps([step], [])
     else:
-        store.replace_steps([step], [step._replace(before=claimed)])
+        journal.replace_steps([step], [step._replace(before=claimed)])
 
 
 def _roots_around(path: Path, commands: list[RunningCommand]) -> set[Path]:

@@ -1,5 +1,6 @@
 """The SQLite file that holds one workspace's undo journal, and its format versions."""
 
+import asyncio
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -75,6 +76,14 @@ _MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 FORMAT = len(_MIGRATIONS)
 
 
+def _is_on_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True
+
+
 class Database:
     """One connection, which threads may share. Other processes use the same file at once."""
 
@@ -86,6 +95,7 @@ class Database:
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[sqlite3.Connection]:
         """Commit when the outermost block ends. This may wait for another process."""
+        assert not _is_on_event_loop(), "The journal blocks, so use it from a worker thread."
         with self._lock:
             try:
                 if self._connection is None:

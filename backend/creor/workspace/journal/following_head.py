@@ -29,10 +29,20 @@ class _Checkout:
 
 
 def without_followed_changes(
-    store: Journal, repository: Repository, moves: list[Move], steps: list[Step]
+    journal: Journal,
+    repository: Repository,
+    steps: list[Step],
+    *,
+    moves: list[Move],
+    earlier: list[Move],
 ) -> list[Step]:
-    """Return the steps as if HEAD had moved first. One that only followed HEAD is left out."""
-    checkouts = list(_checkouts(repository, moves))
+    """Return the steps as if HEAD had moved first. One that only followed HEAD is left out.
+
+    `earlier` holds the moves during the turn's earlier commands.
+    """
+    committed: dict[Path, str | None] = {}
+    list(_checkouts(repository, earlier, committed))
+    checkouts = list(_checkouts(repository, moves, committed))
     remaining = []
     followed = []
     for step in steps:
@@ -40,16 +50,16 @@ def without_followed_changes(
         if not relevant or step.is_about_a_folder:
             remaining.append(step)
             continue
-        change = store.change_of(step)
+        change = journal.change_of(step)
         before = change.before
         for checkout in relevant:
             before = _carried_along(repository, checkout, step.path, before, change.after)
         if not _is_blob(change.before, relevant[0].changes[step.path].old):
-            save_versions(store, [(step.path, step.before)], "before git moved HEAD")
+            save_versions(journal, [(step.path, step.before)], "before git moved HEAD")
         if same_content(before, change.after):
             followed.append(step.path)
         else:
-            remaining.append(step._replace(before=store.put(before)))
+            remaining.append(step._replace(before=journal.put(before)))
     return _without_their_folders(remaining, followed)
 
 
@@ -62,7 +72,7 @@ def followed_since(
     """
     moves = repository.moves(position, repository.position())
     latest_blobs: dict[Path, str | None] = {}
-    for checkout in _checkouts(repository, moves):
+    for checkout in _checkouts(repository, moves, None):
         latest_blobs |= {path: change.new for path, change in checkout.changes.items()}
     followed = {
         path
@@ -85,11 +95,25 @@ def still_staged(repository: Repository, undone: ChangeSet) -> list[Path]:
     ]
 
 
-def _checkouts(repository: Repository, moves: list[Move]) -> Iterator[_Checkout]:
+def _checkouts(
+    repository: Repository, moves: list[Move], committed: dict[Path, str | None] | None
+) -> Iterator[_Checkout]:
+    """`committed` collects, for each file, its blob from before the turn's own commits.
+
+    Such a commit may hold the user's uncommitted work. A checkout that then leaves the commit
+    behind has removed that work, and has not merely changed one clean version for another.
+    """
     for is_commit, group in groupby(moves, key=lambda move: move.kind == "commit"):
         run = list(group)
-        if not is_commit and run[0].old != run[-1].new:
-            changes = repository.changed_blobs(run[0].old, run[-1].new)
+        if run[0].old == run[-1].new or (is_commit and committed is None):
+            continue
+        changes = repository.changed_blobs(run[0].old, run[-1].new)
+        for path, blobs in changes.items():
+            if committed is not None and is_commit:
+                committed.setdefault(path, blobs.old)
+            elif committed and path in committed:
+                changes[path] = BlobChange(committed.pop(path), blobs.new)
+        if not is_commit:
             yield _Checkout(changes, all(move.kind == "reset" for move in run))
 
 

@@ -1,5 +1,6 @@
 """Keeps the undo journal within its quota, and free of worktrees that are gone."""
 
+import json
 import os
 import sqlite3
 from pathlib import Path
@@ -23,29 +24,33 @@ _OLD_SAVED_VERSIONS = """
 FROM saved_versions WHERE saved_at < (SELECT max(saved_at) FROM saved_versions)"""
 
 
-def enforce_quota(store: Journal) -> None:
+def enforce_quota(journal: Journal) -> None:
     """Drop the content that nothing refers to, and then the oldest turns and saved versions.
 
     The newest turn always stays, and so does what the latest undo replaced.
     """
-    with store.transaction(write=False) as db:
-        if _used_bytes(db) <= store.quota_bytes:
+    with journal.transaction(write=False) as db:
+        if _used_bytes(db) <= journal.quota_bytes:
             return
-    with store.transaction() as db:
+    with journal.transaction() as db:
         db.execute(_DROP_UNUSED_BLOBS)
-        while _used_bytes(db) > store.quota_bytes * 3 // 4 and _drop_oldest_quarter(db):
+        while _used_bytes(db) > journal.quota_bytes * 3 // 4 and _drop_oldest_quarter(db):
             db.execute(_DROP_UNUSED_BLOBS)
-    with store.transaction(write=False) as db:
+    with journal.transaction(write=False) as db:
         db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def forget_worktree(store: Journal, root: Path) -> None:
+def forget_worktree(journal: Journal, root: Path) -> None:
     """Drop the snapshot and the steps of a worktree that was removed."""
     prefix = os.fsencode(root) + os.fsencode(os.sep)
-    with store.transaction() as db:
-        EntryTable(store, root).clear()
+    with journal.transaction() as db:
+        EntryTable(journal, root).clear()
         for table in ("steps", "omissions"):
             db.execute(f"DELETE FROM {table} WHERE substr(path, 1, ?) = ?", [len(prefix), prefix])
+        # The stored positions of HEAD name their repository as a JSON string.
+        top = json.dumps(str(root))
+        db.execute("DELETE FROM marks WHERE kind = 'head' AND instr(value, ?)", [top.encode()])
+        db.execute("UPDATE turns SET git_position = NULL WHERE instr(git_position, ?)", [top])
 
 
 def _drop_oldest_quarter(db: sqlite3.Connection) -> bool:

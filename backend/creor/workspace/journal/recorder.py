@@ -2,7 +2,7 @@
 
 import json
 import stat
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,10 +11,11 @@ from creor.workspace.journal import uncovered
 from creor.workspace.journal.capturing import COARSE_CLOCK_NANOSECONDS
 from creor.workspace.journal.coverage import Gap
 from creor.workspace.journal.following_head import without_followed_changes
-from creor.workspace.journal.head_notes import HeadMoves
+from creor.workspace.journal.head_notes import HeadMoves, git_command
+from creor.workspace.journal.lost_references import describe_lost_references
 from creor.workspace.journal.omissions import Omission, add_omission, excuse_renames, omissions_of
 from creor.workspace.journal.renames import with_renames
-from creor.workspace.journal.repositories import HeadPosition, Repository
+from creor.workspace.journal.repositories import HeadPosition, References, Repository
 from creor.workspace.journal.running_commands import (
     Lease,
     RunningCommand,
@@ -49,10 +50,10 @@ class CommandChanges:
 class Recorder:
     """Serves the workspace or one worktree. Its methods block, so call them in a worker thread."""
 
-    def __init__(self, root: Path, store: Journal, state_folder: Path) -> None:
-        self.snapshot = Snapshot(root, store, state_folder)
+    def __init__(self, root: Path, journal: Journal, state_folder: Path) -> None:
+        self.snapshot = Snapshot(root, journal, state_folder)
         self._root = root
-        self._store = store
+        self._journal = journal
         self._state_folder = state_folder
 
     def rescan(self) -> None:
@@ -67,21 +68,23 @@ class Recorder:
     def record_edit(self, turn: JournalTurn, steps: list[Step]) -> None:
         """Record an edit that has landed, as steps of its turn."""
         position = self._git_position()
-        with self._store.transaction():
-            self._store.record(turn, steps)
-            self._store.set_git_position(turn.id, position)
+        with self._journal.transaction():
+            self._journal.record(turn, steps)
+            self._journal.set_git_position(turn.id, position)
 
     def begin(self, turn: JournalTurn, text: str) -> Recording:
         """Call this just before a command starts. If it fails, undo does not cover the command."""
         self.settle_interrupted()
-        lease = Lease(self._store)
+        lease = Lease(self._journal)
         try:
             lease.acquire()
-            number = add_command(self._store, turn, root=self._root, text=text, lease=lease)
+            number = add_command(self._journal, turn, root=self._root, text=text, lease=lease)
             self.snapshot.update()
-            positions = {str(each.top): each.position() for each in self._repositories()}
+            positions = {
+                str(each.top): (each.position(), each.references()) for each in self._repositories()
+            }
             lease.beat()
-            start_command(self._store, number, json.dumps(positions))
+            start_command(self._journal, number, json.dumps(positions))
         except BaseException:
             lease.remove()
             raise
@@ -94,7 +97,7 @@ class Recorder:
             recording.lease.beat()
             self.snapshot.update()
             changes = CommandChanges()
-            for command in running_commands(self._store):
+            for command in running_commands(self._journal):
                 if command.number == recording.number:
                     changes = self._conclude(command)
         finally:
@@ -105,17 +108,17 @@ class Recorder:
 
     def settle_interrupted(self) -> None:
         """Finish the records that a killed process, or a full disk, has left open."""
-        uncovered.take_up_notes(self._store)
+        uncovered.take_up_notes(self._journal)
         leases = {}
-        for command in running_commands(self._store):
-            lease = Lease(self._store, command.lease)
+        for command in running_commands(self._journal):
+            lease = Lease(self._journal, command.lease)
             if lease.acquire():
                 leases[command.number] = lease
         if not leases:
             return
         try:
             # A command may have ended in the usual way just before its lease was taken.
-            killed = [each for each in running_commands(self._store) if each.number in leases]
+            killed = [each for each in running_commands(self._journal) if each.number in leases]
             for root in {command.root for command in killed}:
                 self._settle(root, [command for command in killed if command.root == root])
         finally:
@@ -138,7 +141,7 @@ class Recorder:
 
     def _settle(self, root: Path, killed: list[RunningCommand]) -> None:
         if root != self._root:
-            with closing(Recorder(root, self._store, self._state_folder)) as other:
+            with closing(Recorder(root, self._journal, self._state_folder)) as other:
                 other._settle(root, killed)
             return
         started = [command for command in killed if command.started_at and root.is_dir()]
@@ -148,54 +151,68 @@ class Recorder:
         except WorkspaceTooLarge as error:
             for command in started:
                 uncovered.note_command(
-                    self._store, JournalTurn(command.turn_id, "", ""), str(error)
+                    self._journal, JournalTurn(command.turn_id, "", ""), str(error)
                 )
         for command in killed:
             if command in started:
-                self._conclude(command)
+                self._conclude(command, was_killed=True)
             else:
-                remove_command(self._store, command)
+                remove_command(self._journal, command)
 
-    def _conclude(self, command: RunningCommand) -> CommandChanges:
-        recorded = self._store.steps_of_command(command.number)
+    def _conclude(self, command: RunningCommand, *, was_killed: bool = False) -> CommandChanges:
+        recorded = self._journal.steps_of_command(command.number)
         steps = joined(recorded)
         for_undo = steps
         head_moves = []
-        for moved in self._head_moves(command):
-            repository = self.snapshot.repositories.at(moved.top)
-            earlier = for_undo
-            # If git cannot show the commits, the files count as the command's own changes.
-            with suppress(CreorError, OSError):
-                for_undo = without_followed_changes(self._store, repository, moved.moves, earlier)
-            head_moves.append(moved._replace(took_files_along=for_undo != earlier))
-        for_undo = with_renames(self._store, for_undo)
-        moved_in = [step for step in for_undo if _was_moved_in(step, command)]
+        reference_notes = []
+        for repository in self._repositories():
+            moved, references = _git_since_start(command, repository)
+            # After a kill, it is more likely that the user has changed the branches.
+            if not was_killed:
+                git = git_command(repository, self._root)
+                now = repository.references()
+                reference_notes += describe_lost_references(references, now, moved.moves, git)
+            if moved.moves and moved.end.commit:
+                remaining = self._without_followed(command, moved, for_undo)
+                head_moves.append(
+                    moved._replace(took_files_along=remaining != for_undo, was_killed=was_killed)
+                )
+                for_undo = remaining
+        for_undo = with_renames(self._journal, for_undo)
+        # A file whose content was in the workspace before has only been moved within it.
+        known = {step.before for step in steps}
+        moved_in = [
+            step for step in for_undo if step.after not in known and _was_moved_in(step, command)
+        ]
         position = self._git_position()
-        with self._store.transaction():
-            self._store.replace_steps(recorded, list(set(for_undo).difference(moved_in)))
+        with self._journal.transaction():
+            self._journal.replace_steps(recorded, list(set(for_undo).difference(moved_in)))
             for step in moved_in:
                 omission = Omission(command.number, step.path, Gap.MOVED_IN)
-                add_omission(self._store, command.turn_id, omission)
-            excuse_renames(self._store, command.turn_id, command.number)
-            if head_moves:
-                self._store.mark(command.turn_id, "head", [each.to_json() for each in head_moves])
-                self._store.note_change(command.turn_id, at=command.started_at)
-            self._store.set_git_position(command.turn_id, position)
-            omissions = omissions_of(self._store, command.turn_id, command.number)
-            remove_command(self._store, command)
-        shown = with_renames(self._store, steps) if head_moves else for_undo
+                add_omission(self._journal, command.turn_id, omission)
+            excuse_renames(self._journal, command.turn_id, command.number)
+            if head_moves or reference_notes:
+                self._journal.mark(command.turn_id, "head", [each.to_json() for each in head_moves])
+                self._journal.mark(command.turn_id, "refs", reference_notes)
+                self._journal.note_change(command.turn_id, at=command.started_at)
+            self._journal.set_git_position(command.turn_id, position)
+            omissions = omissions_of(self._journal, command.turn_id, command.number)
+            remove_command(self._journal, command)
+        shown = with_renames(self._journal, steps) if head_moves else for_undo
         return CommandChanges(shown, omissions)
 
-    def _head_moves(self, command: RunningCommand) -> list[HeadMoves]:
-        starts = json.loads(command.git_positions or "{}")
-        found = []
-        for repository in self._repositories():
-            start = HeadPosition(*starts.get(str(repository.top), ()))
-            end = repository.position()
-            moves = repository.moves(start, end)
-            if moves and end.commit:
-                found.append(HeadMoves(command.number, repository.top, start, end, moves))
-        return found
+    def _without_followed(
+        self, command: RunningCommand, moved: HeadMoves, steps: list[Step]
+    ) -> list[Step]:
+        recorded = sorted(map(HeadMoves.from_json, self._journal.marks(command.turn_id, "head")))
+        earlier = [move for each in recorded if each.top == moved.top for move in each.moves]
+        repository = self.snapshot.repositories.at(moved.top)
+        try:
+            return without_followed_changes(
+                self._journal, repository, steps, moves=moved.moves, earlier=earlier
+            )
+        except (CreorError, OSError):
+            return steps  # git cannot show the commits, so the files count as the command's own.
 
     def _git_position(self) -> str | None:
         """Return where HEAD stands in the repository around the root, in its stored form."""
@@ -211,6 +228,20 @@ class Recorder:
             if name.endswith("/.git"):
                 found.append(repositories.at((self._root / name).parent))
         return [repository for repository in found if repository]
+
+
+def _git_since_start(
+    command: RunningCommand, repository: Repository
+) -> tuple[HeadMoves, References]:
+    """Return how HEAD has moved since the command started, and the references at that start."""
+    start = HeadPosition()
+    references = References({}, [])
+    if stored := json.loads(command.git_positions or "{}").get(str(repository.top)):
+        start = HeadPosition(*stored[0])
+        references = References(*stored[1])
+    end = repository.position()
+    moves = repository.moves(start, end)
+    return HeadMoves(command.number, repository.top, start, end, moves), references
 
 
 def _was_moved_in(step: Step, command: RunningCommand) -> bool:

@@ -24,10 +24,10 @@ class Lease:
     The system releases the lock when its process dies. The heartbeat file then tells when that was.
     """
 
-    def __init__(self, store: Journal, name: str | None = None) -> None:
+    def __init__(self, journal: Journal, name: str | None = None) -> None:
         self.name = name or new_id()
-        self._heartbeat = store.folder / f"{self.name}.heartbeat"
-        self._lock_file = store.folder / f"{self.name}.lock"
+        self._heartbeat = journal.folder / f"{self.name}.heartbeat"
+        self._lock_file = journal.folder / f"{self.name}.lock"
         self._lock = FileLock(self._lock_file, timeout=0, thread_local=False)
 
     def acquire(self) -> bool:
@@ -73,9 +73,9 @@ class RunningCommand:
         return frozenset(_BETWEEN_WORDS.split(self.text))
 
 
-def running_commands(store: Journal) -> list[RunningCommand]:
+def running_commands(journal: Journal) -> list[RunningCommand]:
     """Return them oldest first. One whose process was killed is listed until it is settled."""
-    with store.transaction(write=False) as db:
+    with journal.transaction(write=False) as db:
         rows = db.execute("SELECT * FROM commands ORDER BY number").fetchall()
     return [
         RunningCommand(number, turn_id, stored_path(root), os.fsdecode(text), *rest)
@@ -83,10 +83,10 @@ def running_commands(store: Journal) -> list[RunningCommand]:
     ]
 
 
-def add_command(store: Journal, turn: JournalTurn, *, root: Path, text: str, lease: Lease) -> int:
+def add_command(journal: Journal, turn: JournalTurn, *, root: Path, text: str, lease: Lease) -> int:
     """Announce a command that is about to start, and return its number."""
-    with store.transaction() as db:
-        store.add_turn(turn)
+    with journal.transaction() as db:
+        journal.add_turn(turn)
         cursor = db.execute(
             "INSERT INTO commands (turn, root, text, lease) VALUES (?, ?, ?, ?)",
             [turn.id, os.fsencode(root), text.encode(errors="replace"), lease.name],
@@ -95,16 +95,16 @@ def add_command(store: Journal, turn: JournalTurn, *, root: Path, text: str, lea
     return cursor.lastrowid
 
 
-def start_command(store: Journal, number: int, git_positions: str) -> None:
+def start_command(journal: Journal, number: int, git_positions: str) -> None:
     """From now on, a change that nobody claims counts as this command's."""
-    with store.transaction() as db:
+    with journal.transaction() as db:
         db.execute(
             "UPDATE commands SET started_at = ?, git_positions = ? WHERE number = ?",
             [time.time_ns(), git_positions, number],
         )
 
 
-def remove_command(store: Journal, command: RunningCommand) -> None:
-    with store.transaction() as db:
+def remove_command(journal: Journal, command: RunningCommand) -> None:
+    with journal.transaction() as db:
         db.execute("DELETE FROM commands WHERE number = ?", [command.number])
-        store.drop_turn_if_empty(command.turn_id)
+        journal.drop_turn_if_empty(command.turn_id)

@@ -46,12 +46,12 @@ class Snapshot:
     cannot leave this one believing in a copy that was never stored.
     """
 
-    def __init__(self, root: Path, store: Journal, state_folder: Path) -> None:
+    def __init__(self, root: Path, journal: Journal, state_folder: Path) -> None:
         self.root = root
-        self.entries = EntryTable(store, root)
+        self.entries = EntryTable(journal, root)
         self.repositories = Repositories(root)
         self.own_commands: set[int] = set()  # These run in this process, and its feed serves them.
-        self._store = store
+        self._journal = journal
         self._state_folder = state_folder
         self._lock = threading.Lock()
         self._is_closing = False
@@ -83,7 +83,7 @@ class Snapshot:
             self._feed = ChangeFeed(str(self.root))
         is_frozen = any(
             command.root == self.root and command.started_at is not None
-            for command in running_commands(self._store)
+            for command in running_commands(self._journal)
         )
         scanner = self._scanner
         # If this update fails, the events that it has drained are gone. So a whole scan is due.
@@ -113,8 +113,8 @@ class Snapshot:
     def _new_budget(self) -> Budget:
         """The snapshot may take half of the journal's quota, and half of the disk's free space."""
         used = self.entries.stored_bytes()
-        free = shutil.disk_usage(self._store.folder).free
-        return Budget(min(self._store.quota_bytes, used.total() + free) // 2, used)
+        free = shutil.disk_usage(self._journal.folder).free
+        return Budget(min(self._journal.quota_bytes, used.total() + free) // 2, used)
 
     def _tops_of(self, changed: set[str], newly_tracked: set[str]) -> dict[str, bool]:
         """Return the paths to walk from, each with whether it lies in an ignored folder."""
@@ -148,8 +148,8 @@ class Snapshot:
     def _record_changes_inside(self, skipped_folders: dict[str, Gap]) -> None:
         for folder, gap in skipped_folders.items():
             if self.own_commands and gap in (Gap.BUILD_FOLDER, Gap.LARGE_FOLDER):
-                with self._store.transaction():
-                    attribution = Attribution(self._store, self.root)
+                with self._journal.transaction():
+                    attribution = Attribution(self._journal, self.root)
                     attribution.record_change_inside(folder, gap, self.own_commands)
 
     def _compare(
@@ -199,12 +199,12 @@ class Snapshot:
         killed: Sequence[RunningCommand],
     ) -> None:
         """Deletions come first, since they make room. Other processes get in between batches."""
-        capturer = Capturer(self.root, self._store, scanner, self._budget)
+        capturer = Capturer(self.root, self._journal, scanner, self._budget)
         work: list[str | Outdated] = [*gone, *outdated]
         for start in range(0, len(work), _PATHS_IN_ONE_TRANSACTION):
             self._stop_if_closing()
-            with self._store.transaction():
-                attribution = Attribution(self._store, self.root)
+            with self._journal.transaction():
+                attribution = Attribution(self._journal, self.root)
                 for command in killed:
                     attribution.treat_as_killed(command)
                 for item in work[start : start + _PATHS_IN_ONE_TRANSACTION]:

@@ -24,6 +24,7 @@ from creor.workspace.journal.claims import Claims
 from creor.workspace.journal.store import Journal, Step
 from creor.workspace.landing import writing
 from creor.workspace.landing.unsaved_edits import UnsavedEdits
+from creor.workspace.landing.unsaved_markers import UnsavedMarkers
 
 _LOCK_SECONDS = 30
 _TRIES = 3
@@ -47,25 +48,32 @@ class _Plan:
 
 class Lander:
     def __init__(
-        self, workspace: Workspace, store: Journal, claims: Claims, editor: Editor | None
+        self,
+        workspace: Workspace,
+        journal: Journal,
+        *,
+        claims: Claims,
+        markers: UnsavedMarkers,
+        editor: Editor | None,
     ) -> None:
         self.landed_at: dict[Path, float] = {}  # The times are by the monotonic clock.
         self.failed_saves: set[Path] = set()  # The editor could not save these when last asked.
         self._workspace = workspace
-        self._store = store
+        self._journal = journal
         self._claims = claims
+        self._markers = markers
         self._editor = editor
         self._one_at_a_time = asyncio.Lock()
-        self._lock = FileLock(store.folder / "landing.lock", _LOCK_SECONDS, thread_local=False)
+        self._lock = FileLock(journal.folder / "landing.lock", _LOCK_SECONDS, thread_local=False)
         self._unsaved = UnsavedEdits(workspace)
 
     async def recover(self) -> list[Path]:
         """Roll back what a killed process left half written, and return those files."""
 
         def under_lock() -> list[Path]:
-            if self._store.landing():
+            if self._journal.landing():
                 with suppress(Timeout), self._lock.acquire(timeout=0):
-                    return writing.roll_back(self._store)
+                    return writing.roll_back(self._journal)
             return []
 
         async with self._one_at_a_time:
@@ -97,17 +105,26 @@ class Lander:
                     await run_uninterrupted(self._save(edit.path))
             elif edits:
                 await run_uninterrupted(asyncio.to_thread(self._write_buffers_text, edits))
+                for edit in edits:
+                    self._workspace.buffers.announce_change(edit.path)
             return await asyncio.to_thread(self._unsaved.paths)
 
-    def refuse_to_remove_unsaved_work(self, change: FileChange) -> None:
-        """Raise if the change deletes or renames a file with the user's unsaved text in it."""
+    def refuse_to_write_beneath_unsaved_text(self, change: FileChange) -> None:
+        """Raise if the change cannot go into the buffer that holds the user's unsaved text.
+
+        That is so for a deletion, for a rename, and for the buffer of another process's editor.
+        """
         source = change.moved_from or change.path
+        name = self._workspace.display(source)
+        if not change.alters:
+            return
+        if self._markers.is_unsaved_elsewhere(source):
+            raise CreorError(f"{name} has unsaved changes in an editor. Save or close it first.")
         stays_a_file = change.after and change.after.kind == "file" and not change.moved_from
-        if stays_a_file or not change.alters or source not in self._workspace.buffers.open:
+        if stays_a_file or source not in self._workspace.buffers.open:
             return
         holds_only_edits = any(edit.path == source for edit in self._unsaved.without_user_text())
         if source in self._workspace.buffers.unsaved() and not holds_only_edits:
-            name = self._workspace.display(source)
             raise CreorError(f"{name} has unsaved changes. Save or close it first.")
 
     async def _land(self, changes: ChangeSet, record: Record) -> ChangeSet:
@@ -115,12 +132,12 @@ class Lander:
             plan = await asyncio.to_thread(self._write, changes)
             texts = {change.path: _buffer_texts(change) for change in plan.in_buffers}
             if texts and not (self._editor and await self._editor.replace(texts)):
-                await asyncio.to_thread(writing.roll_back, self._store)
+                await asyncio.to_thread(writing.roll_back, self._journal)
                 raise _BufferChanged
             await asyncio.to_thread(self._finish, plan, record)
         except (CreorError, OSError) as error:
             if self._lock.is_locked:
-                await asyncio.to_thread(writing.roll_back, self._store)
+                await asyncio.to_thread(writing.roll_back, self._journal)
             raise CreorError(f"Nothing was changed. {describe_error(error)}") from error
         finally:
             self._lock.release()
@@ -128,15 +145,15 @@ class Lander:
 
     def _write(self, changes: ChangeSet) -> _Plan:
         self._lock.acquire()
-        writing.roll_back(self._store)
+        writing.roll_back(self._journal)
         plan = _Plan()
         for change in changes:
             self._place(change, plan)
         folders = writing.new_folders(plan.on_disk)
         plan.on_disk = folders + plan.on_disk
-        with self._store.transaction():
-            plan.steps = self._store.steps_for(folders + plan.landed)
-            self._store.set_landing(self._store.steps_for(plan.on_disk))
+        with self._journal.transaction():
+            plan.steps = self._journal.steps_for(folders + plan.landed)
+            self._journal.set_landing(self._journal.steps_for(plan.on_disk))
         for change in folders + plan.landed:
             self.landed_at[change.path] = time.monotonic()
         writing.write(plan.on_disk)
@@ -159,7 +176,7 @@ class Lander:
         landed = replace(change, before=current, after=after)
         if not landed.alters:
             return
-        self.refuse_to_remove_unsaved_work(landed)
+        self.refuse_to_write_beneath_unsaved_text(landed)
         plan.landed.append(landed)
         stored = disk.read_raw(source) if in_buffer else current
         if not (in_buffer and after and after.kind == "file" and not change.moved_from):
@@ -173,9 +190,9 @@ class Lander:
             plan.were_clean.add(source)
 
     def _finish(self, plan: _Plan, record: Record) -> None:
-        with self._store.transaction():
+        with self._journal.transaction():
             record(plan.steps)
-            self._store.set_landing([])
+            self._journal.set_landing([])
         self._claims.claim_writes(writing.without_moves(plan.on_disk), plan.began_at)
 
     async def _settle(self, change: FileChange, plan: _Plan, record: Record) -> FileChange:
@@ -189,7 +206,7 @@ class Lander:
             saved = await asyncio.to_thread(self._workspace.read, path)
             if not same_content(saved, change.after):  # The editor formatted it on saving.
                 formatting = [FileChange(path, change.after, saved)]
-                await asyncio.to_thread(lambda: record(self._store.steps_for(formatting)))
+                await asyncio.to_thread(lambda: record(self._journal.steps_for(formatting)))
             return replace(change, after=saved)
         await asyncio.to_thread(self._unsaved.add, change)
         return change
@@ -211,18 +228,20 @@ class Lander:
         """For an editor that cannot be asked to save: write the very text that it shows."""
         began_at = time.time_ns()
         with self._lock:
-            writing.roll_back(self._store)
-            self._store.set_landing(self._store.steps_for(edits))
+            writing.roll_back(self._journal)
+            self._journal.set_landing(self._journal.steps_for(edits))
             try:
                 writing.write(edits)
-                self._store.set_landing([])
+                self._journal.set_landing([])
             finally:
-                writing.roll_back(self._store)
+                writing.roll_back(self._journal)
         self._claims.claim_writes(edits, began_at)
 
 
 def _buffer_texts(change: FileChange) -> tuple[str, str]:
-    before, after = change.before, change.after
+    """Return the buffer's text before and after the change."""
+    before = change.before
+    after = change.after
     assert before and after and before.text is not None
     if after.text is not None:
         return before.text, after.text

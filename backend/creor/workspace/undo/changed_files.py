@@ -45,16 +45,16 @@ class _Row:
 class ChangedFiles:
     """Its methods block unless they are async."""
 
-    def __init__(self, workspace: Workspace, store: Journal, history: History) -> None:
+    def __init__(self, workspace: Workspace, journal: Journal, history: History) -> None:
         self._workspace = workspace
-        self._store = store
+        self._journal = journal
         self._history = history
 
     def of_turn(self, turn: JournalTurn) -> TurnChanges:
-        live_steps = self._store.steps(turn.id)
+        live_steps = self._journal.steps(turn.id)
         live = _of_files(live_steps)
-        restored = _of_files(self._store.steps(turn.id, undone=True))
-        kept = set(self._store.marks(turn.id, "kept"))
+        restored = _of_files(self._journal.steps(turn.id, undone=True))
+        kept = set(self._journal.marks(turn.id, "kept"))
         files = []
         for history in live[:LISTED_FILES]:
             with suppress(CreorError, OSError):
@@ -79,7 +79,7 @@ class ChangedFiles:
 
     def keep(self, turn: JournalTurn, path: Path | None, hunk_id: str | None) -> None:
         """Take one hunk, one file or all off the list. Undoing the turn still takes them back."""
-        for history in _of_files(self._store.steps(turn.id)):
+        for history in _of_files(self._journal.steps(turn.id)):
             if path and path not in history.paths:
                 continue
             with suppress(CreorError, OSError):
@@ -87,7 +87,7 @@ class ChangedFiles:
                     if path in (None, row.change.path):
                         diff = self._diff(row)
                         hunks = [hunk for hunk in diff.hunks if hunk_id in (None, hunk.id)]
-                        self._store.mark(turn.id, "kept", [_key_of(diff, hunk) for hunk in hunks])
+                        self._journal.mark(turn.id, "kept", [_key_of(diff, hunk) for hunk in hunks])
 
     async def take_back(self, turn: JournalTurn, path: Path, hunk_id: str | None) -> list[str]:
         """Undo one hunk, or all of a file that was not kept. Return notes for the user.
@@ -98,7 +98,7 @@ class ChangedFiles:
         take_back = new_id()
 
         def record(steps: list[Step]) -> None:
-            self._store.add_steps(turn.id, [step._replace(take_back=take_back) for step in steps])
+            self._journal.add_steps(turn.id, [step._replace(take_back=take_back) for step in steps])
 
         what = "a hunk" if hunk_id else "the file"
         landed = await self._history.land([change], f"the undo of {what}", record)
@@ -106,21 +106,21 @@ class ChangedFiles:
 
     async def put_back(self, turn: JournalTurn, take_back: str) -> tuple[list[Path], list[str]]:
         """Redo what `take_back` undid. Return the changed files, and notes for the user."""
-        all_steps = await asyncio.to_thread(self._store.steps, turn.id)
+        all_steps = await asyncio.to_thread(self._journal.steps, turn.id)
         steps = [step for step in all_steps if step.take_back == take_back]
         if not steps:
             raise CreorError("That was already redone, or its whole turn has been undone.")
         changes = await asyncio.to_thread(self._changes_to_reverse, steps)
         landed = await self._history.land(
-            changes, "a redo", lambda _: self._store.replace_steps(steps, [])
+            changes, "a redo", lambda _: self._journal.replace_steps(steps, [])
         )
         notes = await asyncio.to_thread(self._history.notes_on_unsaved, landed)
         return [change.path for change in landed if change.is_reviewable], notes
 
     def latest_take_back(self) -> tuple[str, str] | None:
         """Return the turn and id of the last undo of a file or hunk, if nothing came after it."""
-        moments = [max(turn.changed_at, turn.undone_at or 0) for turn in self._store.turns()]
-        return self._store.latest_take_back(since=max(moments, default=0))
+        moments = [max(turn.changed_at, turn.undone_at or 0) for turn in self._journal.turns()]
+        return self._journal.latest_take_back(since=max(moments, default=0))
 
     def _reversal(self, turn: JournalTurn, path: Path, hunk_id: str | None) -> FileChange:
         row = self._row_at(turn, path)
@@ -128,7 +128,7 @@ class ChangedFiles:
             raise CreorError(_CHANGED_SINCE)
         review = row.review()
         diff = self._diff(row)
-        kept = set(self._store.marks(turn.id, "kept"))
+        kept = set(self._journal.marks(turn.id, "kept"))
         unkept = [hunk.id for hunk in diff.hunks if _key_of(diff, hunk) not in kept]
         for each in [hunk_id] if hunk_id else unkept:
             if review.pending:
@@ -150,7 +150,7 @@ class ChangedFiles:
         changes: ChangeSet = []
         for history in file_histories(steps):
             try:
-                changes += replay(self._workspace, self._store, history, undo=True)
+                changes += replay(self._workspace, self._journal, history, undo=True)
             except MergeConflict:
                 name = self._workspace.display(history.path)
                 raise CreorError(
@@ -160,7 +160,7 @@ class ChangedFiles:
         return [change for change in changes if change.alters]
 
     def _row_at(self, turn: JournalTurn, path: Path) -> _Row:
-        for history in _of_files(self._store.steps(turn.id)):
+        for history in _of_files(self._journal.steps(turn.id)):
             for row in self._rows(history) if path in history.paths else ():
                 if row.change.path == path:
                     return row
@@ -168,11 +168,11 @@ class ChangedFiles:
 
     def _rows(self, history: FileHistory) -> list[_Row]:
         try:
-            reversal = replay(self._workspace, self._store, history, undo=True)
+            reversal = replay(self._workspace, self._journal, history, undo=True)
         except MergeConflict:
             first = history.steps[0]
             own = first._replace(path=history.path, after=history.steps[-1].after)
-            return [_Row(readable(self._store.change_of(own)), history, is_in_conflict=True)]
+            return [_Row(readable(self._journal.change_of(own)), history, is_in_conflict=True)]
         changes = [FileChange(change.path, change.after, change.before) for change in reversal]
         if rename := as_rename(changes):
             changes = [rename]
