@@ -70,6 +70,9 @@ class Project:
         self.lander = Lander(
             self.workspace, self.journal, claims=self.claims, markers=self._markers, editor=editor
         )
+        # An edit holds this from its write to its record, and a command during each of its two
+        # snapshots. Otherwise an edit that is written but unrecorded counts as the command's.
+        self.recording_lock = asyncio.Lock()
         self.history = History(self.workspace, self.journal, self.lander, self.recorder)
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
         self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)

@@ -80,7 +80,8 @@ async def _begin(turn: Turn, text: str, effects: CommandEffects) -> Recording | 
         return recording, ""
 
     try:
-        recording, warning = await asyncio.to_thread(begin)
+        async with project.recording_lock:
+            recording, warning = await asyncio.to_thread(begin)
     except (CreorError, OSError) as error:
         reason = describe_error(error)
         await asyncio.to_thread(uncovered.note_command, project.journal, turn.identity, reason)
@@ -111,7 +112,8 @@ async def _finish(
             effects.notes.append(f"Undo cannot restore {explain(changes.omissions, project.root)}.")
 
     try:
-        await asyncio.to_thread(finish)
+        async with project.recording_lock:
+            await asyncio.to_thread(finish)
     except (CreorError, OSError) as error:
         warning = "Undo could not record this command yet, and will try again before the next undo."
         _warn(turn, effects, f"{warning} {describe_error(error)}")
