@@ -7,7 +7,7 @@ import pytest
 from creor.agent import session as session_module
 from creor.agent.context.user_message import UserMessage
 from creor.agent.scheduling.scheduler import Scheduler
-from creor.agent.session import Options, Session
+from creor.agent.session import Session, SessionOptions
 from creor.agent.state.background_tasks import FailureReporter, TurnTasks
 from creor.agent.state.project import Project
 from creor.config.home import Home
@@ -72,7 +72,7 @@ def test_a_failing_snapshot_is_reported_and_the_turn_goes_on(project, engine, mo
         return [event.text for event in events if isinstance(event, Notice)]
 
     async def scenario():
-        options = Options(model=lambda: scripted_model(project))
+        options = SessionOptions(model=lambda: scripted_model(project))
         session = Session(engine, engine.sessions.create(), Host(events.append, None), options)
         end = await session.start(UserMessage("go"))
         await wait_until(notices)

@@ -11,7 +11,7 @@ from creor.acp.background import spawn
 from creor.acp.outbox import Outbox
 from creor.acp.prompts import PromptBlock, message_from
 from creor.acp.session_view import SessionView
-from creor.agent.session import Answered, Options, Session, resumed_settings
+from creor.agent.session import Answered, Session, SessionOptions, resumed_settings
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import ToolFilter
 from creor.config.faults import unknown
@@ -38,7 +38,7 @@ class AcpChat:
         self._outbox = Outbox(client, log.id)
         self._view = SessionView(self._outbox, project.root)
         host = Host(self._view.show, PermissionAsker(self._outbox, self._view.calls))
-        options = Options(resumed_settings(log), tools=_TOOLS)
+        options = SessionOptions(resumed_settings(log), tools=_TOOLS)
         self.session = Session(project, log, host=host, options=options)
         self._turn: asyncio.Task[TurnEnd] | None = None
         self._greeting: asyncio.Task[None] | None = None

@@ -48,7 +48,7 @@ from creor.workspace.journal.housekeeping import enforce_quota
 
 
 @dataclass(frozen=True)
-class Options:
+class SessionOptions:
     """What a front end chooses for a session."""
 
     settings: Settings = field(default_factory=Settings)
@@ -96,7 +96,9 @@ class Steered:
 
 
 class Session:
-    def __init__(self, project: Project, log: SessionLog, host: Host, options: Options) -> None:
+    def __init__(
+        self, project: Project, log: SessionLog, host: Host, options: SessionOptions
+    ) -> None:
         self.project = project
         self.log = log
         self.options = options

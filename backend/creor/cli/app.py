@@ -147,7 +147,7 @@ def exec_(
         terminal = open_terminal() if asks_on_terminal else None
         raise typer.Exit(run_remotely(target, prompt_text, terminal))
 
-    from creor.agent.session import Options
+    from creor.agent.session import SessionOptions
     from creor.agent.state.permissions import Trust
     from creor.cli import unattended
 
@@ -157,7 +157,7 @@ def exec_(
         mode = "spec"
     settings = flags.settings_for(mode, auto=auto, full_auto=full_auto, sandbox=sandbox, yolo=yolo)
     model_settings = {"model": model, "effort": effort, "spec_model": spec_model}
-    options = Options(
+    options = SessionOptions(
         settings=settings.model_copy(update=model_settings),
         trust=Trust(for_this_run=trust),
         tools=unattended.tool_filter(enabled_tools, disabled_tools, allows_search=search),

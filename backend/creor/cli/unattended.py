@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from creor.agent.context.user_message import UserMessage
-from creor.agent.session import Answered, Options, Session
+from creor.agent.session import Answered, Session, SessionOptions
 from creor.agent.state.build_toolbox import build_toolbox
 from creor.agent.state.project import Project
 from creor.agent.state.toolbox import ToolFilter
@@ -37,7 +37,7 @@ _EXIT_BAD_SETUP = 2
 class UnattendedRun:
     """What the flags of `creor exec` ask for."""
 
-    options: Options
+    options: SessionOptions
     as_json: bool
     asks_on_terminal: bool
     continues_last_session: bool

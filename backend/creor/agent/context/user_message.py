@@ -15,7 +15,7 @@ SELECTION_CHARS = 20_000
 
 
 @dataclass(frozen=True)
-class Focus:
+class EditorFocus:
     """Where the user is in the editor. Lines count from 1."""
 
     path: Path
@@ -58,7 +58,7 @@ class Excerpt:
 @dataclass(frozen=True)
 class UserMessage:
     text: str
-    focus: Focus | None = None
+    focus: EditorFocus | None = None
     images: list[Image] = field(default_factory=list)
     resends: Prompt | None = None  # This earlier message's selection and images are sent again.
     problems: EditorDiagnostics | None = None  # `@problems` attaches these.

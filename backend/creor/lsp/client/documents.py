@@ -9,7 +9,7 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from creor.agent.context.user_message import Focus
+from creor.agent.context.user_message import EditorFocus
 from creor.lsp.rpc.connection import Connection
 from creor.lsp.rpc.wire import Position, Range
 from creor.protocol.changes import Content
@@ -96,18 +96,18 @@ class Documents:
                 self._uris[other.path] = other_uri
                 self.buffers.opened(other.path, other.text)
 
-    def focus(self, uri: str, selected: Range | None) -> Focus | None:
+    def focus(self, uri: str, selected: Range | None) -> EditorFocus | None:
         """Describe the file that the user is in, and what is selected there."""
         path = path_of(uri)
         if not path:
             return None
         if not selected:
-            return Focus(path)
+            return EditorFocus(path)
         text = self.text_of(uri)
         selection = text[self.offset(text, selected.start) : self.offset(text, selected.end)]
         first_line = selected.start.line + 1
         last_line = first_line + selection.removesuffix("\n").count("\n")
-        return Focus(path, first_line=first_line, last_line=last_line, selection=selection)
+        return EditorFocus(path, first_line=first_line, last_line=last_line, selection=selection)
 
     def width(self, text: str) -> int:
         """Return the length of the text in the units in which the editor counts columns."""

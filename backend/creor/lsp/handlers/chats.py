@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from creor.agent.context.user_message import UserMessage, pasted_image
-from creor.agent.session import Answered, Options, Session, Steered, resumed_settings
+from creor.agent.session import Answered, Session, SessionOptions, Steered, resumed_settings
 from creor.agent.slash.grants import remaining_grants
 from creor.agent.slash.registry import available_commands, built_in_commands
 from creor.agent.state.permissions import Trust
@@ -155,9 +155,13 @@ class Chats:
         """Revoke the grants that `params` names, and list the remaining ones."""
         chat = self._open.get(params.session_id or "")
         permissions = chat.session.permissions if chat else None
+        # Revoking waits for a lock that other processes share.
+        grants = await asyncio.to_thread(
+            remaining_grants, self._project, permissions, params.revoke
+        )
         listed = [
             wire.ListedGrant(id=grant.id, scope=scope, tool=grant.tool, text=grant.describe())
-            for scope, grant in remaining_grants(self._project, permissions, params.revoke)
+            for scope, grant in grants
         ]
         return wire.Grants(grants=listed)
 
@@ -189,7 +193,7 @@ class Chats:
             stored=self._project.sessions.reviews(log.id),
         )
         host = Host(show, asker, can_mask=self._client.cards)
-        options = Options(
+        options = SessionOptions(
             settings=resumed_settings(log),
             trust=Trust(by_editor=self._folder_uri in self._window.trusted_folders),
             model=lambda: self._window.model_choice,
