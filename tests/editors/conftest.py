@@ -1,7 +1,7 @@
 """Fixtures that start a browser and VS Code. A start is slow, so tests share one where they can."""
 
 import shutil
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -27,7 +27,7 @@ def start_vscode(project, browser, request):
 
         def start(settings=None, **options):
             code = stack.enter_context(code_server(project, browser, settings or {}, **options))
-            stack.callback(code.screenshot, f"end-of-{request.node.name}")
+            stack.enter_context(_screenshot_on_failure(code, request))
             code.wait_until_ready()
             return code
 
@@ -68,10 +68,18 @@ def vscode(shared_vscode, shared_project, request):
     _empty_folder(shared_project.root)
     _reset_model(shared_project.model)
     shared_vscode.open_panel()
-    yield shared_vscode
-    shared_vscode.screenshot(f"end-of-{request.node.name}")
+    with _screenshot_on_failure(shared_vscode, request):
+        yield shared_vscode
     for sent in shared_project.model.requests:
         check_history(sent)
+
+
+@contextmanager
+def _screenshot_on_failure(code, request):
+    failures_before = request.session.testsfailed
+    yield
+    if request.session.testsfailed > failures_before:
+        code.screenshot(f"end-of-{request.node.name}")
 
 
 def _empty_folder(folder):
