@@ -39,16 +39,27 @@ def end_processes(
     if not processes:
         return
     # SIGTERM comes first, so that programs such as git can remove their locks.
-    for process in processes:
+    for process in _parents_first(processes):
         with suppress(psutil.Error):
             process.terminate()
     deadline = time.monotonic() + _GRACE_SECONDS
     while any(map(_is_running, processes)) and time.monotonic() < deadline:
         time.sleep(0.01)
     # The second search finds processes that were started in the meantime.
-    for process in processes | find_processes(markers, session_id):
+    for process in _parents_first(processes | find_processes(markers, session_id)):
         with suppress(psutil.Error):
             process.kill()
+
+
+def _parents_first(processes: Collection[psutil.Process]) -> list[psutil.Process]:
+    """Order processes by age. A shell whose child ended first would run its next command."""
+    return sorted(processes, key=lambda process: (_start_time(process), process.pid))
+
+
+def _start_time(process: psutil.Process) -> float:
+    with suppress(psutil.Error):
+        return process.create_time()
+    return 0.0
 
 
 def _is_running(process: psutil.Process) -> bool:
