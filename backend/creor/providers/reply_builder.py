@@ -45,21 +45,15 @@ class ReplyBuilder:
 
     def add_text(self, text: str | None, *, starts_block: bool = False) -> None:
         """Add to the reply's text and show it. A blank line separates two blocks."""
-        text = text or ""
-        if starts_block and self._text:
-            text = "\n\n" + text
-        if text:
-            self._text.append(text)
-            self._show(TextDelta(text=without_surrogates(text)))
+        added = _append_piece(self._text, text, starts_block=starts_block)
+        if added:
+            self._show(TextDelta(text=without_surrogates(added)))
 
     def add_reasoning(self, text: str | None, *, starts_block: bool = False) -> None:
         """Add to the reply's reasoning and show it. A blank line separates two blocks."""
-        text = text or ""
-        if starts_block and self._reasoning:
-            text = "\n\n" + text
-        if text:
-            self._reasoning.append(text)
-            self._show(ReasoningDelta(text=without_surrogates(text)))
+        added = _append_piece(self._reasoning, text, starts_block=starts_block)
+        if added:
+            self._show(ReasoningDelta(text=without_surrogates(added)))
 
     def build(self, model: str, request: ModelRequest) -> Reply:
         return Reply(
@@ -100,3 +94,13 @@ def event_type(event: Json) -> Any:
 def join_pieces(pieces: list[str]) -> str:
     """Join streamed text, in which the halves of one character may lie in two pieces."""
     return with_surrogates_paired("".join(pieces))
+
+
+def _append_piece(pieces: list[str], text: str | None, *, starts_block: bool) -> str:
+    """Append text, after a blank line if it starts a later block. Return what was added."""
+    text = text or ""
+    if starts_block and pieces:
+        text = "\n\n" + text
+    if text:
+        pieces.append(text)
+    return text
