@@ -340,12 +340,11 @@ def test_a_note_is_removed_from_the_memory(vscode, shared_project):
 
 def choose_model(code, *, current, wanted, provider):
     code.button(current).click()
-    code.page.locator(".quick-input-widget input").fill(wanted)
-    expect(code.page.locator(".quick-input-list .monaco-list-row.focused")).to_contain_text(
-        provider
-    )
+    rows = code.page.locator(".quick-input-list .monaco-list-row")
+    # The list fills after it opens, and then moves to the current model.
+    expect(rows.and_(code.page.locator(".focused"))).to_contain_text(current)
     code.screenshot(f"models-{provider}")
-    code.page.keyboard.press("Enter")
+    rows.filter(has_text=wanted).filter(has_text=provider).click()
     expect(code.button(wanted)).to_be_visible()
 
 
