@@ -35,6 +35,7 @@ const ICONS: Record<Approval["kind"], string> = {
   credential: "key",
   discard: "trash",
   download: "cloud-download",
+  host: "globe",
 };
 const KINDS_WITHOUT_FEEDBACK: Approval["kind"][] = ["trust", "download", "question", "credential"];
 

@@ -21,9 +21,11 @@ _KEYS_BY_WORD = {"yes": "y", "always": "a", "no": "n"}
 _KEYS: dict[OptionId, str] = {
     "allow": "y",
     "allow_with_network": "w",
+    "allow_by_host": "h",
     "preview": "p",
     "allow_for_session": "s",
     "allow_always": "a",
+    "allow_sandboxed": "c",
     "send_problems": "b",
 }
 

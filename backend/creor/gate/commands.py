@@ -12,7 +12,7 @@ from creor.gate.powershell import analyse_powershell
 from creor.gate.reading_commands import paths_read
 from creor.gate.ruling import Ruling, strictest
 from creor.gate.shell import Redirection, Script, SimpleCommand, analyse
-from creor.gate.state import GateState
+from creor.gate.state import SANDBOXED_COMMANDS, GateState
 from creor.gate.suggestions import pattern_for
 from creor.gate.targets import CommandTarget
 from creor.protocol.effects import RunCommand
@@ -114,9 +114,10 @@ class CommandJudge:
 
     def _policy_allows_commands(self) -> bool:
         policy = self._state.settings.policy
-        if policy == "full-access":
-            return self._state.is_sandboxed
-        return policy == "high"
+        if policy == "high":
+            return True
+        allows_sandboxed = policy == "full-access" or SANDBOXED_COMMANDS in self._state.grants
+        return allows_sandboxed and self._state.is_sandboxed
 
     def _has_restricting_patterns(self) -> bool:
         """Return whether any pattern denies a command or asks for approval of one."""

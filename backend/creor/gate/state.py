@@ -10,6 +10,9 @@ from creor.config.places import SpecialPaths
 from creor.protocol.settings import SandboxMode, Settings
 from creor.protocol.tool_traits import traits_of
 
+# With this grant, a command that stays inside the sandbox needs no approval.
+SANDBOXED_COMMANDS = Grant(tool="sandbox", pattern="all sandboxed commands")
+
 
 @dataclass(frozen=True)
 class GateState:

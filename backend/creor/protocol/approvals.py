@@ -15,11 +15,11 @@ Scope = Literal["session", "project"]
 HunkDecision = Literal["accepted", "rejected"]
 Kind = Literal[
     "edit", "command", "blocked", "read", "tool", "secret", "repeat", "trust", "download",
-    "plan", "question", "credential", "discard",
+    "plan", "question", "credential", "discard", "host",
 ]  # fmt: skip
 OptionId = Literal[
     "allow", "allow_with_network", "save_and_allow", "preview", "allow_for_session",
-    "allow_always", "deny", "send_problems",
+    "allow_always", "deny", "send_problems", "allow_by_host", "allow_sandboxed",
 ]  # fmt: skip
 
 SEND_PROBLEMS = "Send problems back"
@@ -44,6 +44,7 @@ _WORDS: dict[Kind, _Words] = {
     "question": _Words("Answer", "Skip"),
     "credential": _Words("Give it", "Decline"),
     "discard": _Words("Remove it", "Keep it"),
+    "host": _Words("Allow once", "Keep blocked"),
 }
 
 
@@ -53,7 +54,8 @@ class Decision(Model):
     feedback: str = ""
     command: str | None = None  # This runs in place of the proposed command.
     save: bool = False  # The approval's unsaved files are saved first.
-    network: bool = False
+    network: bool = False  # The command gets the whole network, and not only the allowed hosts.
+    all_sandboxed: bool = False  # With "always", no sandboxed command of the session asks again.
     send_problems: bool = False  # With "deny", the model is told what the check found.
     keep_accepted: bool = False  # With "deny", the hunks that were accepted earlier still land.
     answers: list[list[str]] = []  # Each question has one list of answers.
@@ -95,9 +97,10 @@ class Approval(Model):
     command: str | None = None
     sandbox: str = ""  # This says how the command would be confined.
     unsandboxed: bool = False
-    # "wanted" means that the command seems to need the network, so that should be the default.
+    # "wanted" means that the model has asked for the whole network, which "allow" then gives.
     network: Literal["no", "offered", "wanted"] = "no"
     can_preview: bool = False
+    can_allow_sandboxed: bool = False
     unsaved: list[str] = []
     unsaved_edits: list[str] = []  # Of `unsaved`, these hold an accepted edit that the disk lacks.
     can_save: bool = False
@@ -114,20 +117,39 @@ class Approval(Model):
 
     def _ways_to_agree(self) -> Iterator[ApprovalOption]:
         words = _WORDS[self.kind]
+        wants_network = self.network == "wanted"
         yield ApprovalOption(
             id="allow",
             label=words.yes,
             prompt_label=words.yes if self.kind == "plan" else "Allow once",
-            decision=Decision(choice="allow"),
+            decision=Decision(choice="allow", network=wants_network),
         )
         if self.network != "no":
-            yield _option("allow_with_network", "Allow with network", choice="allow", network=True)
+            hint = "It may reach any host, and your own services, without asking"
+            yield _option(
+                "allow_with_network", "Allow with network", hint, choice="allow", network=True
+            )
+        if wants_network:
+            hint = "It gets only the allowed hosts, and Creor asks about any other"
+            yield _option("allow_by_host", "Allow, and ask for each host", hint, choice="allow")
         if self.can_save:
-            yield _option("save_and_allow", "Save and allow", choice="allow", save=True)
+            yield _option(
+                "save_and_allow", "Save and allow", choice="allow", save=True, network=wants_network
+            )
         if self.can_preview:
             hint = "Run it on a copy, with no network, and review what it changes"
             yield _option("preview", "Preview", hint, choice="preview")
         yield from self._ways_to_agree_for_longer()
+        if self.can_allow_sandboxed:
+            yield _option(
+                "allow_sandboxed",
+                "Allow sandboxed commands for this session",
+                "New hosts, protected paths and paths outside the workspace still ask",
+                choice="always",
+                scope="session",
+                network=wants_network,
+                all_sandboxed=True,
+            )
 
     def _ways_to_agree_for_longer(self) -> Iterator[ApprovalOption]:
         always = Decision(choice="always", network=self.network == "wanted")

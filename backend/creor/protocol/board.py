@@ -35,6 +35,7 @@ class JobInfo(Model):
     title: str
     status: JobStatus
     depends_on: list[str] = []
+    urls: list[str] = []  # The user can open the command's servers at these addresses.
     output: str = ""  # Only a job of the kind "task" keeps its output here.
 
 

@@ -21,6 +21,7 @@ from creor.agent.state.transcript import Transcript
 from creor.agent.state.turn import Turn
 from creor.config.consent import Grant
 from creor.gate.ruling import Ruling
+from creor.gate.state import SANDBOXED_COMMANDS
 from creor.gate.suggestions import needs_network
 from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Approval, Decision
@@ -121,6 +122,10 @@ class _CommandRequest(PermissionRequest):
 
     async def remember(self, decision: Decision, permissions: Permissions) -> None:
         """Remember only what the card has shown, and so nothing of a command that was changed."""
+        if decision.all_sandboxed:
+            if self._approval.can_allow_sandboxed:
+                permissions.remember_for_session([SANDBOXED_COMMANDS])
+            return
         chose_always = decision.choice == "always" and bool(self._approval.remembers)
         if chose_always and self._is_as_shown():
             grants = _grants_for(self._shown, network=self._is_network_allowed())
@@ -183,6 +188,7 @@ class _CommandRequest(PermissionRequest):
             unsandboxed=not self.judged.is_confined(self._permissions),
             network=network,
             can_preview=can_preview,
+            can_allow_sandboxed=await self._would_allowing_sandboxed_commands_help(),
             unsaved=[display(path) for path in unsaved],
             unsaved_edits=[display(path) for path in unsaved if path in unsaved_edits],
             can_save=bool(unsaved) and self._can_save(),
@@ -195,6 +201,15 @@ class _CommandRequest(PermissionRequest):
         if not self.judged.analysis.only_reads:
             lines.append(await warning_for_a_card(self._project))
         return "\n".join(line for line in lines if line)
+
+    async def _would_allowing_sandboxed_commands_help(self) -> bool:
+        """Tell whether that answer would spare the user the next card for such a command."""
+        if self.judged.analysis.ruling.verdict != "ask":
+            return False
+        gate = self._permissions.gate
+        lenient = replace(gate, grants=(*gate.grants, SANDBOXED_COMMANDS))
+        judged = await judge_command(lenient, self._tool, self._command)
+        return judged.analysis.ruling.verdict == "allow"
 
     async def _can_preview(self) -> bool:
         if self._why_asked_again:  # The card comes back because its preview came to nothing.
