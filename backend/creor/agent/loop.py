@@ -8,6 +8,7 @@ from creor.agent.context.diagnostics import Diagnoser
 from creor.agent.context.goals import GoalKeeper
 from creor.agent.context.mentions import deliver_messages
 from creor.agent.context.project_instructions import ProjectInstructions
+from creor.agent.context.standing import describe_standing
 from creor.agent.context.system_prompt import describe_settings
 from creor.agent.context.user_message import UserMessage
 from creor.agent.dispatch.dispatcher import Dispatcher
@@ -85,6 +86,7 @@ class Loop:
         changes, notes = await asyncio.to_thread(read_files)
         gate = turn.permissions.gate
         briefing.list_capabilities(self._transcript, turn.agent.toolbox, gate=gate, notes=notes)
+        self._report_standing()
         self._transcript.record(*(each for each in changes if isinstance(each, Pin)))
         return warnings + [each.text for each in changes if isinstance(each, Notice)]
 
@@ -142,6 +144,7 @@ class Loop:
             self._transcript.record(Note(text=turn.redact(turn.agent.inbox.pop(0))))
         self._report_outside_tools()
         self._report_settings()
+        self._report_standing()
 
     async def _report_changed_files(self) -> None:
         if changed := await asyncio.to_thread(self._turn.directory.seen.take_changed):
@@ -172,6 +175,15 @@ class Loop:
             self._transcript.record(SettingsChange(settings=settings))
         when_ended = "You can edit and run commands again."
         self._transcript.pin("settings", describe_settings(settings), when_ended=when_ended)
+
+    def _report_standing(self) -> None:
+        turn = self._turn
+        standing = describe_standing(
+            turn.permissions,
+            can_ask=turn.user.can_ask,
+            sandbox_works=turn.project.may_have_a_sandbox,
+        )
+        self._transcript.pin("standing", standing)
 
     async def _next_reply(self) -> Reply:
         await self._model.connect(self._turn)

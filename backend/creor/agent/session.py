@@ -28,6 +28,7 @@ from creor.agent.state.toolbox import ToolFilter
 from creor.agent.state.transcript import Transcript
 from creor.agent.state.turn import AgentState, SessionResources, Turn
 from creor.agent.state.working_directory import WorkingDirectory
+from creor.gate.hosts import grant_for_host
 from creor.protocol.base import ConfigError, CreorError, describe_error
 from creor.protocol.board import JobList, Worktree
 from creor.protocol.events import EndReason, Failure, Notice, SettingsChange, TurnEnd, Usage
@@ -40,6 +41,7 @@ from creor.sandbox.process import Processes
 from creor.sessions.jobs import Jobs
 from creor.sessions.log import LogFailure, SessionLog
 from creor.sessions.records import Instructions, Steering
+from creor.util.hosts import HostPattern
 from creor.util.ids import new_id
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
@@ -55,6 +57,7 @@ class SessionOptions:
     trust: Trust = field(default_factory=Trust)
     tools: ToolFilter = field(default_factory=ToolFilter)
     max_requests: int = 500
+    allowed_hosts: tuple[HostPattern, ...] = ()
     model: Callable[[], ModelChoice] = ModelChoice  # An editor's choice may change at any time.
 
 
@@ -108,6 +111,7 @@ class Session:
         self.permissions = Permissions(
             project, self._host, settings=options.settings, trust=options.trust
         )
+        self.permissions.remember_for_session(list(map(grant_for_host, options.allowed_hosts)))
         self.permissions.on_change = self._save_state
         self.model_choice = options.model
         self.jobs = Jobs(self._on_jobs_changed)
@@ -333,10 +337,11 @@ class Session:
     async def _run_loop(self, turn: Turn, loop: Loop, message: UserMessage) -> EndReason:
         if message.focus:
             turn.agent.reached_folders.add(message.focus.path.parent)
-        has_shell = "bash" in turn.agent.toolbox.all()
-        may_run_commands = has_shell and not self.permissions.gate.why_locked("bash")
+        gate = self.permissions.gate
+        may_run_commands = "bash" in turn.agent.toolbox.all() and not gate.why_locked("bash")
+        needs_snapshot = may_run_commands and not gate.why_commands_may_only_read
         self._undo_preparation = asyncio.get_running_loop().run_in_executor(
-            None, _prepare_undo, turn.project, may_run_commands
+            None, _prepare_undo, turn.project, needs_snapshot
         )
         self._resources.failures.watch(self._undo_preparation, "Preparing undo")
         if may_run_commands:
@@ -380,11 +385,11 @@ class Session:
             await run_uninterrupted(previous.close())
 
 
-def _prepare_undo(project: Project, may_run_commands: bool) -> None:
+def _prepare_undo(project: Project, needs_snapshot: bool) -> None:
     """Trim the journal and take the snapshot that commands need, while the model thinks."""
     try:
         enforce_quota(project.journal)
-        if may_run_commands:
+        if needs_snapshot:
             project.recorder.rescan()
     except (CreorError, OSError) as error:
         # The first edit or command meets the same error, and then tells the user what it means.

@@ -115,6 +115,7 @@ def exec_(
     full_auto: flags.FullAuto = False,
     sandbox: flags.Sandbox = None,
     yolo: flags.Yolo = False,
+    allow_host: flags.AllowHost = None,
     ask_for_approval: Annotated[
         Literal["never", "on-request"],
         typer.Option(help="With on-request, Creor asks for approvals on the terminal."),
@@ -162,6 +163,7 @@ def exec_(
         trust=Trust(for_this_run=trust),
         tools=unattended.tool_filter(enabled_tools, disabled_tools, allows_search=search),
         max_requests=max_turns,
+        allowed_hosts=flags.host_patterns(allow_host),
     )
     remote_input = None
     if context.obj:  # This process runs the command for another machine.

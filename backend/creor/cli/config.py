@@ -27,6 +27,7 @@ def _as_json(config: Config) -> dict[str, Any]:
         "sandbox": {
             "mode": config.sandbox_mode,
             "network": config.network or "ask",
+            "allowed_hosts": config.allowed_hosts,
             "writable_roots": config.writable_roots,
             "denied_paths": denied_paths,
         },

@@ -6,6 +6,7 @@ import typer
 
 if TYPE_CHECKING:  # `creor --help` and `creor serve` must not wait for pydantic's import.
     from creor.protocol.settings import Policy, Settings
+    from creor.util.hosts import HostPattern
 
 _Level = Literal["read-only", "low", "medium", "high"]
 Auto = Annotated[
@@ -35,6 +36,10 @@ Yolo = Annotated[
 RemoteHost = Annotated[
     str | None, typer.Option(metavar="ssh://HOST/PATH", help="Run in that folder, on that machine.")
 ]
+AllowHost = Annotated[
+    list[str] | None,
+    typer.Option(metavar="HOST[:PORT]", help="Let commands reach this host. It can be repeated."),
+]
 TrustForRun = Annotated[bool, typer.Option("--trust", help="Trust creor.json for this run.")]
 
 _POLICIES: "dict[str | None, Policy]" = {
@@ -63,3 +68,13 @@ def settings_for(
         auto = "medium"
     policy = "bypass" if yolo else _POLICIES[auto]
     return Settings(mode=mode, policy=policy, sandbox=sandbox)
+
+
+def host_patterns(texts: list[str] | None) -> "tuple[HostPattern, ...]":
+    from creor.protocol.base import ConfigError
+    from creor.util.hosts import parse_host_pattern
+
+    try:
+        return tuple(map(parse_host_pattern, texts or []))
+    except ValueError as error:
+        raise ConfigError(f"--allow-host: {error}") from None

@@ -140,6 +140,13 @@ class Config:
         return project_verdict
 
     @property
+    def allowed_hosts(self) -> list[str]:
+        hosts = list(self.user.settings.sandbox.allowed_hosts)
+        if self.trusted:
+            hosts += self.project.settings.sandbox.allowed_hosts
+        return hosts
+
+    @property
     def writable_roots(self) -> list[str]:
         roots = list(self.user.settings.sandbox.filesystem.writable_roots)
         if self.trusted:
@@ -185,6 +192,8 @@ def _describe_sandbox_openings(settings: ConfigFile) -> Iterator[str]:
         yield "run commands with no sandbox"
     if settings.sandbox.network == "allow":
         yield "let commands use the network"
+    for host in settings.sandbox.allowed_hosts:
+        yield f"let commands reach {host}"
     for root in settings.sandbox.filesystem.writable_roots:
         yield f"let commands write in {root}"
 

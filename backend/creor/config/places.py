@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from creor.config.home import Home
+from creor.util.git_folders import git_folder_outside
 from creor.util.links import real_path
 from creor.util.repository import repository_top
 
@@ -69,11 +70,23 @@ class SpecialPaths:
         return [path for path in paths if not self.root.is_relative_to(path)]
 
     def is_out_of_reach(self, path: str) -> bool:
-        return bool(self._out_of_reach_regex.match(path))
+        return bool(self._out_of_reach_regex.match(path)) and not self.is_in_private_tmp(path)
+
+    def is_in_private_tmp(self, path: str) -> bool:
+        """Return whether a path is in a folder that sandboxed commands see as /tmp."""
+        return bool(self._private_tmp_regex.match(path))
+
+    def with_usual_git_folder(self, path: str) -> str:
+        """Write a path in a bare repository, such as `shop.git/hooks`, as if it were in `.git`."""
+        if self._bare_repository and (path + "/").startswith(self._bare_repository + "/"):
+            is_inside_workspace = (path + "/").startswith(self._root_prefix)
+            if not is_inside_workspace:
+                return "/.git" + path.removeprefix(self._bare_repository)
+        return path
 
     def is_protected(self, path: str) -> bool:
         """Return whether a path controls what runs. A protected link protects its target too."""
-        relative = path.removeprefix(self._root_prefix)
+        relative = self.with_usual_git_folder(path).removeprefix(self._root_prefix)
         return bool(_PROTECTED.search(relative) or self._protected_targets_regex.match(path))
 
     def is_dependency(self, path: str) -> bool:
@@ -104,6 +117,19 @@ class SpecialPaths:
     def _repository(self) -> Path:
         workspace = self.origin or self.root
         return repository_top(workspace) or workspace
+
+    @cached_property
+    def _bare_repository(self) -> str | None:
+        """Return the repository of which the workspace is a worktree, if that is no `.git`."""
+        folder = git_folder_outside(self.root)
+        if folder is None or ".git" in folder.parts:
+            return None
+        return folder.as_posix()
+
+    @cached_property
+    def _private_tmp_regex(self) -> re.Pattern[str]:
+        scratch_folders = self.home.place_of("sandbox", self.root).as_posix()
+        return re.compile(f"{re.escape(scratch_folders)}/[^/]+/tmp(?:/|$)")
 
     @cached_property
     def _root_prefix(self) -> str:

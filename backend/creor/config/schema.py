@@ -18,6 +18,7 @@ from creor.config.permissions_schema import permissions_schema
 from creor.config.rules import Rule, Verdict, parse_table, pattern_problem
 from creor.protocol.settings import Effort, SandboxMode
 from creor.protocol.tool_names import normalize_name
+from creor.util.hosts import parse_host_pattern
 
 _KEY_ALIASES = {"permission": "permissions", "env": "environment", "mcpservers": "mcp"}
 WireFormat = Literal["chat", "responses", "messages"]
@@ -83,6 +84,7 @@ def _check_path_pattern(pattern: str) -> str:
 
 
 PathText = Annotated[str, AfterValidator(_check_path_pattern)]
+HostText = Annotated[str, AfterValidator(lambda text: str(parse_host_pattern(text)))]
 
 
 class ProviderSettings(Section):
@@ -188,7 +190,12 @@ class SandboxSettings(Section):
     network: Verdict | None = Field(
         None,
         description="Whether commands may use the network. With `ask`, the default, they need"
-        " approval. With `deny`, they never may.",
+        " approval for each host. With `deny`, they never may.",
+    )
+    allowed_hosts: list[HostText] = Field(
+        [],
+        description='Hosts that commands may reach without approval, such as "pypi.org" or'
+        ' "*.example.com:443". "localhost:PORT" is your own service on that port.',
     )
     filesystem: Filesystem = Field(
         default_factory=Filesystem, description="Which paths commands may read and change."

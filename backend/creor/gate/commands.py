@@ -11,6 +11,7 @@ from creor.gate.paths import PathJudge
 from creor.gate.powershell import analyse_powershell
 from creor.gate.reading_commands import paths_read
 from creor.gate.ruling import Ruling, strictest
+from creor.gate.secret_files import secret_files_named_by
 from creor.gate.shell import Redirection, Script, SimpleCommand, analyse
 from creor.gate.state import SANDBOXED_COMMANDS, GateState
 from creor.gate.suggestions import pattern_for
@@ -45,7 +46,7 @@ class CommandJudge:
         if tool == "powershell":
             self._script = analyse_powershell(effect.command, effect.workdir)
         else:
-            self._script = analyse(effect.command, effect.workdir)
+            self._script = analyse(effect.command, effect.workdir, effect.input)
 
     def judge(self) -> CommandRuling:
         script = self._script
@@ -64,7 +65,8 @@ class CommandJudge:
         rulings = {
             command: self._judge_command(command, self._state.grants) for command in commands
         }
-        path_objections = [ruling for ruling in self._judge_paths() if ruling.verdict != "allow"]
+        path_rulings = [*self._judge_paths(), *self._judge_writes_under_a_grant(rulings)]
+        path_objections = [ruling for ruling in path_rulings if ruling.verdict != "allow"]
 
         asking = [command for command in commands if rulings[command].verdict == "ask"]
         if asking:
@@ -76,12 +78,16 @@ class CommandJudge:
         for command in asking:
             rulings[command] = replace(rulings[command], grants=grants)
 
-        all_only_read = all(ruling is _ONLY_READS for ruling in rulings.values())
+        only_reads = not path_objections and all(each is _ONLY_READS for each in rulings.values())
+        if lock := self._state.why_commands_may_only_read:
+            only_reads = True
+            if not self._is_sure_to_only_read(commands):
+                path_objections.insert(0, Ruling("deny", lock))
         written = [redirection.path for redirection in script.redirections if redirection.writes]
         return CommandRuling(
             ruling=strictest([*rulings.values(), *path_objections]),
             script=script,
-            only_reads=all_only_read and not path_objections,
+            only_reads=only_reads,
             network=self._is_network_granted(rulings),
             writes_to=tuple(path for path in written if path),
             patterns=grants,
@@ -109,7 +115,7 @@ class CommandJudge:
         if grant.tool != self._tool:
             return False
         if grant.exact:
-            return grant.pattern == self._effect.command
+            return grant.pattern == self._effect.command and not self._effect.input
         return target.matches(grant.pattern, widely=False)
 
     def _policy_allows_commands(self) -> bool:
@@ -155,6 +161,15 @@ class CommandJudge:
         targets = map(self._paths.target, dict.fromkeys(paths))
         return all(self._paths.reading("read", target).verdict == "allow" for target in targets)
 
+    def _is_sure_to_only_read(self, commands: list[SimpleCommand]) -> bool:
+        """Return whether the line only reads, whatever it reads, and a sandbox holds it to that."""
+        if not self._state.is_sandboxed or not self._script.is_plain or self._writes_a_file():
+            return False
+        return all(paths_read(command) is not None for command in commands)
+
+    def _writes_a_file(self) -> bool:
+        return any(redirection.writes for redirection in self._script.redirections)
+
     def _is_network_granted(self, rulings: dict[SimpleCommand, Ruling]) -> bool:
         """Return whether a grant gives some commands the network, and all others only read."""
         without_network = [
@@ -170,7 +185,42 @@ class CommandJudge:
         """Judge the working directory and the file of each redirection."""
         rulings = [self._paths.entering(self._paths.target(self._effect.workdir))]
         rulings.extend(map(self._judge_redirection, self._script.redirections))
+        return rulings + self._judge_secret_files()
+
+    def _judge_secret_files(self) -> list[Ruling]:
+        """Ask about a .env file that a command names. A denied one is hidden by the sandbox."""
+        rulings = []
+        for command in self._script.commands:
+            for path in secret_files_named_by(command, self._state.places):
+                target = self._paths.target(path)
+                ruling = self._paths.reading("read", target)
+                if ruling.verdict == "ask" and not self._state.is_scratch(path):
+                    rulings.append(
+                        replace(ruling, reason=f"{target.display_name}: {ruling.reason}")
+                    )
         return rulings
+
+    def _judge_writes_under_a_grant(self, rulings: dict[SimpleCommand, Ruling]) -> list[Ruling]:
+        """A grant such as `cat *` shows no redirection, so a write by one is judged as an edit."""
+        by_pattern = [
+            command
+            for command, ruling in rulings.items()
+            if ruling.by_grant and not ruling.by_grant.exact
+        ]
+        exact = Grant(tool=self._tool, pattern=self._effect.command, exact=True)
+        if not by_pattern or exact in self._state.grants or self._policy_allows_commands():
+            return []
+        edits = []
+        for redirection in self._script.redirections:
+            path = redirection.path
+            if not redirection.writes or (path and self._state.is_scratch(path)):
+                continue
+            target = self._paths.target(path) if path else None
+            if target is None or self._paths.changing("edit", target).verdict != "allow":
+                name = target.display_name if target else "a file"
+                reason = f"It writes {name}, which your earlier approval does not cover."
+                edits.append(Ruling("ask", reason, remedy="--auto medium", grants=(exact,)))
+        return edits
 
     def _judge_redirection(self, redirection: Redirection) -> Ruling:
         if redirection.path is None:
@@ -188,6 +238,11 @@ class CommandJudge:
 
     def _suggest_grants(self, commands: list[SimpleCommand]) -> tuple[Grant, ...]:
         """Return patterns that would really allow the commands, or else the exact command line."""
+        exact = Grant(tool=self._tool, pattern=self._effect.command, exact=True)
+        if self._effect.input:  # The same words would do something else with other input.
+            return ()
+        if self._writes_a_file():
+            return (exact,)
         patterns = dict.fromkeys(map(pattern_for, commands))
         grants = tuple(Grant(tool=self._tool, pattern=pattern) for pattern in patterns if pattern)
         each_has_a_pattern = len(grants) == len(patterns)
@@ -195,4 +250,4 @@ class CommandJudge:
             verdicts = (self._judge_command(command, grants).verdict for command in commands)
             if all(verdict == "allow" for verdict in verdicts):
                 return grants
-        return (Grant(tool=self._tool, pattern=self._effect.command, exact=True),)
+        return (exact,)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 
-from creor.gate import wrappers
-from creor.gate.shell import Script, resolve_path
+from creor.gate.git_commands import git_commands
+from creor.gate.shell import Script
 from creor.gate.words import Words
 
 _COMMIT_OPTION_WITH_VALUE = re.compile(
@@ -31,29 +31,13 @@ class Commit:
 def find_commit(script: Script, root: Path) -> Commit | None:
     """Return what the script's commits may include, or None if it makes no commit."""
     commit = Commit()
-    for command in script.commands:
-        words = wrappers.without_wrappers(command.words)
-        if wrappers.program_of(words) != "git":
-            continue
-        arguments = wrappers.git_arguments(words)
-        if not arguments:
-            continue
-        global_options = words[: len(words) - len(arguments)]
-        folder = _git_workdir(global_options, command.workdir) or root
-        subcommand = arguments[0].text
-        if subcommand in ("add", "stage"):
-            _record_git_add(commit, arguments, folder)
-        elif subcommand == "commit":
-            _record_git_commit(commit, arguments, folder)
+    for command in git_commands(script):
+        folder = command.folder or root
+        if command.subcommand in ("add", "stage"):
+            _record_git_add(commit, command.arguments, folder)
+        elif command.subcommand == "commit":
+            _record_git_commit(commit, command.arguments, folder)
     return commit if commit.folders else None
-
-
-def _git_workdir(global_options: Words, workdir: Path | None) -> Path | None:
-    """Follow each `-C FOLDER` option."""
-    for option, value in pairwise(global_options):
-        if option.text == "-C":
-            workdir = resolve_path(value, workdir)
-    return workdir
 
 
 def _record_git_add(commit: Commit, arguments: Words, folder: Path) -> None:

@@ -73,12 +73,13 @@ class PathJudge:
 
         A command's redirection obeys `deny` and `ask` rules, but it needs no `allow` rule.
         """
+        needs_no_rule = redirected or self._places.is_in_private_tmp(target.path)
         ruling = decide(
             target,
             matches=self._matches_for_changing(tool, target),
             grants=(),
             policy=self._policy,
-            policy_allows=redirected or self._policy in _POLICIES_THAT_ALLOW_EDITS,
+            policy_allows=needs_no_rule or self._policy in _POLICIES_THAT_ALLOW_EDITS,
             built_in_ruling=lambda: _EDITS_ASK,
             is_protected=self._is_protected(target.path),
         )
@@ -92,6 +93,8 @@ class PathJudge:
         """Judge the step outside the workspace, which `external_directory` rules control."""
         if target.inner is not None:
             return Ruling("allow", "The path is in the workspace.")
+        if self._places.is_in_private_tmp(target.path):
+            return Ruling("allow", "The path is in the sandbox's own /tmp.")
         subjects = (EXTERNAL_DIRECTORY, "file", DEFAULT)
         matches = find_rule_matches(
             self._config, lambda rules: precedence.for_subjects(rules, subjects, target)
@@ -156,6 +159,9 @@ class PathJudge:
         """Return whether a path is among the user's credentials or Creor's own files."""
         return self._places.is_out_of_reach(path)
 
+    def with_usual_git_folder(self, path: str) -> str:
+        return self._places.with_usual_git_folder(path)
+
     @cached_property
     def patterns(self) -> list[Rule]:
         """Return every rule about paths that has a pattern, including `denied_paths`."""
@@ -186,7 +192,8 @@ class PathJudge:
         """Tighten a ruling if the path is in `denied_paths` or outside the workspace."""
         for file, pattern in self._denied_paths:
             if target.matches(pattern, widely=True):
-                return Ruling("deny", f'"denied_paths": ["{pattern}"] in {file}.')
+                reason = f'"denied_paths": ["{pattern}"] in {file}.'
+                return Ruling("deny", reason, remedy="a change to that list")
         if target.inner is not None:
             return ruling
         if self._places.origin and Path(target.path).is_relative_to(self._places.origin):

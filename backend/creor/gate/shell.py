@@ -36,6 +36,7 @@ class SimpleCommand:
     pipeline: list["SimpleCommand"]  # This holds all commands of its pipeline, including itself.
     is_unknown: bool = False  # It is not possible to tell in advance what it runs.
     other_spellings: set[str] = field(default_factory=set)
+    input_texts: Sequence[str] = ()  # These are its here-documents and here-strings.
 
     @cached_property
     def text(self) -> str:
@@ -73,9 +74,12 @@ class Script:
             )
 
 
-def analyse(text: str, workdir: Path) -> Script:
+def analyse(text: str, workdir: Path, standard_input: str = "") -> Script:
     script = Script()
     _BashAnalyser(script, workdir, depth=0).read(text, pipeline=None)
+    # A shell that reads its input counts as unknown, and may run that input as a script.
+    if standard_input and any(command.is_unknown for command in script.commands):
+        _BashAnalyser(script, workdir, depth=1).read(standard_input, pipeline=None)
     return script
 
 
@@ -240,6 +244,7 @@ class _BashAnalyser:
         command = SimpleCommand(
             assignments=list(assignments), words=words, workdir=self._workdir, pipeline=pipeline
         )
+        command.input_texts = input_texts
         pipeline.append(command)
         self._script.commands.append(command)
 

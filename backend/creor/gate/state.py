@@ -1,5 +1,7 @@
 """Everything that a verdict depends on, and the locks that come before any rule."""
 
+import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -8,7 +10,8 @@ from creor.config.consent import Grant
 from creor.config.layers import Config
 from creor.config.places import SpecialPaths
 from creor.protocol.settings import SandboxMode, Settings
-from creor.protocol.tool_traits import traits_of
+from creor.protocol.tool_traits import Access, traits_of
+from creor.util.links import real_path
 
 # With this grant, a command that stays inside the sandbox needs no approval.
 SANDBOXED_COMMANDS = Grant(tool="sandbox", pattern="all sandboxed commands")
@@ -49,6 +52,24 @@ class GateState:
         """Return whether the user may approve running one command outside the sandbox."""
         return self.sandbox_mode != "read-only" and self.config.network != "deny"
 
+    @property
+    def writable_roots(self) -> list[Path]:
+        """Return the folders outside the workspace that creor.json lets commands write in."""
+        roots = []
+        for text in self.config.writable_roots:
+            expanded = re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text)
+            roots.append(real_path(self.config.anchor / os.path.expanduser(expanded)))
+        return roots
+
+    @property
+    def why_commands_may_only_read(self) -> str | None:
+        if self.settings.mode == "agent":
+            return None
+        return (
+            f"{self.settings.mode.capitalize()} mode does not allow changes, and runs only "
+            "commands that are known to read. The user can switch to Agent mode."
+        )
+
     def at_origin(self) -> Self:
         """Return the state that the session would have if it were not in a worktree."""
         places = SpecialPaths(self.places.origin or self.root, self.places.home)
@@ -69,13 +90,25 @@ class GateState:
         return self.is_inside(path) and not self.places.is_protected(path.as_posix())
 
     def why_locked(self, tool: str) -> str | None:
-        """Return why the session's settings withhold a tool, or None if they do not."""
+        """Return why the session's settings withhold a tool, or None if they do not.
+
+        No mode withholds a shell. It judges each command, by `why_commands_may_only_read`.
+        """
         access = traits_of(tool).access
         if access.changes_something:
-            if self.settings.mode != "agent":
-                return f"{self.settings.mode.capitalize()} mode does not allow changes."
+            if self.settings.mode != "agent" and access is not Access.RUNS_COMMANDS:
+                return (
+                    f"{self.settings.mode.capitalize()} mode does not allow changes. "
+                    "The user can switch to Agent mode."
+                )
             if self.settings.policy == "read-only":
-                return "The policy is read-only, so changes are not allowed."
+                return (
+                    "The policy is read-only, so changes are not allowed. "
+                    "The user can choose another, with /permissions or --auto."
+                )
         if access.changes_files and self.sandbox_mode == "read-only":
-            return "The sandbox is read-only, so files cannot be changed."
+            return (
+                "The sandbox is read-only, so files cannot be changed. "
+                "The user can choose another, with /sandbox or --sandbox."
+            )
         return None

@@ -19,21 +19,19 @@ _PROGRAMS_WITH_SUBCOMMANDS = frozenset({
     "gh", "swift", "mix", "composer",
 })  # fmt: skip
 # After these subcommands, one more word says what is done, as in `npm run build`.
-_SUBCOMMAND_GROUPS = frozenset(
-    {"run", "run-script", "compose", "stash", "remote", "pr", "issue", "pip", "tool"}
-)
+_SUBCOMMAND_GROUPS = frozenset({
+    "run", "run-script", "compose", "stash", "remote", "pr", "issue", "pip", "tool", "worktree",
+    "reflog", "notes", "lfs", "sparse-checkout", "cache", "mod", "python", "env", "workspace",
+})  # fmt: skip
+# Nearly every subcommand of these programs is such a group, as in `docker image rm`.
+_PROGRAMS_WITH_GROUPS = ("docker", "gh")
 # These subcommands can run anything, destroy or publish, so only the whole command is remembered.
 _RISKY_SUBCOMMANDS = frozenset({
     "exec", "x", "dlx", "eval", "push", "reset", "clean", "checkout", "restore", "rebase", "rm",
     "config", "branch", "tag", "submodule", "bisect", "drop", "clear", "publish", "api", "prune",
+    "remove", "delete", "expire", "set-url", "update-ref", "filter-branch", "gc", "unpublish",
 })  # fmt: skip
 _INTERPRETER = re.compile(r"(python|pypy|node|ruby|perl|php|lua|bash|sh|zsh|dash|ksh|pwsh)[\d.]*")
-_NEEDS_NETWORK = re.compile(
-    r"(npm|pnpm|yarn|bun) (install|i|ci|add|update|outdated|view|audit)\b|yarn$"
-    r"|(uv )?pip3? (install|download)|(uv|poetry|pdm) (sync|add|lock|install|update)"
-    r"|cargo (fetch|add|update|install)|go (get|install|mod (download|tidy))"
-    r"|git (clone|fetch|pull|push|ls-remote)|(bundle|gem|composer) (install|update)"
-)
 
 
 def pattern_for(command: SimpleCommand) -> str | None:
@@ -86,16 +84,12 @@ def _prefix_length(words: Words) -> int:
     if program not in _PROGRAMS_WITH_SUBCOMMANDS:
         return 0
 
-    subcommand = arguments[:2] if arguments[0] in _SUBCOMMAND_GROUPS else arguments[:1]
-    is_incomplete = subcommand[-1] in _SUBCOMMAND_GROUPS
+    is_group = arguments[0] in _SUBCOMMAND_GROUPS or program in _PROGRAMS_WITH_GROUPS
+    subcommand = arguments[:2] if is_group else arguments[:1]
+    is_incomplete = subcommand[-1] in _SUBCOMMAND_GROUPS or (is_group and len(subcommand) == 1)
     starts_a_container = program == "docker" and subcommand[0] == "run"
     if is_incomplete or starts_a_container:
         return 0
     if any(text in _RISKY_SUBCOMMANDS or text.startswith("-") for text in subcommand):
         return 0
     return wrapper_length + 1 + len(subcommand)
-
-
-def needs_network(command: SimpleCommand) -> bool:
-    """Guess whether a command needs the network. This only affects the order of the options."""
-    return any(_NEEDS_NETWORK.match(spelling) for spelling in command.spellings)

@@ -28,7 +28,8 @@ class Gate(GateState):
 
     def judge(self, tool: str, all_effects: list[Effect]) -> Ruling:
         """Judge a whole call. A call that declares no effects is judged by its tool's name."""
-        if lock := self.why_locked(tool):
+        lock = self.why_locked(tool)
+        if lock and not self._passes_the_mode(tool, all_effects):
             return Ruling("deny", lock)
         if not all_effects:
             all_effects = [effects.UseTool()]
@@ -53,6 +54,15 @@ class Gate(GateState):
         if access in ("hidden", "read-only"):
             return False
         return self.paths.changing("edit", self.paths.target(path)).verdict != "deny"
+
+    def _passes_the_mode(self, tool: str, all_effects: list[Effect]) -> bool:
+        """A mode that changes nothing admits an MCP tool that is allowed and marked read-only."""
+        if self.settings.policy == "read-only" or len(all_effects) != 1:
+            return False
+        [effect] = all_effects
+        if not (isinstance(effect, effects.UseTool) and effect.only_reads):
+            return False
+        return self._judge_effect(tool, effect).verdict == "allow"
 
     def _judge_effect(self, tool: str, effect: Effect) -> Ruling:
         paths = self.paths

@@ -170,7 +170,7 @@ class Approval(Model):
             yield for_good("In this project")
         elif self.kind == "trust":
             yield for_good("Trust")
-        elif self.always and self.kind == "blocked":
+        elif self.always and self.kind in ("blocked", "command"):
             yield for_session
         elif self.always:
             yield for_good(self.always, self.always)

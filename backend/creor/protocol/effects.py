@@ -25,6 +25,7 @@ class EnterFolder:
 class RunCommand:
     command: str
     workdir: Path
+    input: str = ""  # A shell that reads its standard input would run this too.
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class UseTool:
 
     name: str = ""
     aliases: tuple[str, ...] = ()  # A `deny` or an `ask` rule matches these names too.
+    only_reads: bool = False  # Its MCP server says that the tool changes nothing.
 
 
 PathEffect = ReadPath | ChangePath | EnterFolder

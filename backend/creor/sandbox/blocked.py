@@ -1,11 +1,9 @@
 """Guesses from a command's output whether the sandbox stopped it. The kernel does not say."""
 
 import re
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
+from creor.sandbox.network.listeners import ports_on_this_machine
 from creor.util.links import real_path
 
 _NO_NETWORK = re.compile(
@@ -15,7 +13,7 @@ _NO_NETWORK = re.compile(
     re.IGNORECASE,
 )
 _CONNECTION_REFUSED = re.compile(
-    r"Connection refused|ECONNREFUSED|(Couldn't|Could not) connect", re.IGNORECASE
+    r"Connection refused|ECONNREFUSED|(Couldn't|Could not|Can't) connect", re.IGNORECASE
 )
 _READ_ONLY = re.compile(
     r"Read-only file system|\bEROFS\b|resource busy|\bEBUSY\b|Operation not permitted",
@@ -34,33 +32,40 @@ _PATH = re.compile(
     r"""|((?<!\S)/[^\s:'"]+)""",
     re.IGNORECASE,
 )
+_MISSING = re.compile(r"No such file|ENOENT|Directory nonexistent")
+_PATH_IN_TMP = re.compile(r"""(?<![\w/])/tmp/[^\s:'"`\u2019]{1,200}""")
 _ERROR_LINE = re.compile(r"^(error|fatal|warning): ", re.MULTILINE)
 _GIT_CANNOT_ADD = re.compile(
     r"^error: (.+): (?:unsupported file type|can only add regular)", re.MULTILINE
+)
+_GIT_CANNOT_WRITE = re.compile(
+    r"(?:unable to (?:unlink old|unlink|create file|create symlink|rmdir)"
+    r"|cannot create directory at)"
+    r" '?(.{1,4096}?)'?: (?:Read-only file system|(?:Device or r|R)esource busy|Operation not perm)"
 )
 _MAX_GIT_FILES = 5
 _MAX_UNWRITTEN_PATHS = 20
 _MAX_LINE_CHARS = 2_000
 
 
-def lacked_network(output: str, command: str) -> bool:
-    """Return whether a command seems to have failed because it had no network."""
-    if _NO_NETWORK.search(output):
-        return True
-    if not _CONNECTION_REFUSED.search(output):
-        return False
-    # The command may have tried to reach a server outside the sandbox, such as a database.
-    numbers = set(re.findall(r"\d+", f"{output} {command}"))
-    return bool(numbers) and not numbers.isdisjoint(_listening_ports())
+def lacked_network(output: str) -> bool:
+    """Return whether a command seems to have failed because it did not use the proxy."""
+    return bool(_NO_NETWORK.search(output))
 
 
-def _listening_ports() -> set[str]:
-    ports = set()
-    with suppress(psutil.Error):
-        for connection in psutil.net_connections("tcp"):
-            if connection.status == psutil.CONN_LISTEN and connection.laddr:
-                ports.add(str(connection.laddr.port))
-    return ports
+def was_refused_a_connection(output: str) -> bool:
+    return bool(_CONNECTION_REFUSED.search(output))
+
+
+def users_ports_named_in(text: str) -> list[int]:
+    """Return the numbers in a text on which the user's own programs listen."""
+    numbers = set(map(int, re.findall(r"(?<![\d.])\d{2,5}(?!\d|\.\d)", text)))
+    return sorted(numbers & ports_on_this_machine())
+
+
+def files_that_git_could_not_write(output: str) -> list[str]:
+    """Return the names, relative to the repository's root."""
+    return _GIT_CANNOT_WRITE.findall(output)
 
 
 def reports_error(output: str) -> bool:
@@ -91,3 +96,10 @@ def unwritten_paths(output: str, workdir: Path) -> list[Path]:
             name = "".join(groups)  # Only one of the groups has matched.
             paths.append(real_path(workdir / name))
     return list(dict.fromkeys(paths))[:_MAX_UNWRITTEN_PATHS]
+
+
+def missing_paths_in_tmp(output: str) -> list[Path]:
+    """Return the paths below /tmp that are named in errors about a missing file."""
+    lines = (line for line in output.split("\n") if _MISSING.search(line))
+    names = [name for line in lines for name in _PATH_IN_TMP.findall(line[:_MAX_LINE_CHARS])]
+    return [Path(name) for name in dict.fromkeys(names)][:_MAX_UNWRITTEN_PATHS]

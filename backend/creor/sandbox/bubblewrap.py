@@ -12,19 +12,24 @@ import re
 import subprocess
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from creor.protocol.base import CreorError
 from creor.sandbox import landlock, machine
 from creor.sandbox.bubblewrap_mounts import Argument, covered_paths, mount_arguments
-from creor.sandbox.confinement import Confinement
+from creor.sandbox.cache_layers import Overlay
+from creor.sandbox.confinement import PRIVATE_COPIES_FOLDER, Confinement
+from creor.sandbox.namespaces import Namespaces
 from creor.sandbox.spawning import Launch
 
 _NSENTER_OPTIONS = {"user": "--user", "pid": "--pid", "mnt": "--mount", "net": "--net"}
 # As process 1, the holder inherits orphans, and ignoring SIGCHLD reaps them. It prints an empty
 # line once it is ready, and it exits when its input is closed.
 _HOLDER_SCRIPT = "trap '' CHLD; echo; exec cat"
+# uv cannot link files from its cache, which is another mount, and would warn of that each time.
+_VARIABLES = {"TMPDIR": "/tmp", "UV_LINK_MODE": "copy"}
 _MOUNT_FAILURE = re.compile(r"bwrap: Can't .*\n")
 
 
@@ -41,22 +46,28 @@ class Bubblewrap:
     """One session's sandbox. Its methods block, so call them from a worker thread."""
 
     def __init__(
-        self, programs: Programs, scratch: Path, temporary: Path, layered: Sequence[Path]
+        self,
+        programs: Programs,
+        temporary: Path,
+        overlays: Sequence[Overlay] = (),
+        *,
+        held_open: Sequence[int] = (),
     ) -> None:
-        """Start the holder.
-
-        Each folder in `layered` gets an overlay: what commands write there goes to another folder
-        in `scratch` instead. `layers` maps the first folder to the second.
-        """
+        """Start the holder. It keeps the descriptors `held_open` until its overlays are gone."""
         self._programs = programs
         self._temporary = temporary
-        self.layers = {path: scratch / f"upper-{index}" for index, path in enumerate(layered)}
-        self._holder, self._holder_pid = _start_holder(programs, _prepare_overlays(self.layers))
+        self.layers = {overlay.folder: overlay.upper for overlay in overlays}
+        self._holder, self._holder_pid = _start_holder(
+            programs, _prepare_overlays(overlays), held_open
+        )
+        self.namespaces = Namespaces(self._holder_pid)
 
     def confine(self, launch: Launch, confinement: Confinement) -> Launch:
         if self._holder.poll() is not None:
             raise CreorError("Something ended this chat's sandbox from outside. Start a new chat.")
-        mounts = mount_arguments(confinement, self._temporary)
+        own_mounts = self._mount_private_copies(confinement.private_copies)
+        copied = confinement.private_copies if own_mounts is not None else {}
+        mounts = mount_arguments(confinement, self._temporary, covered_already=copied)
         covered = covered_paths(mounts)
         identities = [_file_identity(path) for path in covered]
 
@@ -67,7 +78,9 @@ class Bubblewrap:
             restrict = landlock.scope_abstract_sockets()
         else:
             namespaces.append("net")
-        nsenter, descriptors = self._nsenter_command(namespaces, open_in_advance=bool(restrict))
+        nsenter, descriptors = self._nsenter_command(
+            namespaces, own_mounts=own_mounts, open_in_advance=bool(restrict)
+        )
         argv = [
             *nsenter,
             self._programs.bwrap, "--unshare-user", "--unshare-ipc", "--cap-drop", "ALL",
@@ -88,7 +101,7 @@ class Bubblewrap:
         return replace(
             launch,
             argv=[str(argument) for argument in argv],
-            environment=machine.without_credentials(launch.environment) | {"TMPDIR": "/tmp"},
+            environment=machine.without_credentials(launch.environment) | _VARIABLES,
             restrict=restrict,
             descriptors=descriptors,
             mend=retry_if_mounts_are_stale,
@@ -96,12 +109,30 @@ class Bubblewrap:
 
     def close(self) -> None:
         assert self._holder.stdin
+        self.namespaces.close()
         self._holder.stdin.close()
         # A thread does the waiting: unmounting an overlay syncs the disk, which can take seconds.
         threading.Thread(target=self._holder.wait, daemon=True).start()
 
+    def _mount_private_copies(self, copies: dict[Path, Path]) -> int | None:
+        """Return a mount namespace in which links lead to the copies, or None if there is none.
+
+        A program that replaces a file by a rename, as git does, cannot do so to a mount. But git
+        follows a link first, and so replaces the copy.
+        """
+        binds = []
+        for file, copy in copies.items():
+            link = copy.parent.with_name("link")
+            with suppress(FileExistsError):
+                link.symlink_to(f"{PRIVATE_COPIES_FOLDER}/{copy.name}")
+            binds += [(copy.parent, file.with_name(PRIVATE_COPIES_FOLDER)), (link, file)]
+        if binds:
+            with suppress(OSError):  # This needs Linux 5.12.
+                return self.namespaces.make_mount_namespace(binds)
+        return None
+
     def _nsenter_command(
-        self, namespaces: list[str], *, open_in_advance: bool
+        self, namespaces: list[str], *, own_mounts: int | None, open_in_advance: bool
     ) -> tuple[list[str], tuple[int, ...]]:
         """Return the command that joins the holder's namespaces, and the descriptors that it needs.
 
@@ -112,27 +143,31 @@ class Bubblewrap:
         descriptors = []
         for namespace in namespaces:
             path = f"/proc/{self._holder_pid}/ns/{namespace}"
-            if open_in_advance:
+            descriptor = own_mounts if namespace == "mnt" else None
+            if descriptor is None and open_in_advance:
                 descriptor = os.open(path, os.O_RDONLY)
+            if descriptor is not None:
                 descriptors.append(descriptor)
                 path = f"/proc/self/fd/{descriptor}"
             command.append(f"{_NSENTER_OPTIONS[namespace]}={path}")
         return command, tuple(descriptors)
 
 
-def _prepare_overlays(layers: dict[Path, Path]) -> list[Argument]:
+def _prepare_overlays(overlays: Sequence[Overlay]) -> list[Argument]:
     """Create the folders that each overlay needs, and return bwrap's options for the overlays."""
     arguments: list[Argument] = []
-    for path, upper in layers.items():
-        work = upper.with_suffix(".work")
-        upper.mkdir(exist_ok=True)
+    for overlay in overlays:
+        work = overlay.upper.with_suffix(".work")
+        overlay.upper.mkdir(exist_ok=True)
         work.mkdir(exist_ok=True)
-        arguments += ["--overlay-src", path, "--overlay", upper, work, path]
+        for layer in (overlay.folder, *overlay.between):
+            arguments += ["--overlay-src", layer]
+        arguments += ["--overlay", overlay.upper, work, overlay.folder]
     return arguments
 
 
 def _start_holder(
-    programs: Programs, overlays: list[Argument]
+    programs: Programs, overlays: list[Argument], held_open: Sequence[int]
 ) -> "tuple[subprocess.Popen[bytes], int]":
     """Return the bwrap process, and the id of the process inside it that is in the namespaces."""
     info_reader, info_writer = os.pipe()
@@ -151,7 +186,7 @@ def _start_holder(
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                pass_fds=[info_writer],
+                pass_fds=[info_writer, *held_open],
                 start_new_session=True,
             )
         _wait_until_ready(holder)

@@ -5,7 +5,7 @@ The order matters, because a later mount covers an earlier one at the same path 
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
@@ -23,9 +23,13 @@ _NEEDED_FROM_RUN = ("/etc/resolv.conf", "/run/current-system")
 _KERNEL_SETTINGS = ("/proc/sys", "/proc/sysrq-trigger")
 
 
-def mount_arguments(confinement: Confinement, temporary: Path) -> list[Argument]:
+def mount_arguments(
+    confinement: Confinement, temporary: Path, *, covered_already: Collection[Path] = ()
+) -> list[Argument]:
     """Return the options for one command. The folder `temporary` becomes its /tmp."""
-    paths = dict(confinement.paths)
+    paths = {
+        path: reach for path, reach in confinement.paths.items() if path not in covered_already
+    }
     for socket in _sockets_to_hide(confinement):
         paths[socket] = "hidden"
     if os.geteuid() == 0:

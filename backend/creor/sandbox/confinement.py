@@ -1,12 +1,15 @@
 """Describes what one command may touch, whichever sandbox enforces it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
 from creor.sandbox.spawning import Launch
 
 PathAccess = Literal["writable", "read-only", "hidden"]
+# A private copy is mounted on this empty folder beside its file, and a link to it covers the file.
+# With a link that is relative, a copy of the whole folder does not lead back to the original.
+PRIVATE_COPIES_FOLDER = "creor-sandbox"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,9 @@ class Confinement:
 
     paths: dict[Path, PathAccess]
     network: bool = False
+    # The command sees each of these read-only files as a link to a copy that it may replace. Where
+    # the system cannot do that, the file stays read-only.
+    private_copies: dict[Path, Path] = field(default_factory=dict)
 
     def reach(self, path: Path) -> PathAccess | None:
         """Return what the deepest entry that covers a path says, or None if no entry does."""

@@ -14,14 +14,17 @@ _PASSIVE_OPTIONS = (
     "core.fsmonitor=false",
     "-c",
     "core.quotePath=false",
+    "-c",
+    f"core.hooksPath={os.devnull}",
 )
 # A partial clone would otherwise fetch a missing object, through a program that it names.
 _OFFLINE_OPTIONS = ("-c", "protocol.allow=never")
+_LIST_SETTINGS = ("config", "--list", "--show-scope", "--name-only", "-z")
 _BLOCKING_SECONDS = 30
 _NOT_INSTALLED = "git is not installed. Install it, and make sure that it is on the PATH."
 
 
-def read_from_git(root: Path, folder: Path, *arguments: str) -> bytes:
+def read_from_git(root: Path, folder: Path, *arguments: str, stdin: bytes = b"") -> bytes:
     """Run git in `folder` and return its output. This blocks, so call it from a worker thread.
 
     Use it only for what reads the index, references or objects. `Git` is for what compares the
@@ -37,7 +40,7 @@ def read_from_git(root: Path, folder: Path, *arguments: str) -> bytes:
             [program, *_PASSIVE_OPTIONS, *_OFFLINE_OPTIONS, *arguments],
             cwd=folder,
             env=environment | {"GIT_NO_LAZY_FETCH": "1"},
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
             timeout=_BLOCKING_SECONDS,
         )
@@ -46,6 +49,13 @@ def read_from_git(root: Path, folder: Path, *arguments: str) -> bytes:
     if result.returncode:
         raise _git_error(result.stderr)
     return result.stdout
+
+
+def update_index(root: Path, folder: Path, option: str, names: list[str]) -> None:
+    """Set or clear a flag of files in the index. This blocks, so call it from a worker thread."""
+    overrides = _options_that_disable_filters(read_from_git(root, folder, *_LIST_SETTINGS))
+    listed = os.fsencode("\0".join(names))
+    read_from_git(root, folder, *overrides, "update-index", option, "-z", "--stdin", stdin=listed)
 
 
 class Git:
@@ -59,36 +69,14 @@ class Git:
     async def ask(self, *arguments: str) -> bytes:
         """Run git and return its output. Raise CreorError if it fails."""
         if self._filter_overrides is None:
-            self._filter_overrides = await self._options_that_disable_filters()
+            listing = await self._run(*_LIST_SETTINGS)
+            self._filter_overrides = _options_that_disable_filters(listing)
         return await self._run(*self._filter_overrides, *arguments)
 
     async def settings_in(self, file: Path) -> list[str]:
         """Return the names of the settings in one of git's configuration files."""
         listing = await self._run("config", "--file", str(file), "--list", "--name-only", "-z")
         return listing.decode(errors="replace").split("\0")[:-1]
-
-    async def _options_that_disable_filters(self) -> list[str]:
-        """Return options that switch off each filter that the repository defines.
-
-        git runs a file's filter when it compares the file. The user's own, such as LFS, may run.
-        """
-        listing = await self._run("config", "--list", "--show-scope", "--name-only", "-z")
-        fields = listing.split(b"\0")  # Scopes and keys alternate.
-        filters = set()
-        for scope, key in zip(fields[::2], fields[1::2], strict=False):
-            if scope in (b"local", b"worktree") and key.startswith(b"filter."):
-                filters.add(key.decode(errors="surrogateescape").rpartition(".")[0])
-
-        options = []
-        for name in filters:
-            if "=" in name:  # `-c` would take the rest of the name for the value.
-                raise CreorError(
-                    "The repository has a git filter that cannot be switched off, because its name"
-                    " holds `=`. Rename the filter in .git/config."
-                )
-            for setting in ("clean=", "smudge=", "process=", "required=false"):
-                options += ["-c", f"{name}.{setting}"]
-        return options
 
     async def _run(self, *arguments: str) -> bytes:
         if not self._program:
@@ -107,6 +95,29 @@ class Git:
         if process.returncode:
             raise _git_error(error_output)
         return bytes(output)
+
+
+def _options_that_disable_filters(listing: bytes) -> list[str]:
+    """Return options that switch off each filter that the repository defines.
+
+    git runs a file's filter when it compares the file. The user's own, such as LFS, may run.
+    """
+    fields = listing.split(b"\0")  # Scopes and keys alternate.
+    filters = set()
+    for scope, key in zip(fields[::2], fields[1::2], strict=False):
+        if scope in (b"local", b"worktree") and key.startswith(b"filter."):
+            filters.add(key.decode(errors="surrogateescape").rpartition(".")[0])
+
+    options = []
+    for name in filters:
+        if "=" in name:  # `-c` would take the rest of the name for the value.
+            raise CreorError(
+                "The repository has a git filter that cannot be switched off, because its name"
+                " holds `=`. Rename the filter in .git/config."
+            )
+        for setting in ("clean=", "smudge=", "process=", "required=false"):
+            options += ["-c", f"{name}.{setting}"]
+    return options
 
 
 def _git_error(error_output: bytes) -> CreorError:

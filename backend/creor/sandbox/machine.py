@@ -1,4 +1,4 @@
-"""Finds what a sandbox must open or hide: caches, credentials, sockets and git's folders."""
+"""Finds what a sandbox must open or hide: caches, credentials and sockets."""
 
 import os
 import re
@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from creor.util.links import real_path
-from creor.util.repository import repository_top
 
 # These are relative to the user's home folder.
 _CACHES = (
@@ -65,35 +64,3 @@ def unix_sockets() -> set[Path]:
             if os.path.isabs(name) and Path(name).is_socket():
                 sockets.add(real_path(name))
     return sockets
-
-
-def git_folder_outside(root: Path) -> Path | None:
-    """Return the folder that commits are written to, if it lies outside the workspace.
-
-    That happens when the workspace is a subfolder of a repository, a worktree or a submodule.
-    """
-    top = repository_top(root)
-    if top is None or not (top / ".git").exists():
-        return None
-    dot_git = top / ".git"
-    folder = dot_git.resolve()
-    with suppress(OSError, ValueError):
-        if dot_git.is_file():
-            folder = _folder_named_in(dot_git)
-            if (folder / "commondir").exists():
-                folder = _folder_named_in(folder / "commondir")
-        # The project could point anywhere, so only a real repository counts.
-        if _is_git_folder(folder) and not folder.is_relative_to(root):
-            return folder
-    return None
-
-
-def _is_git_folder(folder: Path) -> bool:
-    has_git_layout = (folder / "HEAD").is_file() and (folder / "objects").is_dir()
-    return has_git_layout and ".git" in folder.parts
-
-
-def _folder_named_in(file: Path) -> Path:
-    """Read a `.git` or `commondir` file, which holds the path of another folder."""
-    text = os.fsdecode(file.read_bytes()).removeprefix("gitdir:").strip()
-    return (file.parent / text).resolve()

@@ -9,6 +9,7 @@ from typing import Any
 
 import psutil
 
+from creor.sandbox.control import CommandControl
 from creor.sandbox.output import BoundedOutput
 from creor.sandbox.spawning import ChildProcess, Launch, spawn
 from creor.sandbox.termination import MARKER_VARIABLE, end_processes, find_processes
@@ -27,10 +28,14 @@ class Processes:
         self._open_transports: list[asyncio.BaseTransport] = []
 
     async def run(
-        self, launch: Launch, output: BoundedOutput, show: Callable[[str], None]
+        self,
+        launch: Launch,
+        output: BoundedOutput,
+        show: Callable[[str], None],
+        control: CommandControl | None = None,
     ) -> int | None:
         """Run a command and return its exit code, or None if it timed out."""
-        exit_code = await self._run_once(launch, output, show)
+        exit_code = await self._run_once(launch, output, show, control or CommandControl())
         # A sandbox that fails to start exits with 1 and prints little.
         may_be_sandbox_failure = exit_code == 1 and output.size < _MAX_SANDBOX_ERROR_BYTES
         if not may_be_sandbox_failure or launch.mend is None:
@@ -39,7 +44,7 @@ class Processes:
         if retry is None:
             return exit_code
         output.clear()
-        return await self.run(retry, output, show)
+        return await self.run(retry, output, show, control)
 
     async def close(self) -> None:
         """End every process that the commands left running."""
@@ -52,13 +57,19 @@ class Processes:
         self._open_transports = []
 
     async def _run_once(
-        self, launch: Launch, output: BoundedOutput, show: Callable[[str], None]
+        self,
+        launch: Launch,
+        output: BoundedOutput,
+        show: Callable[[str], None],
+        control: CommandControl,
     ) -> int | None:
         marker = new_id()
         self._markers.add(marker)
         child = await spawn(launch, output, {MARKER_VARIABLE: marker})
         try:
-            async with asyncio.timeout(launch.timeout_seconds):
+            async with asyncio.timeout(launch.timeout_seconds) as timeout:
+                control.pid = child.pid
+                control.timeout = timeout
                 while not child.exited.done():
                     await asyncio.wait([child.exited], timeout=_SHOW_EVERY_SECONDS)
                     if text := output.take_unshown():
@@ -67,6 +78,8 @@ class Processes:
         except TimeoutError:
             return None
         finally:
+            control.pid = None
+            control.timeout = None
             if not child.exited.done():
                 await asyncio.to_thread(end_processes, {marker}, session_id=child.pid)
             # This waits only briefly, because a background process may hold the pipe open for ever.

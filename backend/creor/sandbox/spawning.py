@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from creor.sandbox.output import BoundedOutput
+from creor.sandbox.terminal import VARIABLES as TERMINAL_VARIABLES
+from creor.sandbox.terminal import Terminal
 from creor.util.tasks import run_uninterrupted
 
 
@@ -25,6 +27,8 @@ class Launch:
     environment: dict[str, str]
     timeout_seconds: float
     input: bytes = b""
+    in_terminal: bool = False  # The command gets a terminal, at which its input is typed.
+    is_job: bool = False  # A job's terminal stays open after its input, as a server's must.
     # The user provided these variables. They may be secrets, so `repr` leaves them out.
     granted: dict[str, str] = field(default_factory=dict, repr=False)
     # This restricts the thread that calls it, and every process that the thread then starts.
@@ -47,6 +51,7 @@ class ChildProcess(asyncio.Protocol, asyncio.SubprocessProtocol):
     def __init__(self, output: BoundedOutput) -> None:
         loop = asyncio.get_running_loop()
         self.output: BoundedOutput | None = output
+        self.terminal: Terminal | None = None
         self.exited: asyncio.Future[int] = loop.create_future()
         self.drained: asyncio.Future[None] = loop.create_future()
 
@@ -54,6 +59,8 @@ class ChildProcess(asyncio.Protocol, asyncio.SubprocessProtocol):
         self.transport = transport
 
     def data_received(self, data: bytes) -> None:
+        if self.terminal:
+            self.terminal.note_output()
         if self.output:
             self.output.add(data)
 
@@ -88,6 +95,9 @@ async def spawn(launch: Launch, output: BoundedOutput, variables: dict[str, str]
             "start_new_session": True,
             "pass_fds": launch.descriptors,
         }
+        if launch.in_terminal:
+            await run_uninterrupted(_start_in_terminal(launch, options, child))
+            return child
         if launch.input:
             # Unlike a pipe, a file holds nothing up if the program does not read it.
             input_file = stack.enter_context(tempfile.TemporaryFile())
@@ -95,7 +105,7 @@ async def spawn(launch: Launch, output: BoundedOutput, variables: dict[str, str]
             input_file.seek(0)
             options["stdin"] = input_file
         if launch.restrict:
-            process = _start_from_restricted_thread(
+            process = _start_from_thread(
                 launch.argv, options, restrict=launch.restrict, exited=child.exited
             )
             child.pid = process.pid
@@ -106,11 +116,35 @@ async def spawn(launch: Launch, output: BoundedOutput, variables: dict[str, str]
     return child
 
 
-def _start_from_restricted_thread(
+async def _start_in_terminal(launch: Launch, options: dict[str, Any], child: ChildProcess) -> None:
+    terminal = Terminal()
+    child.terminal = terminal
+    keyboard = open(terminal.keyboard, "rb", buffering=0)  # noqa: SIM115  The transport closes it.
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), terminal.device)
+    try:
+        process = _start_from_thread(
+            terminal.controlled_argv(launch.argv),
+            options | streams | {"env": options["env"] | TERMINAL_VARIABLES},
+            restrict=launch.restrict,
+            exited=child.exited,
+        )
+    except BaseException:
+        keyboard.close()
+        raise
+    finally:
+        os.close(terminal.device)
+    child.pid = process.pid
+    await asyncio.get_running_loop().connect_read_pipe(lambda: child, keyboard)
+    typing = asyncio.create_task(terminal.type(launch.input, then_end=not launch.is_job))
+    child.exited.add_done_callback(lambda _: typing.cancel())
+    child.drained.add_done_callback(lambda _: typing.cancel())
+
+
+def _start_from_thread(
     argv: Sequence[str],
     options: dict[str, Any],
     *,
-    restrict: Callable[[], None],
+    restrict: Callable[[], None] | None,
     exited: "asyncio.Future[int]",
 ) -> "subprocess.Popen[bytes]":
     """Start a process from a new thread that has called `restrict`, and resolve `exited` later.
@@ -122,7 +156,8 @@ def _start_from_restricted_thread(
 
     def start_and_wait() -> None:
         try:
-            restrict()
+            if restrict:
+                restrict()
             process = subprocess.Popen(argv, **options)
         except Exception as error:
             started.set_exception(error)

@@ -9,6 +9,7 @@ from pathlib import Path
 from creor.config.home import Home
 from creor.protocol.base import CreorError, describe_error
 from creor.sandbox.bubblewrap import Bubblewrap, Programs
+from creor.sandbox.cache_layers import Overlay
 from creor.sandbox.confinement import Confinement, Sandbox
 from creor.sandbox.programs import find_program
 from creor.sandbox.scratch import Scratch
@@ -77,10 +78,10 @@ def _start_bubblewrap(programs: Programs, scratch: Scratch) -> tuple[Bubblewrap,
     """Start a sandbox with an overlay. If that fails, start one without, and also return why."""
     temporary = scratch.temporary
     try:
-        return Bubblewrap(programs, scratch.path, temporary, layered=[temporary]), None
+        return Bubblewrap(programs, temporary, [Overlay(temporary, scratch.path / "upper")]), None
     except CreorError as error:
         no_preview = f"It needs bubblewrap 0.11 and Linux 5.11, or later. {error}"
-        return Bubblewrap(programs, scratch.path, temporary, layered=[]), no_preview
+        return Bubblewrap(programs, temporary), no_preview
 
 
 def _try_seatbelt(scratch: Scratch) -> SandboxSupport:

@@ -56,6 +56,7 @@ from creor.sessions.artifacts import Artifacts
 from creor.tools.params import Params, schema_of
 from creor.tools.result import Result
 from creor.tools.services import Services
+from creor.util.hosts import Endpoint
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.seen_files import SeenFiles
@@ -217,6 +218,16 @@ class Command:
     timeout_seconds: float | None  # None selects the default timeout.
     wants_network: bool = False
     in_background: bool = False
+    input: str = ""
+    in_terminal: bool = False
+    # The model asks for these before the command runs.
+    hosts: tuple[Endpoint, ...] = ()
+    writable_paths: tuple[Path, ...] = ()
+    wants_no_sandbox: bool = False
+
+    @property
+    def effect(self) -> RunCommand:
+        return RunCommand(self.text, self.workdir, self.input)
 
 
 class CommandTool(Tool[ParamsT]):
@@ -239,8 +250,7 @@ class CommandTool(Tool[ParamsT]):
         return {}
 
     def effects(self, params: ParamsT, workspace: Workspace) -> list[Effect]:
-        command = self.command(params, workspace)
-        return [RunCommand(command.text, command.workdir)]
+        return [self.command(params, workspace).effect]
 
     def target(self, params: ParamsT, effects: list[Effect], workspace: Workspace) -> str:
         return self.command(params, workspace).text

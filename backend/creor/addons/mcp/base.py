@@ -28,6 +28,7 @@ class ListedTool(NamedTuple):
     name: str
     description: str
     schema: dict[str, Any]
+    only_reads: bool = False  # The server marks it so, with `readOnlyHint`.
 
 
 @dataclass

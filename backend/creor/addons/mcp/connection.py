@@ -155,7 +155,15 @@ class McpConnection:
         if self._client.server_capabilities.tools:
             tools = await _list_all(self._client.list_tools, "tools")
         self._on_tools(
-            [ListedTool(tool.name, tool.description or "", tool.input_schema) for tool in tools]
+            [
+                ListedTool(
+                    tool.name,
+                    tool.description or "",
+                    tool.input_schema,
+                    only_reads=bool(tool.annotations and tool.annotations.read_only_hint),
+                )
+                for tool in tools
+            ]
         )
 
     async def _on_message(self, message: object) -> None:

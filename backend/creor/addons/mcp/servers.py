@@ -34,6 +34,7 @@ class RemoteTool:
     own_name: str
     description: str
     schema: dict[str, Any]
+    only_reads: bool = False
 
 
 def sanitize_tool_name(name: str) -> str:
@@ -126,6 +127,7 @@ class McpServer:
                 own_name=tool.name,
                 description=tool.description[:_MAX_DESCRIPTION_CHARS],
                 schema=tool.schema,
+                only_reads=tool.only_reads,
             )
         self.tools = tools
         self.state = "connected"

@@ -20,6 +20,8 @@ from creor.protocol.effects import Effect
 from creor.protocol.host import Proposal
 from creor.tools.result import Result, declined
 
+ASKING_REMEDY = "--ask-for-approval on-request, or an editor"
+
 
 @dataclass(frozen=True)
 class Card:
@@ -112,8 +114,9 @@ def must_refuse(ruling: Ruling, user: UserDialog) -> bool:
 def refused(ruling: Ruling) -> Result:
     """Return the result of a denial, or of a question with nobody to ask."""
     if ruling.verdict == "deny":
-        return Result(f"Denied. {ruling.reason}", ruling.reason, "denied")
-    remedy = f" To allow it, use {ruling.remedy}." if ruling.remedy else ""
+        remedy = f" The user can allow it with {ruling.remedy}." if ruling.remedy else ""
+        return Result(f"Denied. {ruling.reason}{remedy}", ruling.reason, "denied")
+    remedy = f" To allow it, use {ruling.remedy or ASKING_REMEDY}."
     text = f"This needs approval, and there is nobody to ask. {ruling.reason}{remedy}"
     return Result(text, f"needs approval.{remedy}", "denied")
 

@@ -19,7 +19,7 @@ class CallRequest(EffectsRequest):
         super().__init__(call.tool.name, call.effects)
         self._call = call
         self._gate = gate
-        self._workspace = directory.project.workspace
+        self._workspace = directory.workspace
         self._seen = directory.seen
         self._enters_a_folder = False
 

@@ -80,6 +80,8 @@ class Dispatcher:
         if servers:
             await toolbox.wait_for(" ".join(servers))
         self._tools = toolbox.all()
+        if any("/tmp" in raw.arguments for raw in reply.calls):
+            await self._agree_on_tmp()
         cut_off_call = reply.calls[-1] if reply.cut_off else None
         for _, group in groupby(reply.calls, self._group_key):
             await self._turn.permissions.refresh()
@@ -97,6 +99,13 @@ class Dispatcher:
             if self._must_skip_the_rest():
                 self._result_if_unfinished = _SKIPPED
                 return
+
+    async def _agree_on_tmp(self) -> None:
+        """Whether /tmp is the session's own depends on the sandbox, which may be untried so far."""
+        turn = self._turn
+        gate = await turn.permissions.refresh(for_a_command=True)
+        support = await turn.project.sandbox_support()
+        await asyncio.to_thread(turn.directory.use_private_tmp, support, gate)
 
     def _must_skip_the_rest(self) -> bool:
         return self.must_stop or self._turn.calls.user_redirected
@@ -137,7 +146,7 @@ class Dispatcher:
     def _validate(self, raw: ToolCall, *, was_cut_off: bool) -> Call | Result:
         """Check the call's tool and arguments, and announce it with as much as is known."""
         tool = self._find_tool(raw)
-        workspace = self._turn.project.workspace
+        workspace = self._turn.directory.workspace
         arguments = {}
         target = ""
         try:
@@ -201,6 +210,9 @@ class Dispatcher:
         tool = calls[0].tool
         for call in calls:
             turn.agent.reached_folders.update(_folders_reached_by(call.effects))
+            for effect in call.effects:
+                if isinstance(effect, PathEffect):
+                    turn.directory.tmp.share(effect.path)
         if not isinstance(tool, ReadingTool):
             turn.agent.may_have_changed_files = True
 

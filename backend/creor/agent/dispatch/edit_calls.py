@@ -26,7 +26,7 @@ class _PreparedCall:
 
 async def run_edits(turn: Turn, calls: list[Call]) -> None:
     """Give each call its result. Nothing is written until all of them have been reviewed."""
-    all_edits = PendingEdits(turn.project.workspace)
+    all_edits = PendingEdits(turn.directory.workspace)
     prepared: list[_PreparedCall] = []
     for call in calls:
         outcome = await _prepare(turn, call, all_edits)
@@ -59,7 +59,7 @@ async def run_edits(turn: Turn, calls: list[Call]) -> None:
 async def _prepare(turn: Turn, call: Call, all_edits: PendingEdits) -> _PreparedCall | Result:
     """Make the call's edit in memory, on top of the edits of the calls before it."""
     assert isinstance(call.tool, EditingTool)
-    own_edits = PendingEdits(turn.project.workspace, below=all_edits)
+    own_edits = PendingEdits(turn.directory.workspace, below=all_edits)
     try:
         remarks = await call.tool.prepare(call.params, own_edits, turn.context_for(call.tool.name))
     except (CreorError, OSError) as error:
@@ -70,7 +70,7 @@ async def _prepare(turn: Turn, call: Call, all_edits: PendingEdits) -> _Prepared
 def _check_and_add(turn: Turn, call: Call, own_edits: PendingEdits) -> _PreparedCall | Result:
     """Add the call's edits to those of the other calls, unless the call ends here."""
     assert isinstance(call.tool, EditingTool)
-    workspace = turn.project.workspace
+    workspace = turn.directory.workspace
     changes = own_edits.changes()
     if not changes:
         return Result("The file already holds that text.", "no change")

@@ -23,6 +23,7 @@ from creor.tools.result import Result
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
 from creor.workspace.changes.review_conflicts import find_conflicts, without_conflicts
+from creor.workspace.journal.store import Step
 
 TOOL_SEPARATOR = ","  # `EditOrigin.tool` names every tool of a review, with this between them.
 _NO_OBJECTION = Ruling("allow", "")
@@ -164,12 +165,15 @@ async def land_reviewed(
     """Write the accepted changes and any changes to `folders`. Return a result for each call."""
     project = turn.project
     landed: ChangeSet = []
+
+    def record(steps: list[Step]) -> None:
+        """Undo leaves the session's own /tmp alone, as it does for commands."""
+        lasting = [step for step in steps if not turn.directory.tmp.holds(step.path)]
+        project.recorder.record_edit(turn.identity, lasting)
+
     if outcome.accepted:
         async with project.recording_lock:
-            written = await project.lander.land(
-                [*(folders or []), *outcome.accepted],
-                lambda steps: project.recorder.record_edit(turn.identity, steps),
-            )
+            written = await project.lander.land([*(folders or []), *outcome.accepted], record)
         landed = [change for change in written if change.is_reviewable]
     report = EditReport(outcome, landed=landed, changes_by_call=changes_by_call, root=project.root)
     results = await asyncio.to_thread(report.results, turn.directory.seen)

@@ -7,8 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from creor.addons.plugins import Hook, Plugin, PluginToolManifest
-from creor.agent.dispatch.shell.execution import CommandRun, launch_for, run_supervised
+from creor.agent.dispatch.shell.execution import CommandRun, launch_for
 from creor.agent.dispatch.shell.judged_command import JudgedCommand
+from creor.agent.dispatch.shell.supervision import run_supervised
 from creor.agent.dispatch.shell.undo_recording import LEFT_OUT_NAMES
 from creor.agent.state.calls import Call, summary_of
 from creor.agent.state.permissions import SandboxExceptions
@@ -46,6 +47,7 @@ async def run_tool(
     lines = [run.text()]
     if run.quarantined:
         lines.append(f"[{run.describe_quarantined('It')}]")
+    lines += [f"[{risky.describe()}]" for risky in run.risky_settings]
     lines += [f"[{note}]" for note in run.effects.notes]
     return Result(
         "\n".join(lines),

@@ -21,7 +21,7 @@ class LanguageServerSandbox:
 
     def __init__(self, root: Path, home: Home) -> None:
         self._root = root
-        self._sandbox = SessionSandbox(root, home)
+        self._sandbox = SessionSandbox(root, home, workspace=root, keeps_caches=False)
 
     def confine(self, support: SandboxSupport, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
         """Return how to start the server, and whether that is inside a sandbox."""

@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from creor.agent.sandboxing.removals import TreeCopy, guards_to_lift
 from creor.gate.commands import CommandRuling
+from creor.gate.git_commands import removals
 from creor.gate.reading_commands import reads_unnamed_files
 from creor.gate.targets import anchorings
 from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
-from creor.sandbox import machine
 from creor.sandbox.confinement import Confinement, PathAccess
+from creor.util.git_folders import git_folders, path_named_in
 from creor.util.links import real_path
 from creor.workspace.index.survey import Guard, Survey
 
@@ -27,7 +29,8 @@ class SandboxPolicy:
     confinement: Confinement
     guards: dict[Path, Guard]  # The rules treat these paths differently from their folders.
     watched_folders: list[Path]  # The command could make a path here that needs a guard.
-    opened: frozenset[Path]  # The user has allowed changes below these paths.
+    opened: frozenset[Path]  # The user has allowed changes below these protected paths.
+    lifted: dict[Path, TreeCopy]  # These protected paths may be deleted, but not changed.
 
     def is_opened(self, path: Path) -> bool:
         return any(map(path.is_relative_to, self.opened))
@@ -48,22 +51,37 @@ class PolicyBuilder:
         return guards
 
     def policy_for_command(
-        self, analysis: CommandRuling, *, opened: frozenset[Path], caches: list[Path], network: bool
+        self,
+        analysis: CommandRuling,
+        *,
+        opened: frozenset[Path],
+        caches: list[Path],
+        network: bool,
+        is_preview: bool = False,
     ) -> SandboxPolicy:
+        """A preview may change every protected path, because its review is the approval."""
         gate = self.gate
         may_write = gate.sandbox_mode != "read-only" and not analysis.only_reads
-        folders = [gate.root]
-        if may_write and (git_folder := machine.git_folder_outside(gate.root)):
-            folders.append(git_folder)
-        guards = self.guards(folders)
         paths: dict[Path, PathAccess] = dict.fromkeys(caches, "writable")
+        folders = [gate.root]
         if may_write:
-            paths |= dict.fromkeys([*self._writable_roots(), *opened], "writable")
+            folders += self._repository_outside(opened)
+        paths |= self._read_only_parts_of_the_repository()
+        guards = self.guards(folders)
+        lifted = {}
+        if may_write:
+            paths |= dict.fromkeys([*gate.writable_roots, *opened], "writable")
+            lifted = guards_to_lift(removals(analysis.script), guards, gate.root)
+        # Opening a folder does not open the protected paths in it.
+        opened_protected = [
+            path for path in opened if gate.paths.access(str(path))[0] == "protected"
+        ]
         policy = SandboxPolicy(
             confinement=Confinement(paths, network),
             guards=guards,
             watched_folders=folders if may_write else [],
-            opened=opened,
+            opened=frozenset([gate.root] if is_preview else opened_protected),
+            lifted=lifted,
         )
 
         # A search such as `grep -r` runs unasked, so it must not see a file whose reading asks.
@@ -76,6 +94,8 @@ class PolicyBuilder:
             elif guard.link is None:
                 is_writable = may_write and _allows_changes(policy, path, guard)
                 paths[path] = "writable" if is_writable else "read-only"
+        if may_write:
+            self._close_other_worktrees(paths)
         self._complete(policy.confinement)
         return policy
 
@@ -98,10 +118,40 @@ class PolicyBuilder:
                 "Name their folders in creor.json instead."
             )
 
-    def _writable_roots(self) -> Iterator[Path]:
-        for text in self.gate.config.writable_roots:
-            expanded = re.sub(r"^\$(HOME|\{HOME\})(?=/|$)", "~", text)
-            yield real_path(self.gate.config.anchor / os.path.expanduser(expanded))
+    def _repository_outside(self, opened: frozenset[Path]) -> list[Path]:
+        """Return the parts of the workspace's repository that lie outside it and are writable."""
+        root = self.gate.root
+        repository = git_folders(root)
+        if repository is None:
+            return []
+        folders = []
+        if not repository.shared.is_relative_to(root):
+            folders.append(repository.shared)
+        if repository.top != root and any(map(repository.top.is_relative_to, opened)):
+            folders.append(repository.top)
+        return folders
+
+    def _read_only_parts_of_the_repository(self) -> dict[Path, PathAccess]:
+        """Show what lies in the real /tmp. git would take the files that it misses for deleted."""
+        repository = git_folders(self.gate.root)
+        if repository is None:
+            return {}
+        folders = (repository.top, repository.shared)
+        return {folder: "read-only" for folder in folders if self._is_outside_in_tmp(folder)}
+
+    def _is_outside_in_tmp(self, folder: Path) -> bool:
+        return Path("/tmp") in folder.parents and not self.gate.is_inside(folder)
+
+    def _close_other_worktrees(self, paths: dict[Path, PathAccess]) -> None:
+        """A bare repository often holds its worktrees, which are no part of git's own files."""
+        root = self.gate.root
+        repository = git_folders(root)
+        if repository is None or ".git" in repository.shared.parts:
+            return
+        for record in repository.shared.glob("worktrees/*/gitdir"):
+            dot_git = path_named_in(record)
+            if dot_git and repository.shared in dot_git.parents[1:] and dot_git.parent != root:
+                paths[dot_git.parent] = "read-only"
 
     def _guards_outside_the_workspace(self) -> Iterator[tuple[Path, PathAccess]]:
         gate = self.gate
@@ -146,7 +196,7 @@ class PolicyBuilder:
 
 def _allows_changes(policy: SandboxPolicy, path: Path, guard: Guard) -> bool:
     if guard.access == "protected":
-        return policy.is_opened(path)
+        return policy.is_opened(path) or path in policy.lifted
     return guard.access == "open"
 
 

@@ -10,8 +10,10 @@ from creor.config.home import Home
 from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
 from creor.sandbox import machine
-from creor.sandbox.bubblewrap import Bubblewrap
+from creor.sandbox.bubblewrap import Bubblewrap, Programs
+from creor.sandbox.cache_layers import Overlay, cache_overlays, take_slot
 from creor.sandbox.confinement import Sandbox
+from creor.sandbox.namespaces import Namespaces
 from creor.sandbox.scratch import Scratch
 from creor.sandbox.seatbelt import Seatbelt
 from creor.sandbox.support import SandboxSupport
@@ -20,11 +22,14 @@ from creor.sandbox.support import SandboxSupport
 class SessionSandbox:
     """Starts the sandbox when it is first needed. Call its methods from a worker thread."""
 
-    def __init__(self, root: Path, home: Home) -> None:
+    def __init__(self, root: Path, home: Home, *, workspace: Path, keeps_caches: bool) -> None:
+        """`root` may be a worktree of `workspace`, whose cache layers it then shares."""
         self.caches: list[Path] = []  # These are the caches of package managers.
-        self.lock = threading.Lock()  # Commands that start in parallel take this.
+        self.lock = threading.RLock()  # Commands that start in parallel take this.
         self._root = root
         self._home = home
+        self._workspace = workspace
+        self._keeps_caches = keeps_caches
         self._policy_builder: PolicyBuilder | None = None
         self._scratch: Scratch | None = None
         self._sandbox: Sandbox | None = None
@@ -37,11 +42,25 @@ class SessionSandbox:
     def started(self, support: SandboxSupport) -> Sandbox:
         """Return the sandbox, and start it if this is its first use."""
         if self._sandbox is None:
+            self.caches = self._separate_caches(self.scratch())
+            self._sandbox = self._start(support, self.scratch())
+        return self._sandbox
+
+    def scratch(self) -> Scratch:
+        with self.lock:
             if self._scratch is None:
                 self._scratch = Scratch(self._home, self._root)
-            self.caches = self._separate_caches(self._scratch)
-            self._sandbox = self._start(support, self._scratch)
-        return self._sandbox
+            return self._scratch
+
+    @property
+    def namespaces(self) -> Namespaces | None:
+        """Return the namespaces of a sandbox that has started, if it is one for Linux."""
+        return self._sandbox.namespaces if isinstance(self._sandbox, Bubblewrap) else None
+
+    def temporary_file(self, name: str) -> tuple[Path, str]:
+        """Return the path of a temporary file, first as Creor sees it and then as commands do."""
+        path = self.scratch().temporary / name
+        return path, f"/tmp/{name}" if self.namespaces else str(path)
 
     def overlay_sandbox(self, support: SandboxSupport, scratch: Scratch) -> Bubblewrap:
         """Return a new sandbox in which nothing that is written reaches the real files."""
@@ -49,8 +68,12 @@ class SessionSandbox:
         assert support.programs and self._scratch
         temporary = self._scratch.temporary
         try:
-            layered = [self._root, temporary, *self.caches]
-            return Bubblewrap(support.programs, scratch.path, temporary, layered)
+            overlays = [
+                Overlay(self._root, upper=scratch.path / "workspace"),
+                Overlay(temporary, upper=scratch.path / "temporary"),
+                *self._cache_overlays(writes_to=scratch.path),
+            ]
+            return Bubblewrap(support.programs, temporary, overlays)
         except CreorError as error:
             raise CreorError(f"No preview is possible in this folder. {error}") from error
 
@@ -75,10 +98,31 @@ class SessionSandbox:
         if support.programs is None:
             return Seatbelt(scratch.temporary)
         if support.has_overlays:
-            # Programs outside the sandbox run what caches hold, so writes there do not last.
+            with suppress(CreorError, OSError):
+                return self._start_with_cache_layers(support.programs, scratch)
             with suppress(CreorError):
-                return Bubblewrap(support.programs, scratch.path, scratch.temporary, self.caches)
-        return Bubblewrap(support.programs, scratch.path, scratch.temporary, [])
+                overlays = [
+                    Overlay(cache, upper=scratch.path / f"cache-{number}")
+                    for number, cache in enumerate(self.caches)
+                ]
+                return Bubblewrap(support.programs, scratch.temporary, overlays)
+        return Bubblewrap(support.programs, scratch.temporary)
+
+    def _start_with_cache_layers(self, programs: Programs, scratch: Scratch) -> Bubblewrap:
+        slot = take_slot(self._cache_store()) if self._keeps_caches else None
+        if slot is None:
+            return Bubblewrap(programs, scratch.temporary, self._cache_overlays(scratch.path))
+        try:
+            overlays = self._cache_overlays(slot.path)
+            return Bubblewrap(programs, scratch.temporary, overlays, held_open=[slot.lock])
+        finally:
+            os.close(slot.lock)
+
+    def _cache_overlays(self, writes_to: Path) -> list[Overlay]:
+        return cache_overlays(self.caches, store=self._cache_store(), writes_to=writes_to)
+
+    def _cache_store(self) -> Path:
+        return self._home.folder_for("caches", self._workspace)
 
 
 def make_placeholders(policy: SandboxPolicy) -> list[Path]:

@@ -14,6 +14,7 @@ from creor.protocol.approvals import Approval, Decision, Scope
 from creor.protocol.events import Notice, SettingsChange
 from creor.protocol.host import Host
 from creor.protocol.settings import Settings
+from creor.util.hosts import HostPattern
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,14 @@ class SandboxExceptions:
     network: bool = False
     paths: frozenset[Path] = frozenset()
     unconfined: frozenset[str] = frozenset()  # These whole commands run with no sandbox.
+    hosts: frozenset[HostPattern] = frozenset()  # A host that is allowed for longer is a grant.
 
     def __or__(self, other: "SandboxExceptions") -> "SandboxExceptions":
         return SandboxExceptions(
             network=self.network or other.network,
             paths=self.paths | other.paths,
             unconfined=self.unconfined | other.unconfined,
+            hosts=self.hosts | other.hosts,
         )
 
     def by_grant(self) -> dict[Grant, "SandboxExceptions"]:

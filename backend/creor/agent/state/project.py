@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -121,6 +122,14 @@ class Project:
             loop = asyncio.get_running_loop()
             self._support = loop.run_in_executor(None, find_support, self.root, self.home)
         return asyncio.shield(self._support)
+
+    @property
+    def may_have_a_sandbox(self) -> bool:
+        """Return False if the search for a sandbox has ended without one. This does not wait."""
+        support = self._support
+        if support is None or not support.done() or support.exception():
+            return sys.platform in ("linux", "darwin")
+        return support.result().works
 
     async def _confine_server(self, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
         support = await self.sandbox_support()

@@ -93,7 +93,9 @@ class Toolbox:
         names: Iterable[str] = tools
         if "tool_search" in tools:
             names = dict.fromkeys([*UP_FRONT, *loaded, *due])
-        return [tools[name] for name in names if name in tools and not gate.why_locked(name)]
+        return [
+            tools[name] for name in names if name in tools and not _is_locked(tools[name], gate)
+        ]
 
     def usable(self, gate: Gate) -> Tools:
         """Return the tools that neither the mode nor a rule denies outright."""
@@ -162,6 +164,14 @@ class Toolbox:
             for tool in tools
             if all(tool_filter.passes(tool.name) for tool_filter in self.filters)
         }
+
+
+def _is_locked(tool: Tool[Any], gate: Gate) -> bool:
+    if not gate.why_locked(tool.name):
+        return False
+    return not (
+        isinstance(tool, OutsideTool) and gate.judge(tool.name, [tool.use]).verdict == "allow"
+    )
 
 
 def _best_by_keywords(tools: Tools, query: str, named: list[str]) -> list[Tool[Any]]:

@@ -117,7 +117,7 @@ class Turn:
         cached_gate, context = self._tool_contexts.get(tool, (None, None))
         if context is None or cached_gate is not gate:
             context = Context(
-                workspace=self.project.workspace,
+                workspace=self.directory.workspace,
                 seen=self.directory.seen,
                 may_read=partial(gate.paths.may_find, tool),
                 intel=self.intel,
@@ -136,7 +136,7 @@ class Turn:
                 tool=self.calls.unanswered.pop(call_id),
                 status=result.status,
                 summary=self.redact(result.summary),
-                output=self.fit_for_model(result.text),
+                output=self.fit_for_model(self.directory.tmp.as_seen(result.text)),
                 target=result.target,
                 exit_code=result.exit_code,
                 files=[self.session.secrets.redacted(diff) for diff in result.files],

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+from dataclasses import replace
 from pathlib import Path
 
 from creor.agent.sandboxing.session_sandbox import SessionSandbox
@@ -9,6 +10,9 @@ from creor.agent.state.project import Project
 from creor.gate.verdicts import Gate
 from creor.intel.service import Intel
 from creor.protocol.board import Worktree
+from creor.sandbox.network.session_network import SessionNetwork
+from creor.sandbox.support import SandboxSupport
+from creor.workspace.files.private_tmp import PrivateTmp
 from creor.workspace.index.seen_files import SeenFiles
 
 
@@ -20,7 +24,13 @@ class WorkingDirectory:
         if self.worktree.name:
             project = project.in_worktree(Path(self.worktree.root))
         self.project = project
-        self.sandbox = SessionSandbox(project.root, project.home)
+        self.sandbox = SessionSandbox(
+            project.root, project.home, workspace=project.origin, keeps_caches=True
+        )
+        self.tmp = PrivateTmp(project.root)
+        # Tools resolve paths in this, and not in the project's, which knows of no session's /tmp.
+        self.workspace = replace(project.workspace, private_tmp=self.tmp)
+        self.network = SessionNetwork(lambda: self.sandbox.namespaces)
         self.seen = SeenFiles(project.workspace)
         self._intel: Intel | None = None
 
@@ -30,6 +40,11 @@ class WorkingDirectory:
             self._intel = Intel(self.project.intelligence, gate)
         return self._intel
 
+    def use_private_tmp(self, support: SandboxSupport, gate: Gate) -> None:
+        """Give the file tools the /tmp that commands now have. This blocks."""
+        has_own_tmp = gate.is_sandboxed and support.programs is not None
+        self.tmp.folder = self.sandbox.scratch().temporary if has_own_tmp else None
+
     def with_nothing_seen(self) -> "WorkingDirectory":
         """Return the same folder for a child agent, which must close the copy's `seen` alone."""
         other = copy.copy(self)
@@ -37,6 +52,7 @@ class WorkingDirectory:
         return other
 
     async def close(self) -> None:
+        await self.network.close()
         await asyncio.to_thread(self.sandbox.close)
         self.seen.close()
         if self.worktree.name:

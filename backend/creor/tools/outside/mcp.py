@@ -38,7 +38,8 @@ class McpTool(OutsideTool):
         self._name_on_server = tool.own_name
         # The model's name for the tool may differ from the server's, and a rule may use either.
         original_name = f"{server.name}__{tool.own_name}"
-        self.use = replace(self.use, aliases=(original_name, sanitize_tool_name(original_name)))
+        aliases = (original_name, sanitize_tool_name(original_name))
+        self.use = replace(self.use, aliases=aliases, only_reads=tool.only_reads)
 
     async def run(self, params: OpenParams, context: Context) -> Result:
         connection = await self._server.connection()

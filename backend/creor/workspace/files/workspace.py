@@ -11,6 +11,7 @@ from creor.protocol.changes import Content
 from creor.protocol.decoding import decode
 from creor.workspace.files import disk, paths
 from creor.workspace.files.buffers import Buffers
+from creor.workspace.files.private_tmp import PrivateTmp
 
 _SAMPLE_BYTES = 2**16
 
@@ -19,12 +20,16 @@ _SAMPLE_BYTES = 2**16
 class Workspace:
     root: Path
     buffers: Buffers = field(default_factory=Buffers)
+    private_tmp: PrivateTmp | None = None
 
     def resolve(self, text: str, *, follow: bool = True) -> Path:
+        if self.private_tmp and "\0" not in text and os.path.isabs(text):
+            text = str(self.private_tmp.locate(Path(text)))
         return paths.resolve(text, self.root, follow=follow)
 
     def display(self, path: Path) -> str:
-        return paths.display(path, self.root)
+        name = paths.display(path, self.root)
+        return self.private_tmp.as_seen(name) if self.private_tmp else name
 
     def read(self, path: Path) -> Content | None:
         """Return the file with any unsaved text, or None if it is missing.

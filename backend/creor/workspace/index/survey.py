@@ -89,7 +89,9 @@ class Survey:
     def _is_worth_entering(self, entry: os.DirEntry[str]) -> bool:
         if entry.name in TOOL_FOLDERS:
             return any(entry.name in (rule.pattern or "") for rule in self._judge.patterns)
-        return not (_GIT_BULK.search(entry.path) or self._judge.is_out_of_reach(entry.path))
+        if _GIT_BULK.search(self._judge.with_usual_git_folder(entry.path)):
+            return False
+        return not self._judge.is_out_of_reach(entry.path)
 
     def _guard(self, path: str, *, is_folder: bool) -> Guard:
         return Guard(*self._judge.access(f"{path}/{_ANY_NAME}" if is_folder else path))

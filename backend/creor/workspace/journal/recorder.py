@@ -106,6 +106,16 @@ class Recorder:
         recording.lease.remove()
         return changes
 
+    def changes_so_far(self, recording: Recording) -> CommandChanges:
+        """Return what a command has changed, while its record stays open."""
+        self.snapshot.update()
+        for command in running_commands(self._journal):
+            if command.number == recording.number:
+                steps = joined(self._journal.steps_of_command(command.number))
+                omissions = omissions_of(self._journal, command.turn_id, command.number)
+                return CommandChanges(steps, omissions)
+        raise CreorError("Undo has lost its record of the command.")
+
     def settle_interrupted(self) -> None:
         """Finish the records that a killed process, or a full disk, has left open."""
         uncovered.take_up_notes(self._journal)

@@ -14,15 +14,16 @@ from creor.agent.dispatch.authorize import (
     refused,
 )
 from creor.agent.dispatch.shell.judged_command import JudgedCommand, judge_command
+from creor.agent.dispatch.shell.sandbox_needs import is_protected, ruling_on_needs, unmet_needs
 from creor.agent.dispatch.shell.undo_recording import warning_for_a_card
 from creor.agent.state.permissions import Permissions, SandboxExceptions
 from creor.agent.state.project import Project
 from creor.agent.state.transcript import Transcript
 from creor.agent.state.turn import Turn
 from creor.config.consent import Grant
-from creor.gate.ruling import Ruling
+from creor.gate.hosts import allowed_hosts
+from creor.gate.ruling import Ruling, strictest
 from creor.gate.state import SANDBOXED_COMMANDS
-from creor.gate.suggestions import needs_network
 from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Approval, Decision
 from creor.protocol.events import Notice
@@ -47,6 +48,7 @@ async def approve_command(
         project=turn.project,
         permissions=turn.permissions,
         transcript=turn.transcript,
+        can_ask=turn.user.can_ask,
     )
     if refusal := await authorize(request, turn.permissions, turn.user):
         return refusal
@@ -68,6 +70,7 @@ class _CommandRequest(PermissionRequest):
         project: Project,
         permissions: Permissions,
         transcript: Transcript,
+        can_ask: bool,
     ) -> None:
         self._tool = tool
         self._command = command
@@ -75,11 +78,17 @@ class _CommandRequest(PermissionRequest):
         self._project = project
         self._permissions = permissions
         self._transcript = transcript
+        self._can_ask = can_ask
         self._unsaved_files: list[Path] = []
+        self._needs = SandboxExceptions()  # The latest ruling found that the command lacks these.
+        self._shown_needs = SandboxExceptions()
 
     async def judge(self, gate: Gate) -> Ruling:
         self.judged = await judge_command(gate, self._tool, self._command)
-        return self.judged.analysis.ruling
+        self._needs = unmet_needs(self.judged, self._permissions)
+        ruling = self.judged.analysis.ruling
+        objections = [ruling_on_needs(gate, self._needs), self._ruling_on_network(gate)]
+        return strictest([ruling, *filter(None, objections)])
 
     async def card(self, ruling: Ruling) -> Card | None:
         reason = await self._reason_to_ask(ruling)
@@ -89,6 +98,7 @@ class _CommandRequest(PermissionRequest):
         buffers = await asyncio.to_thread(self._project.workspace.buffers.unsaved)
         self._unsaved_files = sorted(path for path in buffers if path.is_relative_to(root))
         self._shown = self.judged
+        self._shown_needs = self._needs
         self._approval = await self._build_approval(reason)
         return Card(self._approval)
 
@@ -113,9 +123,14 @@ class _CommandRequest(PermissionRequest):
         has_other_targets = self.judged.analysis.writes_to != self._shown.analysis.writes_to
         if self._is_as_shown() and has_other_targets:
             return Ruling("deny", "A redirection led elsewhere by the time it was allowed.")
+        allowed_once = SandboxExceptions(
+            network=self._is_network_allowed(),
+            paths=self._shown_needs.paths,
+            unconfined=self._needs.unconfined if self._shown_needs.unconfined else frozenset(),
+        )
         self.judged = replace(
             self.judged,
-            allowed_once=SandboxExceptions(network=self._is_network_allowed()),
+            allowed_once=allowed_once,
             as_preview=self._decision.choice == "preview",
         )
         return ruling
@@ -126,10 +141,33 @@ class _CommandRequest(PermissionRequest):
             if self._approval.can_allow_sandboxed:
                 permissions.remember_for_session([SANDBOXED_COMMANDS])
             return
-        chose_always = decision.choice == "always" and bool(self._approval.remembers)
-        if chose_always and self._is_as_shown():
+        if decision.choice != "always" or not self._approval.always or not self._is_as_shown():
+            return
+        if self._approval.remembers:
             grants = _grants_for(self._shown, network=self._is_network_allowed())
             await permissions.remember(grants, decision.scope)
+        else:
+            permissions.sandbox_exceptions |= self._shown_needs
+
+    def _ruling_on_network(self, gate: Gate) -> Ruling | None:
+        """Never let a command that asks for the network run with none at all."""
+        if not self._command.wants_network or not self._lacks_network():
+            return None
+        if gate.config.network == "deny":
+            reason = 'It asks for the network, and creor.json has "network": "deny".'
+            return Ruling("deny", reason, remedy="a change to that setting")
+        if allowed_hosts(gate) and not self._can_ask:
+            return None  # It runs with those hosts, and the model is told so.
+        remedy = "--allow-host HOST for each host that it needs, or --auto high"
+        return Ruling("ask", "The model asks for the whole network.", remedy=remedy)
+
+    def _lacks_network(self) -> bool:
+        """Tell whether the command would run in a sandbox that lacks the whole network."""
+        judged = self.judged
+        if judged.analysis.only_reads or self._needs.unconfined:
+            return False
+        has_network = judged.sandbox_exceptions(self._permissions).network
+        return judged.is_confined(self._permissions) and not has_network
 
     def _is_as_shown(self) -> bool:
         return self._command == self._shown.command
@@ -145,8 +183,6 @@ class _CommandRequest(PermissionRequest):
         """Return why a card is needed. A command that the rules allow may need one too."""
         if ruling.verdict == "ask" or self._why_asked_again:
             return f"{self._why_asked_again} {ruling.reason}".strip()
-        if self._network_offer() == "wanted":
-            return "It seems to need the network, which the sandbox withholds."
         if self._can_save():
             unsaved_edits = await asyncio.to_thread(self._project.lander.unsaved_edits)
             if unsaved_edits:
@@ -172,6 +208,12 @@ class _CommandRequest(PermissionRequest):
         network = self._network_offer()
         can_preview = await self._can_preview()
         grants = _grants_for(self.judged, network=network == "wanted")
+        always = always_allow_label(grants)
+        if self._needs != SandboxExceptions():
+            grants = []  # A pattern would not open the sandbox the next time.
+            gate = self._permissions.gate
+            has_protected_path = any(is_protected(gate, path) for path in self._needs.paths)
+            always = None if has_protected_path else "Allow for this session"
         folder = display(self._command.workdir)
         detail = await self._detail()
         unsaved = self._unsaved_files
@@ -182,10 +224,10 @@ class _CommandRequest(PermissionRequest):
             reason=reason,
             detail=detail,
             command=self._command.text,
-            always=always_allow_label(grants),
+            always=always,
             remembers=[grant.pattern for grant in grants],
             sandbox=self._describe_sandbox(),
-            unsandboxed=not self.judged.is_confined(self._permissions),
+            unsandboxed=self._is_unsandboxed(),
             network=network,
             can_preview=can_preview,
             can_allow_sandboxed=await self._would_allowing_sandboxed_commands_help(),
@@ -196,6 +238,8 @@ class _CommandRequest(PermissionRequest):
 
     async def _detail(self) -> str:
         lines = [self._command.description]
+        if self._command.input:
+            lines.append(f"Its input:\n{self._command.input}")
         if self._command.in_background:
             lines.append(_IN_BACKGROUND)
         if not self.judged.analysis.only_reads:
@@ -214,6 +258,8 @@ class _CommandRequest(PermissionRequest):
     async def _can_preview(self) -> bool:
         if self._why_asked_again:  # The card comes back because its preview came to nothing.
             return False
+        if self._needs != SandboxExceptions():
+            return False
         if self._command.in_background or self._permissions.gate.why_locked("edit"):
             return False
         if not self._command.workdir.is_relative_to(self._project.root):
@@ -221,31 +267,27 @@ class _CommandRequest(PermissionRequest):
         return (await self._project.sandbox_support()).has_overlays
 
     def _network_offer(self) -> _NetworkOffer:
-        """Say whether the card offers the network, and whether the command seems to need it."""
-        permissions = self._permissions
-        analysis = self.judged.analysis
-        if analysis.only_reads or permissions.gate.config.network == "deny":
+        """Say whether the card offers the whole network, and whether the model has asked for it."""
+        if not self._lacks_network() or self._permissions.gate.config.network == "deny":
             return "no"
-        if self.judged.sandbox_exceptions(permissions).network:
-            return "no"
-        if not self.judged.is_confined(permissions):
-            return "no"
-        if self._command.wants_network or any(map(needs_network, analysis.script.commands)):
-            return "wanted"
-        return "offered"
+        return "wanted" if self._command.wants_network else "offered"
+
+    def _is_unsandboxed(self) -> bool:
+        return bool(self._needs.unconfined) or not self.judged.is_confined(self._permissions)
 
     def _describe_sandbox(self) -> str:
         gate = self._permissions.gate
-        if not self.judged.is_confined(self._permissions):
+        if self._is_unsandboxed():
             if gate.sandbox_works:
                 return UNSANDBOXED
             return f"{UNSANDBOXED} No sandbox works here: see `creor doctor`."
-        exceptions = self.judged.sandbox_exceptions(self._permissions)
+        exceptions = self.judged.sandbox_exceptions(self._permissions) | self._needs
         places = ["the workspace", *gate.config.writable_roots]
         for path in sorted(exceptions.paths):
             if not gate.is_ordinary(path):
                 places.append(self._project.workspace.display(path))
-        writable = "nothing" if gate.sandbox_mode == "read-only" else ", ".join(places)
+        may_write = gate.sandbox_mode != "read-only" and not self.judged.analysis.only_reads
+        writable = ", ".join(places) if may_write else "nothing"
         if self._network_offer() != "no":  # The user's answer decides about the network.
             return f"Sandboxed: it can change {writable}."
         network = "with network" if exceptions.network else "without network"

@@ -2,8 +2,9 @@
 
 import asyncio
 
-from creor.agent.dispatch.shell.execution import CommandRun, supervised
+from creor.agent.dispatch.shell.execution import CommandRun
 from creor.agent.dispatch.shell.judged_command import JudgedCommand
+from creor.agent.dispatch.shell.supervision import supervised
 from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
 from creor.sessions.artifacts import truncate_middle

@@ -14,6 +14,12 @@ from creor.tools.result import Result, declined
 from creor.workspace.git.commit_content import added_lines
 from creor.workspace.git.secret_scan import scan
 
+_NOBODY_TO_ASK = "This needs approval, and there is nobody to ask."
+_REMEDY = (
+    "Take a real secret out of the commit. If the value is made up, as in a test's fixture, end "
+    "its line with the comment `pragma: allowlist secret`, and commit again."
+)
+
 
 async def check_commit_for_secrets(turn: Turn, judged: JudgedCommand) -> Result | None:
     """Return None if the command commits nothing like a secret, or if the user allows it."""
@@ -67,5 +73,5 @@ class _CommitRequest(PermissionRequest):
         result = refused(ruling)
         if ruling.verdict == "deny":
             return result
-        text = f"{result.text}\n{self.findings}"
+        text = f"{_NOBODY_TO_ASK} {self.reason}\n{self.findings}\n{_REMEDY}"
         return replace(result, text=text, summary=f"needs approval. {self.reason}")

@@ -1,20 +1,19 @@
-"""Runs a command once: in the sandbox, with its output streamed and its changes recorded."""
+"""Runs a command once, streams its output, and keeps the account of that run."""
 
 import asyncio
-import time
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import nullcontext
 from dataclasses import dataclass, field
-from pathlib import Path
 
-from creor.agent.dispatch.shell.judged_command import JudgedCommand
-from creor.agent.dispatch.shell.quarantine import QuarantinedPath, quarantine_new_paths
-from creor.agent.dispatch.shell.undo_recording import SHOWN_FILES, CommandEffects, recorded
+from creor.agent.dispatch.shell.git_rollback import StoppedGit
+from creor.agent.dispatch.shell.git_settings import RiskySettings
+from creor.agent.dispatch.shell.hosts import CommandHosts
+from creor.agent.dispatch.shell.quarantine import QuarantinedPath
+from creor.agent.dispatch.shell.undo_recording import SHOWN_FILES, CommandEffects
 from creor.agent.sandboxing.policy import SandboxPolicy
-from creor.agent.sandboxing.session_sandbox import make_placeholders, remove_unused_placeholders
 from creor.agent.state.turn import Turn
 from creor.protocol.base import describe_error
 from creor.protocol.events import ToolOutput
+from creor.sandbox.control import CommandControl
 from creor.sandbox.environment import command_environment
 from creor.sandbox.output import BoundedOutput
 from creor.sandbox.process import Processes
@@ -41,6 +40,14 @@ class CommandRun:
     sandbox_policy: SandboxPolicy | None = None
     quarantined: list[QuarantinedPath] = field(default_factory=list)
     effects: CommandEffects = field(default_factory=CommandEffects)
+    control: CommandControl = field(default_factory=CommandControl)
+    hosts: CommandHosts | None = None  # This is set if the command reaches hosts through the proxy.
+    stopped_git: StoppedGit | None = None
+    risky_settings: list[RiskySettings] = field(default_factory=list)
+
+    @property
+    def was_taken_back(self) -> bool:
+        return self.stopped_git is not None and not self.stopped_git.why_not_taken_back
 
     def text(self) -> str:
         """Return the output for the model, with the ending if the command did not succeed."""
@@ -60,9 +67,10 @@ class CommandRun:
             self.turn.transcript.show(ToolOutput(call_id=self.call_id, text=self.turn.redact(text)))
 
     async def execute(self, processes: Processes, launch: Launch) -> None:
-        """Run the process exactly as `launch` says, and note how it ends."""
+        """Run the process as `launch` says, and note how it ends."""
         try:
-            self.exit_code = await processes.run(launch, self.output, self.show)
+            async with self.hosts.connected(launch) if self.hosts else nullcontext(launch) as ready:
+                self.exit_code = await processes.run(ready, self.output, self.show, self.control)
             if self.exit_code is None:
                 self.ending = f"timed out after {launch.timeout_seconds:g} s"
             else:
@@ -99,72 +107,7 @@ def launch_for(turn: Turn, command: Command, argv: list[str]) -> Launch:
         environment=environment,
         timeout_seconds=seconds,
         granted=dict(secrets.granted),
+        input=command.input.encode(errors="replace"),
+        in_terminal=command.in_terminal,
+        is_job=command.in_background,
     )
-
-
-async def run_supervised(run: CommandRun, judged: JudgedCommand, launch: Launch) -> None:
-    async with supervised(run, judged, launch) as confined_launch:
-        await run.execute(run.turn.session.processes, confined_launch)
-
-
-@asynccontextmanager
-async def supervised(
-    run: CommandRun, judged: JudgedCommand, launch: Launch
-) -> AsyncIterator[Launch]:
-    """Yield the launch inside its sandbox.
-
-    What changes in the workspace during the block counts as the command's work. Undo records it,
-    and any protected path that it has made is quarantined.
-    """
-    turn = run.turn
-    project = turn.project
-    gate = turn.permissions.gate
-    session_sandbox = turn.directory.sandbox
-    policy_builder = session_sandbox.policy_builder(gate)
-    support = await project.sandbox_support()
-    buffers = project.workspace.buffers
-    saves_before = buffers.save_count
-    started_at = time.monotonic()
-    placeholders: list[Path] = []
-
-    def is_users_work(path: Path) -> bool:
-        """What the user saves or accepts while the command runs is not the command's work."""
-        was_saved = buffers.saves.get(path, 0) > saves_before
-        return was_saved or project.lander.landed_at.get(path, 0) > started_at
-
-    def confine() -> Launch:
-        with session_sandbox.lock:
-            sandbox = session_sandbox.started(support)
-            exceptions = judged.sandbox_exceptions(turn.permissions)
-            policy = policy_builder.policy_for_command(
-                judged.analysis,
-                opened=exceptions.paths,
-                caches=[] if gate.sandbox_mode == "read-only" else session_sandbox.caches,
-                network=exceptions.network,
-            )
-            run.sandbox_policy = policy
-        if judged.plugin_folder:
-            policy.confinement.paths[judged.plugin_folder] = "read-only"
-        placeholders.extend(make_placeholders(policy))
-        return sandbox.confine(launch, policy.confinement)
-
-    if not gate.sandbox_works and gate.sandbox_mode != "danger-full-access":
-        turn.permissions.tell_once(f"Commands run unsandboxed. {support.problem}")
-    async with AsyncExitStack() as stack:
-        if not judged.analysis.only_reads:
-            await stack.enter_async_context(recorded(turn, judged.command.text, run.effects))
-        try:
-            if judged.is_confined(turn.permissions):
-                yield await run_uninterrupted(asyncio.to_thread(confine))
-            else:
-                yield launch
-        finally:
-            remove_unused_placeholders(placeholders)
-            if run.sandbox_policy and run.sandbox_policy.watched_folders:
-                quarantining = quarantine_new_paths(
-                    project,
-                    policy_builder=policy_builder,
-                    policy=run.sandbox_policy,
-                    is_users_work=is_users_work,
-                )
-                run.quarantined = await run_uninterrupted(quarantining)

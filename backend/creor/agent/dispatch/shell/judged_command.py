@@ -7,7 +7,6 @@ from pathlib import Path
 from creor.agent.state.permissions import Permissions, SandboxExceptions
 from creor.gate.commands import CommandRuling
 from creor.gate.verdicts import Gate
-from creor.protocol.effects import RunCommand
 from creor.tools.base import Command
 
 
@@ -42,7 +41,5 @@ class JudgedCommand:
 
 
 async def judge_command(gate: Gate, tool: str, command: Command) -> JudgedCommand:
-    analysis = await asyncio.to_thread(
-        gate.judge_command, tool, RunCommand(command.text, command.workdir)
-    )
+    analysis = await asyncio.to_thread(gate.judge_command, tool, command.effect)
     return JudgedCommand(tool, command, analysis)

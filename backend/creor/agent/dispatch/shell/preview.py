@@ -48,9 +48,10 @@ async def run_preview(run: CommandRun, judged: JudgedCommand, launch: Launch) ->
         overlay = session_sandbox.overlay_sandbox(support, scratch)
         policy = session_sandbox.policy_builder(gate).policy_for_command(
             judged.analysis,
-            opened=frozenset([project.root]),  # The review is the approval for protected paths.
+            opened=frozenset(),
             caches=session_sandbox.caches,
             network=False,
+            is_preview=True,
         )
         paths = {
             path: reach

@@ -13,10 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from creor.agent.sandboxing.policy import PolicyBuilder, SandboxPolicy
+from creor.agent.sandboxing.removals import copy_of
 from creor.agent.state.project import Project
 from creor.protocol.base import CreorError
-from creor.protocol.changes import ChangeSet, FileChange
+from creor.protocol.changes import ChangeSet, FileChange, same_content
 from creor.sandbox.git import Git
+from creor.util.git_folders import git_folders
 from creor.util.ids import new_id
 from creor.workspace.files import disk
 from creor.workspace.index.survey import Guard
@@ -51,7 +53,9 @@ async def quarantine_new_paths(
     folder = project.home.state / "held" / new_id()
     quarantined: list[QuarantinedPath] = []
     for path, guard in sorted(guards_now.items()):
-        if guard.access not in ("protected", "read-only") or guard == policy.guards.get(path):
+        if guard.access not in ("protected", "read-only"):
+            continue
+        if guard == policy.guards.get(path) and not _was_changed_while_lifted(path, policy):
             continue
         if any(path.is_relative_to(each.path) for each in quarantined):
             continue
@@ -89,10 +93,21 @@ def _move_and_restore_links(quarantined: list[QuarantinedPath], policy: SandboxP
         # The command may have made the folder read-only.
         each.path.parent.chmod(each.path.parent.stat().st_mode | 0o200)
         shutil.move(each.path, each.kept_at)
+        for path, content in policy.lifted.get(each.path, {}).items():
+            disk.put(path, content)
     for path, guard in policy.guards.items():
         if _is_lost_link(path, guard) and not policy.is_opened(path):
             with suppress(OSError):
                 path.symlink_to(guard.link or "")
+
+
+def _was_changed_while_lifted(path: Path, policy: SandboxPolicy) -> bool:
+    if path not in policy.lifted:
+        return False
+    try:
+        return not copy_of(path).items() <= policy.lifted[path].items()
+    except (CreorError, OSError):
+        return True
 
 
 def _is_lost_link(path: Path, guard: Guard) -> bool:
@@ -111,12 +126,36 @@ def _holds_only(path: Path, test: Callable[[Path], bool]) -> bool:
 
 
 async def _may_stay(project: Project, policy: SandboxPolicy, path: Path) -> bool:
-    return _holds_only(path, policy.is_opened) or await _is_harmless_git_path(project, path)
+    if _holds_only(path, policy.is_opened):
+        return True
+    if path in policy.lifted:
+        return False
+    if await asyncio.to_thread(_is_copy_in_a_worktree, project.root, path):
+        return True
+    return await _is_harmless_git_path(project, path)
+
+
+def _is_copy_in_a_worktree(root: Path, path: Path) -> bool:
+    """Tell whether a new worktree has got only what the workspace holds at the same place."""
+    worktree = git_folders(path.parent)
+    repository = git_folders(root)
+    if not (worktree and repository) or path.name == ".git":
+        return False
+    if worktree.shared != repository.shared or worktree.top == repository.top:
+        return False
+    with suppress(CreorError, OSError):
+        for each, content in copy_of(path).items():
+            original = disk.read_raw(repository.top / each.relative_to(worktree.top))
+            if content.kind == "link" or not same_content(content, original):
+                return False
+        return True
+    return False
 
 
 async def _is_harmless_git_path(project: Project, path: Path) -> bool:
     """Tell whether this is what git itself makes for a new repository, and can run nothing."""
-    if path.is_symlink() or ".git" not in path.parts:
+    usual_path = Path(project.places().with_usual_git_folder(path.as_posix()))
+    if path.is_symlink() or ".git" not in usual_path.parts:
         return False
     if path.is_dir():
         return all(name.endswith(".sample") for name in os.listdir(path))
@@ -128,7 +167,8 @@ async def _is_harmless_git_path(project: Project, path: Path) -> bool:
             return text == "../.." and path.parent.parent.name == "worktrees"
         if path.name == ".git":
             target = (path.parent / text.removeprefix("gitdir:").strip()).resolve()
-            return bool(re.search(r"/\.git/(worktrees|modules)/", target.as_posix()))
+            usual_target = project.places().with_usual_git_folder(target.as_posix())
+            return bool(re.search(r"/\.git/(worktrees|modules)/", usual_target))
         settings = await Git(project.root, Path(path.anchor)).settings_in(path)
         return all(map(_HARMLESS_GIT_SETTING.fullmatch, settings))
     return False

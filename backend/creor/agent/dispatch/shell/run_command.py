@@ -5,33 +5,44 @@ import shutil
 from dataclasses import replace
 from typing import Any
 
-from creor.agent.dispatch.authorize import authorize
+from creor.agent.dispatch.authorize import PermissionRequest, authorize
 from creor.agent.dispatch.edits import review_and_land
 from creor.agent.dispatch.shell.approval import approve_command
 from creor.agent.dispatch.shell.background import start_in_background
 from creor.agent.dispatch.shell.commit_secrets import check_commit_for_secrets
-from creor.agent.dispatch.shell.execution import CommandRun, launch_for, run_supervised
+from creor.agent.dispatch.shell.execution import CommandRun, launch_for
+from creor.agent.dispatch.shell.git_settings import ask_about_settings
+from creor.agent.dispatch.shell.hosts import HostRequest
 from creor.agent.dispatch.shell.judged_command import JudgedCommand
 from creor.agent.dispatch.shell.preview import run_preview
 from creor.agent.dispatch.shell.quarantine import QuarantinedPath, changes_that_restore
-from creor.agent.dispatch.shell.sandbox_denials import RerunRequest, find_denial
+from creor.agent.dispatch.shell.sandbox_denials import (
+    RUNS_TWICE,
+    RerunRequest,
+    SandboxDenial,
+    denial_of_git,
+    find_denial,
+)
+from creor.agent.dispatch.shell.supervision import run_supervised
 from creor.agent.dispatch.shell.undo_recording import LEFT_OUT_NAMES, SHOWN_FILES
 from creor.agent.state.calls import Call, failed
 from creor.agent.state.permissions import SandboxExceptions
 from creor.agent.state.turn import Turn
+from creor.gate.hosts import judge_host
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.changes import FileDiff
 from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
 from creor.tools.base import Command, CommandTool
 from creor.tools.result import Result
+from creor.util.hosts import Endpoint
 from creor.util.text import plural
 
 
 async def run_command(turn: Turn, call: Call, tool: CommandTool[Any]) -> None:
     """Take a call of a shell tool all the way to its result."""
     proposed = tool.command(call.params, turn.project.workspace)
-    if not proposed.workdir.is_dir():
+    if not (proposed.workdir.is_dir() or turn.directory.tmp.locate(proposed.workdir).is_dir()):
         turn.finish_call(call.id, failed(f"workdir {proposed.workdir} is not a folder."))
         return
     await _CommandCall(turn, call.id, tool=tool, proposed=proposed).run()
@@ -55,6 +66,10 @@ class _CommandCall:
 
     async def run(self) -> None:
         judged = await self._approve_or_preview()
+        if isinstance(judged, Result):
+            self._finish(judged)
+            return
+        judged = await self._with_requested_hosts(judged)
         if isinstance(judged, Result):
             self._finish(judged)
             return
@@ -91,6 +106,26 @@ class _CommandCall:
                 return outcome
             why_asked_again = outcome
 
+    async def _with_requested_hosts(self, judged: JudgedCommand) -> JudgedCommand | Result:
+        """Ask for the hosts that the model has named, unless the command has the whole network."""
+        turn = self._turn
+        has_network = judged.sandbox_exceptions(turn.permissions).network
+        if has_network or not judged.is_confined(turn.permissions):
+            return judged
+        if judged.command.wants_network:
+            self._notes_after_output.append(
+                "It did not get the whole network, but only the allowed hosts, through the proxy."
+            )
+        for endpoint in judged.command.hosts:
+            if any(pattern.matches(endpoint) for pattern in judged.allowed_once.hosts):
+                continue
+            request = HostRequest(endpoint, judged.command.text)
+            if refusal := await authorize(request, turn.permissions, turn.user):
+                return replace(refusal, text=f"The command did not run. {refusal.text}")
+            exception = SandboxExceptions(hosts=frozenset(request.patterns))
+            judged = replace(judged, allowed_once=judged.allowed_once | exception)
+        return judged
+
     def _launch(self, judged: JudgedCommand) -> Launch:
         argv = self._tool.argv(judged.command.text, self._turn.project.workspace)
         launch = launch_for(self._turn, judged.command, argv)
@@ -126,6 +161,11 @@ class _CommandCall:
             self._runs.append(run)
             await run_supervised(run, judged, self._launch(judged))
             self._notes_after_output += run.effects.notes
+            if run.hosts:
+                self._notes_after_output += run.hosts.notes
+            for risky in run.risky_settings:
+                note = await ask_about_settings(self._turn, risky, judged.command.text)
+                self._notes_after_output.append(note)
             if run.quarantined:
                 await self._review_quarantined(run.quarantined)
             exception = await self._exception_for_a_rerun(run, judged)
@@ -139,31 +179,62 @@ class _CommandCall:
     ) -> SandboxExceptions | None:
         """If the sandbox blocked this run, return what the user lets through for the next one."""
         turn = self._turn
-        if run.sandbox_policy is None or turn.calls.user_redirected:
-            return None
-        denial = await find_denial(
-            turn.permissions.gate,
-            judged,
-            confinement=run.sandbox_policy.confinement,
-            output=run.printed,
-            exit_code=run.exit_code,
-        )
+        denial = await self._find_denial(run, judged)
         if denial is None:
             return None
-        if denial.exception is None:
-            self._notes_after_output.append(denial.describe())
+        if denial.exception is None or turn.calls.user_redirected:
+            self._tell_of_denial(denial.describe())
             return None
         was_allowed_already = judged.allowed_once | denial.exception == judged.allowed_once
         if was_allowed_already:
+            if denial.stopped_git:
+                self._tell_of_denial(denial.describe())
             return None
-        request = RerunRequest(judged, denial, denial.exception)
+        request: PermissionRequest = RerunRequest(judged, denial, denial.exception)
+        if denial.service:
+            request = HostRequest(denial.service, judged.command.text, detail=RUNS_TWICE)
         if refusal := await authorize(request, turn.permissions, turn.user):
-            self._notes_after_output.append(refusal.text)
+            self._tell_of_denial(refusal.text)
             return None
         self._notes_after_output.append(
             f"The sandbox blocked {denial.subject}. The user allowed it, and it ran again."
         )
         return denial.exception
+
+    async def _find_denial(self, run: CommandRun, judged: JudgedCommand) -> SandboxDenial | None:
+        turn = self._turn
+        gate = turn.permissions.gate
+        if run.stopped_git:
+            return denial_of_git(gate, judged.command.text, run.stopped_git)
+        has_known_cause = run.hosts is not None and bool(run.hosts.notes)
+        if run.sandbox_policy is None or has_known_cause or turn.calls.user_redirected:
+            return None
+        found = await find_denial(
+            gate,
+            judged,
+            confinement=run.sandbox_policy.confinement,
+            output=run.printed,
+            exit_code=run.exit_code,
+        )
+        if isinstance(found, str):
+            self._notes_after_output.append(found)
+            return None
+        if found and found.service and self._is_no_blocked_service(found.service):
+            return None
+        return found
+
+    def _is_no_blocked_service(self, service: Endpoint) -> bool:
+        """Tell whether the port is allowed already, or is one that Creor itself forwards."""
+        if judge_host(self._turn.permissions.gate, service).verdict == "allow":
+            return True
+        forwarder = self._turn.directory.network.forwarder
+        return forwarder is not None and forwarder.is_forwarded_to(service.port)
+
+    def _tell_of_denial(self, text: str) -> None:
+        """A user who was asked knows already. Any other could miss it in the command's output."""
+        self._notes_after_output.append(text)
+        if not self._turn.user.can_ask:
+            self._turn.transcript.record(Notice(text=self._turn.redact(text)))
 
     async def _review_quarantined(self, quarantined: list[QuarantinedPath]) -> None:
         """Offer the protected paths that the command made. Only a review brings them back."""
@@ -224,6 +295,8 @@ class _CommandCall:
         changed_count = len(changed_paths) + len(self._reviewed_diffs)
         left_out = sorted({name for each in effects for name in each.left_out})
         summary = [last.ending]
+        if last.stopped_git:
+            summary = ["taken back" if last.was_taken_back else "stopped halfway"]
         if changed_count:
             summary.append(f"{plural(changed_count, 'file')} changed")
         if left_out:
@@ -231,7 +304,7 @@ class _CommandCall:
         return Result(
             last.text(),
             " · ".join(summary),
-            "error" if last.exit_code is None else "ok",
+            "error" if last.exit_code is None or last.was_taken_back else "ok",
             files=list({diff.path: diff for diff in diffs}.values()),
             left_out=left_out[:LEFT_OUT_NAMES],
             exit_code=last.exit_code,

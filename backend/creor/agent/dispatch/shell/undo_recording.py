@@ -36,17 +36,19 @@ class CommandEffects:
 
 
 @asynccontextmanager
-async def recorded(turn: Turn, text: str, effects: CommandEffects) -> AsyncIterator[None]:
+async def recorded(
+    turn: Turn, text: str, effects: CommandEffects
+) -> AsyncIterator[Recording | None]:
     """What changes in the workspace during the block counts as the work of this command."""
     project = turn.project
     recording = await run_uninterrupted(_begin(turn, text, effects))
     if recording is None:
-        yield
+        yield None
         return
     heartbeat = asyncio.create_task(_keep_beating(recording.lease))
     turn.session.failures.watch(heartbeat, "Telling undo that a command still runs")
     try:
-        yield
+        yield recording
     finally:
         try:
             await run_uninterrupted(_finish(turn, project, recording, effects))

@@ -1,0 +1,78 @@
+"""Tells the model where it stands: its policy, what the sandbox allows, and who can be asked."""
+
+from creor.agent.state.permissions import Permissions
+from creor.gate.hosts import allowed_hosts
+from creor.gate.state import SANDBOXED_COMMANDS
+from creor.gate.verdicts import Gate
+from creor.protocol.settings import MEANINGS
+
+_MAX_NAMES = 20
+_NOBODY = (
+    "Nobody can be asked in this run. Whatever needs approval is refused at once, and the refusal "
+    "names the flag or rule that would allow it. Do the rest, and report that."
+)
+_SOMEBODY = "The user can be asked. Each approval interrupts them, so need as few as you can."
+_PROTECTED = (
+    "Protected paths, whose change always needs approval: creor.json, .vscode/, *.code-workspace, "
+    ".creor/{agents,plugins,rules,skills}, .git/hooks, and git settings that can run a program. "
+    "Branches, remotes and user.name are free."
+)
+_ASKING_FIRST = (
+    "If you know that a command needs more, ask in the same call, before it runs: "
+    "`writable_paths`, `hosts`, or `unsandboxed` for the user's credentials (a push to a forge, "
+    "gh, docker)."
+)
+
+
+def describe_standing(permissions: Permissions, *, can_ask: bool, sandbox_works: bool) -> str:
+    gate = permissions.gate
+    policy = gate.settings.policy
+    lines = [f"Policy: {policy}. {MEANINGS['policy'][policy]}."]
+    if SANDBOXED_COMMANDS in gate.grants:
+        lines.append("The user has allowed all sandboxed commands.")
+    lines.append(_SOMEBODY if can_ask else _NOBODY)
+    if policy != "bypass":
+        lines.append(_PROTECTED)
+    if sandbox_works and gate.sandbox_mode != "danger-full-access":
+        lines += [_describe_files(permissions), _describe_network(permissions), _ASKING_FIRST]
+    else:
+        lines.append("There is no sandbox: commands run with all the user's rights. Take care.")
+    return "\n".join(lines)
+
+
+def _describe_files(permissions: Permissions) -> str:
+    gate = permissions.gate
+    places = []
+    if gate.sandbox_mode != "read-only":
+        opened = sorted(map(str, permissions.sandbox_exceptions.paths))
+        places = ["the workspace", "package caches", *gate.config.writable_roots, *opened]
+    places.append("a /tmp of this chat's own, which the file tools share and which ends with it")
+    return (
+        "Sandbox: commands read all but credentials and denied files. "
+        f"They write only in {_join(places)}."
+    )
+
+
+def _describe_network(permissions: Permissions) -> str:
+    gate = permissions.gate
+    if gate.config.network == "deny":
+        return "Network: creor.json denies it, so sandbox.allowed_hosts does not apply."
+    if gate.has_network or permissions.sandbox_exceptions.network:
+        return "Network: commands reach every host, not only sandbox.allowed_hosts."
+    return (
+        f"Network: HTTP(S) goes through a proxy. sandbox.allowed_hosts: {_hosts(gate)}. Another "
+        "host needs approval, which is asked for when a command connects, so just run an install. "
+        "`network` is only for a program that ignores proxies. The sandbox has its own localhost: "
+        "the user's services are reached only as allowed hosts (localhost:PORT), and a server "
+        "that you start is forwarded to the user."
+    )
+
+
+def _hosts(gate: Gate) -> str:
+    return _join([str(pattern) for pattern in allowed_hosts(gate)]) or "none"
+
+
+def _join(names: list[str]) -> str:
+    if len(names) > _MAX_NAMES:
+        names = [*names[:_MAX_NAMES], f"and {len(names) - _MAX_NAMES} more"]
+    return ", ".join(names)

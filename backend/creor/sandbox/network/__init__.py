@@ -1,0 +1,1 @@
+"""Connects the sandbox to allowed hosts, and the user to servers in the sandbox."""
