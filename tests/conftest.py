@@ -1,4 +1,7 @@
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -9,6 +12,7 @@ pytest.register_assert_rewrite("support")
 
 from support.forking import Forker  # noqa: E402
 from support.project import Project  # noqa: E402
+from support.sandbox import NOBODY, as_nobody  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -32,3 +36,17 @@ def project(tmp_path, forker):
     made = Project(tmp_path, forker)
     yield made
     made.close()
+
+
+@pytest.fixture(params=["root", "ordinary user"])
+def project_of_each_user(request, forker):
+    if request.param == "root" and os.geteuid():
+        pytest.skip("only root can run as root")
+    folder = Path(tempfile.mkdtemp(dir="/var/tmp"))  # pytest's own is closed to other users.
+    made = Project(folder, forker)
+    if request.param != "root" and not os.geteuid():
+        made.owner = NOBODY
+        made.prefix = as_nobody()
+    yield made
+    made.close()
+    shutil.rmtree(folder)

@@ -157,3 +157,62 @@ def test_external_directory_opens_one_folder(project, editor):
     editor.answer("allow")
     assert [editor.answer("deny")["kind"] for _ in range(2)] == ["edit", "read"]
     assert statuses(editor) == ["ok", "ok", "denied", "denied"]
+
+
+def option(card, option_id):
+    return next(each["decision"] for each in card["options"] if each["id"] == option_id)
+
+
+def test_the_first_button_gives_the_network_that_was_asked_for(project):
+    editor = Editor(project)
+    editor.chat(fetch(project, network=True))
+    editor.choose("Allow once")
+    editor.finish()
+    assert project.model.told == "200"
+
+
+def test_the_wide_answer_covers_sandboxed_commands_and_nothing_else(project, editor):
+    editor.chat(runs("touch a"), runs("rm a"), writes("b", "text"))
+    editor.answer(**option(editor.card(), "allow_sandboxed"))
+    assert editor.answer("deny")["kind"] == "edit"
+    assert statuses(editor) == ["ok", "ok", "denied"]
+
+
+def test_the_wide_answer_is_not_offered_where_a_rule_would_still_ask(project, editor):
+    project.configure(permissions={"bash": {"touch *": "ask"}})
+    editor.chat(runs("touch a"))
+    assert not editor.answer("deny")["can_allow_sandboxed"]
+
+
+def test_a_path_is_asked_for_before_the_command_runs(project, editor):
+    (project.folder / "shared").mkdir()
+    editor.chat(runs("echo ran >> ../shared/count", writable_paths=["../shared"]))
+    assert str(project.folder / "shared") in editor.answer("allow")["sandbox"]
+    assert statuses(editor) == ["ok"]
+    assert (project / "../shared/count").read_text() == "ran\n"
+
+
+def test_a_run_outside_the_sandbox_is_asked_for_before_the_command_runs(project, editor):
+    editor.chat(runs("touch ~/made", unsandboxed=True))
+    assert editor.answer("allow")["unsandboxed"]
+    assert statuses(editor) == ["ok"]
+    assert (project.home / "made").exists()
+
+
+def test_installing_hooks_asks_once(project, editor):
+    project.git("init", "-q")
+    project.add({"bin/pre-commit": "#!/bin/sh\necho hook > .git/hooks/pre-commit\n"})
+    (project / "bin/pre-commit").chmod(0o755)
+    editor.chat(runs("bin/pre-commit install"))
+    card = editor.answer("allow")
+    assert ".git/hooks" in card["reason"]
+    assert card["always"] is None
+    assert statuses(editor) == ["ok"]
+    assert (project / ".git/hooks/pre-commit").read_text() == "hook\n"
+
+
+def test_a_card_shows_the_input_and_offers_no_grant(editor):
+    editor.chat(runs("python3", input="print(1)"))
+    card = editor.answer("deny")
+    assert "print(1)" in card["detail"]
+    assert card["remembers"] == []

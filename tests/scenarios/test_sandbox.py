@@ -5,50 +5,21 @@ import os
 import shutil
 import socket
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from support.model import runs
 from support.programs import free_port
-from support.project import CHECKOUT, Project
+from support.sandbox import MEDIUM, outputs, python
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
-MEDIUM = ["--auto", "medium", "--trust"]
-NOBODY = 65534
 COMMIT = "git -c user.name=t -c user.email=t@example.com commit -q"
 
 
-def as_nobody():
-    """Python may lie in root's home, so that user gets an empty one with only what it runs."""
-    view = ["bwrap", "--dev-bind", "/", "/", "--cap-add", "ALL", "--tmpfs", Path.home()]
-    for folder in (Path(sys.base_prefix), CHECKOUT):
-        view += ["--dir", folder, "--ro-bind", folder, folder] * folder.is_relative_to(Path.home())
-    return [*view, "setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-
-
-@pytest.fixture(params=["root", "ordinary user"])
-def project(request, forker):
-    if request.param == "root" and os.geteuid():
-        pytest.skip("only root can run as root")
-    folder = Path(tempfile.mkdtemp(dir="/var/tmp"))  # pytest's own is closed to other users
-    made = Project(folder, forker)
-    if request.param != "root" and not os.geteuid():
-        made.owner, made.prefix = NOBODY, as_nobody()
-    yield made
-    made.close()
-    shutil.rmtree(folder)
-
-
-def outputs(project, *commands, flags=MEDIUM):
-    run = project.turn(*map(runs, commands), flags=flags)
-    assert run.statuses == ["ok"] * len(commands), run.stdout
-    return [end["output"] for end in run.of_type("tool_end")]
-
-
-def python(code):
-    return f'python3 -c "{code}"'
+@pytest.fixture
+def project(project_of_each_user):
+    return project_of_each_user
 
 
 def test_it_writes_in_the_workspace_tmp_and_configured_roots_alone(project):

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap")
 @pytest.fixture
 def confine(project):
     support = find_support(project.root, Home(project.state, project.state))
-    sandbox = Bubblewrap(support.programs, project.folder, project.root, [])
+    sandbox = Bubblewrap(support.programs, project.root)
     yield lambda script: sandbox.confine(
         Launch(["/bin/sh", "-c", script], project.root, {}, 10),
         Confinement({project.folder: "read-only", project.root: "writable"}),

@@ -253,3 +253,89 @@ def test_powershell_is_taken_apart_too(command, expected):
 def test_what_an_editor_would_run_always_asks(name):
     assert verdict({"edit": "allow"}, "write", name, policy="high") == "ask"
     assert verdict({"edit": "allow"}, "write", f"{name}.txt".replace("/", "-")) == "allow"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -n '1,50p' a",
+        "sed -n -e '/def /,+3p' -e '$=' a",
+        "sed 's/a/b/g; 3q' a",
+        "nl -ba a | sed -n 10,20p",
+        "jq .scripts package.json",
+        "git -C . status",
+        "git --no-pager log -3",
+        "git stash list",
+        "git remote -v",
+        "git worktree list",
+        "git config --get user.name",
+        "node --version && sleep 1",
+        "command -v uv",
+    ],
+)
+def test_a_reading_command_does_not_ask(command):
+    assert verdict({}, "bash", command) == "allow"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "sed -i s/a/b/ a",
+        "sed -ni p a",
+        "sed -n 'w b' a",
+        "sed -e p -e 's/a/b/e' a",
+        "sed -f script a",
+        "git -C .. status",
+        "git -c core.pager=x log",
+        "git stash",
+        "git remote add a b",
+        "git tag v1",
+        "git reflog expire --all",
+        "git config user.name x",
+        "git 'stash list'",
+        "./tool --version",
+        "tool --version --and-more",
+        "date -s tomorrow",
+    ],
+)
+def test_a_command_that_may_do_more_than_read_asks(command):
+    assert verdict({}, "bash", command) == "ask"
+
+
+@pytest.mark.parametrize(
+    ("command", "policy", "expected"),
+    [
+        ("cat > app.py", "smart", "ask"),
+        ("cat a >> $FILE", "smart", "ask"),
+        ("cat a > /tmp/b", "smart", "allow"),
+        ("cat > app.py", "accept-edits", "allow"),
+    ],
+)
+def test_a_grant_for_a_pattern_is_no_grant_to_edit(command, policy, expected):
+    grants = (Grant(tool="bash", pattern="cat *"),)
+    assert verdict({}, "bash", command, grants=grants, policy=policy) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "remembered"),
+    [
+        ("git worktree add x", "git worktree add *"),
+        ("git worktree remove x", "git worktree remove x"),
+        ("docker image ls", "docker image ls *"),
+        ("gh repo delete x", "gh repo delete x"),
+        ("pytest > log", "pytest > log"),
+    ],
+)
+def test_a_grant_is_no_wider_than_what_the_command_does(command, remembered):
+    [grant] = ruling({}, "bash", command).grants
+    assert grant.pattern == remembered
+    assert verdict({}, "bash", command, grants=(grant,)) == "allow"
+
+
+@pytest.mark.parametrize(
+    ("rules", "only_reads", "expected"),
+    [({"mcp": "allow"}, True, "allow"), ({"mcp": "allow"}, False, "deny"), ({}, True, "deny")],
+)
+def test_plan_mode_admits_an_mcp_tool_that_is_allowed_and_only_reads(rules, only_reads, expected):
+    effect = effects.UseTool("shop__find", only_reads=only_reads)
+    assert gate_for(rules, mode="plan").judge("mcp__shop__find", [effect]).verdict == expected
