@@ -467,6 +467,7 @@ export interface JobInfo {
   title: string;
   status: "pending" | "running" | "completed" | "failed" | "stopped";
   depends_on: string[];
+  urls: string[];
   output: string;
 }
 /**
@@ -637,6 +638,7 @@ export interface Decision {
   command?: string | null;
   save?: boolean;
   network?: boolean;
+  all_sandboxed?: boolean;
   send_problems?: boolean;
   keep_accepted?: boolean;
   answers?: string[][];
@@ -814,7 +816,8 @@ export interface Approval {
     | "plan"
     | "question"
     | "credential"
-    | "discard";
+    | "discard"
+    | "host";
   title: string;
   reason: string;
   detail: string;
@@ -825,6 +828,7 @@ export interface Approval {
   unsandboxed: boolean;
   network: "no" | "offered" | "wanted";
   can_preview: boolean;
+  can_allow_sandboxed: boolean;
   unsaved: string[];
   unsaved_edits: string[];
   can_save: boolean;
@@ -868,7 +872,9 @@ export interface ApprovalOption {
     | "allow_for_session"
     | "allow_always"
     | "deny"
-    | "send_problems";
+    | "send_problems"
+    | "allow_by_host"
+    | "allow_sandboxed";
   label: string;
   prompt_label: string;
   hint: string;
@@ -881,6 +887,7 @@ export interface Decision1 {
   command: string | null;
   save: boolean;
   network: boolean;
+  all_sandboxed: boolean;
   send_problems: boolean;
   keep_accepted: boolean;
   answers: string[][];
