@@ -10,6 +10,7 @@ import * as vscode from "vscode";
 import { Chat } from "./chat/chat";
 import { registerCodeActions } from "./chat/codeActions";
 import { followFolders, moveToFolder } from "./chat/folders";
+import { JobTerminals } from "./chat/jobTerminals";
 import { Panel } from "./chat/panel";
 import { send } from "./chat/sending";
 import { registerStatusBar } from "./chat/statusBar";
@@ -34,7 +35,8 @@ export function activate(context: vscode.ExtensionContext): void {
   const keyboard = new KeyboardFocus(() => panel.reveal());
   const diffs = new Diffs(chat, panel, keyboard);
   const commands = createCommands(chat, panel, new Picker(keyboard));
-  const handlers = { chat, panel, diffs, keyboard, commands };
+  const jobTerminals = new JobTerminals(chat);
+  const handlers = { chat, panel, diffs, keyboard, commands, jobTerminals };
 
   async function askAboutFile(message: ChatArguments, file: vscode.Uri): Promise<void> {
     await chat.connect();
@@ -55,6 +57,7 @@ export function activate(context: vscode.ExtensionContext): void {
     chat,
     keyboard,
     diffs,
+    jobTerminals,
     panel.onRequest((request) => chat.showingErrors(() => handlePanelRequest(request, handlers))),
     registerStatusBar(chat, panel),
     registerHunkActions(chat, diffs),

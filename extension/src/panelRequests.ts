@@ -4,6 +4,7 @@ import type { Chat } from "./chat/chat";
 import { existingFiles, showPlace } from "./chat/chatFiles";
 import { complete } from "./chat/completions";
 import { deleteChat, exportChat, listChats, listEntries, renameChat } from "./chat/history";
+import type { JobTerminals } from "./chat/jobTerminals";
 import { saveModel } from "./chat/modelPicker";
 import type { Panel } from "./chat/panel";
 import { send } from "./chat/sending";
@@ -12,6 +13,7 @@ import type { Commands } from "./commands";
 import { selectionArguments } from "./editor/activeEditor";
 import type { KeyboardFocus } from "./editor/keyboard";
 import type { Diffs } from "./review/diffs";
+import { mayOpenAddress } from "./shared/jobs";
 import type { PanelRequest } from "./shared/messages";
 
 interface Handlers {
@@ -20,11 +22,12 @@ interface Handlers {
   diffs: Diffs;
   keyboard: KeyboardFocus;
   commands: Commands;
+  jobTerminals: JobTerminals;
 }
 
 export async function handlePanelRequest(
   request: PanelRequest,
-  { chat, panel, diffs, keyboard, commands }: Handlers,
+  { chat, panel, diffs, keyboard, commands, jobTerminals }: Handlers,
 ): Promise<unknown> {
   switch (request.type) {
     case "run":
@@ -64,6 +67,12 @@ export async function handlePanelRequest(
       return diffs.showChange(request.turn, request.path, request.exists);
     case "showPlace":
       return showPlace(request, chat.state);
+    case "showJobLog":
+      return jobTerminals.show(request.jobId);
+    case "openJobAddress":
+      if (!mayOpenAddress(chat.state.jobs, request.url)) throw new Error("No job serves that address now.");
+      // In a remote window, VS Code forwards the port of a local address before it opens it.
+      return vscode.env.openExternal(vscode.Uri.parse(request.url, true));
     case "findPaths":
       await chat.settled();
       return panel.post({

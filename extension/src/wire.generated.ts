@@ -215,6 +215,7 @@ export interface SessionHistory {
     | Retry
     | ToolStart
     | ToolOutput
+    | JobOutput
     | ToolEnd
     | Notice
     | Diagnostics
@@ -233,6 +234,9 @@ export interface SessionHistory {
   earlier: number;
   meter: Meter | null;
   board: (Todos | Goal | JobList | Worktree)[];
+  job_logs: {
+    [k: string]: string;
+  };
 }
 export interface SessionStart {
   type: "session";
@@ -311,6 +315,14 @@ export interface ToolOutput {
   call_id: string;
   text: string;
 }
+/**
+ * What a background command has printed since the last such event, in a turn or not.
+ */
+export interface JobOutput {
+  type: "job_output";
+  job_id: string;
+  text: string;
+}
 export interface ToolEnd {
   type: "tool_end";
   call_id: string;
@@ -320,6 +332,7 @@ export interface ToolEnd {
   output: string;
   target: string | null;
   exit_code: number | null;
+  job_id: string | null;
   files: FileDiff[];
   left_out: string[];
   images: Image[];
@@ -425,6 +438,7 @@ export interface Nested {
     | Retry
     | ToolStart
     | ToolOutput
+    | JobOutput
     | ToolEnd
     | Notice
     | Diagnostics
@@ -469,6 +483,8 @@ export interface JobInfo {
   depends_on: string[];
   urls: string[];
   output: string;
+  exit_code: number | null;
+  ending: string;
 }
 /**
  * The worktree in which the session works. An empty name means the workspace itself.
@@ -779,6 +795,7 @@ export interface EventParams {
     | Retry
     | ToolStart
     | ToolOutput
+    | JobOutput
     | ToolEnd
     | Notice
     | Diagnostics

@@ -36,9 +36,25 @@ export function toolEnd(callId: string): wire.ToolEnd {
     output: "",
     target: null,
     exit_code: 0,
+    job_id: null,
     files: [],
     left_out: [],
     images: [],
+  };
+}
+
+export function job(fields: Partial<wire.JobInfo> = {}): wire.JobInfo {
+  return {
+    id: "command-1",
+    kind: "command",
+    title: "npm run dev",
+    status: "running",
+    depends_on: [],
+    urls: [],
+    output: "",
+    exit_code: null,
+    ending: "",
+    ...fields,
   };
 }
 
@@ -47,7 +63,7 @@ export function turnChanges(turn: string): wire.TurnChanges {
 }
 
 export function history(fields: Partial<wire.SessionHistory>): wire.SessionHistory {
-  return { events: [], changes: [], earlier: 0, meter: null, board: [], ...fields };
+  return { events: [], changes: [], earlier: 0, meter: null, board: [], job_logs: {}, ...fields };
 }
 
 export function approval(fields: Partial<wire.Approval>): wire.Approval {
@@ -64,6 +80,7 @@ export function approval(fields: Partial<wire.Approval>): wire.Approval {
     unsandboxed: false,
     network: "no",
     can_preview: false,
+    can_allow_sandboxed: false,
     unsaved: [],
     unsaved_edits: [],
     can_save: false,

@@ -3,7 +3,7 @@ import { test } from "node:test";
 import { type Action, backgroundStatus, INITIAL_STATE, type PanelState, reduce } from "../src/shared/state";
 import type { AgentEvent } from "../src/shared/timeline";
 import type { JobInfo } from "../src/wire.generated";
-import { approval, history, METER, TURN_END, turnChanges, turnStart } from "./builders";
+import { approval, history, job, METER, TURN_END, turnChanges, turnStart } from "./builders";
 
 const stateAfter = (...actions: Action[]) => actions.reduce(reduce, INITIAL_STATE);
 const sent = (prompt: string): Action => ({ type: "sent", message: { prompt } });
@@ -13,8 +13,7 @@ const turnIds = ({ turns }: PanelState) => turns.map(({ id }) => id);
 const approvalIds = ({ approvals }: PanelState) => approvals.map(({ id }) => id);
 
 function runningJob(kind: JobInfo["kind"]): Action {
-  const job: JobInfo = { id: "job", kind, title: "", status: "running", depends_on: [], output: "" };
-  return received({ type: "jobs", jobs: [job] });
+  return received({ type: "jobs", jobs: [job({ kind })] });
 }
 
 test("a sent message is shown before the backend answers", () => {

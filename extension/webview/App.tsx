@@ -4,6 +4,7 @@ import type { PanelState, Problem } from "../src/shared/state";
 import { Board } from "./Board";
 import { UndoOutcome } from "./Changes";
 import { Composer } from "./Composer";
+import { JobsContext } from "./contexts";
 import { Controls } from "./Controls";
 import { BackgroundChats, ChatList, EntryList } from "./History";
 import { post, runCommand } from "./host";
@@ -165,10 +166,12 @@ export function App() {
   return (
     <>
       <main ref={pane} aria-label="Chat" onScroll={onScroll}>
-        <MainView state={state} />
+        <JobsContext.Provider value={state.jobs}>
+          <MainView state={state} />
+        </JobsContext.Provider>
         {state.problem && <ProblemBanner {...state.problem} />}
       </main>
-      <Board {...state.board} />
+      <Board {...state.board} jobs={state.jobs} />
       <BackgroundChats chats={state.backgroundChats} />
       <Composer state={state} input={composerInput} />
       {state.session && <Controls {...state.session} folderName={state.folderName} />}

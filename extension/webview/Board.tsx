@@ -1,9 +1,11 @@
 // Draws the board above the composer: the current goal, todos, jobs and worktree.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { type BoardState, isJobRunning } from "../src/shared/state";
+import { isJobRunning, type JobsState, outcomeOf, webAddressesOf } from "../src/shared/jobs";
+import type { BoardState } from "../src/shared/state";
 import type { Goal, JobInfo, Todo, Worktree } from "../src/wire.generated";
-import { sendPrompt } from "./host";
+import { post, sendPrompt } from "./host";
+import { JobLinks } from "./JobLinks";
 import { escapeInvisible } from "./text";
 import { Button, Icon, IconButton } from "./widgets";
 
@@ -21,18 +23,22 @@ interface SectionProps {
   title: string;
   /** This is shown beside the title while the section is folded. */
   preview?: string;
+  /** These rows stay in view while the section is folded, in place of the preview. */
+  pinned?: ComponentChildren[];
   children: ComponentChildren;
 }
 
-function Section({ title, preview, children }: SectionProps) {
+function Section({ title, preview, pinned = [], children }: SectionProps) {
   const [open, setOpen] = useState(false);
+  const showsPreview = !open && !pinned.length;
   return (
     <>
       <button type="button" class="row" aria-expanded={open} onClick={() => setOpen(!open)}>
         <Icon name={open ? "chevron-down" : "chevron-right"} /> {title}{" "}
-        {!open && preview && <span class="muted stored-title">{escapeInvisible(preview)}</span>}
+        {showsPreview && preview && <span class="muted stored-title">{escapeInvisible(preview)}</span>}
       </button>
       {open && <ul>{children}</ul>}
+      {!open && pinned.length > 0 && <ul>{pinned}</ul>}
     </>
   );
 }
@@ -60,30 +66,53 @@ function Todos({ todos }: { todos: Todo[] }) {
   );
 }
 
-function Jobs({ jobs }: { jobs: JobInfo[] }) {
-  const running = jobs.filter(({ status }) => status === "running");
+function OutputButton({ job: { id, kind } }: { job: JobInfo }) {
+  if (kind === "command") {
+    const showLog = () => post({ type: "showJobLog", jobId: id });
+    return <IconButton icon="terminal" label={`Show ${id} in a terminal`} onClick={showLog} />;
+  }
   return (
-    <Section title={`Jobs: ${running.length} running`} preview={running[0]?.title}>
-      {jobs.map((job) => (
-        <li key={job.id}>
-          <Status status={job.status} />
-          <span class="grow stored-title" title={job.title}>
-            <span class="muted">{job.id}</span> {escapeInvisible(job.title)}
-          </span>
+    <IconButton icon="output" label={`Show the output of ${id}`} onClick={() => sendPrompt(`/jobs ${id}`)} />
+  );
+}
+
+function JobRow({ job }: { job: JobInfo }) {
+  return (
+    <>
+      <li>
+        <Status status={job.status} />
+        <span class="grow stored-title" title={job.title}>
+          <span class="muted">{job.id}</span> {escapeInvisible(job.title)}
+        </span>
+        {job.status === "failed" && <span class="job-failure">{outcomeOf(job)}</span>}
+        <OutputButton job={job} />
+        {isJobRunning(job) && (
           <IconButton
-            icon="output"
-            label={`Show the output of ${job.id}`}
-            onClick={() => sendPrompt(`/jobs ${job.id}`)}
+            icon="stop-circle"
+            label={`Stop ${job.id}`}
+            onClick={() => sendPrompt(`/jobs stop ${job.id}`)}
           />
-          {isJobRunning(job) && (
-            <IconButton
-              icon="stop-circle"
-              label={`Stop ${job.id}`}
-              onClick={() => sendPrompt(`/jobs stop ${job.id}`)}
-            />
-          )}
+        )}
+      </li>
+      {webAddressesOf(job).length > 0 && (
+        <li class="job-actions">
+          <JobLinks job={job} />
         </li>
-      ))}
+      )}
+    </>
+  );
+}
+
+function Jobs({ list, newFailures }: JobsState) {
+  const running = list.filter(({ status }) => status === "running");
+  const counts = [];
+  if (running.length || !newFailures.length) counts.push(`${running.length} running`);
+  if (newFailures.length) counts.push(`${newFailures.length} failed`);
+  const pinned = list.filter((job) => newFailures.includes(job.id) || webAddressesOf(job).length > 0);
+  const row = (job: JobInfo) => <JobRow key={job.id} job={job} />;
+  return (
+    <Section title={`Jobs: ${counts.join(", ")}`} preview={running[0]?.title} pinned={pinned.map(row)}>
+      {list.map(row)}
     </Section>
   );
 }
@@ -113,12 +142,12 @@ function WorktreeLine({ name, root }: Worktree) {
 
 const isOpenJob = ({ status }: JobInfo) => status === "running" || status === "pending";
 
-export function Board({ todos, goal, jobs, worktree }: BoardState) {
+export function Board({ todos, goal, jobs, worktree }: BoardState & { jobs: JobsState }) {
   const sections: ComponentChildren[] = [];
   if (worktree?.name) sections.push(<WorktreeLine key="worktree" {...worktree} />);
   if (goal && goal.status !== "cleared") sections.push(<GoalLine key="goal" {...goal} />);
   if (todos?.todos.length) sections.push(<Todos key="todos" todos={todos.todos} />);
-  if (jobs?.jobs.some(isOpenJob)) sections.push(<Jobs key="jobs" jobs={jobs.jobs} />);
+  if (jobs.list.some(isOpenJob) || jobs.newFailures.length) sections.push(<Jobs key="jobs" {...jobs} />);
   if (!sections.length) return null;
   return (
     <section class="board" aria-label="Progress">

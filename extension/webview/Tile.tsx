@@ -1,33 +1,25 @@
 // Draws a tool call as a tile: one row that unfolds to show the output.
 import type { ComponentChildren } from "preact";
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { findJob, isJobRunning, logOf, outcomeOf } from "../src/shared/jobs";
 import { isStreaming, type TimelineItem, type ToolCall } from "../src/shared/timeline";
-import type { ToolEnd } from "../src/wire.generated";
+import type { JobInfo, ToolEnd } from "../src/wire.generated";
 import { Aside } from "./Aside";
+import { type CallStatus, statusOf, type TurnStatus } from "./callStatus";
+import { CommandOnCard, JobsContext } from "./contexts";
 import { Counts, FileDiffView } from "./Diff";
+import { post, sendPrompt } from "./host";
+import { JobLinks } from "./JobLinks";
 import { Markdown } from "./Markdown";
 import { Picture } from "./Pictures";
 import { escapeInvisible } from "./text";
-import { Icon } from "./widgets";
-
-/** A turn is "waiting" while an approval needs the user's answer. */
-export type TurnStatus = "working" | "waiting" | "over";
+import { Button, Icon } from "./widgets";
 
 const MAX_NAMES_WHEN_FOLDED = 3;
 const MAX_FILES_OPEN = 3;
 const IMAGE_PIXELS = 1200;
+const FOLLOW_PIXELS = 20;
 const TOOLS_WITH_MARKDOWN_OUTPUT = ["task", "plan", "skill"];
-
-function statusOf({ end }: ToolCall, turnStatus: TurnStatus): { icon: string; tone: string; label: string } {
-  if (!end && turnStatus === "over") {
-    return { icon: "debug-disconnect", tone: "denied", label: "interrupted" };
-  }
-  if (!end && turnStatus === "waiting") return { icon: "bell", tone: "denied", label: "waiting" };
-  if (!end) return { icon: "loading", tone: "running", label: "running" };
-  if (end.status === "denied") return { icon: "circle-slash", tone: "denied", label: "not run" };
-  if (end.status === "error" || end.exit_code) return { icon: "close", tone: "failed", label: "failed" };
-  return { icon: "check", tone: "ok", label: "done" };
-}
 
 function isUnfinished(item: TimelineItem): boolean {
   return item.kind === "call" ? !item.end : isStreaming(item);
@@ -65,18 +57,32 @@ function outputOf({ start, end, output }: ToolCall): string {
   return JSON.stringify(start.arguments, null, 2);
 }
 
-function Output({ call }: { call: ToolCall }) {
-  const text = outputOf(call);
+/** A live output keeps scrolling to its end, until the user scrolls up in it. */
+function OutputPane({ text, isLive }: { text: string; isLive: boolean }) {
   const pane = useRef<HTMLPreElement>(null);
+  const isFollowing = useRef(true);
   useLayoutEffect(() => {
-    if (call.output && pane.current) pane.current.scrollTop = pane.current.scrollHeight;
+    if (!isLive || !isFollowing.current || !pane.current) return;
+    pane.current.scrollTop = pane.current.scrollHeight;
   }, [text]);
-  if (call.end && TOOLS_WITH_MARKDOWN_OUTPUT.includes(call.start.tool)) return <Markdown text={text} />;
+
+  function onScroll(): void {
+    if (!pane.current) return;
+    const { scrollHeight, scrollTop, clientHeight } = pane.current;
+    isFollowing.current = scrollHeight - scrollTop - clientHeight < FOLLOW_PIXELS;
+  }
+
   return (
-    <pre ref={pane} class="output" tabIndex={0} aria-label="Output">
+    <pre ref={pane} class="output" tabIndex={0} aria-label="Output" onScroll={onScroll}>
       {text}
     </pre>
   );
+}
+
+function Output({ call }: { call: ToolCall }) {
+  const text = outputOf(call);
+  if (call.end && TOOLS_WITH_MARKDOWN_OUTPUT.includes(call.start.tool)) return <Markdown text={text} />;
+  return <OutputPane text={text} isLive={call.output !== ""} />;
 }
 
 function Body({ call }: { call: ToolCall }) {
@@ -106,6 +112,29 @@ function UndoWarning({ end: { left_out: names }, isOpen }: { end: ToolEnd; isOpe
   );
 }
 
+interface HeadingProps {
+  status: CallStatus;
+  title: string;
+  target: string;
+  isOpen: boolean;
+  onToggle: () => void;
+  /** This ends the row, and sums up the outcome. */
+  children: ComponentChildren;
+}
+
+function Heading({ status, title, target, isOpen, onToggle, children }: HeadingProps) {
+  return (
+    <button type="button" class="row" aria-expanded={isOpen} title={target} onClick={onToggle}>
+      <span class="status" role="img" aria-label={status.label}>
+        <Icon name={status.icon} spin={status.icon === "loading"} />
+      </span>
+      <span class="tile-title">{escapeInvisible(title)}</span>
+      <span class="target">{target}</span>
+      {children}
+    </button>
+  );
+}
+
 interface TileProps {
   call: ToolCall;
   turnStatus: TurnStatus;
@@ -113,32 +142,84 @@ interface TileProps {
   children?: ComponentChildren;
 }
 
-export function Tile({ call, turnStatus, children }: TileProps) {
+function targetOf({ start, end }: ToolCall): string {
+  return escapeInvisible(end?.target ?? start.target);
+}
+
+function JobActions({ job, hasLog }: { job: JobInfo; hasLog: boolean }) {
+  const isRunning = isJobRunning(job);
+  return (
+    <div class="job-actions">
+      <JobLinks job={job} />
+      {(isRunning || hasLog) && (
+        <Button look="link" onClick={() => post({ type: "showJobLog", jobId: job.id })}>
+          Show in terminal
+        </Button>
+      )}
+      {isRunning && (
+        <Button look="link" onClick={() => sendPrompt(`/jobs stop ${job.id}`)}>
+          Stop job
+        </Button>
+      )}
+    </div>
+  );
+}
+
+/** This is the tile of a background command, which goes on after its call has ended. */
+function JobTile({ call, turnStatus }: TileProps) {
+  const jobs = useContext(JobsContext);
+  const job = findJob(jobs, call.end?.job_id);
+  const log = job ? logOf(jobs, job) : "";
+  const [openedByUser, setOpenedByUser] = useState<boolean>();
+  const isOpen = openedByUser ?? log !== "";
+  const status = statusOf(call, turnStatus, job);
+  return (
+    <div class={`tile job ${status.tone}`}>
+      <Heading
+        status={status}
+        title={call.start.title}
+        target={targetOf(call)}
+        isOpen={isOpen}
+        onToggle={() => setOpenedByUser(!isOpen)}
+      >
+        <span class="summary muted">{job ? outcomeOf(job) : call.end?.summary}</span>
+      </Heading>
+      {job && <JobActions job={job} hasLog={log !== ""} />}
+      {isOpen && (
+        <div class="tile-body">
+          <OutputPane text={log || outputOf(call)} isLive />
+        </div>
+      )}
+    </div>
+  );
+}
+
+function CallTile({ call, turnStatus, children }: TileProps) {
   const { start, end, nested } = call;
   const [openedByUser, setOpenedByUser] = useState<boolean>();
+  const commandOnCard = useContext(CommandOnCard);
+  // The card shows this command, so the tile adds only what the command has printed so far.
+  const isOnCard = !end && start.target === commandOnCard;
+  if (isOnCard && !call.output) return null;
+
   const isOpen = openedByUser ?? opensByItself(call, turnStatus);
-  const { icon, tone, label } = statusOf(call, turnStatus);
-  const target = escapeInvisible(end?.target ?? start.target);
+  const status = statusOf(call, turnStatus);
+  const target = isOnCard ? "" : targetOf(call);
   return (
-    <div class={`tile ${tone}`}>
-      <button
-        type="button"
-        class="row"
-        aria-expanded={isOpen}
-        title={target}
-        onClick={() => setOpenedByUser(!isOpen)}
+    <div class={`tile ${status.tone}`}>
+      <Heading
+        status={status}
+        title={start.title}
+        target={target}
+        isOpen={isOpen}
+        onToggle={() => setOpenedByUser(!isOpen)}
       >
-        <span class="status" role="img" aria-label={label}>
-          <Icon name={icon} spin={icon === "loading"} />
-        </span>
-        <span class="tile-title">{escapeInvisible(start.title)}</span>
-        <span class="target">{target}</span>
         {end && isEdit(call) ? (
           <Counts files={end.files} />
         ) : (
           <span class="summary muted">{end?.summary}</span>
         )}
-      </button>
+      </Heading>
       {isOpen && nested.length > 0 && (
         <div class="nested" role="group" aria-label={target}>
           {typeof start.arguments.prompt === "string" && (
@@ -151,4 +232,8 @@ export function Tile({ call, turnStatus, children }: TileProps) {
       {end && <UndoWarning end={end} isOpen={isOpen} />}
     </div>
   );
+}
+
+export function Tile(props: TileProps) {
+  return props.call.end?.job_id ? <JobTile {...props} /> : <CallTile {...props} />;
 }

@@ -3,13 +3,15 @@ import { useEffect, useMemo, useState } from "preact/hooks";
 import type { TimelineItem, Turn } from "../src/shared/timeline";
 import type { Approval, Retry } from "../src/wire.generated";
 import { Aside } from "./Aside";
+import type { TurnStatus } from "./callStatus";
 import { Card } from "./Card";
 import { Changes } from "./Changes";
 import { DiagnosticsTile } from "./Checks";
+import { CommandOnCard } from "./contexts";
 import { Ending } from "./Ending";
 import { Markdown } from "./Markdown";
 import { Attached, Prompt, Steering } from "./Prompt";
-import { Tile, type TurnStatus } from "./Tile";
+import { Tile } from "./Tile";
 import { Banner, Icon } from "./widgets";
 
 function Countdown({ retry }: { retry: Retry }) {
@@ -127,7 +129,9 @@ function TurnContents({ turn, laterTurnCount, busy, hasChanges, approval }: Turn
   return (
     <article class="turn">
       <Prompt turn={turn} laterTurnCount={laterTurnCount} busy={busy} hasChanges={hasChanges} />
-      <Items items={items} turnStatus={turnStatus} />
+      <CommandOnCard.Provider value={approval?.command ?? null}>
+        <Items items={items} turnStatus={turnStatus} />
+      </CommandOnCard.Provider>
       {turnStatus === "working" && !items.some(showsProgress) && <WorkingLine waitingFor={turn.waitingFor} />}
       {approval && <Card key={approval.id} approval={approval} />}
       {turn.queued.map((steer) => (

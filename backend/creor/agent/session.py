@@ -110,7 +110,7 @@ class Session:
         )
         self.permissions.on_change = self._save_state
         self.model_choice = options.model
-        self.jobs = Jobs(self._on_jobs_changed)
+        self.jobs = Jobs(on_change=self._on_jobs_changed, on_output=host.show)
         self.secrets = Secrets(lambda: options.model().keys.values())
         self._resources = SessionResources(
             permissions=self.permissions,

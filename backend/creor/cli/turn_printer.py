@@ -7,13 +7,14 @@ from rich.text import Text
 
 from creor.cli.terminal import diff_heading, printable
 from creor.protocol import events
-from creor.protocol.board import Todos
+from creor.protocol.board import JobInfo, JobList, Todos
 from creor.protocol.events import Event
 
 _CALL_COLOURS = {"ok": "green", "error": "red", "denied": "yellow"}
 _CHECK_COLOURS = {"problems": "red", "clean": "green"}
 _TODO_MARKS = {"pending": "☐", "in_progress": "▶", "completed": "☑", "cancelled": "☒"}
 _MAX_TARGET_CHARS = 100
+_MAX_FAILED_JOB_LINES = 10
 _OUTPUT_MARGIN = "  │ "
 
 
@@ -28,6 +29,7 @@ class TurnPrinter:
         self._child_printers: dict[str, TurnPrinter] = {}
         self._streaming_call_id: str | None = None  # This call's output was printed last.
         self._is_mid_line = False
+        self._jobs = JobList(jobs=[])
 
     def show(self, event: Event) -> None:
         match event:
@@ -54,6 +56,10 @@ class TurnPrinter:
                 for todo in event.todos:
                     style = "bold" if todo.status == "in_progress" else "dim"
                     self._print(f"  {_TODO_MARKS[todo.status]} {todo.content}", style)
+            case JobList():
+                for job in event.commands_failed_since(self._jobs):
+                    self._show_failed_job(job)
+                self._jobs = event
             case events.Notice():
                 self._print(f"! {event.text}", "yellow")
             case events.Diagnostics():
@@ -96,6 +102,13 @@ class TurnPrinter:
         if event.left_out:
             self._print(f"    beyond undo: {', '.join(event.left_out)}", "dim")
 
+    def _show_failed_job(self, job: JobInfo) -> None:
+        self._streaming_call_id = None  # A call that is printing needs its heading again.
+        self._print_styled(_heading(f"Job {job.id}", job.title, "red"))
+        for line in job.output.splitlines()[-_MAX_FAILED_JOB_LINES:]:
+            self._print(f"{_OUTPUT_MARGIN}{line}", "dim")
+        self._print(f"  └ failed: {job.ending}", "red")
+
     def _show_diagnostics(self, event: events.Diagnostics) -> None:
         check = event.check
         colour = _CHECK_COLOURS.get(check.state, "yellow")
@@ -109,12 +122,7 @@ class TurnPrinter:
 
     def _call_heading(self, call_id: str, colour: str) -> Text:
         start = self._starts[call_id]
-        first_line, _, more_lines = start.target.partition("\n")
-        target = first_line[:_MAX_TARGET_CHARS]
-        if more_lines or len(first_line) > _MAX_TARGET_CHARS:
-            target += "…"
-        title = (printable(start.title), "bold")
-        return Text.assemble(("● ", colour), title, printable(f" {target}".rstrip()))
+        return _heading(start.title, start.target, colour)
 
     def _print(self, text: str, style: str) -> None:
         self._print_styled(Text(printable(text), style))
@@ -131,3 +139,12 @@ class TurnPrinter:
     def _write(self, text: Text) -> None:
         self._console.print(text, end="")
         self._is_mid_line = not text.plain.endswith("\n")
+
+
+def _heading(title: str, target: str, colour: str) -> Text:
+    first_line, _, more_lines = target.partition("\n")
+    shown = first_line[:_MAX_TARGET_CHARS]
+    if more_lines or len(first_line) > _MAX_TARGET_CHARS:
+        shown += "…"
+    bold_title = (printable(title), "bold")
+    return Text.assemble(("● ", colour), bold_title, printable(f" {shown}".rstrip()))

@@ -36,12 +36,20 @@ class JobInfo(Model):
     status: JobStatus
     depends_on: list[str] = []
     urls: list[str] = []  # The user can open the command's servers at these addresses.
-    output: str = ""  # Only a job of the kind "task" keeps its output here.
+    output: str = ""  # A task keeps its output here, and a failed command an excerpt of its own.
+    exit_code: int | None = None
+    ending: str = ""  # This says how a command ended, such as "exit 3" or "timed out after 5 s".
 
 
 class JobList(Model):
     type: Literal["jobs"] = "jobs"
     jobs: list[JobInfo]
+
+    def commands_failed_since(self, earlier: "JobList") -> list[JobInfo]:
+        """Return the commands that were running in the earlier list, and have failed in this."""
+        were_running = {job.id for job in earlier.jobs if job.status == "running"}
+        failed = [job for job in self.jobs if job.kind == "command" and job.status == "failed"]
+        return [job for job in failed if job.id in were_running]
 
 
 class Worktree(Model):

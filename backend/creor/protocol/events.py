@@ -115,6 +115,14 @@ class ToolOutput(Model):
     text: str
 
 
+class JobOutput(Model):
+    """What a background command has printed since the last such event, in a turn or not."""
+
+    type: Literal["job_output"] = "job_output"
+    job_id: str
+    text: str
+
+
 class ToolEnd(Model):
     type: Literal["tool_end"] = "tool_end"
     call_id: str
@@ -124,6 +132,7 @@ class ToolEnd(Model):
     output: str  # This is what the model is told.
     target: str | None = None  # This is set if the user changed the command.
     exit_code: int | None = None
+    job_id: str | None = None  # The command goes on as this job, and `jobs` says how it ends.
     files: list[FileDiff] = []
     left_out: list[str] = []  # The call changed these paths, and undo cannot restore them.
     images: list[Image] = []
@@ -213,6 +222,7 @@ Event = Annotated[
     | Retry
     | ToolStart
     | ToolOutput
+    | JobOutput
     | ToolEnd
     | Notice
     | Diagnostics

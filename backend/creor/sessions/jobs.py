@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from creor.protocol.base import CreorError
 from creor.protocol.board import JobInfo, JobList, JobStatus
+from creor.protocol.events import JobOutput
+from creor.sessions.live_log import LiveLog
 
 MAX_JOBS = 100
 MAX_RUNNING = 8  # Commands and agents are counted separately.
@@ -20,6 +22,8 @@ class Job:
     work: "asyncio.Task[Any] | None" = None
     # This returns the job's output so far. It may block.
     read: Callable[[], str] | None = None
+    # If the job is a command, this shows its output to the user.
+    log: LiveLog | None = None
     # If the job is an agent, these messages are waiting for it.
     inbox: list[str] = field(default_factory=list)
 
@@ -31,27 +35,35 @@ class Job:
 class Jobs:
     """Holds the jobs of one session, and carries messages between its agents."""
 
-    def __init__(self, on_change: Callable[[JobList], None]) -> None:
+    def __init__(
+        self, *, on_change: Callable[[JobList], None], on_output: Callable[[JobOutput], None]
+    ) -> None:
         self.inbox: list[str] = []  # These messages are waiting for the session's main agent.
         self._wake_event = asyncio.Event()
         self._jobs: dict[str, Job] = {}
         self._on_change = on_change
+        self._on_output = on_output
 
     def restore(self, stored: JobList) -> None:
         """Take the jobs from the session's log, and keep those that this process started.
 
-        A command or an agent from an earlier process has ended with that process.
+        A command or an agent from an earlier process has ended with that process, and so have
+        its servers.
         """
         started_here = {job_id: job for job_id, job in self._jobs.items() if job.work}
         self._jobs = {}
         for info in stored.jobs:
             if info.status == "running" and info.kind != "task":
                 info = info.model_copy(update={"status": "stopped"})
-            self._jobs[info.id] = Job(info)
+            self._jobs[info.id] = Job(info.model_copy(update={"urls": []}))
         self._jobs |= started_here
 
     def listed(self) -> JobList:
         return JobList(jobs=[job.info for job in self._jobs.values()])
+
+    def logs(self) -> dict[str, str]:
+        """Return the end of each command's output, by the job's id."""
+        return {job_id: job.log.shown for job_id, job in self._jobs.items() if job.log}
 
     def running(self, kind: str) -> list[Job]:
         return [job for job in self._jobs.values() if job.info.kind == kind and job.is_running]
@@ -99,6 +111,11 @@ class Jobs:
                 raise CreorError(f"{info.id} waits for {', '.join(blockers)}.")
         job.info = info
         self._on_change(self.listed())
+
+    def start_log(self, job: Job) -> LiveLog:
+        """Give a command a log, whose text reaches the user as `job_output` events."""
+        job.log = LiveLog(lambda text: self._on_output(JobOutput(job_id=job.info.id, text=text)))
+        return job.log
 
     def blockers(self, info: JobInfo) -> list[str]:
         """Return the ids of the job's dependencies that have not been completed."""

@@ -21,6 +21,7 @@ class Result:
     files: list[FileDiff] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)
     exit_code: int | None = None
+    job_id: str | None = None  # The call's command goes on as this job.
     target: str | None = None  # If set, this replaces the text shown after the tool's title.
 
 

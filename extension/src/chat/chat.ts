@@ -31,6 +31,11 @@ const CLEARED_BY_A_SWITCH: (keyof PanelState)[] = [
   "session",
 ];
 
+export interface SessionAction {
+  sessionId: string;
+  action: Action;
+}
+
 /** Every change of the state is an action, which `onAction` passes on to the webview. */
 export class Chat implements vscode.Disposable {
   state: PanelState = INITIAL_STATE;
@@ -39,6 +44,9 @@ export class Chat implements vscode.Disposable {
   readonly modelStore: ModelStore;
   private readonly actions = new vscode.EventEmitter<Action>();
   readonly onAction = this.actions.event;
+  private readonly sessionActions = new vscode.EventEmitter<SessionAction>();
+  /** This reports the backend's news of every chat, shown or not, once its state has changed. */
+  readonly onSessionAction = this.sessionActions.event;
   private readonly approvals = new vscode.EventEmitter<wire.ApprovalParams>();
   readonly onApproval = this.approvals.event;
   /** This maps session IDs to the chats that the user left while they were working. */
@@ -70,6 +78,11 @@ export class Chat implements vscode.Disposable {
     const openFolders = (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.toString());
     if (this.lastFolder && openFolders.includes(this.lastFolder)) return this.lastFolder;
     return folderOfActiveFile() ?? openFolders[0];
+  }
+
+  /** Returns the state of the chat that is shown, or of one in the background. */
+  stateOf(sessionId: string): PanelState | undefined {
+    return sessionId === this.sessionId ? this.state : this.background.get(sessionId);
   }
 
   /** Resolves once the chat that is shown has its session and settings, or has failed to get them. */
@@ -278,12 +291,15 @@ export class Chat implements vscode.Disposable {
       const backgroundChats = this.backgroundChats();
       const hasChanged = JSON.stringify(backgroundChats) !== JSON.stringify(this.state.backgroundChats);
       if (hasChanged) this.set({ backgroundChats });
+      this.sessionActions.fire({ sessionId, action });
       return false;
     }
     // A new session's first events can overtake the answer that names it.
     const isShown = this.sessionId ? sessionId === this.sessionId : this.state.running;
-    if (isShown) this.dispatch(action);
-    return isShown;
+    if (!isShown) return false;
+    this.dispatch(action);
+    this.sessionActions.fire({ sessionId, action });
+    return true;
   }
 
   private backgroundChats(): BackgroundChat[] {

@@ -51,6 +51,8 @@ export type PanelRequest =
   | { type: "openChat" | "deleteChat" | "exportChat"; id: string }
   | { type: "renameChat"; id: string; title: string }
   | { type: "showPlace"; path: string; line: number; column: number }
+  | { type: "showJobLog"; jobId: string }
+  | { type: "openJobAddress"; url: string }
   | { type: "saveModel"; form: ModelForm }
   | { type: "dismiss"; what: "undo" | "problem" | "chatList" | "entryList" | "model" }
   | { type: "run"; command: PanelCommand };

@@ -1,6 +1,7 @@
 // Defines what the panel shows, and the reducer that changes it. The extension host and the webview
 // each hold a copy of the state, and stay in step by running this reducer on the same actions.
 import type * as wire from "../wire.generated";
+import { isJobRunning, jobsAfter, jobsFromHistory, type JobsState, NO_JOBS } from "./jobs";
 import {
   type AgentEvent,
   startedTurns,
@@ -26,7 +27,6 @@ export interface Completion {
 export interface BoardState {
   todos?: wire.Todos;
   goal?: wire.Goal;
-  jobs?: wire.JobList;
   worktree?: wire.Worktree;
 }
 
@@ -39,6 +39,7 @@ export interface ChatState {
   earlierPageEnd: number;
   meter: wire.Meter | null;
   board: BoardState;
+  jobs: JobsState;
 }
 
 /** The user left this chat while it was working. */
@@ -92,10 +93,11 @@ export const NEW_CHAT: ChatState = {
   earlierPageEnd: 0,
   meter: null,
   board: {},
+  jobs: NO_JOBS,
 };
 export const INITIAL_STATE: PanelState = { ...NEW_CHAT, backgroundChats: [], choosingModel: false };
 
-const BOARD_EVENTS = ["todos", "goal", "jobs", "worktree"];
+const BOARD_EVENTS = ["todos", "goal", "worktree"];
 
 /** Copies only the fields that belong to one chat. */
 export function chatStateOf({
@@ -105,19 +107,14 @@ export function chatStateOf({
   earlierPageEnd,
   meter,
   board,
+  jobs,
 }: ChatState): ChatState {
-  return { turns, running, approvals, earlierPageEnd, meter, board };
-}
-
-/** Only commands and child agents really run. A task is just an entry on the list. */
-export function isJobRunning({ kind, status }: wire.JobInfo): boolean {
-  return kind !== "task" && status === "running";
+  return { turns, running, approvals, earlierPageEnd, meter, board, jobs };
 }
 
 /** A chat is working while its turn, or one of its background jobs, is running. */
-export function isWorking({ running, board }: ChatState): boolean {
-  const jobs = board.jobs?.jobs ?? [];
-  return running || jobs.some(isJobRunning);
+export function isWorking({ running, jobs }: ChatState): boolean {
+  return running || jobs.list.some(isJobRunning);
 }
 
 export function backgroundStatus(chat: ChatState): BackgroundChat["status"] {
@@ -154,6 +151,7 @@ export function reduce(state: PanelState, action: Action): PanelState {
         earlierPageEnd: history.earlier,
         meter: history.meter,
         board: history.board.reduce(boardAfter, {}),
+        jobs: isEarlier ? state.jobs : jobsFromHistory(history),
       };
     }
     case "approval":
@@ -182,6 +180,7 @@ function afterEvent(state: PanelState, event: AgentEvent): PanelState {
     turns: withEvent(state.turns, event),
     meter: event.type === "usage" ? event : state.meter,
     board: boardAfter(state.board, event),
+    jobs: jobsAfter(state.jobs, event),
   };
 }
 

@@ -45,7 +45,7 @@ export interface Turn {
   changes?: wire.TurnChanges;
 }
 
-const EVENTS_OUTSIDE_THE_TIMELINE = ["usage", "settings", "todos", "goal", "jobs", "worktree"];
+const EVENTS_OUTSIDE_THE_TIMELINE = ["usage", "settings", "todos", "goal", "jobs", "job_output", "worktree"];
 export const MAX_LIVE_OUTPUT_CHARS = 30_000;
 
 /** Leaves out a turn that was sent, but that the backend has not started. */

@@ -139,6 +139,7 @@ class Turn:
                 output=self.fit_for_model(result.text),
                 target=result.target,
                 exit_code=result.exit_code,
+                job_id=result.job_id,
                 files=[self.session.secrets.redacted(diff) for diff in result.files],
                 left_out=result.left_out,
                 images=result.images,

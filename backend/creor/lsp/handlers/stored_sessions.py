@@ -34,19 +34,23 @@ class StoredSessionRequests:
             session.jobs.restore(session.log.conversation.jobs)
         self._chats.offer_stored_reviews(session)
 
+        events, earlier = page_of_events(session.log.records, params.before, params.limit)
+        turn_ids = {event.turn for event in events if type(event) is TurnStart}
+        changes = await self._changes_of(turn_ids)
+
+        # The state is read after the wait, or else it could undo the news of a job that has ended.
         conversation = session.log.conversation
         board: list[Board] = [conversation.todos, session.jobs.listed(), conversation.worktree]
         if conversation.goal:
             board.append(conversation.goal)
-        events, earlier = page_of_events(session.log.records, params.before, params.limit)
         usage = context_usage(session.log) if session.log.prompts() else None
-        turn_ids = {event.turn for event in events if type(event) is TurnStart}
         return wire.SessionHistory.model_construct(
             events=events,
-            changes=await self._changes_of(turn_ids),
+            changes=changes,
             earlier=earlier,
             meter=usage,
             board=board,
+            job_logs=session.jobs.logs(),
         )
 
     async def entries(self, params: wire.EntriesParams) -> wire.Entries:

@@ -6,8 +6,10 @@ from creor.lsp.client.progress import Progress
 from creor.lsp.plain.chat_file import ChatFile
 from creor.lsp.rpc.connection import Connection
 from creor.protocol import events
+from creor.protocol.board import JobInfo, JobList
 
 _MAX_STATUS_CHARS = 100
+_MAX_LAST_LINE_CHARS = 200
 _MESSAGES_BY_END_REASON = {
     "cancelled": "Creor stopped.",
     "max_turns": "Creor reached its limit of steps for one turn. Send a message to go on.",
@@ -21,6 +23,7 @@ class PlainView:
         self.chat_file: ChatFile | None = None
         self._connection = connection
         self._reply = ""  # This is shown when the turn ends.
+        self._jobs = JobList(jobs=[])
 
     def show_message(self, text: str, level: lsp.MessageType = lsp.MessageType.Info) -> None:
         """Write the text into the chat file if that is open, or else show it as a message."""
@@ -57,6 +60,10 @@ class PlainView:
                 self._reply = "The conversation is compacted."
             case events.Notice():
                 self.show_message(event.text, lsp.MessageType.Warning)
+            case JobList():
+                for job in event.commands_failed_since(self._jobs):
+                    self.show_message(_describe_failure(job), lsp.MessageType.Warning)
+                self._jobs = event
             case events.TurnEnd():
                 self._end_turn(event, chat_file)
 
@@ -78,3 +85,13 @@ class PlainView:
         if self.chat_file and self.chat_file.is_open:
             return self.chat_file
         return None
+
+
+def _describe_failure(job: JobInfo) -> str:
+    """Return one line, since an editor may show no more of a message."""
+    command = job.title.partition("\n")[0][:_MAX_STATUS_CHARS]
+    sentences = [f"The background command “{command}” failed ({job.ending})."]
+    if lines := job.output.strip().splitlines():
+        sentences.append(f"It ended with “{lines[-1][-_MAX_LAST_LINE_CHARS:]}”.")
+        sentences.append(f"Send /jobs {job.id} for its output.")
+    return " ".join(sentences)

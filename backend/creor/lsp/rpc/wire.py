@@ -223,6 +223,7 @@ class SessionHistory(Model):
     earlier: int  # This is 0 when there is no earlier page.
     meter: Meter | None
     board: list[Board]  # This holds the latest state of each kind.
+    job_logs: dict[str, str]  # This holds the end of each command's output, by the job's ID.
 
 
 class SessionsParams(InFolder):

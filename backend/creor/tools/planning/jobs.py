@@ -75,6 +75,8 @@ class JobsTool(ActingTool[JobsParams]):
 def describe(jobs: Jobs, job: Job) -> str:
     """Return one line with the job's id, state and title."""
     state: str = job.info.status
+    if job.info.status == "failed" and job.info.ending:
+        state += f", {job.info.ending}"
     blockers = ", ".join(jobs.blockers(job.info))
     if blockers:
         state += f", waits for {blockers}"

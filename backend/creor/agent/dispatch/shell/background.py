@@ -4,6 +4,7 @@ import asyncio
 
 from creor.agent.dispatch.shell.execution import CommandRun, supervised
 from creor.agent.dispatch.shell.judged_command import JudgedCommand
+from creor.protocol.base import describe_error
 from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
 from creor.sessions.artifacts import truncate_middle
@@ -20,6 +21,7 @@ async def start_in_background(run: CommandRun, judged: JudgedCommand, launch: La
     turn = run.turn
     job = turn.session.jobs.add("command", judged.command.text)
     job.read = lambda: run.output.text() or run.printed
+    run.on_output = turn.session.jobs.start_log(job).add
     # This holds None once the process has started, or the error that kept it from starting.
     start: asyncio.Future[Exception | None] = asyncio.Future()
 
@@ -36,7 +38,8 @@ async def start_in_background(run: CommandRun, judged: JudgedCommand, launch: La
             if start.done():
                 raise
             start.set_result(error)
-            turn.session.jobs.update(job, status="failed")
+            ending = turn.redact(f"could not start: {describe_error(error)}")
+            turn.session.jobs.update(job, status="failed", ending=ending)
             return
         _report_changes(run, job.info.id)
 
@@ -47,21 +50,35 @@ async def start_in_background(run: CommandRun, judged: JudgedCommand, launch: La
     await asyncio.wait([job.work], timeout=_FIRST_OUTPUT_SECONDS)
     told = f"It runs as {job.info.id}. `jobs` reads or stops it. You are told when it ends."
     output = truncate_middle(turn.redact(job.read()), _OUTPUT_CHARS)
-    return Result(f"{told}\n{output}".strip(), f"{job.info.id}, in the background")
+    summary = f"{job.info.id}, in the background"
+    return Result(f"{told}\n{output}".strip(), summary, job_id=job.info.id)
 
 
 async def _execute(run: CommandRun, job: Job, launch: Launch) -> None:
     session = run.turn.session
     status = "stopped"
+    ending = "stopped"
+    output = ""
     try:
         await run.execute(session.processes, launch)
         status = "completed" if run.exit_code == 0 else "failed"
+        ending = run.turn.redact(run.ending)
         output = truncate_middle(run.printed, _OUTPUT_CHARS)
         session.jobs.tell(
             run.turn.agent.inbox, f"{job.info.id} has ended ({run.ending}):\n{output}"
         )
     finally:
-        session.jobs.update(job, status=status)
+        if job.log:
+            job.log.flush()
+        session.jobs.update(
+            job,
+            status=status,
+            ending=ending,
+            exit_code=run.exit_code,
+            # Every change of a job logs the whole list again, so only a failure keeps its output.
+            output=output if status == "failed" else "",
+            urls=[],
+        )
 
 
 def _report_changes(run: CommandRun, job_id: str) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +34,7 @@ class CommandRun:
     turn: Turn
     call_id: str
     is_quiet: bool = False  # The user is not shown the output as it comes.
+    on_output: Callable[[str], None] | None = None  # This gets the output instead of the call.
     output: BoundedOutput = field(default_factory=BoundedOutput)
     printed: str = ""  # After the run, this is the output, or its ends and an artifact's id.
     exit_code: int | None = None
@@ -56,7 +57,9 @@ class CommandRun:
         return f"{subject} may not make {names}, so that is in {folder}."
 
     def show(self, text: str) -> None:
-        if not self.is_quiet:
+        if self.on_output:
+            self.on_output(self.turn.redact(text))
+        elif not self.is_quiet:
             self.turn.transcript.show(ToolOutput(call_id=self.call_id, text=self.turn.redact(text)))
 
     async def execute(self, processes: Processes, launch: Launch) -> None:
