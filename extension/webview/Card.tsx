@@ -2,13 +2,15 @@
 import { useRef, useState } from "preact/hooks";
 import { summarizeReview } from "../src/shared/reviewProgress";
 import type { Approval, ApprovalOption, Decision } from "../src/wire.generated";
-import { agreeLabel, declineLabel, layOutOptions } from "./approvalOptions";
+import { agreeLabel, declineLabel, isLasting, lastingScope, layOutOptions } from "./approvalOptions";
 import {
   Checkbox,
   CommandField,
   Detail,
   FeedbackField,
   Hint,
+  NetworkNote,
+  Patterns,
   SandboxNote,
   SecretField,
   UnsavedWarning,
@@ -18,6 +20,7 @@ import { CheckResult } from "./Checks";
 import { post } from "./host";
 import { QuestionField } from "./QuestionField";
 import { ReviewFiles, ReviewProgress } from "./Review";
+import { type MenuItem, SplitButton } from "./SplitButton";
 import { escapeInvisible } from "./text";
 import { Button, Icon } from "./widgets";
 
@@ -46,17 +49,18 @@ function typedAnswersOf({ questions }: Approval, answers: string[][]): string[] 
 
 export function Card({ approval }: { approval: Approval }) {
   const { kind } = approval;
-  const options = layOutOptions(approval);
   const review = summarizeReview(approval.review);
   const card = useRef<HTMLElement>(null);
-  const [network, setNetwork] = useState(approval.network === "wanted");
   const [save, setSave] = useState(approval.can_save && approval.unsaved_edits.length > 0);
   const [command, setCommand] = useState<string>();
   const [typedFeedback, setTypedFeedback] = useState("");
   const [answers, setAnswers] = useState(approval.questions.map((): string[] => []));
   const [secret, setSecret] = useState("");
 
+  const options = layOutOptions(approval, command !== undefined);
+  const isCompact = kind === "command" || kind === "host";
   const feedback = typedFeedback.trim();
+  const agreeLook = feedback ? "secondary" : "primary";
   const isCommandEmpty = command?.trim() === "";
   const mayAgree = !feedback && !isCommandEmpty && !review.hasOnlyConflicts;
   const editedCommand = command === approval.command ? "" : (command?.trim() ?? "");
@@ -65,7 +69,7 @@ export function Card({ approval }: { approval: Approval }) {
 
   /** Sends the decision of an option, completed with what the user has entered on the card. */
   function answer(option: ApprovalOption, overrides?: Partial<Decision>): void {
-    const decision: Decision = { ...option.decision, ...overrides, command, save, network };
+    const decision: Decision = { ...option.decision, ...overrides, command, save };
     if (decision.choice === "deny") {
       decision.feedback = feedback;
       markAsSent([feedback, editedCommand]);
@@ -91,8 +95,20 @@ export function Card({ approval }: { approval: Approval }) {
     );
   }
 
+  function menuItem(option: ApprovalOption): MenuItem {
+    const item = { id: option.id, label: option.label, hint: option.hint, onChoose: () => answer(option) };
+    if (!isLasting(option) || !approval.remembers.length) return item;
+    const label = (
+      <>
+        Always allow <Patterns patterns={approval.remembers} /> {lastingScope(option)}
+      </>
+    );
+    return { ...item, label };
+  }
+
+  const reason = approval.reason && <p class="muted reason">{escapeInvisible(approval.reason)}</p>;
   return (
-    <section ref={card} class="card" tabIndex={-1} aria-label={approval.title}>
+    <section ref={card} class={isCompact ? "card compact" : "card"} tabIndex={-1} aria-label={approval.title}>
       <h2 aria-live="assertive">
         <Icon name={ICONS[kind]} /> <span>{escapeInvisible(approval.title)}</span>
       </h2>
@@ -122,36 +138,46 @@ export function Card({ approval }: { approval: Approval }) {
         />
       )}
       {approval.check && <CheckResult check={approval.check} />}
-      {approval.sandbox && <SandboxNote approval={approval} />}
-      {options.withNetwork && <Checkbox label="With network" checked={network} onChange={setNetwork} />}
+      {isCompact && (
+        <div class="notes">
+          {reason}
+          {approval.sandbox && <SandboxNote approval={approval} />}
+          {options.agree.decision.network && <NetworkNote />}
+        </div>
+      )}
+      {!isCompact && approval.sandbox && <SandboxNote approval={approval} />}
       {approval.unsaved.length > 0 && (
         <div class="unsaved">
           <UnsavedWarning approval={approval} />
           {options.saveFirst && <Checkbox label="Save first" checked={save} onChange={setSave} />}
         </div>
       )}
-      <div class="buttons">
-        <Button
-          look={feedback ? "secondary" : "primary"}
-          title="Alt+Enter"
+      {kind === "host" && (
+        <p>
+          Allow <Patterns patterns={approval.remembers} />
+        </p>
+      )}
+      <div class={kind === "host" ? "buttons equal" : "buttons"}>
+        <SplitButton
+          look={agreeLook}
           disabled={!mayAgree}
-          onClick={agree}
+          menuLabel="More ways to allow"
+          items={options.menu.map(menuItem)}
         >
-          {agreeLabel(options, { network, save }, review)}
-        </Button>
+          <Button look={agreeLook} title="Alt+Enter" disabled={!mayAgree} onClick={agree}>
+            {agreeLabel(options, save, review)}
+          </Button>
+        </SplitButton>
         {options.besideAgree.map(optionButton)}
         <Button look={feedback ? "primary" : "secondary"} title="Shift+Alt+Enter" onClick={decline}>
           {declineLabel(options, review)}
         </Button>
         {options.others.map(optionButton)}
       </div>
-      {options.remember.length > 0 && command === undefined && (
+      {options.remember.length > 0 && (
         <div class="remember" role="group" aria-label="Always allow">
           <p>
-            Always allow{" "}
-            {approval.remembers.map((pattern) => (
-              <code>{escapeInvisible(pattern)}</code>
-            ))}
+            Always allow <Patterns patterns={approval.remembers} />
           </p>
           <div class="buttons">{options.remember.map(optionButton)}</div>
         </div>
@@ -163,7 +189,7 @@ export function Card({ approval }: { approval: Approval }) {
       {shortcuts.wasRefused && !feedback && (
         <Hint text="Alt+Enter does not approve while you are writing a message. Send or clear it first." />
       )}
-      {approval.reason && <p class="muted reason">{escapeInvisible(approval.reason)}</p>}
+      {!isCompact && reason}
     </section>
   );
 }

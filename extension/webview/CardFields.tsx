@@ -101,6 +101,28 @@ export function SandboxNote({ approval: { sandbox, unsandboxed } }: { approval: 
   );
 }
 
+export function NetworkNote() {
+  return (
+    <p class="whole-network">
+      <Icon name="globe" /> The command gets the whole network.
+    </p>
+  );
+}
+
+/** Lists the patterns or hosts that an answer would allow from now on. */
+export function Patterns({ patterns }: { patterns: string[] }) {
+  return (
+    <>
+      {patterns.map((pattern, index) => (
+        <>
+          {index > 0 && ", "}
+          <code class="pattern">{escapeInvisible(pattern)}</code>
+        </>
+      ))}
+    </>
+  );
+}
+
 export function UnsavedWarning({ approval: { unsaved, unsaved_edits } }: { approval: Approval }) {
   let warning = `Unless you save first, the command will not see your work in ${unsaved.join(", ")}`;
   if (unsaved_edits.length) warning += `, nor the accepted edit of ${unsaved_edits.join(", ")}`;

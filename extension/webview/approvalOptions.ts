@@ -5,6 +5,8 @@ import type { Approval, ApprovalOption } from "../src/wire.generated";
 export interface CardOptions {
   /** The primary button gives this answer, and so does Alt+Enter. */
   agree: ApprovalOption;
+  /** The menu of the primary button holds these. */
+  menu: ApprovalOption[];
   /** These buttons stand between the primary one and the one that declines. */
   besideAgree: ApprovalOption[];
   /** Shift+Alt+Enter gives this answer. */
@@ -13,35 +15,46 @@ export interface CardOptions {
   others: ApprovalOption[];
   /** These buttons stand below the patterns that they would always allow. */
   remember: ApprovalOption[];
-  /** A checkbox stands in for each of these two options. */
-  withNetwork?: ApprovalOption;
+  /** A checkbox stands in for this option. */
   saveFirst?: ApprovalOption;
 }
 
-export interface Checkboxes {
-  network: boolean;
-  save: boolean;
+/** Returns whether the option remembers the approval's patterns, for the session or the project. */
+export function isLasting({ id }: ApprovalOption): boolean {
+  return id === "allow_for_session" || id === "allow_always";
 }
 
-export function layOutOptions({ kind, options, remembers }: Approval): CardOptions {
+function belongsInMenu(option: ApprovalOption, allow: ApprovalOption, isCommandEdited: boolean): boolean {
+  if (option === allow || option.decision.choice === "deny") return false;
+  if (option.id === "save_and_allow") return false;
+  if (option.id === "allow_with_network") return !allow.decision.network;
+  // The patterns were made for the proposed command, so the backend remembers none for another.
+  if (isLasting(option)) return !isCommandEdited;
+  return true;
+}
+
+export function layOutOptions({ kind, options, remembers }: Approval, isCommandEdited = false): CardOptions {
   const find = (id: ApprovalOption["id"]) => options.find((option) => option.id === id);
-  const findAll = (...ids: ApprovalOption["id"][]) => ids.flatMap((id) => find(id) ?? []);
   const allow = find("allow");
   const decline = find("deny");
   if (!allow || !decline) throw new Error("The approval lacks an option to allow or to deny it.");
 
   const layout: CardOptions = {
     agree: allow,
+    menu: [],
     besideAgree: [],
     decline,
-    others: findAll("send_problems", "preview"),
+    others: options.filter(({ id }) => id === "send_problems"),
     remember: [],
-    withNetwork: find("allow_with_network"),
     saveFirst: find("save_and_allow"),
   };
+  if (kind === "command") {
+    return { ...layout, menu: options.filter((option) => belongsInMenu(option, allow, isCommandEdited)) };
+  }
   const allowAlways = find("allow_always");
   if (kind === "trust" && allowAlways) return { ...layout, agree: allowAlways, besideAgree: [allow] };
-  const lasting = findAll("allow_for_session", "allow_always");
+  const lasting = options.filter(isLasting);
+  if (kind === "host") return { ...layout, besideAgree: lasting };
   if (remembers.length) return { ...layout, remember: lasting };
   return { ...layout, others: [...layout.others, ...lasting] };
 }
@@ -50,15 +63,21 @@ function labelForAllHunks({ label }: ApprovalOption, review: ReviewSummary): str
   return review.hunkCount > 1 ? `${label} all` : label;
 }
 
-/** The primary button names the option that the checkboxes have selected. */
-export function agreeLabel(options: CardOptions, checked: Checkboxes, review: ReviewSummary): string {
-  if (review.rejectedCount) return `${options.agree.label} the rest`;
-  if (checked.save && options.saveFirst) {
-    const { label } = options.saveFirst;
-    return checked.network ? `${label} with network` : label;
+/** The primary button says whether it also saves files, and whether it gives the network. */
+export function agreeLabel(options: CardOptions, savesFirst: boolean, review: ReviewSummary): string {
+  const { agree, saveFirst } = options;
+  if (review.rejectedCount) return `${agree.label} the rest`;
+  if (savesFirst && saveFirst) {
+    return agree.decision.network ? `${saveFirst.label} with network` : saveFirst.label;
   }
-  if (checked.network && options.withNetwork) return options.withNetwork.label;
-  return labelForAllHunks(options.agree, review);
+  if (agree.decision.network) return "Allow with network";
+  return labelForAllHunks(agree, review);
+}
+
+/** Returns the words that follow "Always allow" and its patterns, such as "in this project". */
+export function lastingScope({ label, decision }: ApprovalOption): string {
+  const scope = label.toLowerCase();
+  return decision.network ? `with network ${scope}` : scope;
 }
 
 export function declineLabel(options: CardOptions, review: ReviewSummary): string {

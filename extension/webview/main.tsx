@@ -8,6 +8,7 @@ import "./styles/base.css";
 import "./styles/board.css";
 import "./styles/history.css";
 import "./styles/markdown.css";
+import "./styles/menu.css";
 import "./styles/timeline.css";
 
 const root = document.getElementById("root")!;
