@@ -149,6 +149,20 @@ def test_a_plain_editor_gets_the_review_with_the_chat_file(project, first):
     assert plain.text("b") == TEXT
 
 
+def test_a_signal_ends_the_server_while_the_editor_owes_it_an_answer(project, first):
+    first.request("shutdown")
+    [log] = project.state.glob("sessions/*/*.jsonl")
+    plain = Editor(project)
+    for name in "abc":
+        plain.open(name)
+    plain.open(log.with_suffix(".md"), "## You:\n")
+    plain.answers_edits = False
+    plain.act("a", "Creor: Accept all")
+    plain.until(lambda: plain.sent("workspace/applyEdit"))
+    plain.server.terminate()
+    assert plain.server.wait(10) == 0
+
+
 def test_a_review_that_cannot_be_stored_says_so_and_still_lands(project):
     editor = Editor(project.add({"a": TEXT}), RICH)
     editor.chat()

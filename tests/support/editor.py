@@ -34,6 +34,7 @@ class Editor:
         self.format_on_save = lambda text: text
         # Neovim skips a stale edit, and still says that it has applied it.
         self.skips_edits = False
+        self.answers_edits = True
         self.has_prompts = True
         self.session_id = None
         self._codec, self._unit = CODECS[encoding]
@@ -222,6 +223,8 @@ class Editor:
                 self._replace(params["uri"], self.format_on_save(self.buffers[params["uri"]]))
                 self._save(params["uri"])
                 result = True
+            case "workspace/applyEdit" if not self.answers_edits:
+                return
             case "workspace/applyEdit":
                 if not self.skips_edits:
                     for change in params["edit"]["documentChanges"]:

@@ -118,6 +118,7 @@ async def _run() -> int:
     except asyncio.CancelledError:
         task.uncancel()
     finally:
+        connection.end_reading()
         await server.close()
     return 0
 

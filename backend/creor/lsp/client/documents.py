@@ -141,7 +141,7 @@ class Documents:
         params = lsp.ApplyWorkspaceEditParams(self._workspace_edit(texts), label)
         with suppress(JsonRpcException, TimeoutError):
             request = self._connection.workspace_apply_edit_async(params)
-            answer = await asyncio.wait_for(request, _ANSWER_SECONDS)
+            answer = await self._connection.answer_to(request, _ANSWER_SECONDS)
             if answer.applied:
                 # Neovim says "applied" of an edit that it skipped as stale, so the text decides.
                 return await self._wait_until(all_have_arrived)
@@ -151,7 +151,7 @@ class Documents:
         with suppress(JsonRpcException, TimeoutError):
             params = {"uri": self.uri_of(path)}
             answer = self._connection.protocol.send_request_async("creor/save", params)
-            return await asyncio.wait_for(answer, _ANSWER_SECONDS) is True
+            return await self._connection.answer_to(answer, _ANSWER_SECONDS) is True
         return False
 
     def offset(self, text: str, position: lsp.Position | Position) -> int:

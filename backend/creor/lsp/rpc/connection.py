@@ -9,7 +9,7 @@ import logging
 import re
 from collections.abc import Awaitable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from cattrs import Converter
 from lsprotocol import converters
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from creor.protocol.base import Model
 
 _logger = logging.getLogger(__name__)
+T = TypeVar("T")
 
 
 def _plain_dict_converter() -> Converter:
@@ -60,6 +61,23 @@ class Connection(LanguageServer):
         )
         self.is_helix = False
         self._background_tasks: set[asyncio.Future[Any]] = set()
+        self._reading_ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def end_reading(self) -> None:
+        """Note that no more of the editor's messages will be read."""
+        self._reading_ended.set_result(None)
+
+    async def answer_to(self, request: Awaitable[T], seconds: float) -> T:
+        """Return the editor's answer. Raise `TimeoutError` if it is late, or can no longer come."""
+        answer = asyncio.ensure_future(request)
+        endings: list[asyncio.Future[Any]] = [answer, self._reading_ended]
+        try:
+            await asyncio.wait(endings, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done():
+                raise TimeoutError
+            return answer.result()
+        finally:
+            answer.cancel()
 
     def send_notification(self, method: str, params: "Model") -> None:
         """Send one of `wire.NOTIFICATIONS`."""
