@@ -9,11 +9,19 @@ from playwright.sync_api import expect, sync_playwright
 from support.model import check_history
 from support.programs import need
 from support.project import Project
-from support.vscode import OFFLINE, code_server
+from support.vscode import OFFLINE, code_server, save_settings
+
+SHARED_SETTINGS = {
+    "files.trimTrailingWhitespace": True,
+    "terminal.integrated.gpuAcceleration": "off",
+    "terminal.integrated.environmentChangesRelaunch": False,
+}
+MODEL_FACTS = {"context_tokens": 100_000, "price": {"input": 10, "output": 1, "cached": 1}}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
+    """Playwright runs an event loop in this thread, so it must end before other tests begin."""
     expect.set_options(timeout=20_000)
     chromium = need("chromium")
     with sync_playwright() as playwright:
@@ -34,23 +42,18 @@ def start_vscode(project, browser, request):
         yield start
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def shared_project(tmp_path_factory, forker):
-    """Return the folder and the model of the VS Code that a module's tests share."""
+    """Return the folder and the model of the VS Code that the tests share."""
     project = Project(tmp_path_factory.mktemp("shared"), forker)
+    project.configure_user(models={"openai/scripted": MODEL_FACTS})
     yield project
     project.close()
 
 
-@pytest.fixture(scope="module")
-def vscode_options():
-    """Return the arguments for `code_server`. A module overrides this to set up its VS Code."""
-    return {"settings": {}}
-
-
-@pytest.fixture(scope="module")
-def shared_vscode(shared_project, browser, vscode_options):
-    with code_server(shared_project, browser, **vscode_options) as code:
+@pytest.fixture(scope="package")
+def shared_vscode(shared_project, browser):
+    with code_server(shared_project, browser, SHARED_SETTINGS, with_a_model=True) as code:
         code.wait_until_ready()
         yield code
 
@@ -64,6 +67,7 @@ def vscode(shared_vscode, shared_project, request):
     """
     shared_vscode.open_panel()
     shared_vscode.start_new_chat()
+    shared_vscode.reset_layout()
     shared_vscode.close_editors()
     _empty_folder(shared_project.root)
     _reset_model(shared_project.model)
@@ -72,6 +76,18 @@ def vscode(shared_vscode, shared_project, request):
         yield shared_vscode
     for sent in shared_project.model.requests:
         check_history(sent)
+
+
+@pytest.fixture
+def use_theme(vscode, shared_project):
+    """Return a function that changes the colour theme of the shared VS Code for one test."""
+
+    def use(name, css_class):
+        save_settings(shared_project, SHARED_SETTINGS | {"workbench.colorTheme": name})
+        expect(vscode.page.locator(".monaco-workbench")).to_contain_class(css_class)
+
+    yield use
+    use("Default Dark Modern", "vs-dark")
 
 
 @contextmanager

@@ -19,20 +19,9 @@ PASTE = """(composer, encoded) => {
     clipboardData.items.add(new File([bytes], "a.png", { type: "image/png" }));
     composer.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
 }"""
-TERMINAL = {
-    "terminal.integrated.gpuAcceleration": "off",
-    "terminal.integrated.environmentChangesRelaunch": False,
-}
 USAGE = {"prompt_tokens": 24_000, "prompt_tokens_details": {"cached_tokens": 20_000}}
 CALC = {"src/calc.py": "def add(a, b):\n    return a - b\n"}
 FAULT = "The fault is in `src/calc.py:2`, not in os.path or [this](gone.py)."
-
-
-@pytest.fixture(scope="module")
-def vscode_options(shared_project):
-    facts = {"context_tokens": 100_000, "price": {"input": 10, "output": 1, "cached": 1}}
-    shared_project.configure_user(models={"openai/scripted": facts})
-    return {"settings": TERMINAL, "with_a_model": True}
 
 
 @pytest.fixture(autouse=True)

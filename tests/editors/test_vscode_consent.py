@@ -140,6 +140,21 @@ def asked(vscode, shared_project):
     return vscode
 
 
+def test_a_click_on_a_menu_that_has_just_opened_chooses_nothing(asked, shared_project):
+    asked.card.evaluate("""card => new MutationObserver((_, observer) => {
+        const item = card.querySelector("[role=menuitem]");
+        if (!item) return;
+        observer.disconnect();
+        item.dispatchEvent(new MouseEvent("click", {detail: 1, bubbles: true}));
+    }).observe(card, {childList: true, subtree: true})""")
+    asked.button("More ways to allow").click()
+    expect(asked.panel.get_by_role("menu")).to_be_visible()
+    asked.page.keyboard.press("Escape")
+    asked.button("Decline").click()
+    expect(asked.card).to_contain_text("touch second")
+    assert shared_project.files() == {}
+
+
 def test_a_cleared_command_cannot_be_allowed(asked, shared_project):
     asked.button("Edit the command").click()
     asked.panel.get_by_label("Command", exact=True).fill(" ")
@@ -152,7 +167,7 @@ def test_a_cleared_command_cannot_be_allowed(asked, shared_project):
 
 def test_a_typed_refusal_turns_every_yes_off_and_reaches_the_model(asked, shared_project):
     asked.panel.get_by_label(REASON).fill("no, use make")
-    for name in ("Allow once", "In this session", "In this project"):
+    for name in ("Allow once", "More ways to allow"):
         expect(asked.button(name)).to_be_disabled()
     asked.screenshot("typed-refusal")
     asked.press_after_reading("Alt+Enter")

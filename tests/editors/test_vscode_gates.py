@@ -20,7 +20,7 @@ def test_a_previewed_command_lands_as_an_accepted_diff(vscode, shared_project):
     vscode.ask("rename total to subtotal")
     expect(vscode.card).to_contain_text("Sandboxed")
     vscode.screenshot("command card")
-    vscode.button("Preview").click()
+    vscode.choose_from_menu("Preview")
 
     expect(vscode.card).to_contain_text("Change 2 files?")
     expect(vscode.diff).to_contain_text("import subtotal")
@@ -72,8 +72,7 @@ def test_a_new_policy_applies_from_the_next_command(vscode, shared_project):
 def test_a_permission_is_remembered_until_it_is_revoked(vscode, shared_project):
     shared_project.model.will(runs("touch a"), runs("touch b"))
     vscode.ask("go")
-    expect(vscode.card.locator(".remember code")).to_have_text("touch *")
-    vscode.button("In this project").click()
+    vscode.choose_from_menu("Always allow touch * in this project")
     vscode.expect_reply("Done.")
     assert shared_project.files().keys() == {"a", "b"}
 

@@ -92,51 +92,51 @@ def test_fix_the_failing_test(vscode, shared_project):
     expect(vscode.editor).to_contain_text("return a - b")
 
 
-def test_the_keyboard_alone_is_enough(project, start_vscode):
-    project.add({"calc.py": CALC})
+def test_the_keyboard_alone_is_enough(vscode, shared_project, use_theme):
+    shared_project.add({"calc.py": CALC})
     waits = "echo started; until [ -e go ]; do sleep 0.1; done"
-    project.model.will(
+    shared_project.model.will(
         FIX, runs("rm calc.py"), runs("touch model"), says("All **done**."), runs(waits)
     )
-    code = start_vscode({"workbench.colorTheme": "Default High Contrast"})
-    keys = code.page.keyboard
-    code.open_panel()
-    expect(code.composer).to_be_focused()
+    use_theme("Default High Contrast", "hc-black")
+    keys = vscode.page.keyboard
+    vscode.open_panel()
+    expect(vscode.composer).to_be_focused()
     keys.type("fix it\n")
 
-    expect(code.diff).to_contain_text("return a + b")
-    expect(code.composer).to_be_focused()
-    code.screenshot("high-contrast")
-    code.press_after_reading("Alt+Enter")
+    expect(vscode.diff).to_contain_text("return a + b")
+    expect(vscode.composer).to_be_focused()
+    vscode.screenshot("high-contrast")
+    vscode.press_after_reading("Alt+Enter")
 
-    expect(code.card).to_contain_text("rm calc.py")
+    expect(vscode.card).to_contain_text("rm calc.py")
     keys.press("Alt+ArrowUp")
-    for _ in range(8):
+    for _ in range(5):
         keys.press("Tab")
     keys.type("keep the file\n")
 
-    expect(code.card).to_contain_text("touch model")
-    assert "keep the file" in project.model.told
+    expect(vscode.card).to_contain_text("touch model")
+    assert "keep the file" in shared_project.model.told
     keys.press("Alt+ArrowUp")
     keys.press("Tab")
     keys.press("Enter")
-    expect(code.panel.get_by_label("Command", exact=True)).to_be_focused()
+    expect(vscode.panel.get_by_label("Command", exact=True)).to_be_focused()
     keys.press("End")
     keys.press("Control+Backspace")
     keys.type("user")
-    code.press_after_reading("Alt+Enter")
-    code.expect_reply("All done.")
-    assert "changed the command to: touch user" in project.model.told
-    assert "a + b" in (project / "calc.py").read_text()
+    vscode.press_after_reading("Alt+Enter")
+    vscode.expect_reply("All done.")
+    assert "changed the command to: touch user" in shared_project.model.told
+    assert "a + b" in (shared_project / "calc.py").read_text()
 
-    expect(code.composer).to_be_focused()
+    expect(vscode.composer).to_be_focused()
     keys.type("wait\n")
-    expect(code.card).to_contain_text("until")
-    code.press_after_reading("Alt+Enter")
-    expect(code.tile("until").locator(".output")).to_have_text("started")
+    expect(vscode.card).to_contain_text("until")
+    vscode.press_after_reading("Alt+Enter")
+    expect(vscode.tile("until").locator(".output")).to_have_text("started")
     keys.press("Escape")
-    expect(code.panel.locator(".ending")).to_have_text("Stopped.")
-    code.screenshot("high-contrast-stopped")
+    expect(vscode.panel.locator(".ending")).to_have_text("Stopped.")
+    vscode.screenshot("high-contrast-stopped")
 
 
 def test_a_hidden_panel_calls_for_attention(vscode, shared_project):
@@ -164,7 +164,7 @@ def test_markup_from_the_user_the_model_and_a_command_stays_text(vscode, shared_
     links = f"{image} [b](command:workbench.action.quit) [c](javascript:x)"
     shared_project.model.will(together(runs(f"echo '{markup}' | tee f"), text=markup + links))
     vscode.ask(markup)
-    vscode.button("In this session").click()
+    vscode.choose_from_menu("in this session")
     vscode.expect_reply("Done.")
 
     for part in (".prompt", ".markdown", ".output"):

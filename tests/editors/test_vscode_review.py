@@ -15,11 +15,6 @@ NOTES = f"top\n{MIDDLE}end\n"
 BOTH_ENDS = together(edits("notes.txt", "top", "TOP"), edits("notes.txt", "end", "END"))
 
 
-@pytest.fixture(scope="module")
-def vscode_options():
-    return {"settings": {"files.trimTrailingWhitespace": True}}
-
-
 @pytest.fixture
 def over_unsaved_text(vscode, shared_project):
     """Propose two hunks for a file in which the user has typed and not saved."""

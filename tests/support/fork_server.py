@@ -1,6 +1,7 @@
 """Becomes real `creor` processes by forking, once its imports are done. See `forking.py`."""
 
 import gc
+import importlib
 import json
 import os
 import socket
@@ -12,6 +13,22 @@ from creor.protocol.base import Model
 from creor.sessions.log import parse
 from creor.tools.catalog import TOOLS
 
+LAZY_IMPORTS = (
+    "anyio._backends._asyncio",
+    "bs4.dammit",
+    "creor.cli.history",
+    "creor.cli.turn_printer",
+    "creor.cli.unattended",
+    "creor.lsp.handlers.router",
+    "creor.lsp.server",
+    "httpcore",
+    "rapidfuzz.distance",
+    "tree_sitter",
+    "tree_sitter_bash",
+    "watchdog.observers",
+    "wcmatch.glob",
+)
+
 
 def build_models(base):
     """Build the validators that pydantic would otherwise build in every process."""
@@ -22,11 +39,8 @@ def build_models(base):
 
 def warm_up():
     """Do now what Creor puts off until it is needed."""
-    import bs4.dammit  # noqa: F401
-    import httpcore  # noqa: F401
-    import rapidfuzz.distance  # noqa: F401
-    import wcmatch.glob  # noqa: F401
-
+    for name in LAZY_IMPORTS:
+        importlib.import_module(name)
     build_models(Model)
     parse(b"")
     for tool in TOOLS.values():

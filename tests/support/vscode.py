@@ -29,6 +29,7 @@ SERVER_FLAGS = [
     "--disable-getting-started-override",
 ]
 VIEWPORT = {"width": 1280, "height": 800}
+DEFAULT_PANEL_PIXELS = 300
 SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.colorTheme": "Default Dark Modern",
@@ -39,6 +40,7 @@ SETTINGS = {
     "files.autoSave": "off",  # The default of code-server would hide faults with unsaved buffers.
     "editor.minimap.enabled": False,
     "editor.quickSuggestions": {"other": False},
+    "remote.autoForwardPorts": False,  # VS Code would announce the ports of other tests.
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": False,
     "typescript.disableAutomaticTypeAcquisition": True,
@@ -89,6 +91,20 @@ class VsCode:
             self.pick(">View: Revert and Close Editor")
             expect(tabs).not_to_have_count(count)
 
+    def reset_layout(self):
+        """Take back what an earlier test did to the window's size, parts and notifications."""
+        if self.page.viewport_size != VIEWPORT:
+            self.page.set_viewport_size(VIEWPORT)
+        if self.page.locator(".notification-toast").count():
+            self.pick(">Notifications: Clear All Notifications")
+        bottom_panel = self.page.locator(".part.panel")
+        if bottom_panel.is_visible():
+            self.pick(">View: Toggle Panel Visibility")
+            expect(bottom_panel).to_be_hidden()
+        width = self.page.locator(".part.sidebar").bounding_box()["width"]
+        if abs(width - DEFAULT_PANEL_PIXELS) > 2:
+            self.widen_panel(DEFAULT_PANEL_PIXELS)
+
     def widen_panel(self, pixels):
         box = self.page.locator(".part.sidebar").bounding_box()
         self.page.mouse.move(box["x"] + box["width"], 400)
@@ -103,6 +119,11 @@ class VsCode:
 
     def button(self, name):
         return self.panel.get_by_role("button", name=name, exact=True)
+
+    def choose_from_menu(self, name):
+        """Choose one of the ways to allow a command that the card's menu holds."""
+        self.button("More ways to allow").click()
+        self.panel.get_by_role("menuitem", name=name).click()
 
     def tile(self, text):
         return self.panel.locator(".tile", has_text=text)
