@@ -215,6 +215,7 @@ export interface SessionHistory {
     | Retry
     | ToolStart
     | ToolOutput
+    | JobOutput
     | ToolEnd
     | Notice
     | Diagnostics
@@ -233,6 +234,9 @@ export interface SessionHistory {
   earlier: number;
   meter: Meter | null;
   board: (Todos | Goal | JobList | Worktree)[];
+  job_logs: {
+    [k: string]: string;
+  };
 }
 export interface SessionStart {
   type: "session";
@@ -311,6 +315,14 @@ export interface ToolOutput {
   call_id: string;
   text: string;
 }
+/**
+ * What a background command has printed since the last such event, in a turn or not.
+ */
+export interface JobOutput {
+  type: "job_output";
+  job_id: string;
+  text: string;
+}
 export interface ToolEnd {
   type: "tool_end";
   call_id: string;
@@ -320,6 +332,7 @@ export interface ToolEnd {
   output: string;
   target: string | null;
   exit_code: number | null;
+  job_id: string | null;
   files: FileDiff[];
   left_out: string[];
   images: Image[];
@@ -425,6 +438,7 @@ export interface Nested {
     | Retry
     | ToolStart
     | ToolOutput
+    | JobOutput
     | ToolEnd
     | Notice
     | Diagnostics
@@ -467,7 +481,10 @@ export interface JobInfo {
   title: string;
   status: "pending" | "running" | "completed" | "failed" | "stopped";
   depends_on: string[];
+  urls: string[];
   output: string;
+  exit_code: number | null;
+  ending: string;
 }
 /**
  * The worktree in which the session works. An empty name means the workspace itself.
@@ -637,6 +654,7 @@ export interface Decision {
   command?: string | null;
   save?: boolean;
   network?: boolean;
+  all_sandboxed?: boolean;
   send_problems?: boolean;
   keep_accepted?: boolean;
   answers?: string[][];
@@ -777,6 +795,7 @@ export interface EventParams {
     | Retry
     | ToolStart
     | ToolOutput
+    | JobOutput
     | ToolEnd
     | Notice
     | Diagnostics
@@ -814,7 +833,8 @@ export interface Approval {
     | "plan"
     | "question"
     | "credential"
-    | "discard";
+    | "discard"
+    | "host";
   title: string;
   reason: string;
   detail: string;
@@ -825,6 +845,7 @@ export interface Approval {
   unsandboxed: boolean;
   network: "no" | "offered" | "wanted";
   can_preview: boolean;
+  can_allow_sandboxed: boolean;
   unsaved: string[];
   unsaved_edits: string[];
   can_save: boolean;
@@ -868,7 +889,9 @@ export interface ApprovalOption {
     | "allow_for_session"
     | "allow_always"
     | "deny"
-    | "send_problems";
+    | "send_problems"
+    | "allow_by_host"
+    | "allow_sandboxed";
   label: string;
   prompt_label: string;
   hint: string;
@@ -881,6 +904,7 @@ export interface Decision1 {
   command: string | null;
   save: boolean;
   network: boolean;
+  all_sandboxed: boolean;
   send_problems: boolean;
   keep_accepted: boolean;
   answers: string[][];

@@ -1,6 +1,7 @@
 """Runs a command once, streams its output, and keeps the account of that run."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 
@@ -33,6 +34,7 @@ class CommandRun:
     turn: Turn
     call_id: str
     is_quiet: bool = False  # The user is not shown the output as it comes.
+    on_output: Callable[[str], None] | None = None  # This gets the output instead of the call.
     output: BoundedOutput = field(default_factory=BoundedOutput)
     printed: str = ""  # After the run, this is the output, or its ends and an artifact's id.
     exit_code: int | None = None
@@ -63,7 +65,9 @@ class CommandRun:
         return f"{subject} may not make {names}, so that is in {folder}."
 
     def show(self, text: str) -> None:
-        if not self.is_quiet:
+        if self.on_output:
+            self.on_output(self.turn.redact(text))
+        elif not self.is_quiet:
             self.turn.transcript.show(ToolOutput(call_id=self.call_id, text=self.turn.redact(text)))
 
     async def execute(self, processes: Processes, launch: Launch) -> None:
