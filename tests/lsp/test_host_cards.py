@@ -9,7 +9,7 @@ from support.editor import RICH, Editor
 from support.model import runs
 from support.programs import free_port
 from support.project import wait_for
-from support.sandbox import fetch, python
+from support.sandbox import fetch
 from support.web import is_listening, site
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
@@ -70,7 +70,9 @@ def test_the_command_and_its_clock_stand_still_while_the_card_waits(project, edi
     editor.card()
     size = (project / "ticks").stat().st_size if (project / "ticks").exists() else 0
     with pytest.raises(AssertionError):
-        wait_for(lambda: (project / "ticks").exists() and (project / "ticks").stat().st_size > size, 2.2)
+        wait_for(
+            lambda: (project / "ticks").exists() and (project / "ticks").stat().st_size > size, 2.2
+        )
     editor.answer("allow")
     assert "served" in told_of_the_command(editor)
 
@@ -113,7 +115,9 @@ def test_a_service_that_was_allowed_once_is_closed_afterwards(editor):
 
 def link_of_the_job(editor):
     def links():
-        return [url for event in editor.events("jobs") for job in event["jobs"] for url in job["urls"]]
+        return [
+            url for event in editor.events("jobs") for job in event["jobs"] for url in job["urls"]
+        ]
 
     return editor.until(links)[-1]
 

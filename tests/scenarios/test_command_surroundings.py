@@ -1,4 +1,4 @@
-"""What a command has around it: its input, a terminal, /tmp, caches, and a model that knows of them."""
+"""What a command finds around it in the sandbox, and what the model is told of that."""
 
 import json
 import sys
@@ -149,7 +149,13 @@ def test_no_policy_gives_what_the_model_asks_for_unasked(project, asked, remedy)
 
 @pytest.mark.parametrize(
     "command",
-    ["cat .env", "cat .e*", "source .env", "git diff -- .env", python("print(open('.env').read())")],
+    [
+        "cat .env",
+        "cat .e*",
+        "source .env",
+        "git diff -- .env",
+        python("print(open('.env').read())"),
+    ],
 )
 def test_a_command_that_names_an_env_file_asks(project, command):
     project.add({".env": "KEY=CANARY"})

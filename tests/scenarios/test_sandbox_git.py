@@ -48,7 +48,9 @@ def setting(project, key):
 def state(project):
     """Return all that a rollback has to restore."""
     commands = ["status --porcelain=v2 --branch", "show-ref", "stash list", "reflog"]
-    markers = [path.name for path in (project / ".git").glob("*[-_]*") if path.name != "creor-sandbox"]
+    markers = [
+        path.name for path in (project / ".git").glob("*[-_]*") if path.name != "creor-sandbox"
+    ]
     return project.files(), [project.git(*each.split()) for each in commands], sorted(markers)
 
 
@@ -269,7 +271,9 @@ def test_git_passes_over_the_files_that_a_rule_hides(project_of_each_user):
     project = repository(project_of_each_user, {"a": "1\n", "k.pem": "old"})
     project.configure(permissions={"read": {"*.pem": "deny"}})
     project.add({"a": "2\n", "k.pem": "CANARY", "new key.pem": "CANARY"})
-    told = outputs(project, "git diff", "git stash -q; git stash pop -q", "git add -A && git commit -qm x")
+    told = outputs(
+        project, "git diff", "git stash -q; git stash pop -q", "git add -A && git commit -qm x"
+    )
     assert "+2" in told[0]
     assert "git passes over k.pem" in told[2]
     assert "CANARY" not in "".join(told)

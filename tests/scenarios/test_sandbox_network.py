@@ -59,7 +59,10 @@ def test_a_refusal_reaches_the_user_too(project, remote):
 
 def test_the_flag_allows_a_host_for_one_run(project, remote):
     command = tunnel_to(remote.address)
-    assert "served GET /inside" in outputs(project, command, flags=[*MEDIUM, "--allow-host", remote.address])[0]
+    assert (
+        "served GET /inside"
+        in outputs(project, command, flags=[*MEDIUM, "--allow-host", remote.address])[0]
+    )
     assert "403" in outputs(project, command)[0]
 
 

@@ -27,7 +27,8 @@ def test_a_pattern_matches(pattern, endpoint, matches):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "https://pypi.org", "pypi.org/simple", "a b", "a:0", "a:70000", "u@a", "a..b", "[x]"]
+    "text",
+    ["", "https://pypi.org", "pypi.org/simple", "a b", "a:0", "a:70000", "u@a", "a..b", "[x]"],
 )
 def test_what_is_no_host_is_refused(text):
     with pytest.raises(ValueError, match="is not a host"):
