@@ -297,7 +297,7 @@ def test_a_secret_is_given_on_its_card(vscode, shared_project):
 def test_a_child_agent_asks_in_the_panel_and_its_job_can_be_stopped(vscode, shared_project):
     shared_project.add({"shot.png": PNG})
     shared_project.model.child_will(
-        "worker-1", reads("shot.png"), runs("sleep 600", background=True), says("It serves.")
+        "worker-1", reads("shot.png"), runs("sleep 600 > log", background=True), says("It serves.")
     )
     shared_project.model.will(
         uses("task", agent="worker", description="Start the server", prompt="Start it."),

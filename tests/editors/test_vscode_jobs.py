@@ -2,10 +2,12 @@
 
 import re
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
 from support.model import runs
+from support.programs import free_port
 
 pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
 
@@ -64,3 +66,22 @@ def test_a_failed_job_is_red_and_stays_so_when_its_chat_is_opened_again(
     vscode.ask("/history")
     vscode.panel.locator(".history li").first.get_by_role("button").first.click()
     expect_failure()
+
+
+def test_a_server_in_the_sandbox_opens_in_the_browser(vscode, shared_project):
+    shared_project.add({"index.html": "<title>my page</title>"})
+    port = free_port()
+    shared_project.model.will(runs(f"python3 -m http.server {port}", background=True))
+    vscode.ask("serve it")
+    vscode.button("Allow once").click()
+    link = vscode.tile("http.server").get_by_role("button", name=f"Open localhost:{port}")
+    expect(link).to_be_visible()
+    vscode.screenshot("job-link")
+    with vscode.page.context.expect_page() as opened:
+        link.click()
+    # A remote window forwards the port once more, and gives it an address of its own.
+    expect(opened.value).to_have_url(re.compile(f"/proxy/{port}/"))
+    assert "my page" in httpx.get(f"http://localhost:{port}/", trust_env=False).text
+    opened.value.close()
+    vscode.button("Stop job").click()
+    expect(link).to_have_count(0)

@@ -94,7 +94,7 @@ def test_fix_the_failing_test(vscode, shared_project):
 
 def test_the_keyboard_alone_is_enough(vscode, shared_project, use_theme):
     shared_project.add({"calc.py": CALC})
-    waits = "echo started; until [ -e go ]; do sleep 0.1; done"
+    waits = "echo started | tee log; until [ -e go ]; do sleep 0.1; done"
     shared_project.model.will(
         FIX, runs("rm calc.py"), runs("touch model"), says("All **done**."), runs(waits)
     )

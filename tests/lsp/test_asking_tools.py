@@ -98,7 +98,7 @@ def test_a_job_outlives_its_turn_and_a_notification_offers_its_file(project):
     project.add({"report.md": ""})
     editor = Editor(project, RICH)
     editor.chat(
-        runs("echo serving; sleep 600", background=True),
+        runs("echo serving | tee log; sleep 600", background=True),
         uses("notify", message="[x](command:quit)", file_path="report.md"),
     )
     assert "Undo covers it only" in editor.answer("allow")["detail"]
@@ -113,7 +113,7 @@ def test_a_job_outlives_its_turn_and_a_notification_offers_its_file(project):
             "reply"
         ]
 
-    assert say("/jobs command-1").endswith("(running): echo serving; sleep 600\nserving")
+    assert say("/jobs command-1").endswith("(running): echo serving | tee log; sleep 600\nserving")
     assert "(stopped)" in say("/jobs stop command-1")
     with pytest.raises(RequestFailed, match="no job"):
         say("/jobs none")

@@ -73,10 +73,10 @@ def test_a_blocked_command_stays_blocked_unless_the_user_says(project, editor):
     assert statuses(editor) == ["ok"] and (project / "../shared/g").exists()
 
 
-def test_a_blocked_network_is_offered(project, editor):
+def test_a_blocked_service_is_offered(project, editor):
     editor.chat(fetch(project))
     assert editor.answer("allow")["network"] == "offered"
-    assert "the network" in editor.answer("allow")["reason"]
+    assert editor.answer("allow")["remembers"] == [f"localhost:{project.model.server_port}"]
     editor.finish()
     assert project.model.told.startswith("200\n")
 

@@ -100,7 +100,7 @@ def test_a_plain_editor_can_allow_a_host(project, remote):
     editor.chat(runs(fetch(f"http://{remote.address}/")))
     assert remote.address in editor.choose("Always allow")
     editor.finish()
-    assert f"host: {remote.address}" in project.creor("grants").stdout
+    assert f"host  {remote.address}" in project.creor("grants").stdout
 
 
 def test_a_service_that_was_allowed_once_is_closed_afterwards(editor):
@@ -148,3 +148,13 @@ def test_a_server_that_belongs_to_no_job_is_announced(editor):
     editor.chat(runs(f"python3 -m http.server {port} >/dev/null 2>&1 &"))
     [notification] = editor.until(lambda: editor.events("notification"))
     assert notification["url"] == f"http://localhost:{port}/"
+
+
+def test_a_job_that_the_user_cannot_reach_has_no_link(project, editor):
+    project.configure(sandbox={"network": "deny"})
+    port = free_port()
+    waits = f"until {fetch(f'http://localhost:{port}/')}; do sleep 0.1; done; sleep 1"
+    editor.chat(runs(f"python3 -m http.server {port}", background=True), runs(waits))
+    editor.finish()
+    assert not is_listening(port)
+    assert not any(job["urls"] for event in editor.events("jobs") for job in event["jobs"])

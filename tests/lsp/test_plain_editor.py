@@ -273,7 +273,7 @@ def test_bad_arguments_are_refused(editor, arguments):
 
 @pytest.mark.parametrize("how", ["exit", "hang up", "terminate"])
 def test_nothing_outlives_the_server(project, editor, how):
-    editor.chat(runs("sleep 60 & sleep 61"))
+    editor.chat(runs("sleep 60 > log & sleep 61"))
     editor.choose("Allow once")
     server = psutil.Process(editor.server.pid)
     wait_for(lambda: sum(child.name() == "sleep" for child in server.children(recursive=True)) == 2)

@@ -34,7 +34,8 @@ def test_a_lock_withholds_tools_and_refuses_them(project, editor, lock):
     assert status_of(editor, writes("f", "")) == "denied"
     assert status_of(editor, runs("touch f")) == "denied"
     assert "read" in offered(project)
-    assert not {"write", "bash"} & offered(project)
+    assert "write" not in offered(project)
+    assert ("bash" in offered(project)) == lock.startswith("/mode")  # It runs reading commands.
     slash(editor, "/mode agent")
     slash(editor, "/permissions smart")
     assert status_of(editor, runs("touch f")) == "ok" and "bash" in offered(project)

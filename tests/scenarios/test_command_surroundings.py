@@ -77,7 +77,7 @@ def test_a_file_in_the_users_tmp_reaches_commands_once_a_tool_may_read_it(projec
 
 def test_caches_last_between_sessions_and_only_for_sandboxed_commands(project_of_each_user):
     project = project_of_each_user
-    outputs(project, "mkdir -p ~/.cache/tool && echo built > ~/.cache/tool/env")
+    outputs(project, "mkdir -p ~/.cache/tool && echo built | tee ~/.cache/tool/env")
     assert outputs(project, "cat ~/.cache/tool/env") == ["built"]
     assert not (project.home / ".cache/tool").exists()
 

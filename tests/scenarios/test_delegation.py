@@ -116,7 +116,7 @@ def test_background_commands_are_read_stopped_reported_and_undone(project):
     )
     outputs = [each["output"] for each in run.of_type("tool_end")]
     assert outputs[2].endswith("[…]\n4\n5") and outputs[4].endswith("\nlast")
-    assert "command-1 (failed)" in outputs[6] and "command-2 (stopped)" in outputs[6]
+    assert "command-1 (failed, exit 3)" in outputs[6] and "command-2 (stopped)" in outputs[6]
     assert "command-1 has ended (exit 3)" in json.dumps(project.model.requests[-1])
     assert project.creor("undo").code == 0 and project.files() == {}
 

@@ -181,8 +181,8 @@ def test_a_torn_log_still_opens(project):
     assert json.loads(log.read_text().split("\n")[0])["format"] == 1
     assert log.stat().st_mode & 0o077 == 0
     log.write_bytes(log.read_bytes() + b'{"type":"re\0\0')
-    project.turn(flags=["--continue"], prompt="second")
-    project.turn(flags=["--resume", session], prompt="third")
+    project.turn(flags=[*EVERYTHING, "--continue"], prompt="second")
+    project.turn(flags=[*EVERYTHING, "--resume", session], prompt="third")
     said = [message["content"] for message in project.model.requests[-1]["messages"][1:]]
     assert said == ["go", "first answer", "second", "Done.", "third"]
 

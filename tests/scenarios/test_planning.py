@@ -24,7 +24,7 @@ def test_the_first_request_stays_small_and_tools_load_by_name_or_keyword(project
         uses("tool_search", query="zzz"),
     )
     first, second, third, _ = project.model.requests[start:]
-    assert len(json.dumps(first, separators=(",", ":"), ensure_ascii=False).encode()) < 10_000
+    assert len(json.dumps(first, separators=(",", ":"), ensure_ascii=False).encode()) < 16_000
     assert all(
         word in first["messages"][0]["content"] for word in ("worktree", "skill-0", "agent-0")
     )

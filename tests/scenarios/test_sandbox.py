@@ -101,7 +101,7 @@ def test_the_hosts_unix_sockets_are_out_of_reach(project, flags):
 
 def test_the_network_is_closed_unless_opened(project):
     fetch = python(f"import urllib.request as r; print(r.urlopen('{project.model.url}').status)")
-    assert "can allow it with --auto high" in outputs(project, fetch)[0]
+    assert "can allow it with --allow-host localhost:" in outputs(project, fetch)[0]
     assert outputs(project, fetch, flags=["--auto", "high"]) == ["200"]
     project.configure(sandbox={"network": "allow"})
     assert outputs(project, fetch) == ["200"]
@@ -148,27 +148,6 @@ def test_a_reading_command_runs_unasked_and_sees_no_env_file(project):
 
 def test_a_signal_is_reported_as_a_shell_would(project):
     assert project.turn(runs("kill -TERM $$"), flags=MEDIUM).last["exit_code"] == 143
-
-
-def test_the_model_learns_how_to_use_git_beside_a_hidden_file(project):
-    project.add({"k.pem": "private", "a": "1\n"}).configure(permissions={"read": {"*.pem": "deny"}})
-    project.git("init")
-    project.git("add", ".")
-    project.git("commit", "-m", "first")
-    project.add({"a": "2\n"})
-    advice = "-- :/ ':/!k.pem'"
-    stopped, advised = outputs(project, "git diff", f"git diff {advice}")
-    assert advice in stopped
-    assert "+2" in advised
-
-
-def test_git_that_could_not_write_is_reported_despite_its_exit_code(project):
-    project.git("init", "-b", "main")
-    for branch in ("one", "two"):
-        project.git("switch", "-c", branch)
-        project.add({".vscode/settings.json": branch}).git("add", ".")
-        project.git("commit", "-m", branch)
-    assert "seems to have blocked a change to .vscode" in outputs(project, "git switch one")[0]
 
 
 def test_a_repositorys_rules_bind_work_in_its_subfolder(project):

@@ -68,7 +68,7 @@ def test_everyday_settings_need_no_approval(project_of_each_user):
         "git switch -c topic && git push -u origin topic",
         "git remote add fork https://example.com/fork.git && git config user.name 'Ann Other'",
     )
-    assert "[" not in "".join(told).replace("[new branch]", "")
+    assert "sandbox" not in "".join(told)
     assert setting(project, "branch.renamed.merge") == "refs/heads/plain"
     assert setting(project, "branch.plain.merge") == ""
     assert setting(project, "branch.topic.remote") == "origin"
@@ -144,7 +144,7 @@ def test_a_command_that_cannot_write_a_protected_file_changes_nothing(project, c
     assert "blocked a change to .vscode" in run.last["output"]
     assert "took the whole command back" in run.of_type("notice")[-1]["text"]
     assert state(project) == before
-    assert "Nothing" in project.creor("undo").stdout + project.creor("undo").stderr
+    assert "nothing to undo" in project.creor("undo").stderr
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ def test_the_approved_second_run_completes(project):
     repository(project, {"a": "1", SETTINGS: "{}"})
     branch(project, "other", {"added": "1", SETTINGS: "[]"})
     editor = attended(project)
-    editor.chat(runs("echo ran >> ../my*/count; git merge other"))
+    editor.chat(runs("echo ran >> count; git merge other"))
     assert editor.answer("allow")["title"] == "Allow a change to .vscode?"
     editor.finish()
     assert project.git("status", "--short") == b"?? count\n"
@@ -211,8 +211,10 @@ def test_a_switch_from_a_subfolder_changes_nothing_unless_it_is_allowed(monorepo
 
 def test_allowing_the_files_above_does_not_open_the_hooks(monorepo):
     editor = attended(monorepo)
-    editor.chat(runs("git switch other; touch ../.git/hooks/x 2>/dev/null; mkdir ../.vscode"))
+    plant = "touch ../.git/hooks/x; mkdir ../.vscode; touch ../.vscode/tasks.json"
+    editor.chat(runs(f"git switch other && ({plant}) 2>/dev/null"))
     assert "above the workspace" in editor.answer("allow")["detail"]
+    assert editor.answer("deny")["kind"] == "edit"
     editor.finish()
     assert monorepo.git("status", "-sb") == b"## other\n"
     assert not (monorepo / "../.git/hooks/x").exists()

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from support.programs import free_port, need, server
@@ -139,9 +140,16 @@ class VsCode:
         self.page.keyboard.press("Enter")
 
     def _type_in_quick_open(self, typed):
-        self.page.locator(".part.titlebar").click(position={"x": 200, "y": 10})
-        self.page.keyboard.press("F1")
-        self.page.locator(".quick-input-widget input").fill(typed)
+        field = self.page.locator(".quick-input-widget input")
+        for tries_left in (2, 1, 0):  # A panel that is just taking the focus closes Quick Open.
+            self.page.locator(".part.titlebar").click(position={"x": 200, "y": 10})
+            self.page.keyboard.press("F1")
+            try:
+                field.fill(typed, timeout=5000)
+                break
+            except PlaywrightTimeout:
+                if not tries_left:
+                    raise
         return self.page.locator(".quick-input-list .monaco-list-row.focused")
 
     def open_file(self, name):

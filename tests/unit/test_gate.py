@@ -130,7 +130,7 @@ def test_a_deny_sees_through_every_ordinary_spelling(command):
 @pytest.mark.parametrize(
     ("command", "remembered"),
     [
-        ("git stash list -3", ["git stash list *"]),
+        ("git worktree prune -v", ["git worktree prune *"]),
         ("cd sub && pytest -x | tail", ["pytest *"]),
         ("npm run build", ["npm run build *"]),
         ("python -m pytest tests", ["python -m pytest *"]),

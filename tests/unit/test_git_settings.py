@@ -8,8 +8,10 @@ TOP = Path("/nowhere/project")
 
 
 def is_kept(key, value):
-    settings = {"remote.origin.url": ["./the-users-own.git"]}
-    return is_harmless(SettingChange(key, (value,)), settings, top=TOP, writable=[TOP])
+    before = {"remote.origin.url": ["./the-users-own.git"]}
+    after = before | {key: [value]}
+    change = SettingChange(key, (value,))
+    return is_harmless(change, before=before, after=after, top=TOP, writable=[TOP])
 
 
 @pytest.mark.parametrize(
@@ -48,6 +50,13 @@ def test_an_everyday_setting_is_kept(key, value):
 )
 def test_a_setting_that_could_run_a_program_is_not(key, value):
     assert not is_kept(key, value)
+
+
+@pytest.mark.parametrize(("after", "is_kept"), [({}, True), ({"branch.a.remote": ["up"]}, False)])
+def test_a_remote_may_go_unless_a_branch_would_then_follow_a_folder(after, is_kept):
+    before = after | {"remote.up.url": ["https://example.com/shop.git"]}
+    removal = SettingChange("remote.up.url", ())
+    assert is_harmless(removal, before=before, after=after, top=TOP, writable=[TOP]) == is_kept
 
 
 def test_a_change_keeps_comments_other_settings_and_the_file_itself(tmp_path):

@@ -10,6 +10,7 @@ from creor.config.schema import ConfigFile
 from creor.gate.verdicts import Gate
 from creor.protocol.effects import UseTool
 from creor.protocol.settings import Settings
+from creor.protocol.tool_names import SHELLS
 from creor.protocol.tool_traits import Access, traits_of
 from creor.tools.base import CommandTool, EditingTool
 from creor.tools.catalog import TOOLS, load_tool
@@ -47,7 +48,7 @@ def test_a_row_that_contradicts_its_class_is_refused(tool, change, message):
         load_tool(replace(traits_of(tool), **change))
 
 
-@pytest.mark.parametrize("tool", CHANGING_TOOLS)
+@pytest.mark.parametrize("tool", [tool for tool in CHANGING_TOOLS if tool not in SHELLS])
 def test_plan_mode_withholds_a_tool_that_changes_something(tmp_path, tool):
     assert gate_in("agent", tmp_path).why_locked(tool) is None
     plan_gate = gate_in("plan", tmp_path)

@@ -183,7 +183,10 @@ class CommandJudge:
 
     def _judge_paths(self) -> list[Ruling]:
         """Judge the working directory and the file of each redirection."""
-        rulings = [self._paths.entering(self._paths.target(self._effect.workdir))]
+        workdir = self._effect.workdir
+        entering = self._paths.entering(self._paths.target(workdir))
+        is_own_tmp = entering.verdict == "ask" and self._state.is_scratch(workdir)
+        rulings = [] if is_own_tmp else [entering]
         rulings.extend(map(self._judge_redirection, self._script.redirections))
         return rulings + self._judge_secret_files()
 

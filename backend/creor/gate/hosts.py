@@ -3,7 +3,7 @@
 from creor.config.consent import Grant
 from creor.gate.ruling import Ruling
 from creor.gate.state import GateState
-from creor.util.hosts import LOCALHOST, Endpoint, HostPattern, parse_host_pattern
+from creor.util.hosts import LOCALHOST, HostAndPort, HostPattern, parse_host_pattern
 
 _HOST = "host"  # A grant for a host has this in place of a tool's name.
 # Each of these registries serves its index and its files from different hosts.
@@ -32,7 +32,7 @@ def local_ports(patterns: list[HostPattern]) -> set[int]:
     return {pattern.port for pattern in patterns if pattern.host == LOCALHOST and pattern.port}
 
 
-def patterns_to_offer(endpoint: Endpoint) -> list[HostPattern]:
+def patterns_to_offer(endpoint: HostAndPort) -> list[HostPattern]:
     """Return what an approval shows and allows: the host, and the others of its registry."""
     for hosts in _HOSTS_OF_ONE_REGISTRY:
         if str(endpoint.pattern) in hosts:
@@ -40,7 +40,7 @@ def patterns_to_offer(endpoint: Endpoint) -> list[HostPattern]:
     return [endpoint.pattern]
 
 
-def judge_host(state: GateState, endpoint: Endpoint) -> Ruling:
+def judge_host(state: GateState, endpoint: HostAndPort) -> Ruling:
     if state.config.network == "deny":
         return Ruling("deny", 'creor.json has "network": "deny", which only the user can change.')
     if state.has_network or any(pattern.matches(endpoint) for pattern in allowed_hosts(state)):

@@ -101,6 +101,7 @@ class Bubblewrap:
         return replace(
             launch,
             argv=[str(argument) for argument in argv],
+            workdir=Path("/"),  # The command's own folder may exist only in the sandbox.
             environment=machine.without_credentials(launch.environment) | _VARIABLES,
             restrict=restrict,
             descriptors=descriptors,

@@ -56,7 +56,7 @@ from creor.sessions.artifacts import Artifacts
 from creor.tools.params import Params, schema_of
 from creor.tools.result import Result
 from creor.tools.services import Services
-from creor.util.hosts import Endpoint
+from creor.util.hosts import HostAndPort
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.seen_files import SeenFiles
@@ -221,7 +221,7 @@ class Command:
     input: str = ""
     in_terminal: bool = False
     # The model asks for these before the command runs.
-    hosts: tuple[Endpoint, ...] = ()
+    hosts: tuple[HostAndPort, ...] = ()
     writable_paths: tuple[Path, ...] = ()
     wants_no_sandbox: bool = False
 

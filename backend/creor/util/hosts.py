@@ -25,7 +25,7 @@ class HostPattern(NamedTuple):
             return host
         return f"{host}:{self.port}"
 
-    def matches(self, endpoint: "Endpoint") -> bool:
+    def matches(self, endpoint: "HostAndPort") -> bool:
         if self.port not in (None, endpoint.port):
             return False
         if endpoint.is_local or is_ip_address(endpoint.host):
@@ -33,7 +33,7 @@ class HostPattern(NamedTuple):
         return fnmatchcase(endpoint.host, self.host)
 
 
-class Endpoint(NamedTuple):
+class HostAndPort(NamedTuple):
     """The host and the port of one connection."""
 
     host: str
@@ -62,12 +62,12 @@ def parse_host_pattern(text: str) -> HostPattern:
     return pattern
 
 
-def parse_endpoint(text: str, *, default_port: int) -> Endpoint:
+def parse_endpoint(text: str, *, default_port: int) -> HostAndPort:
     """Raise ValueError if the text does not name exactly one host."""
     host, port = _parse(text)
     if "*" in host:
         raise ValueError(f'"{text}" has a wildcard. Name one host.')
-    return Endpoint(host, port or default_port)
+    return HostAndPort(host, port or default_port)
 
 
 def is_ip_address(host: str) -> bool:

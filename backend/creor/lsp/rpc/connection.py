@@ -61,16 +61,17 @@ class Connection(LanguageServer):
         )
         self.is_helix = False
         self._background_tasks: set[asyncio.Future[Any]] = set()
-        self._reading_ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._reading_ended = asyncio.Event()
 
     def end_reading(self) -> None:
         """Note that no more of the editor's messages will be read."""
-        self._reading_ended.set_result(None)
+        self._reading_ended.set()
 
     async def answer_to(self, request: Awaitable[T], seconds: float) -> T:
         """Return the editor's answer. Raise `TimeoutError` if it is late, or can no longer come."""
         answer = asyncio.ensure_future(request)
-        endings: list[asyncio.Future[Any]] = [answer, self._reading_ended]
+        ended = asyncio.ensure_future(self._reading_ended.wait())
+        endings: list[asyncio.Future[Any]] = [answer, ended]
         try:
             await asyncio.wait(endings, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
             if not answer.done():
@@ -78,6 +79,7 @@ class Connection(LanguageServer):
             return answer.result()
         finally:
             answer.cancel()
+            ended.cancel()
 
     def send_notification(self, method: str, params: "Model") -> None:
         """Send one of `wire.NOTIFICATIONS`."""

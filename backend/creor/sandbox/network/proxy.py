@@ -14,7 +14,7 @@ import h11
 
 from creor.sandbox.network.connections import CHUNK_BYTES, Stream, copy, relay
 from creor.sandbox.network.upstream import open_tunnel, users_proxy_for
-from creor.util.hosts import Endpoint, parse_endpoint
+from creor.util.hosts import HostAndPort, parse_endpoint
 
 _HEADERS_FOR_THIS_HOP = (b"host", b"connection", b"proxy-connection", b"proxy-authorization")
 _REQUEST_SECONDS = 60
@@ -23,10 +23,10 @@ _REQUEST_SECONDS = 60
 class HostPolicy(Protocol):
     """Decides for the command that uses the proxy."""
 
-    async def refusal(self, endpoint: Endpoint) -> str | None:
+    async def refusal(self, endpoint: HostAndPort) -> str | None:
         """Return why the command may not connect, or None if it may. This may ask the user."""
 
-    def note_failure(self, endpoint: Endpoint, cause: str) -> None:
+    def note_failure(self, endpoint: HostAndPort, cause: str) -> None:
         """Learn that an allowed host could not be reached. Few programs show a proxy's reason."""
 
 
@@ -64,7 +64,7 @@ class ProxyConnection:
         else:
             await self._connect_and_pass_on(request, endpoint)
 
-    async def _connect_and_pass_on(self, request: h11.Request, endpoint: Endpoint) -> None:
+    async def _connect_and_pass_on(self, request: h11.Request, endpoint: HostAndPort) -> None:
         is_tunnel = request.method == b"CONNECT"
         outgoing: h11.Request | None
         try:
@@ -130,7 +130,7 @@ class ProxyConnection:
         self._client.writer.write(head.encode() + body)
 
 
-def _endpoint_of(request: h11.Request) -> Endpoint:
+def _endpoint_of(request: h11.Request) -> HostAndPort:
     target = request.target.decode()
     if request.method == b"CONNECT":
         return parse_endpoint(target, default_port=443)

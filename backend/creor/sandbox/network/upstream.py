@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 from creor.sandbox.network.connections import Stream
-from creor.util.hosts import Endpoint, is_ip_address
+from creor.util.hosts import HostAndPort, is_ip_address
 
 _CONNECT_SECONDS = 30
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -42,7 +42,7 @@ class UsersProxy:
             return Stream(*await asyncio.open_connection(self.host, self.port, ssl=uses_tls))
 
 
-def users_proxy_for(endpoint: Endpoint, scheme: str) -> UsersProxy | None:
+def users_proxy_for(endpoint: HostAndPort, scheme: str) -> UsersProxy | None:
     """Return the proxy that HTTPS_PROXY and its like name, unless NO_PROXY exempts the host."""
     proxies = getproxies()
     address = proxies.get(scheme) or proxies.get("all")
@@ -62,7 +62,7 @@ def users_proxy_for(endpoint: Endpoint, scheme: str) -> UsersProxy | None:
     )
 
 
-async def open_tunnel(endpoint: Endpoint, proxy: UsersProxy | None) -> Stream:
+async def open_tunnel(endpoint: HostAndPort, proxy: UsersProxy | None) -> Stream:
     """Return a TCP connection to the endpoint. Raise OSError if there can be none."""
     async with asyncio.timeout(_CONNECT_SECONDS):
         if proxy is None:
@@ -72,7 +72,7 @@ async def open_tunnel(endpoint: Endpoint, proxy: UsersProxy | None) -> Stream:
         return await _tunnel_through_socks(endpoint, proxy)
 
 
-async def _connect_directly(endpoint: Endpoint) -> Stream:
+async def _connect_directly(endpoint: HostAndPort) -> Stream:
     """Connect to the very addresses that were checked. Another lookup could give other ones."""
     loop = asyncio.get_running_loop()
     found = await loop.getaddrinfo(endpoint.host, endpoint.port, type=socket.SOCK_STREAM)
@@ -97,7 +97,7 @@ def _is_of_this_machine(address: str) -> bool:
     return ip.is_loopback or ip.is_link_local or ip.is_unspecified
 
 
-async def _tunnel_through_http(endpoint: Endpoint, proxy: UsersProxy) -> Stream:
+async def _tunnel_through_http(endpoint: HostAndPort, proxy: UsersProxy) -> Stream:
     stream = await proxy.connect()
     try:
         lines = [f"CONNECT {endpoint} HTTP/1.1".encode(), f"Host: {endpoint}".encode()]
@@ -116,7 +116,7 @@ async def _tunnel_through_http(endpoint: Endpoint, proxy: UsersProxy) -> Stream:
     return stream
 
 
-async def _tunnel_through_socks(endpoint: Endpoint, proxy: UsersProxy) -> Stream:
+async def _tunnel_through_socks(endpoint: HostAndPort, proxy: UsersProxy) -> Stream:
     # Few users have such a proxy, so the import waits until one does.
     from python_socks import ProxyError, ProxyType
     from python_socks.async_.asyncio import Proxy

@@ -9,7 +9,7 @@ from pydantic import Field
 from creor.protocol.base import CreorError
 from creor.sandbox.programs import find_program, program_in
 from creor.tools.base import Command, CommandTool, Params
-from creor.util.hosts import Endpoint, parse_endpoint, parse_host_pattern
+from creor.util.hosts import HostAndPort, parse_endpoint, parse_host_pattern
 from creor.workspace.files.workspace import Workspace
 
 MAX_COMMAND_CHARS = 100_000
@@ -85,7 +85,7 @@ class Bash(CommandTool[BashParams]):
         return [program, "--norc", "-c", text]
 
 
-def _endpoint_named(text: str) -> Endpoint:
+def _endpoint_named(text: str) -> HostAndPort:
     try:
         parse_host_pattern(text)  # This refuses `localhost` without a port.
         return parse_endpoint(text, default_port=443)

@@ -72,21 +72,29 @@ def changed_settings(before: GitSettings, after: GitSettings) -> list[SettingCha
 
 
 def is_harmless(
-    change: SettingChange, settings: GitSettings, *, top: Path, writable: Collection[Path]
+    change: SettingChange,
+    *,
+    before: GitSettings,
+    after: GitSettings,
+    top: Path,
+    writable: Collection[Path],
 ) -> bool:
     """Tell whether a change cannot make git run anything.
 
-    `settings` are those after the change, in the repository at `top`. Commands can write in the
-    folders `writable`.
+    The repository is at `top`, and commands can write in the folders `writable`.
     """
     if _HARMLESS_KEY.fullmatch(change.key):
         return True
     addresses: list[str] = []
     if _ADDRESS_KEY.fullmatch(change.key):
-        addresses += change.values
+        # A branch that still names a removed remote would lead git to a folder of that name.
+        addresses += change.values or _remotes_in_use(after, with_key=change.key)
     elif _REMOTE_KEY.fullmatch(change.key):
         for name in change.values:
-            addresses += settings.get(f"remote.{name}.url", [name])
+            url_key = f"remote.{name}.url"
+            is_users_remote = url_key in before and before[url_key] == after.get(url_key)
+            if not is_users_remote:
+                addresses += after.get(url_key, [name])
     else:
         return False
     return all(_is_harmless_address(address, top, writable) for address in addresses)
@@ -125,6 +133,12 @@ def _with_changes(data: bytes, changes: Iterable[SettingChange], root: Path) -> 
             for value in values[1:]:
                 _git_config(root, file, "--add", "--", key, value)
         return file.read_bytes()
+
+
+def _remotes_in_use(settings: GitSettings, *, with_key: str) -> list[str]:
+    """Return the remotes that other settings name, and whose address has this key."""
+    names = [name for key in settings if _REMOTE_KEY.fullmatch(key) for name in settings[key]]
+    return [name for name in names if with_key == f"remote.{name}.url"]
 
 
 def _is_harmless_address(address: str, top: Path, writable: Collection[Path]) -> bool:

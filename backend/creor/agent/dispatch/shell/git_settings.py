@@ -66,11 +66,14 @@ class PrivateGitConfig:
         if content is None or content.kind != "file" or content.data == self._original:
             return None
         after = settings.parse_settings(content.data, root)
-        changes = settings.changed_settings(settings.parse_settings(self._original, root), after)
+        before = settings.parse_settings(self._original, root)
+        changes = settings.changed_settings(before, after)
         harmless = [
             change
             for change in changes
-            if settings.is_harmless(change, after, top=self._top, writable=writable)
+            if settings.is_harmless(
+                change, before=before, after=after, top=self._top, writable=writable
+            )
         ]
         if harmless:
             settings.apply_settings(self.config, harmless, root)

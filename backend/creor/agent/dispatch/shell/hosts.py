@@ -25,7 +25,7 @@ from creor.sandbox.control import CommandControl
 from creor.sandbox.network.session_network import SessionNetwork, with_proxy
 from creor.sandbox.spawning import Launch
 from creor.tools.result import Result
-from creor.util.hosts import Endpoint, HostPattern
+from creor.util.hosts import HostAndPort, HostPattern
 
 MAX_HOSTS = 20  # One command raises at most this many cards and notes about hosts.
 _WAITS = "The command waits for your answer."
@@ -35,7 +35,7 @@ _WAITS = "The command waits for your answer."
 class HostRequest(PermissionRequest):
     """Asks to let a command reach one host. A refusal's text is a note to the model."""
 
-    endpoint: Endpoint
+    endpoint: HostAndPort
     command: str
     detail: str = ""
 
@@ -98,7 +98,7 @@ class CommandHosts:
         self._network = network
         self._control = control
         self._allowed_once = list(judged.allowed_once.hosts)
-        self._refusals: dict[Endpoint, str] = {}
+        self._refusals: dict[HostAndPort, str] = {}
         self._told: set[str] = set()
         self._one_question = asyncio.Lock()
         self._ended: asyncio.Future[None] = asyncio.Future()
@@ -116,7 +116,7 @@ class CommandHosts:
                 self._tell(f"The sandbox's proxy could not start, so no host is in reach. {error}")
             yield launch
 
-    async def refusal(self, endpoint: Endpoint) -> str | None:
+    async def refusal(self, endpoint: HostAndPort) -> str | None:
         if self._is_allowed(endpoint):
             return None
         async with self._one_question:  # A package manager opens many connections at once.
@@ -136,7 +136,7 @@ class CommandHosts:
             self._tell(refusal.text)
             return refusal.text
 
-    def note_failure(self, endpoint: Endpoint, cause: str) -> None:
+    def note_failure(self, endpoint: HostAndPort, cause: str) -> None:
         self._tell(f"{endpoint.pattern} is allowed, but could not be reached. {cause}")
 
     async def _end(self) -> None:
@@ -155,7 +155,7 @@ class CommandHosts:
                 "service. Stop that server to reach the user's."
             )
 
-    def _is_allowed(self, endpoint: Endpoint) -> bool:
+    def _is_allowed(self, endpoint: HostAndPort) -> bool:
         verdict = judge_host(self._turn.permissions.gate, endpoint).verdict
         if verdict == "ask":
             return any(pattern.matches(endpoint) for pattern in self._allowed_once)

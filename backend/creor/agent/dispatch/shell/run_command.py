@@ -35,7 +35,7 @@ from creor.protocol.events import Notice
 from creor.sandbox.spawning import Launch
 from creor.tools.base import Command, CommandTool
 from creor.tools.result import Result
-from creor.util.hosts import Endpoint
+from creor.util.hosts import HostAndPort
 from creor.util.text import plural
 
 
@@ -223,7 +223,7 @@ class _CommandCall:
             return None
         return found
 
-    def _is_no_blocked_service(self, service: Endpoint) -> bool:
+    def _is_no_blocked_service(self, service: HostAndPort) -> bool:
         """Tell whether the port is allowed already, or is one that Creor itself forwards."""
         if judge_host(self._turn.permissions.gate, service).verdict == "allow":
             return True

@@ -18,7 +18,7 @@ from creor.protocol.approvals import Approval, Decision
 from creor.sandbox import blocked
 from creor.sandbox.confinement import Confinement
 from creor.tools.result import Result
-from creor.util.hosts import LOCALHOST, Endpoint
+from creor.util.hosts import LOCALHOST, HostAndPort
 from creor.workspace.files.paths import display
 
 _MAX_PATHS = 5
@@ -35,7 +35,9 @@ class SandboxDenial:
     exception: SandboxExceptions | None = None  # This would lift it. None means that nothing can.
     remedy: str = ""  # This flag or setting would lift it in an unattended run.
     may_allow_for_session: bool = True
-    service: Endpoint | None = None  # The command seems to have wanted this service of the user's.
+    service: HostAndPort | None = (
+        None  # The command seems to have wanted this service of the user's.
+    )
     stopped_git: StoppedGit | None = None
 
     def describe(self) -> str:
@@ -173,7 +175,7 @@ def _denial_of_network(gate: Gate, command_text: str, output: str) -> SandboxDen
     if gate.config.network == "deny":
         return SandboxDenial("the network, which creor.json denies")
     if ports:
-        service = Endpoint(LOCALHOST, ports[0])
+        service = HostAndPort(LOCALHOST, ports[0])
         exception = SandboxExceptions(hosts=frozenset([service.pattern]))
         return SandboxDenial(str(service), exception, service=service)
     subject = "the network, for a program that does not use the proxy"
