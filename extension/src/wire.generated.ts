@@ -27,6 +27,14 @@ export interface Wire {
       params: SessionParams;
       result: Done;
     };
+    "creor/fork": {
+      params: ForkParams;
+      result: SessionParams;
+    };
+    "creor/withdraw": {
+      params: WithdrawParams;
+      result: Done;
+    };
     "creor/export": {
       params: SessionParams;
       result: Exported;
@@ -39,6 +47,22 @@ export interface Wire {
       params: GrantsParams;
       result: Grants;
     };
+    "creor/overview": {
+      params: OverviewParams;
+      result: Overview;
+    };
+    "creor/trust": {
+      params: TrustParams;
+      result: Done;
+    };
+    "creor/addServer": {
+      params: AddServerParams;
+      result: Done;
+    };
+    "creor/restartServer": {
+      params: ServerParams;
+      result: Done;
+    };
     "creor/entries": {
       params: EntriesParams;
       result: Entries;
@@ -50,6 +74,10 @@ export interface Wire {
     "creor/findSymbols": {
       params: FindFilesParams;
       result: FoundSymbols;
+    };
+    "creor/resolvePaths": {
+      params: ResolvePathsParams;
+      result: ResolvedPaths;
     };
     "creor/close": {
       params: SessionParams;
@@ -103,6 +131,22 @@ export interface Wire {
       params: RewindParams;
       result: UndoReport;
     };
+    "creor/previewRewind": {
+      params: RewindPreviewParams;
+      result: RewindPreview;
+    };
+    "creor/unrewind": {
+      params: UnrewindParams;
+      result: UndoReport;
+    };
+    "creor/chatChanges": {
+      params: SessionParams;
+      result: ChatChanges;
+    };
+    "creor/chatFile": {
+      params: ChatFileParams;
+      result: Texts;
+    };
   };
   clientRequests: {
     "creor/editorModels": {
@@ -118,6 +162,7 @@ export interface Wire {
     "creor/event": EventParams;
     "creor/approval": ApprovalParams;
     "creor/approvalEnd": ApprovalId;
+    "creor/configChanged": InFolder1;
   };
 }
 export interface ChatArguments {
@@ -127,6 +172,15 @@ export interface ChatArguments {
   uri?: string | null;
   range?: Range | null;
   images?: string[];
+  /**
+   * @maxItems 100
+   */
+  files?: string[];
+  /**
+   * @maxItems 50
+   */
+  texts?: AttachedText[];
+  inPlace?: boolean;
   resends?: string | null;
   problems?: {
     [k: string]: EditorProblem[];
@@ -140,6 +194,13 @@ export interface Range {
 export interface Position {
   line: number;
   character: number;
+}
+/**
+ * Text that is in no file of the workspace, such as a selection in an untitled document.
+ */
+export interface AttachedText {
+  name: string;
+  text: string;
 }
 export interface EditorProblem {
   range: Range;
@@ -167,7 +228,7 @@ export interface ModelStatus {
  */
 export interface Failure {
   message: string;
-  fix: "model" | "config" | "retry";
+  fix: "model" | "config" | "retry" | "prompt";
   bad_setup: boolean;
 }
 export interface ProviderInfo {
@@ -195,6 +256,7 @@ export interface SessionSummary {
   title: string;
   updated: string;
   match: string;
+  interrupted: boolean;
 }
 export interface HistoryParams {
   session_id: string;
@@ -206,6 +268,7 @@ export interface SessionHistory {
     | SessionStart
     | TurnStart
     | Steer
+    | SteerWithdrawn
     | Heard
     | Activity
     | ReasoningDelta
@@ -213,6 +276,7 @@ export interface SessionHistory {
     | TextDelta
     | Message
     | Retry
+    | ToolProgress
     | ToolStart
     | ToolOutput
     | JobOutput
@@ -247,14 +311,28 @@ export interface TurnStart {
   turn: string;
   prompt: string;
   attached: string;
+  images: Image[];
+}
+export interface Image {
+  media_type: string;
+  base64: string;
 }
 /**
  * A message that the user sent during the turn. The model gets it at the next `heard`.
  */
 export interface Steer {
   type: "steer";
+  id: string;
   text: string;
   attached: string;
+  images: Image[];
+}
+/**
+ * The user took a queued message back before the model got it.
+ */
+export interface SteerWithdrawn {
+  type: "steer_withdrawn";
+  id: string;
 }
 /**
  * Sent when the model receives the queued messages and their attachments.
@@ -300,6 +378,16 @@ export interface Retry {
   cause: string;
   seconds: number;
 }
+/**
+ * Shows a call that the model is still writing. It holds until the reply's next event.
+ */
+export interface ToolProgress {
+  type: "tool_progress";
+  tool: string;
+  target: string;
+  text: string;
+  line_count: number;
+}
 export interface ToolStart {
   type: "tool_start";
   call_id: string;
@@ -309,6 +397,7 @@ export interface ToolStart {
   };
   title: string;
   target: string;
+  document: string;
 }
 export interface ToolOutput {
   type: "tool_output";
@@ -358,15 +447,13 @@ export interface Hunk {
   added: string[];
   below: string[];
   lines_cut: number;
-}
-export interface Image {
-  media_type: string;
-  base64: string;
+  added_cut: number;
 }
 export interface Notice {
   type: "notice";
   level: "info" | "warning";
   text: string;
+  fix: "trust" | null;
 }
 /**
  * The problems that the latest changes brought. Changes known to be clean send none.
@@ -429,6 +516,7 @@ export interface Nested {
     | SessionStart
     | TurnStart
     | Steer
+    | SteerWithdrawn
     | Heard
     | Activity
     | ReasoningDelta
@@ -436,6 +524,7 @@ export interface Nested {
     | TextDelta
     | Message
     | Retry
+    | ToolProgress
     | ToolStart
     | ToolOutput
     | JobOutput
@@ -524,6 +613,7 @@ export interface TurnEnd {
   reason: "done" | "cancelled" | "error" | "max_turns" | "stopped";
   usage: Usage;
   error: Failure | null;
+  interrupted: boolean;
 }
 /**
  * What a turn changed, as the files stand now, less the hunks that the user has kept.
@@ -532,6 +622,11 @@ export interface TurnChanges {
   turn: string;
   undone: boolean;
   files: FileDiff[];
+  kept_files: FileDiff[];
+  accepted: {
+    [k: string]: string[];
+  };
+  changed_since: string[];
   file_count: number;
   restored_count: number;
   taken_back: TakenBack[];
@@ -553,6 +648,14 @@ export interface Done {
 }
 export interface SessionParams {
   session_id: string;
+}
+export interface ForkParams {
+  session_id: string;
+  before_turn?: string | null;
+}
+export interface WithdrawParams {
+  session_id: string;
+  id: string;
 }
 export interface Exported {
   markdown: string;
@@ -579,6 +682,8 @@ export interface SessionSettings {
   settings: Settings;
   sandbox: "read-only" | "workspace-write" | "danger-full-access";
   sandbox_problem: string | null;
+  model: string | null;
+  config_problem: string | null;
   effort: ("low" | "medium" | "high") | null;
   meanings: {
     [k: string]: {
@@ -612,6 +717,61 @@ export interface ListedGrant {
   tool: string;
   text: string;
 }
+export interface OverviewParams {
+  folder?: string | null;
+  session_id?: string | null;
+}
+/**
+ * What a settings page shows.
+ */
+export interface Overview {
+  user_file: ListedConfigFile;
+  project_file: ListedConfigFile;
+  problem: string | null;
+  trust: TrustState;
+  grants: ListedGrant[];
+  servers: ListedServer[];
+  skills: ListedSkill[];
+}
+export interface ListedConfigFile {
+  uri: string;
+  exists: boolean;
+  rules: ListedRule[];
+}
+export interface ListedRule {
+  verdict: "allow" | "ask" | "deny";
+  scope: string;
+}
+export interface TrustState {
+  is_trusted: boolean;
+  description: string;
+  digest: string;
+}
+export interface ListedServer {
+  name: string;
+  state: string;
+  detail: string;
+  can_restart: boolean;
+}
+export interface ListedSkill {
+  name: string;
+  description: string;
+  uri: string | null;
+}
+export interface TrustParams {
+  folder?: string | null;
+  session_id?: string | null;
+  digest: string | null;
+}
+export interface AddServerParams {
+  folder?: string | null;
+  name: string;
+  address: string;
+}
+export interface ServerParams {
+  folder?: string | null;
+  name: string;
+}
 export interface EntriesParams {
   folder?: string | null;
   kind: "memory" | "schedules";
@@ -642,6 +802,21 @@ export interface FoundSymbols {
 export interface FoundSymbol {
   path: string;
   name: string;
+  line: number;
+  label: string;
+  mention: string;
+}
+export interface ResolvePathsParams {
+  folder?: string | null;
+  /**
+   * @maxItems 500
+   */
+  names: string[];
+}
+export interface ResolvedPaths {
+  paths: {
+    [k: string]: string[];
+  };
 }
 export interface AnswerParams {
   approval_id: string;
@@ -657,6 +832,8 @@ export interface Decision {
   all_sandboxed?: boolean;
   send_problems?: boolean;
   keep_accepted?: boolean;
+  set_aside?: boolean;
+  plan?: string | null;
   answers?: string[][];
   value?: string;
 }
@@ -745,6 +922,30 @@ export interface RewindParams {
   conversation: boolean;
   skip_conflicts?: boolean;
 }
+export interface RewindPreviewParams {
+  turn: string;
+  session_id: string;
+}
+/**
+ * What a rewind would do, with the files as they are now.
+ */
+export interface RewindPreview {
+  files: FileDiff[];
+  conflicts: Conflict[];
+  later_turn_count: number;
+}
+export interface UnrewindParams {
+  session_id: string;
+  turns: string[];
+  skip_conflicts?: boolean;
+}
+export interface ChatChanges {
+  files: FileDiff[];
+}
+export interface ChatFileParams {
+  session_id: string;
+  path: string;
+}
 export interface EditorModelList {
   models: EditorModel[];
 }
@@ -786,6 +987,7 @@ export interface EventParams {
     | SessionStart
     | TurnStart
     | Steer
+    | SteerWithdrawn
     | Heard
     | Activity
     | ReasoningDelta
@@ -793,6 +995,7 @@ export interface EventParams {
     | TextDelta
     | Message
     | Retry
+    | ToolProgress
     | ToolStart
     | ToolOutput
     | JobOutput
@@ -876,6 +1079,9 @@ export interface Question {
   text: string;
   kind: "single" | "multiple" | "text" | "number";
   options: string[];
+  descriptions: {
+    [k: string]: string;
+  };
 }
 /**
  * One way to answer an approval.
@@ -907,9 +1113,14 @@ export interface Decision1 {
   all_sandboxed: boolean;
   send_problems: boolean;
   keep_accepted: boolean;
+  set_aside: boolean;
+  plan: string | null;
   answers: string[][];
   value: string;
 }
 export interface ApprovalId {
   approval_id: string;
+}
+export interface InFolder1 {
+  folder: string | null;
 }

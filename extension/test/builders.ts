@@ -9,7 +9,13 @@ const NO_USAGE: wire.Usage = {
   cost: null,
 };
 
-export const TURN_END: wire.TurnEnd = { type: "turn_end", reason: "done", usage: NO_USAGE, error: null };
+export const TURN_END: wire.TurnEnd = {
+  type: "turn_end",
+  reason: "done",
+  usage: NO_USAGE,
+  error: null,
+  interrupted: false,
+};
 export const METER: wire.Meter = {
   type: "usage",
   context_tokens: 10,
@@ -19,11 +25,19 @@ export const METER: wire.Meter = {
 };
 
 export function turnStart(turn: string): wire.TurnStart {
-  return { type: "turn_start", turn, prompt: `Prompt of ${turn}`, attached: "" };
+  return { type: "turn_start", turn, prompt: `Prompt of ${turn}`, attached: "", images: [] };
 }
 
 export function toolStart(callId: string): wire.ToolStart {
-  return { type: "tool_start", call_id: callId, tool: "bash", arguments: {}, title: "Run", target: "ls" };
+  return {
+    type: "tool_start",
+    call_id: callId,
+    tool: "bash",
+    arguments: {},
+    title: "Run",
+    target: "ls",
+    document: "",
+  };
 }
 
 export function toolEnd(callId: string): wire.ToolEnd {
@@ -59,7 +73,18 @@ export function job(fields: Partial<wire.JobInfo> = {}): wire.JobInfo {
 }
 
 export function turnChanges(turn: string): wire.TurnChanges {
-  return { turn, undone: false, files: [], file_count: 1, restored_count: 0, taken_back: [], notes: [] };
+  return {
+    turn,
+    undone: false,
+    files: [],
+    kept_files: [],
+    accepted: {},
+    changed_since: [],
+    file_count: 1,
+    restored_count: 0,
+    taken_back: [],
+    notes: [],
+  };
 }
 
 export function history(fields: Partial<wire.SessionHistory>): wire.SessionHistory {
@@ -110,7 +135,7 @@ export function reviewedFile(path: string, ...sketches: HunkSketch[]): wire.Revi
     conflict_reason: "",
   };
   for (const { id, start = 1, length = 1, state } of sketches) {
-    const lines = { above: [], removed: [], added: [], below: [], lines_cut: 0 };
+    const lines = { above: [], removed: [], added: [], below: [], lines_cut: 0, added_cut: 0 };
     file.diff.hunks.push({ id, old_start: start, new_start: start, ...lines });
     file.lengths[id] = length;
     if (state === "conflict") file.conflicts.push(id);

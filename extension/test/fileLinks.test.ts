@@ -1,9 +1,29 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { findReferences, parseLinkTarget } from "../webview/fileReferences";
+import {
+  chooseReferences,
+  findReferences,
+  parseLinkTarget,
+  referenceAtStartOf,
+} from "../webview/fileReferences";
 import { renderMarkdown } from "../webview/renderMarkdown";
 
-const referencesIn = (text: string) => findReferences(text).map(({ reference }) => reference);
+const FILES = [
+  "src/calc.py",
+  "calc.py",
+  "a.py",
+  "b.py",
+  "Makefile",
+  "app/[id]/page.tsx",
+  "app/(shop)/page.tsx",
+  "my notes.md",
+  "notes.md",
+  "crème brûlée.txt",
+  "bin/run",
+  ".gitignore",
+];
+const linksIn = (text: string) => chooseReferences(findReferences(text), (path) => FILES.includes(path));
+const referencesIn = (text: string) => linksIn(text).map(({ reference }) => reference);
 
 test("a path by itself opens at its first line", () => {
   assert.deepEqual(referencesIn("See src/calc.py now"), [{ path: "src/calc.py", line: 1, column: 1 }]);
@@ -21,12 +41,43 @@ for (const range of ["calc.py:3-9", "calc.py#L3-L9"]) {
 
 test("a link covers the position, and not the punctuation around it", () => {
   const text = "It is in (a.py:2), or in b.py.";
-  const covered = findReferences(text).map(({ start, end }) => text.slice(start, end));
+  const covered = linksIn(text).map(({ start, end }) => text.slice(start, end));
   assert.deepEqual(covered, ["a.py:2", "b.py"]);
 });
 
-test("a word without an extension is not taken for a file", () => {
-  assert.deepEqual(referencesIn("Look in src/tools, and stop."), []);
+test("an ordinary word is not even looked up", () => {
+  assert.deepEqual(findReferences("Look in tools, and stop."), []);
+});
+
+for (const path of FILES) {
+  test(`${path} is a link in a sentence, and in brackets`, () => {
+    const expected = [{ path, line: 3, column: 1 }];
+    assert.deepEqual(referencesIn(`I changed the file ${path}:3.`), expected);
+    assert.deepEqual(referencesIn(`It is done (${path}:3).`), expected);
+  });
+}
+
+test("a line of a search's result begins with its link", () => {
+  const found = referenceAtStartOf("my app/a.py:12:  x = 1");
+  assert.deepEqual(found, { reference: { path: "my app/a.py", line: 12, column: 1 }, start: 0, end: 14 });
+});
+
+test("a bare address is a link, and a name that only looks like a domain is not", () => {
+  assert.match(renderMarkdown("See https://example.com/a."), /<a href="https:\/\/example.com\/a">/);
+  assert.equal(renderMarkdown("setup.py"), "<p>setup.py</p>\n");
+});
+
+test("a task list has boxes in place of its brackets", () => {
+  const html = renderMarkdown("- [x] one\n- [ ] two\n\n[ ] three");
+  assert.deepEqual(html.match(/<input[^>]*> \w+/g), [
+    '<input type="checkbox" disabled checked> one',
+    '<input type="checkbox" disabled> two',
+  ]);
+});
+
+test("only a shell's code block can go to the terminal, and its language stays text", () => {
+  assert.match(renderMarkdown("```bash\nls\n```"), /data-action="terminal"/);
+  assert.doesNotMatch(renderMarkdown("```<b>\nls\n```"), /data-action="terminal"|<b>/);
 });
 
 test("the target of a link may have spaces and no extension", () => {

@@ -31,6 +31,8 @@ test("an address that another window made is recognised", () => {
 test("the summary counts the decisions of all files", () => {
   const files = [reviewedFile("a", ACCEPTED, PENDING), reviewedFile("b", ACCEPTED, REJECTED)];
   assert.deepEqual(summarizeReview(files), {
+    fileCount: 2,
+    decidedFileCount: 1,
     hunkCount: 4,
     acceptedCount: 2,
     rejectedCount: 1,

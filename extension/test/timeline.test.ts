@@ -11,7 +11,7 @@ import {
 } from "../src/shared/timeline";
 import { history, METER, toolEnd, toolStart, TURN_END, turnChanges, turnStart } from "./builders";
 
-const STEER: AgentEvent = { type: "steer", text: "Wait.", attached: "" };
+const STEER: AgentEvent = { type: "steer", id: "queued", images: [], text: "Wait.", attached: "" };
 const RETRY: AgentEvent = { type: "retry", cause: "Busy.", seconds: 1 };
 
 const delta = (text: string): AgentEvent => ({ type: "text_delta", text });

@@ -1,21 +1,23 @@
-// Lays out the panel, and looks after its scrolling and its keyboard focus.
+// Lays out the panel, and looks after its keyboard focus.
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import type { RefObject } from "preact";
 import type { PanelState, Problem } from "../src/shared/state";
+import type { Turn } from "../src/shared/timeline";
 import { Board } from "./Board";
-import { UndoOutcome } from "./Changes";
+import { ChatChanges, UndoOutcome } from "./Changes";
 import { Composer } from "./Composer";
-import { JobsContext } from "./contexts";
+import { EditedPlans, JobsContext, RewindPreview } from "./contexts";
 import { Controls } from "./Controls";
+import { useFollowScroll } from "./followScroll";
+import { Help } from "./Help";
 import { BackgroundChats, ChatList, EntryList } from "./History";
 import { post, runCommand } from "./host";
 import { Meter } from "./Meter";
 import { ModelSetup } from "./ModelSetup";
+import { Settings } from "./Settings";
 import { TurnView } from "./TurnView";
 import { usePanelState } from "./usePanelState";
 import { Banner, Button, Icon } from "./widgets";
-
-/** Within this distance of its end, the chat scrolls along with new content. */
-const FOLLOW_PIXELS = 40;
 
 function ProblemBanner({ message, fix }: Problem) {
   return (
@@ -41,12 +43,35 @@ function ProblemBanner({ message, fix }: Problem) {
   );
 }
 
+/** This stays for as long as a creor.json is broken, and no longer. */
+function ConfigProblem({ message }: { message: string }) {
+  return (
+    <Banner level="error">
+      <p class="detail">{message}</p>
+      <div class="buttons">
+        <Button onClick={() => runCommand("showSettings")}>Open settings</Button>
+      </div>
+    </Banner>
+  );
+}
+
+function Loading() {
+  return (
+    <p class="muted welcome-loading" role="status">
+      <Icon name="loading" spin /> Loading the chat…
+    </p>
+  );
+}
+
 function Welcome() {
   return (
     <div class="welcome">
       <Icon name="comment-discussion" />
       <h2>Ask Creor</h2>
       <p class="muted">You see each edit and command before it happens, and you can take it back.</p>
+      <Button look="link" onClick={() => runCommand("getStarted")}>
+        Get started
+      </Button>
     </div>
   );
 }
@@ -59,13 +84,26 @@ function needsModelSetup({ model, choosingModel, session }: PanelState): boolean
 
 function hasNothingToShow(state: PanelState): boolean {
   if (state.turns.length || needsModelSetup(state)) return false;
-  const banner = state.problem ?? state.undo ?? state.reply;
+  const banner = state.problem ?? state.undo ?? state.reply ?? state.session?.config_problem;
   return !banner;
+}
+
+/** Returns, for each turn, the ID of the next one that has started. */
+function idsOfNextTurns(turns: Turn[]): (string | undefined)[] {
+  const ids = [];
+  let nextId: string | undefined;
+  for (const { id } of turns.toReversed()) {
+    ids.push(nextId);
+    nextId = id ?? nextId;
+  }
+  return ids.reverse();
 }
 
 function ChatView({ state }: { state: PanelState }) {
   const { turns, model, approvals } = state;
   const lastIndex = turns.length - 1;
+  const configProblem = state.session?.config_problem;
+  const nextTurnIds = idsOfNextTurns(turns);
   const lastChangedIndex = turns.findLastIndex(
     ({ changes }) => changes && changes.restored_count < changes.file_count,
   );
@@ -81,9 +119,10 @@ function ChatView({ state }: { state: PanelState }) {
       )}
       {turns.map((turn, index) => (
         <TurnView
-          key={turn.id ?? "unstarted"}
+          key={turn.id ?? `unstarted ${index}`}
           turn={turn}
           laterTurnCount={lastIndex - index}
+          nextTurnId={nextTurnIds[index]}
           busy={state.running}
           hasChanges={index <= lastChangedIndex}
           approval={index === lastIndex ? approvals[0] : undefined}
@@ -95,82 +134,52 @@ function ChatView({ state }: { state: PanelState }) {
           <p class="detail">{state.reply}</p>
         </Banner>
       )}
+      {configProblem && turns.at(-1)?.end?.error?.message !== configProblem && (
+        <ConfigProblem message={configProblem} />
+      )}
       {model && needsModelSetup(state) && <ModelSetup status={model} />}
     </>
   );
 }
 
 function MainView({ state }: { state: PanelState }) {
+  if (state.isLoading) return <Loading />;
+  if (state.overview) return <Settings overview={state.overview} model={state.session?.model} />;
+  if (state.chatChanges) return <ChatChanges {...state.chatChanges} />;
+  if (state.showsHelp) return <Help commands={state.session?.commands ?? []} />;
   if (state.chatList) return <ChatList state={state} />;
   if (state.entryList) return <EntryList {...state.entryList} />;
   return <ChatView state={state} />;
 }
 
-/** Keeps the chat scrolled to its end, until the user scrolls up. */
-function useFollowScroll(state: PanelState) {
-  const pane = useRef<HTMLElement>(null);
-  const isFollowing = useRef(true);
-  const showsChat = !state.chatList && !state.entryList;
-  // Each of these needs the user's attention, so a change of one scrolls to the end again.
-  const news = [
-    state.turns.at(-1)?.id,
-    state.approvals[0]?.id,
-    state.undo,
-    state.problem,
-    state.reply,
-    needsModelSetup(state),
-    showsChat,
-  ];
-
-  useLayoutEffect(() => {
-    isFollowing.current = true;
-  }, news);
-  useLayoutEffect(() => {
-    if (!pane.current || !showsChat) return;
-    if (isFollowing.current) pane.current.scrollTop = pane.current.scrollHeight;
-  });
-
-  function onScroll(): void {
-    if (!pane.current) return;
-    const { scrollHeight, scrollTop, clientHeight } = pane.current;
-    isFollowing.current = scrollHeight - scrollTop - clientHeight < FOLLOW_PIXELS;
-  }
-  return { pane, onScroll };
-}
-
 const isNothingFocused = () => document.activeElement === document.body;
 
-export function App() {
-  const composerInput = useRef<HTMLTextAreaElement>(null);
-  const state = usePanelState(focusMainField);
-  const { pane, onScroll } = useFollowScroll(state);
+interface LayoutProps {
+  state: PanelState;
+  composerInput: RefObject<HTMLTextAreaElement | null>;
+}
 
-  /** The model form and the search of the history come before the composer, if they are shown. */
-  function focusMainField(): void {
-    const field = document.querySelector<HTMLElement>(".setup select, .history input");
-    (field ?? composerInput.current)?.focus();
-  }
-
-  useEffect(() => {
-    window.addEventListener("focus", () => {
-      if (isNothingFocused()) focusMainField();
-    });
-    if (document.hasFocus()) focusMainField();
-  }, []);
-  useLayoutEffect(() => {
-    // A button that has just gone would leave the keyboard nowhere.
-    const isKeyboardLost = document.hasFocus() && isNothingFocused();
-    if (isKeyboardLost && getSelection()?.isCollapsed) composerInput.current?.focus();
-  });
-
+function Layout({ state, composerInput }: LayoutProps) {
+  const { pane, isAway, onScroll, jumpToLatest } = useFollowScroll(state);
   return (
     <>
       <main ref={pane} aria-label="Chat" onScroll={onScroll}>
         <JobsContext.Provider value={state.jobs}>
-          <MainView state={state} />
+          <EditedPlans.Provider value={state.editedPlans}>
+            <RewindPreview.Provider value={state.rewindPreview}>
+              <MainView state={state} />
+            </RewindPreview.Provider>
+          </EditedPlans.Provider>
         </JobsContext.Provider>
         {state.problem && <ProblemBanner {...state.problem} />}
       </main>
+      <div class="jump">
+        {isAway && (
+          <button type="button" class="secondary harmless" onClick={jumpToLatest}>
+            <Icon name="arrow-down" /> {state.approvals.length ? "A card waits for you" : "Jump to latest"}
+          </button>
+        )}
+      </div>
       <Board {...state.board} jobs={state.jobs} />
       <BackgroundChats chats={state.backgroundChats} />
       <Composer state={state} input={composerInput} />
@@ -178,4 +187,27 @@ export function App() {
       {state.meter && <Meter {...state.meter} />}
     </>
   );
+}
+
+export function App() {
+  const composerInput = useRef<HTMLTextAreaElement>(null);
+  const state = usePanelState(focusMainField);
+
+  /** The model form, the search of the history and a page come before the composer. */
+  function focusMainField(): void {
+    const field = document.querySelector<HTMLElement>(".setup select, .history input, .page");
+    if (!field?.contains(document.activeElement)) (field ?? composerInput.current)?.focus();
+  }
+
+  useEffect(() => {
+    window.addEventListener("focus", () => {
+      if (isNothingFocused()) focusMainField();
+    });
+  }, []);
+  useLayoutEffect(() => {
+    // A button that has just gone would leave the keyboard nowhere.
+    const isKeyboardLost = document.hasFocus() && isNothingFocused();
+    if (isKeyboardLost && getSelection()?.type !== "Range") focusMainField();
+  });
+  return state ? <Layout state={state} composerInput={composerInput} /> : null;
 }

@@ -1,5 +1,5 @@
 // Draws an approval as a card. It never takes the focus, so that typing cannot approve anything.
-import { useRef, useState } from "preact/hooks";
+import { useContext, useRef, useState } from "preact/hooks";
 import { summarizeReview } from "../src/shared/reviewProgress";
 import type { Approval, ApprovalOption, Decision } from "../src/wire.generated";
 import { agreeLabel, declineLabel, isLasting, lastingScope, layOutOptions } from "./approvalOptions";
@@ -17,6 +17,7 @@ import {
 } from "./CardFields";
 import { useCardShortcuts, useUnsentText } from "./cardHooks";
 import { CheckResult } from "./Checks";
+import { EditedPlans } from "./contexts";
 import { post } from "./host";
 import { QuestionField } from "./QuestionField";
 import { ReviewFiles, ReviewProgress } from "./Review";
@@ -40,6 +41,7 @@ const ICONS: Record<Approval["kind"], string> = {
   download: "cloud-download",
   host: "globe",
 };
+const MIN_VISIBLE_PIXELS = 60;
 const KINDS_WITHOUT_FEEDBACK: Approval["kind"][] = ["trust", "download", "question", "credential"];
 
 /** Returns the answers that the user typed, and leaves out those that they picked from a list. */
@@ -56,6 +58,7 @@ export function Card({ approval }: { approval: Approval }) {
   const [typedFeedback, setTypedFeedback] = useState("");
   const [answers, setAnswers] = useState(approval.questions.map((): string[] => []));
   const [secret, setSecret] = useState("");
+  const editedPlans = useContext(EditedPlans);
 
   const options = layOutOptions(approval, command !== undefined);
   const isCompact = kind === "command" || kind === "host";
@@ -70,6 +73,7 @@ export function Card({ approval }: { approval: Approval }) {
   /** Sends the decision of an option, completed with what the user has entered on the card. */
   function answer(option: ApprovalOption, overrides?: Partial<Decision>): void {
     const decision: Decision = { ...option.decision, ...overrides, command, save };
+    if (kind === "plan") decision.plan = editedPlans[approval.detail];
     if (decision.choice === "deny") {
       decision.feedback = feedback;
       markAsSent([feedback, editedCommand]);
@@ -84,7 +88,15 @@ export function Card({ approval }: { approval: Approval }) {
 
   const agree = () => answer(options.agree);
   const decline = () => answer(options.decline);
-  const shortcuts = useCardShortcuts({ agree, decline, focus: () => card.current?.focus() });
+
+  function reveal(): boolean {
+    const paneBottom = card.current?.closest("main")?.getBoundingClientRect().bottom ?? Infinity;
+    const isBelowView = (card.current?.getBoundingClientRect().top ?? 0) > paneBottom - MIN_VISIBLE_PIXELS;
+    if (isBelowView) card.current?.scrollIntoView({ block: "nearest" });
+    return isBelowView;
+  }
+
+  const shortcuts = useCardShortcuts({ agree, decline, reveal, focus: () => card.current?.focus() });
 
   function optionButton(option: ApprovalOption) {
     const isDisabled = option.decision.choice !== "deny" && !mayAgree;
@@ -133,11 +145,12 @@ export function Card({ approval }: { approval: Approval }) {
       {approval.review.length > 0 && <ReviewFiles approval={approval} mayAccept={!feedback} />}
       {review.hunkCount > 1 && (
         <ReviewProgress
+          approvalId={approval.id}
           summary={review}
           rejectRest={() => answer(options.decline, { keep_accepted: true })}
         />
       )}
-      {approval.check && <CheckResult check={approval.check} />}
+      {approval.check && <CheckResult check={approval.check} approval={approval} />}
       {isCompact && (
         <div class="notes">
           {reason}

@@ -2,12 +2,12 @@
 import { useEffect, useRef } from "preact/hooks";
 import type { Approval } from "../src/wire.generated";
 import { isPlainEnter } from "./keys";
-import { Markdown } from "./Markdown";
+import { Plan } from "./Plan";
 import { escapeInvisible } from "./text";
 import { Icon, IconButton } from "./widgets";
 
 export function Detail({ approval: { kind, detail } }: { approval: Approval }) {
-  if (kind === "plan") return <Markdown text={detail} />;
+  if (kind === "plan") return <Plan plan={detail} />;
   if (!detail) return null;
   return <p class="detail">{escapeInvisible(detail)}</p>;
 }

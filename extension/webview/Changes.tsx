@@ -1,10 +1,11 @@
 // Lists the files that a turn changed, with buttons to keep or undo them, and reports how an undo went.
+import { openFiles } from "../src/shared/landedHunks";
 import type { PanelState, UndoRequest } from "../src/shared/state";
-import type { FileDiff, TakenBack, TurnChanges } from "../src/wire.generated";
+import type { FileDiff, TakenBack, TurnChanges, UndoReport } from "../src/wire.generated";
 import { Counts, FileDiffView, Hunks } from "./Diff";
-import { post } from "./host";
+import { post, runCommand } from "./host";
 import { escapeInvisible, plural } from "./text";
-import { Banner, Button, IconButton } from "./widgets";
+import { Banner, Button, IconButton, Page } from "./widgets";
 
 function heading({ undone, file_count, restored_count }: TurnChanges): string {
   if (!file_count) return undone ? "Nothing could be restored" : "These changes cannot be undone";
@@ -43,30 +44,35 @@ interface KeepOrUndoProps {
   /** The labels of the buttons call the file or hunk by this name. */
   name: string;
   params: { turn: string; path: string; hunk_id?: string };
+  isKept: boolean;
 }
 
-function KeepOrUndo({ name, params }: KeepOrUndoProps) {
+function KeepOrUndo({ name, params, isKept }: KeepOrUndoProps) {
   return (
     <>
-      <IconButton icon="check" label={`Keep ${name}`} onClick={() => post({ type: "keep", params })} />
+      {!isKept && (
+        <IconButton icon="check" label={`Keep ${name}`} onClick={() => post({ type: "keep", params })} />
+      )}
       <IconButton icon="discard" label={`Undo ${name}`} onClick={() => post({ type: "takeBack", params })} />
     </>
   );
 }
 
-function ChangedFile({ turn, file }: { turn: string; file: FileDiff }) {
+function ChangedFile({ turn, file, isKept }: { turn: string; file: FileDiff; isKept: boolean }) {
   const { path } = file;
   const openDiff = () => post({ type: "showChange", turn, path, exists: file.kind !== "delete" });
   return (
     <FileDiffView
       file={file}
       startOpen={false}
-      hunkActions={(hunk) => <KeepOrUndo name="hunk" params={{ turn, path, hunk_id: hunk.id }} />}
+      hunkActions={(hunk) => (
+        <KeepOrUndo name="hunk" isKept={isKept} params={{ turn, path, hunk_id: hunk.id }} />
+      )}
       showsHunkActions={file.hunks.length > 1}
       actions={
         <>
-          <IconButton icon="diff" label={`Open the diff of ${path}`} onClick={openDiff} />
-          <KeepOrUndo name={path} params={{ turn, path }} />
+          <IconButton icon="diff" label={`Open the diff of ${path}`} isHarmless onClick={openDiff} />
+          <KeepOrUndo name={path} isKept={isKept} params={{ turn, path }} />
         </>
       }
     />
@@ -74,7 +80,11 @@ function ChangedFile({ turn, file }: { turn: string; file: FileDiff }) {
 }
 
 export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean }) {
-  const { turn, files, undone, file_count, restored_count } = changes;
+  const { turn, undone, file_count, restored_count } = changes;
+  const files = openFiles(changes);
+  const allFiles = [...changes.files, ...changes.kept_files].toSorted((one, other) =>
+    one.path.localeCompare(other.path),
+  );
   const replay = ({ undo }: { undo: boolean }) =>
     post({ type: "undo", request: { method: "creor/replay", params: { turn, undo } } });
   const canUndo = !busy && restored_count < file_count;
@@ -83,9 +93,26 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
     <section class="changes" aria-label="Changed files">
       <div class="changes-head">
         <span class="grow">
-          {heading(changes)} {files.length > 0 && <Counts files={files} />}
+          {heading(changes)} {allFiles.length > 0 && <Counts files={allFiles} />}
         </span>
+        {allFiles.length > 1 && (
+          <IconButton
+            icon="diff-multiple"
+            label="Open all the diffs of this turn"
+            isHarmless
+            onClick={() => post({ type: "showTurnDiffs", turn })}
+          />
+        )}
         <span class="changes-actions">
+          {files.some(({ kind }) => kind !== "delete") && (
+            <Button
+              look="link"
+              title="Go through the changes in their files"
+              onClick={() => runCommand("nextChange")}
+            >
+              Review
+            </Button>
+          )}
           {files.length > 0 && (
             <Button look="link" onClick={() => post({ type: "keep", params: { turn } })}>
               Keep all
@@ -103,8 +130,13 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
           )}
         </span>
       </div>
-      {files.map((file) => (
-        <ChangedFile key={file.path} turn={turn} file={file} />
+      {allFiles.map((file) => (
+        <ChangedFile
+          key={file.path}
+          turn={turn}
+          file={file}
+          isKept={!files.some(({ path }) => path === file.path)}
+        />
       ))}
       {changes.taken_back.map((takenBack) => (
         <TakenBackRow key={takenBack.id} turn={turn} takenBack={takenBack} />
@@ -114,12 +146,52 @@ export function Changes({ changes, busy }: { changes: TurnChanges; busy: boolean
   );
 }
 
+/** Draws the page that lists what all the turns of the chat have changed together. */
+export function ChatChanges({ files }: { files: FileDiff[] }) {
+  const diffButton = (path: string) => (
+    <IconButton
+      icon="diff"
+      label={`Open the diff of ${path}`}
+      isHarmless
+      onClick={() => post({ type: "showChatDiffs", path })}
+    />
+  );
+  return (
+    <Page title="Changed in this chat" onClose={() => post({ type: "dismiss", what: "chatChanges" })}>
+      {!files.length && <p class="muted">No file differs because of this chat.</p>}
+      {files.length > 0 && (
+        <div class="changes">
+          <div class="changes-head">
+            <span class="grow">
+              {plural(files.length, "file")} <Counts files={files} />
+            </span>
+            <Button look="link" onClick={() => post({ type: "showChatDiffs" })}>
+              Open all
+            </Button>
+          </div>
+          {files.map((file) => (
+            <FileDiffView key={file.path} file={file} startOpen={false} actions={diffButton(file.path)} />
+          ))}
+        </div>
+      )}
+    </Page>
+  );
+}
+
+/** Returns the request that takes a rewind back, if there is anything to take back. */
+function redoOf(request: UndoRequest, report: UndoReport): UndoRequest | undefined {
+  if (request.method !== "creor/rewind" || !report.done) return undefined;
+  if (!request.params.conversation && !report.files.length) return undefined;
+  return { method: "creor/unrewind", params: { turns: report.turns } };
+}
+
 function skippingConflicts(request: UndoRequest): UndoRequest {
   return { ...request, params: { ...request.params, skip_conflicts: true } } as UndoRequest;
 }
 
 export function UndoOutcome({ request, report }: NonNullable<PanelState["undo"]>) {
   const isComplete = report.done && !report.conflicts.length && !report.notes.length;
+  const redo = redoOf(request, report);
   return (
     <Banner level={isComplete ? "info" : "warning"}>
       <p>{report.message}</p>
@@ -135,6 +207,7 @@ export function UndoOutcome({ request, report }: NonNullable<PanelState["undo"]>
         <p class="undo-note">{escapeInvisible(note)}</p>
       ))}
       <div class="buttons">
+        {redo && <Button onClick={() => post({ type: "undo", request: redo })}>Redo</Button>}
         {!report.done && (
           <Button onClick={() => post({ type: "undo", request: skippingConflicts(request) })}>
             Skip those files

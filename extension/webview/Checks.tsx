@@ -1,7 +1,7 @@
 // Shows what language servers say about a change: on its card before it is applied, and in the
 // timeline afterwards.
 import { useState } from "preact/hooks";
-import type { Check, Diagnostics, Problem } from "../src/wire.generated";
+import type { Approval, Check, Diagnostics, Problem } from "../src/wire.generated";
 import { post } from "./host";
 import { escapeInvisible } from "./text";
 import { Icon } from "./widgets";
@@ -9,34 +9,35 @@ import { Icon } from "./widgets";
 const ICONS = { checking: "loading", problems: "error", clean: "pass", unchecked: "question" };
 const TONES = { checking: "running", problems: "failed", clean: "ok", unchecked: "denied" };
 
-/** The lines of a proposal are not in the file yet, so only the problem of an applied change is a link. */
-function ProblemLocation({
-  problem: { path, line, column },
-  isApplied,
-}: {
-  problem: Problem;
-  isApplied: boolean;
-}) {
-  const label = escapeInvisible(`${path}:${line}`);
-  if (!isApplied) return <span class="muted">{label}</span>;
-  return (
-    <button type="button" class="link" onClick={() => post({ type: "showPlace", path, line, column })}>
-      {label}
-    </button>
-  );
+interface ProblemsProps {
+  check: Check;
+  /** If the change has not been applied yet, this is its approval. */
+  approval?: Approval;
 }
 
-function Problems({ check, isApplied }: { check: Check; isApplied: boolean }) {
+/** The lines of a proposal are not in the file yet, so a problem in one leads to its diff. */
+function openProblem({ path, line, column }: Problem, approval?: Approval): void {
+  if (approval?.review.some(({ diff }) => diff.path === path)) {
+    post({ type: "showProposal", approvalId: approval.id, path, line });
+  } else {
+    post({ type: "showPlace", path, line, column });
+  }
+}
+
+function Problems({ check, approval }: ProblemsProps) {
   const unlistedCount = check.count - check.problems.length;
   return (
     <ul class="problems">
       {check.problems.map((problem) => (
         <li>
-          <ProblemLocation problem={problem} isApplied={isApplied} /> {escapeInvisible(problem.message)}
+          <button type="button" class="link harmless" onClick={() => openProblem(problem, approval)}>
+            {escapeInvisible(`${problem.path}:${problem.line}`)}
+          </button>{" "}
+          {escapeInvisible(problem.message)}
         </li>
       ))}
       {unlistedCount > 0 && <li class="muted">and {unlistedCount} more</li>}
-      {isApplied && check.unchecked.map((gap) => <li class="muted">Not checked: {escapeInvisible(gap)}</li>)}
+      {!approval && check.unchecked.map((gap) => <li class="muted">Not checked: {escapeInvisible(gap)}</li>)}
     </ul>
   );
 }
@@ -53,14 +54,14 @@ function shortResult({ count, state, summary }: Check): string {
   return state === "clean" ? summary : "not checked";
 }
 
-export function CheckResult({ check }: { check: Check }) {
+export function CheckResult({ check, approval }: ProblemsProps) {
   return (
     <div class={`check ${check.state}`} role="status">
       <p>
         <Icon name={ICONS[check.state]} spin={check.state === "checking"} />{" "}
         <span>{escapeInvisible(headline(check))}</span>
       </p>
-      {check.count > 0 && <Problems check={check} isApplied={false} />}
+      {check.count > 0 && <Problems check={check} approval={approval} />}
     </div>
   );
 }
@@ -77,7 +78,7 @@ export function DiagnosticsTile({ target, check }: Diagnostics) {
         <span class="target">{escapeInvisible(target)}</span>
         <span class="summary muted">{shortResult(check)}</span>
       </button>
-      {open && <Problems check={check} isApplied />}
+      {open && <Problems check={check} />}
     </div>
   );
 }

@@ -3,7 +3,7 @@ import type { RefObject } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Completion, PanelState } from "../src/shared/state";
 import { post } from "./host";
-import { typedWord } from "./suggestions";
+import { defaultOption, typedWord } from "./suggestions";
 import { escapeInvisible } from "./text";
 
 const optionId = (index: number) => `completion-${index}`;
@@ -59,7 +59,7 @@ export function useCompletions(state: PanelState, { input, text, setText }: Comp
   const wordToFetch = typed?.needsBackend ? typed.word : undefined;
   const options = [...(typed?.suggestions ?? []), ...fetchedOptions(state.completions, wordToFetch)];
   const exactIndex = options.findIndex(({ insert }) => insert.trim() === typed?.word);
-  const selectedIndex = movedToIndex ?? Math.max(exactIndex, 0);
+  const selectedIndex = movedToIndex ?? defaultOption(typed?.word ?? "", options);
   const isOpen = options.length > 0;
 
   useEffect(() => setMovedToIndex(undefined), [typed?.word]);
@@ -75,14 +75,16 @@ export function useCompletions(state: PanelState, { input, text, setText }: Comp
   function choose(option: Completion | undefined): void {
     if (!typed || !option) return;
     const isForThisWord = typed.suggestions.includes(option) || state.completions?.word === wordToFetch;
-    if (!isForThisWord) return;
+    const beginsWithIt = option.insert.toLowerCase().startsWith(typed.word.toLowerCase());
+    if (!isForThisWord && !beginsWithIt) return;
     const beforeCursor = text.slice(0, cursor - typed.word.length) + option.insert;
     nextCursor.current = beforeCursor.length;
     setText(beforeCursor + text.slice(cursor).trimStart());
   }
 
   function moveSelection(step: number): void {
-    setMovedToIndex((selectedIndex + step + options.length) % options.length);
+    if (selectedIndex < 0) setMovedToIndex(step > 0 ? 0 : options.length - 1);
+    else setMovedToIndex((selectedIndex + step + options.length) % options.length);
   }
 
   /** Returns whether the list has used the key. */
@@ -101,10 +103,10 @@ export function useCompletions(state: PanelState, { input, text, setText }: Comp
         setDismissedText(text);
         break;
       case "Tab":
-        choose(options[selectedIndex]);
+        choose(options[Math.max(selectedIndex, 0)]);
         break;
       case "Enter":
-        if (isWholeCommand) return false; // The composer sends it.
+        if (isWholeCommand || selectedIndex < 0) return false; // The composer sends it.
         choose(options[selectedIndex]);
         break;
       default:
@@ -120,11 +122,12 @@ export function useCompletions(state: PanelState, { input, text, setText }: Comp
       <CompletionList options={options} selectedIndex={selectedIndex} onChoose={choose} />
     ) : null,
     handleKey,
+    dismissFor: setDismissedText,
     inputProps: {
       onKeyUp: followCursor,
       onClick: followCursor,
       "aria-controls": isOpen ? "completions" : undefined,
-      "aria-activedescendant": isOpen ? optionId(selectedIndex) : undefined,
+      "aria-activedescendant": isOpen && selectedIndex >= 0 ? optionId(selectedIndex) : undefined,
     },
   };
 }

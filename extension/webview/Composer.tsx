@@ -2,16 +2,18 @@
 import type { RefObject } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import { type PanelState, slashCommandIn } from "../src/shared/state";
+import { Attachments, droppedUris, readAttachment } from "./Attachments";
 import { useCompletions } from "./Completions";
-import { post, runCommand, saveComposerText, savedComposerText } from "./host";
-import { encodePicture, Thumbnail } from "./Pictures";
+import { useComposerContents, withReturned } from "./composerContents";
+import { post, runCommand } from "./host";
+import { PromptRecall } from "./promptRecall";
 import { PANEL_COMMANDS } from "./suggestions";
 import { Icon, IconButton } from "./widgets";
 
-const PROMPT_FOR_IMAGES_ALONE = "Look at this.";
+const PROMPT_FOR_ATTACHMENTS_ALONE = "Look at this.";
 
 function ModelChips({ state: { session, model } }: { state: PanelState }) {
-  const name = session?.settings.model ?? model?.model;
+  const name = session ? (session.model ?? session.settings.model) : model?.model;
   if (!name) return null;
   return (
     <>
@@ -55,14 +57,8 @@ function SelectionChip({ label, isAttached, onClick }: SelectionChipProps) {
 
 function placeholderFor({ running, approvals }: PanelState): string {
   if (!running) return "Ask, or describe a change. Type @ for files and / for commands.";
-  if (approvals.length) return "Alt+Enter approves. Alt+↑ goes to the card.";
+  if (approvals.length) return "Alt+Enter approves. A message sets the card aside.";
   return "Type to steer the agent. Esc stops it.";
-}
-
-/** A text that comes back goes in front of what the user has typed since. */
-function withReturnedText(typed: string, returned: string): string {
-  if (!typed.trim() || typed === returned) return returned;
-  return `${returned}\n\n${typed}`;
 }
 
 function focusLastButtonOfChat(): void {
@@ -75,37 +71,98 @@ interface ComposerProps {
   input: RefObject<HTMLTextAreaElement | null>;
 }
 
-export function Composer({ state, input }: ComposerProps) {
-  const [text, setText] = useState(savedComposerText);
-  const [images, setImages] = useState<string[]>([]);
-  const [pasteError, setPasteError] = useState("");
-  const [detachedSelection, setDetachedSelection] = useState<string>();
-  const completions = useCompletions(state, { input, text, setText });
-  const { returnedMessage, selectionLabel } = state;
-  const attachSelection = detachedSelection !== selectionLabel;
-
-  useEffect(() => saveComposerText(text), [text]);
+/** Takes files that are dropped anywhere in the panel. Returns whether one is being dragged over it. */
+function useFileDrops(onDrop: (transfer: DataTransfer) => void): boolean {
+  const [isDragging, setDragging] = useState(false);
   useEffect(() => {
-    if (returnedMessage?.text) setText((typed) => withReturnedText(typed, returnedMessage.text));
-    setImages((pasted) => [...(returnedMessage?.images ?? []), ...pasted]);
-  }, [returnedMessage]);
+    const listening = new AbortController();
+    const { signal } = listening;
+    const holdsFiles = ({ dataTransfer }: DragEvent) =>
+      dataTransfer?.types.some((type) => type === "Files" || type.endsWith("uri-list"));
+
+    function onDragOver(event: DragEvent): void {
+      if (!holdsFiles(event)) return;
+      // VS Code would take the drag from the panel, and open the file in an editor.
+      event.preventDefault();
+      event.stopPropagation();
+      setDragging(true);
+    }
+
+    function onDropped(event: DragEvent): void {
+      setDragging(false);
+      if (!event.dataTransfer || !holdsFiles(event)) return;
+      event.preventDefault();
+      onDrop(event.dataTransfer);
+    }
+
+    document.addEventListener("dragenter", onDragOver, { signal });
+    document.addEventListener("dragover", onDragOver, { signal });
+    document.addEventListener("dragleave", () => setDragging(false), { signal });
+    document.addEventListener("drop", onDropped, { signal });
+    return () => listening.abort();
+  }, []);
+  return isDragging;
+}
+
+export function Composer({ state, input }: ComposerProps) {
+  const { contents, update } = useComposerContents(state);
+  const { text, images, files, texts, leavesOutSelection } = contents;
+  const [attachError, setAttachError] = useState("");
+  const [recall] = useState(() => new PromptRecall());
+  const setText = (typed: string) => update(() => ({ text: typed }));
+  const completions = useCompletions(state, { input, text, setText });
+  const hasAttachments = images.length + files.length + texts.length > 0;
+  const attachSelection = !leavesOutSelection;
+
+  function attachFiles(added: FileList): void {
+    setAttachError("");
+    for (const file of added) {
+      readAttachment(file).then(
+        (attachment) => update((before) => withReturned(before, attachment)),
+        (error: Error) => setAttachError(error.message),
+      );
+    }
+  }
+
+  const isDragging = useFileDrops((transfer) => {
+    const uris = transfer.files.length ? [] : droppedUris(transfer);
+    if (uris.length) post({ type: "attach", uris });
+    else attachFiles(transfer.files);
+  });
 
   function send(): void {
     let prompt = text.trim();
-    if (!prompt && images.length) prompt = PROMPT_FOR_IMAGES_ALONE;
+    if (!prompt && hasAttachments) prompt = PROMPT_FOR_ATTACHMENTS_ALONE;
     if (!prompt) return;
-    const panelCommand = PANEL_COMMANDS.get(prompt);
+    const panelCommand = PANEL_COMMANDS.get(prompt.toLowerCase());
     if (panelCommand) {
       runCommand(panelCommand.command);
     } else if (slashCommandIn(prompt, state.session)?.starts_turn === false) {
-      // No model reads such a command, so the images wait for the next message.
-      post({ type: "send", message: { prompt, images: [] }, attachSelection });
+      // No model reads such a command, so the attachments wait for the next message.
+      post({ type: "send", message: { prompt }, attachSelection: false });
     } else {
-      post({ type: "send", message: { prompt, images }, attachSelection });
-      setImages([]);
+      post({ type: "send", message: { prompt, images, files, texts }, attachSelection });
+      update(() => ({ images: [], files: [], texts: [] }));
     }
+    recall.remember(prompt);
     setText("");
-    setPasteError("");
+    setAttachError("");
+  }
+
+  /** Within a recalled text of several lines, the arrows first move the cursor. */
+  function recallPrompt(event: KeyboardEvent, direction: "older" | "newer"): void {
+    const cursor = input.current?.selectionStart ?? 0;
+    const passedText = direction === "older" ? text.slice(0, cursor) : text.slice(cursor);
+    if (event.shiftKey || passedText.includes("\n")) return;
+    const recalled = recall.step(
+      direction,
+      text,
+      state.turns.map(({ prompt }) => prompt),
+    );
+    if (recalled === undefined) return;
+    event.preventDefault();
+    completions.dismissFor(recalled);
+    setText(recalled);
   }
 
   function onKeyDown(event: KeyboardEvent): void {
@@ -120,8 +177,12 @@ export function Composer({ state, input }: ComposerProps) {
         runCommand("nextMode");
         return;
       case "ArrowUp":
-        // Shift+Tab is taken, so this is the keyboard's way back. A waiting card handles it itself.
-        if (event.altKey && !state.approvals.length) focusLastButtonOfChat();
+        // Shift+Tab is taken, so Alt+Up is the keyboard's way back. A waiting card handles it itself.
+        if (!event.altKey) recallPrompt(event, "older");
+        else if (!state.approvals.length) focusLastButtonOfChat();
+        return;
+      case "ArrowDown":
+        recallPrompt(event, "newer");
         return;
       case "Enter":
         if (event.shiftKey || event.altKey) return;
@@ -132,37 +193,23 @@ export function Composer({ state, input }: ComposerProps) {
 
   function onPaste(event: ClipboardEvent): void {
     const clipboard = event.clipboardData;
-    if (!clipboard) return;
+    if (!clipboard?.files.length) return;
     // Text that is copied from a spreadsheet or a page often comes with a picture of itself.
     if (clipboard.getData("text/plain") && clipboard.types.includes("text/html")) return;
-    for (const file of clipboard.files) {
-      event.preventDefault();
-      encodePicture(file).then(
-        (image) => setImages((pasted) => [...pasted, image]),
-        () =>
-          setPasteError(`${file.name} cannot be read as an image. To attach a file, type @ and its name.`),
-      );
-    }
+    event.preventDefault();
+    attachFiles(clipboard.files);
   }
 
-  const hasPictureRow = images.length > 0 || pasteError !== "";
-  const canSend = !state.running || text.trim() !== "";
+  const canSend = !state.running || text.trim() !== "" || hasAttachments;
   return (
-    <div class="composer">
+    <div class={isDragging ? "composer dragging" : "composer"}>
       {completions.list}
-      {hasPictureRow && (
-        <div class="pictures">
-          {images.map((image, index) => (
-            <Thumbnail base64={image} onRemove={() => setImages(images.toSpliced(index, 1))} />
-          ))}
-          {pasteError && <p role="alert">{pasteError}</p>}
-        </div>
-      )}
+      <Attachments contents={contents} error={attachError} onChange={(change) => update(() => change)} />
       <textarea
         ref={input}
         rows={2}
         aria-label="Message to Creor"
-        placeholder={placeholderFor(state)}
+        placeholder={isDragging ? "Drop to attach." : placeholderFor(state)}
         value={text}
         onInput={(event) => setText(event.currentTarget.value)}
         onKeyDown={onKeyDown}
@@ -170,11 +217,12 @@ export function Composer({ state, input }: ComposerProps) {
         {...completions.inputProps}
       />
       <div class="composer-bar">
-        {selectionLabel && (
+        <IconButton icon="attach" label="Attach files" isHarmless onClick={() => runCommand("attachFiles")} />
+        {state.selectionLabel && (
           <SelectionChip
-            label={selectionLabel}
+            label={state.selectionLabel}
             isAttached={attachSelection}
-            onClick={() => setDetachedSelection(attachSelection ? selectionLabel : undefined)}
+            onClick={() => update(() => ({ leavesOutSelection: attachSelection }))}
           />
         )}
         <span class="grow" />

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { FileDiff, Hunk } from "../src/wire.generated";
-import { escapeInvisible } from "./text";
+import { describeMove, escapeInvisible, splitPath } from "./text";
 import { Icon } from "./widgets";
 
 const MAX_HUNKS = 50;
@@ -17,9 +17,21 @@ function hasLines({ added, removed, lines_cut }: Hunk): boolean {
 }
 
 /** Returns the remarks that follow the name of a file, such as "new". */
-function tagOf({ kind, moved_from, note }: FileDiff): string {
-  const kindTags = { create: "new", delete: "deleted", move: `from ${moved_from}`, modify: "" };
+function tagOf({ kind, note }: FileDiff): string {
+  const kindTags = { create: "new", delete: "deleted", move: "", modify: "" };
   return [kindTags[kind], note].filter((tag) => tag !== "").join(", ");
+}
+
+/** The name leads and is cut last. Its folder is dim, and takes only the room that is left. */
+export function FileName({ path, tag }: { path: string; tag?: string }) {
+  const { folder, name } = splitPath(path);
+  return (
+    <>
+      <span class="file-name">{escapeInvisible(name)}</span>
+      {tag && <span class="muted tag">{escapeInvisible(tag)}</span>}
+      <span class="muted folder">{escapeInvisible(folder)}</span>
+    </>
+  );
 }
 
 export function Counts({ files }: { files: FileDiff[] }) {
@@ -90,7 +102,6 @@ export function FileDiffView({
   notice,
 }: FileDiffViewProps) {
   const [open, setOpen] = useState(startOpen);
-  const tag = tagOf(file);
   return (
     <div class="file">
       <div class="file-head">
@@ -102,12 +113,14 @@ export function FileDiffView({
           onClick={() => setOpen(!open)}
         >
           <Icon name={open ? "chevron-down" : "chevron-right"} />
-          <span class="file-name">{escapeInvisible(file.path)}</span>
-          {tag && <span class="muted tag">{escapeInvisible(tag)}</span>}
+          <FileName path={file.path} tag={tagOf(file)} />
           <Counts files={[file]} />
         </button>
         {actions}
       </div>
+      {file.moved_from && (
+        <p class="muted moved-from">{escapeInvisible(describeMove(file.moved_from, file.path))}</p>
+      )}
       {notice}
       {open && <Hunks hunks={file.hunks} actions={showsHunkActions ? hunkActions : undefined} />}
     </div>

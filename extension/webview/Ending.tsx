@@ -18,7 +18,7 @@ const goOn = () => sendPrompt("Go on.");
 
 function canGoOn({ id, end, items }: Turn): boolean {
   if (!id) return false;
-  if (!end || end.reason === "max_turns") return true;
+  if (!end || end.interrupted || end.reason === "max_turns") return true;
   // A notice ends a stopped turn if its review was finished after a restart.
   return end.reason === "cancelled" && items.at(-1)?.kind === "notice";
 }
@@ -57,10 +57,28 @@ function FailureBanner({ turn, isLast, failure }: EndingProps & { failure: Failu
   );
 }
 
+/** A failure that has been dealt with no longer calls for attention, but its message is kept. */
+function PastFailure({ turn, isLast, failure }: EndingProps & { failure: Failure }) {
+  const outcome = turn.id ? "This failed." : "This was not sent.";
+  return (
+    <p class="muted ending" title={failure.message}>
+      {outcome} {turn.isCorrected ? "The settings have changed since." : failure.message}
+      {(isLast || !turn.id) && (
+        <Button look="link" onClick={() => tryAgain(turn)}>
+          Try again
+        </Button>
+      )}
+    </p>
+  );
+}
+
 export function Ending({ turn, isLast }: EndingProps) {
   const { end } = turn;
+  if (end?.error && (turn.isCorrected || !isLast)) {
+    return <PastFailure turn={turn} isLast={isLast} failure={end.error} />;
+  }
   if (end?.error) return <FailureBanner turn={turn} isLast={isLast} failure={end.error} />;
-  const text = end ? ENDINGS[end.reason] : "Interrupted.";
+  const text = end && !end.interrupted ? ENDINGS[end.reason] : "Interrupted by a reload or a crash.";
   if (!text) return null;
   return (
     <p class="muted ending">

@@ -1,13 +1,19 @@
 // Draws the lists that take the place of the chat: the saved chats, the memory and the schedules.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { BackgroundChat, PanelState } from "../src/shared/state";
 import type { SessionSummary } from "../src/wire.generated";
 import { post } from "./host";
 import { escapeInvisible } from "./text";
-import { Button, Icon, IconButton } from "./widgets";
+import { Button, Icon, IconButton, Page } from "./widgets";
 
 type Status = BackgroundChat["status"] | "current";
-const STATUS_ICONS = { running: "loading", waiting: "bell-dot", finished: "check", current: "arrow-right" };
+const STATUS_ICONS = {
+  running: "loading",
+  waiting: "bell-dot",
+  finished: "check",
+  interrupted: "debug-disconnect",
+  current: "arrow-right",
+};
 const TYPING_PAUSE_MS = 150;
 
 /** Returns the time for today, and the date for any earlier day. */
@@ -17,7 +23,7 @@ function formatUpdated(updated: string): string {
   return date.toLocaleString(undefined, isToday ? { timeStyle: "short" } : { dateStyle: "medium" });
 }
 
-function ChatRow({ id, title, updated, match, status }: SessionSummary & { status?: Status }) {
+function ChatRow({ id, title, updated, match, interrupted, status }: SessionSummary & { status?: Status }) {
   const [step, setStep] = useState<"renaming" | "deleting">();
   const titleField = useRef<HTMLInputElement>(null);
   useEffect(() => titleField.current?.select(), [step]);
@@ -64,6 +70,7 @@ function ChatRow({ id, title, updated, match, status }: SessionSummary & { statu
         />
         <IconButton icon="trash" label="Delete" onClick={() => setStep("deleting")} />
       </div>
+      {interrupted && <p class="muted">This chat was cut off. Open it to go on.</p>}
       {match && <p class="muted stored-title">…{match}…</p>}
       {step === "deleting" && (
         <div class="buttons">
@@ -78,7 +85,7 @@ function ChatRow({ id, title, updated, match, status }: SessionSummary & { statu
 export function ChatList({ state: { chatList, backgroundChats, session } }: { state: PanelState }) {
   const search = useRef<HTMLInputElement>(null);
   const searchTimer = useRef(0);
-  useEffect(() => {
+  useLayoutEffect(() => {
     search.current?.focus();
     return () => clearTimeout(searchTimer.current);
   }, []);
@@ -94,8 +101,17 @@ export function ChatList({ state: { chatList, backgroundChats, session } }: { st
     searchTimer.current = window.setTimeout(() => post({ type: "listChats", query }), TYPING_PAUSE_MS);
   }
 
-  function onKeyDown({ key }: KeyboardEvent): void {
-    if (key === "Escape") close();
+  /** The arrows move between the search and the chats, and Enter in the search opens the first. */
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.isComposing || !search.current) return;
+    const rows = [...(event.currentTarget as Element).querySelectorAll<HTMLElement>("li button.row")];
+    const stops = [search.current, ...rows];
+    const index = stops.findIndex((stop) => stop === event.target);
+    if (event.key === "Escape") close();
+    if (event.key === "Enter" && index === 0 && chatList?.query === search.current.value) rows[0]?.click();
+    if (index < 0 || (event.key !== "ArrowDown" && event.key !== "ArrowUp")) return;
+    event.preventDefault();
+    stops[event.key === "ArrowDown" ? index + 1 : index - 1]?.focus();
   }
 
   return (
@@ -131,15 +147,7 @@ const ENTRY_LISTS = {
 export function EntryList({ kind, entries }: NonNullable<PanelState["entryList"]>) {
   const { title, emptyText } = ENTRY_LISTS[kind];
   return (
-    <section class="history" aria-label={title}>
-      <div class="stored-row">
-        <h2 class="grow">{title}</h2>
-        <IconButton
-          icon="close"
-          label="Back to the chat"
-          onClick={() => post({ type: "dismiss", what: "entryList" })}
-        />
-      </div>
+    <Page title={title} onClose={() => post({ type: "dismiss", what: "entryList" })}>
       <ul>
         {entries.map(({ id, text, detail }) => (
           <li key={id} class="entry">
@@ -156,12 +164,17 @@ export function EntryList({ kind, entries }: NonNullable<PanelState["entryList"]
         ))}
       </ul>
       {!entries.length && <p class="muted">{emptyText}</p>}
-    </section>
+    </Page>
   );
 }
 
-const STATUSES_BY_URGENCY = ["waiting", "finished", "running"];
-const STATUS_PHRASES = { waiting: "waits for you", finished: "has finished", running: "is working" };
+const STATUSES_BY_URGENCY = ["waiting", "interrupted", "finished", "running"];
+const STATUS_PHRASES = {
+  waiting: "waits for you",
+  finished: "has finished",
+  running: "is working",
+  interrupted: "was cut off",
+};
 
 /** Draws a line above the composer that leads to the most urgent of the background chats. */
 export function BackgroundChats({ chats }: { chats: BackgroundChat[] }) {

@@ -1,6 +1,6 @@
 // Draws images that were pasted or that a tool returned. They go on a canvas, so that the page's
 // content security policy does not have to let any image load.
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { IconButton } from "./widgets";
 
 /** Providers refuse a larger image in a request that has many images. */
@@ -31,7 +31,7 @@ export function Picture({ base64, label, pixels }: { base64: string; label: stri
     void createImageBitmap(new Blob([bytes])).then((bitmap) => {
       if (canvas.current) draw(bitmap, canvas.current, pixels);
     });
-  }, [base64]);
+  }, [base64, pixels]);
   return <canvas ref={canvas} class="picture" role="img" aria-label={label} />;
 }
 
@@ -41,5 +41,28 @@ export function Thumbnail({ base64, onRemove }: { base64: string; onRemove: () =
       <Picture base64={base64} label="Pasted image" pixels={THUMBNAIL_PIXELS} />
       <IconButton icon="close" label="Remove the image" onClick={onRemove} />
     </span>
+  );
+}
+
+/** Draws the images of a message that was sent. A click shows one in full. */
+export function SentPictures({ images }: { images: { base64: string }[] }) {
+  const [enlarged, setEnlarged] = useState<number>();
+  return (
+    <>
+      {images.map(({ base64 }, index) => (
+        <button
+          key={index}
+          type="button"
+          class={index === enlarged ? "enlarged harmless" : "thumbnail harmless"}
+          onClick={() => setEnlarged(index === enlarged ? undefined : index)}
+        >
+          <Picture
+            base64={base64}
+            label="Attached image"
+            pixels={index === enlarged ? MAX_SIDE_PIXELS : THUMBNAIL_PIXELS}
+          />
+        </button>
+      ))}
+    </>
   );
 }

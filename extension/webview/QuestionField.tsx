@@ -16,7 +16,7 @@ function placeholderFor({ kind, options }: Question): string {
 }
 
 export function QuestionField({ question, onAnswer, onEnter }: QuestionFieldProps) {
-  const { text, kind, options } = question;
+  const { text, kind, options, descriptions } = question;
   const groupName = useId();
   const [chosen, setChosen] = useState<string[]>([]);
   const [typed, setTyped] = useState("");
@@ -52,6 +52,9 @@ export function QuestionField({ question, onAnswer, onEnter }: QuestionFieldProp
             onChange={() => toggle(option)}
           />{" "}
           {escapeInvisible(option)}
+          {Object.hasOwn(descriptions, option) && (
+            <small class="muted">{escapeInvisible(descriptions[option] ?? "")}</small>
+          )}
         </label>
       ))}
       <input

@@ -154,18 +154,32 @@ export function ReviewFiles({ approval, mayAccept }: { approval: Approval; mayAc
   );
 }
 
+interface ReviewProgressProps {
+  approvalId: string;
+  summary: ReviewSummary;
+  rejectRest: () => void;
+}
+
 /** This line is there from the start, so that a decision moves nothing on the card. */
-export function ReviewProgress({ summary, rejectRest }: { summary: ReviewSummary; rejectRest: () => void }) {
-  const { hunkCount, acceptedCount, rejectedCount } = summary;
+export function ReviewProgress({ approvalId, summary, rejectRest }: ReviewProgressProps) {
+  const { fileCount, decidedFileCount, hunkCount, acceptedCount, rejectedCount } = summary;
+  let progress = `${acceptedCount + rejectedCount} of ${hunkCount} decided`;
+  if (fileCount > 1) progress = `${decidedFileCount} of ${fileCount} files`;
   return (
     <p class="review-progress">
-      <span class="muted">
-        {acceptedCount + rejectedCount} of {hunkCount} decided
-      </span>
+      <span class="muted grow">{progress}</span>
       {acceptedCount > 0 && (
         <Button look="link" title="Apply only what you have accepted" onClick={rejectRest}>
           Reject the rest
         </Button>
+      )}
+      {fileCount > 1 && (
+        <IconButton
+          icon="diff-multiple"
+          label="Open all the diffs"
+          isHarmless
+          onClick={() => post({ type: "showWholeReview", approvalId })}
+        />
       )}
     </p>
   );

@@ -3,19 +3,23 @@ import type { ComponentChildren } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { findJob, isJobRunning, logOf, outcomeOf } from "../src/shared/jobs";
 import { isStreaming, type TimelineItem, type ToolCall } from "../src/shared/timeline";
-import type { JobInfo, ToolEnd } from "../src/wire.generated";
+import type { JobInfo, ToolEnd, ToolProgress } from "../src/wire.generated";
 import { Aside } from "./Aside";
 import { type CallStatus, statusOf, type TurnStatus } from "./callStatus";
 import { CommandOnCard, JobsContext } from "./contexts";
-import { Counts, FileDiffView } from "./Diff";
+import { Counts, FileDiffView, FileName } from "./Diff";
 import { post, sendPrompt } from "./host";
 import { JobLinks } from "./JobLinks";
 import { Markdown } from "./Markdown";
 import { Picture } from "./Pictures";
-import { escapeInvisible } from "./text";
+import { Plan } from "./Plan";
+import { isSearch, SearchResults } from "./SearchResults";
+import { escapeInvisible, plural, splitPath } from "./text";
 import { Button, Icon } from "./widgets";
 
 const MAX_NAMES_WHEN_FOLDED = 3;
+const MAX_SUMMARY_CHARS = 16;
+const FILE_TOOLS = ["read", "write", "edit", "multiedit", "apply_patch", "notebook_edit"];
 const MAX_FILES_OPEN = 3;
 const IMAGE_PIXELS = 1200;
 const FOLLOW_PIXELS = 20;
@@ -33,6 +37,8 @@ function hasWorkingChildren({ start, end, nested }: ToolCall): boolean {
 
 function opensByItself(call: ToolCall, turnStatus: TurnStatus): boolean {
   if (call.output || call.end?.images.length) return true;
+  // While a plan waits, its card shows it. If it is stopped there, nothing else does.
+  if (call.start.document && turnStatus === "over") return !call.end || call.end.status === "error";
   return turnStatus !== "over" && hasWorkingChildren(call);
 }
 
@@ -54,7 +60,10 @@ function hasBody({ end, nested }: ToolCall): boolean {
 function outputOf({ start, end, output }: ToolCall): string {
   if (end) return end.output;
   if (output) return output;
-  return JSON.stringify(start.arguments, null, 2);
+  const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
+  return Object.entries(start.arguments)
+    .map(([name, value]) => `${name}: ${asText(value)}`)
+    .join("\n");
 }
 
 /** A live output keeps scrolling to its end, until the user scrolls up in it. */
@@ -79,17 +88,22 @@ function OutputPane({ text, isLive }: { text: string; isLive: boolean }) {
   );
 }
 
-function Output({ call }: { call: ToolCall }) {
+function Output({ call, turnStatus }: TileProps) {
+  const { start, end } = call;
   const text = outputOf(call);
+  if (start.document && end?.status !== "ok") {
+    return <Plan plan={start.document} canImplement={turnStatus === "over"} />;
+  }
+  if (end?.status === "ok" && isSearch(start.tool)) return <SearchResults tool={start.tool} text={text} />;
   if (call.end && TOOLS_WITH_MARKDOWN_OUTPUT.includes(call.start.tool)) return <Markdown text={text} />;
   return <OutputPane text={text} isLive={call.output !== ""} />;
 }
 
-function Body({ call }: { call: ToolCall }) {
+function Body({ call, turnStatus }: TileProps) {
   const { start, end } = call;
   return (
     <div class="tile-body">
-      {!isEdit(call) && <Output call={call} />}
+      {!isEdit(call) && <Output call={call} turnStatus={turnStatus} />}
       {end?.images.map(({ base64 }) => (
         <Picture base64={base64} label={`An image from ${start.title}`} pixels={IMAGE_PIXELS} />
       ))}
@@ -116,20 +130,21 @@ interface HeadingProps {
   status: CallStatus;
   title: string;
   target: string;
+  isFile?: boolean;
   isOpen: boolean;
   onToggle: () => void;
   /** This ends the row, and sums up the outcome. */
   children: ComponentChildren;
 }
 
-function Heading({ status, title, target, isOpen, onToggle, children }: HeadingProps) {
+function Heading({ status, title, target, isFile, isOpen, onToggle, children }: HeadingProps) {
   return (
     <button type="button" class="row" aria-expanded={isOpen} title={target} onClick={onToggle}>
       <span class="status" role="img" aria-label={status.label}>
         <Icon name={status.icon} spin={status.icon === "loading"} />
       </span>
       <span class="tile-title">{escapeInvisible(title)}</span>
-      <span class="target">{target}</span>
+      {isFile && splitPath(target).folder ? <FileName path={target} /> : <span class="target">{target}</span>}
       {children}
     </button>
   );
@@ -144,6 +159,34 @@ interface TileProps {
 
 function targetOf({ start, end }: ToolCall): string {
   return escapeInvisible(end?.target ?? start.target);
+}
+
+function isAboutOneFile({ start }: ToolCall): boolean {
+  return FILE_TOOLS.includes(start.tool) && !start.target.includes(", ");
+}
+
+/** Draws a call that the model is still writing, with the end of its text. */
+export function ProgressTile({ tool, target, text, line_count }: ToolProgress) {
+  const [isOpen, setOpen] = useState(true);
+  return (
+    <div class="tile running writing">
+      <Heading
+        status={{ icon: "loading", tone: "running", label: "being written" }}
+        title={FILE_TOOLS.includes(tool) ? "Writing" : `Preparing ${tool}`}
+        target={escapeInvisible(target)}
+        isFile={FILE_TOOLS.includes(tool)}
+        isOpen={isOpen}
+        onToggle={() => setOpen(!isOpen)}
+      >
+        {line_count > 0 && <span class="summary muted">{plural(line_count, "line")}</span>}
+      </Heading>
+      {isOpen && text && (
+        <div class="tile-body">
+          <OutputPane text={escapeInvisible(text)} isLive />
+        </div>
+      )}
+    </div>
+  );
 }
 
 function JobActions({ job, hasLog }: { job: JobInfo; hasLog: boolean }) {
@@ -205,21 +248,24 @@ function CallTile({ call, turnStatus, children }: TileProps) {
   const isOpen = openedByUser ?? opensByItself(call, turnStatus);
   const status = statusOf(call, turnStatus);
   const target = isOnCard ? "" : targetOf(call);
+  const hasLongRefusal = end?.status === "denied" && end.summary.length > MAX_SUMMARY_CHARS;
   return (
     <div class={`tile ${status.tone}`}>
       <Heading
         status={status}
         title={start.title}
         target={target}
+        isFile={isAboutOneFile(call)}
         isOpen={isOpen}
         onToggle={() => setOpenedByUser(!isOpen)}
       >
         {end && isEdit(call) ? (
           <Counts files={end.files} />
         ) : (
-          <span class="summary muted">{end?.summary}</span>
+          !hasLongRefusal && <span class="summary muted">{end?.summary}</span>
         )}
       </Heading>
+      {hasLongRefusal && <p class="muted left-out">{escapeInvisible(end.summary)}</p>}
       {isOpen && nested.length > 0 && (
         <div class="nested" role="group" aria-label={target}>
           {typeof start.arguments.prompt === "string" && (
@@ -228,7 +274,7 @@ function CallTile({ call, turnStatus, children }: TileProps) {
           {children}
         </div>
       )}
-      {isOpen && hasBody(call) && <Body call={call} />}
+      {isOpen && hasBody(call) && <Body call={call} turnStatus={turnStatus} />}
       {end && <UndoWarning end={end} isOpen={isOpen} />}
     </div>
   );

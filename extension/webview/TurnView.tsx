@@ -2,6 +2,7 @@
 import { useEffect, useMemo, useState } from "preact/hooks";
 import type { TimelineItem, Turn } from "../src/shared/timeline";
 import type { Approval, Retry } from "../src/wire.generated";
+import { AnswerActions } from "./AnswerActions";
 import { Aside } from "./Aside";
 import type { TurnStatus } from "./callStatus";
 import { Card } from "./Card";
@@ -9,10 +10,11 @@ import { Changes } from "./Changes";
 import { DiagnosticsTile } from "./Checks";
 import { CommandOnCard } from "./contexts";
 import { Ending } from "./Ending";
+import { runCommand } from "./host";
 import { Markdown } from "./Markdown";
 import { Attached, Prompt, Steering } from "./Prompt";
-import { Tile } from "./Tile";
-import { Banner, Icon } from "./widgets";
+import { ProgressTile, Tile } from "./Tile";
+import { Banner, Button, Icon } from "./widgets";
 
 function Countdown({ retry }: { retry: Retry }) {
   const [secondsLeft, setSecondsLeft] = useState(0);
@@ -61,11 +63,16 @@ function drawItem(item: TimelineItem, turnStatus: TurnStatus) {
     case "steer":
       return <Steering {...item.event} />;
     case "mentions":
-      return <Attached names={`Attached ${item.names.join(", ")}`} />;
+      return <Attached names={item.names} />;
     case "notice":
       return (
         <Banner level={item.event.level}>
           <p>{item.event.text}</p>
+          {item.event.fix === "trust" && (
+            <div class="buttons">
+              <Button onClick={() => runCommand("showSettings")}>Review and trust…</Button>
+            </div>
+          )}
         </Banner>
       );
   }
@@ -91,6 +98,7 @@ function Items({ items, turnStatus }: { items: TimelineItem[]; turnStatus: TurnS
 }
 
 function WorkingLine({ waitingFor }: Pick<Turn, "waitingFor">) {
+  if (waitingFor?.type === "tool_progress") return <ProgressTile {...waitingFor} />;
   return (
     <p class="muted thinking" role="status">
       <Icon name="loading" spin />{" "}
@@ -113,6 +121,7 @@ function statusOf(isRunning: boolean, approval?: Approval): TurnStatus {
 interface TurnViewProps {
   turn: Turn;
   laterTurnCount: number;
+  nextTurnId?: string;
   /** This is true while any turn of the chat is running. */
   busy: boolean;
   /** This is true if this turn or a later one has changed files. */
@@ -120,25 +129,29 @@ interface TurnViewProps {
   approval?: Approval;
 }
 
-function TurnContents({ turn, laterTurnCount, busy, hasChanges, approval }: TurnViewProps) {
+function TurnContents({ turn, laterTurnCount, nextTurnId, busy, hasChanges, approval }: TurnViewProps) {
   const { items, changes } = turn;
   const isLast = laterTurnCount === 0;
   const isRunning = isLast && busy;
   const turnStatus = statusOf(isRunning, approval);
   const hasChangesToList = changes !== undefined && (changes.file_count > 0 || changes.notes.length > 0);
+  const needsWorkingLine = turn.waitingFor?.type === "tool_progress" || !items.some(showsProgress);
   return (
     <article class="turn">
       <Prompt turn={turn} laterTurnCount={laterTurnCount} busy={busy} hasChanges={hasChanges} />
       <CommandOnCard.Provider value={approval?.command ?? null}>
         <Items items={items} turnStatus={turnStatus} />
       </CommandOnCard.Provider>
-      {turnStatus === "working" && !items.some(showsProgress) && <WorkingLine waitingFor={turn.waitingFor} />}
+      {turnStatus === "working" && needsWorkingLine && <WorkingLine waitingFor={turn.waitingFor} />}
       {approval && <Card key={approval.id} approval={approval} />}
       {turn.queued.map((steer) => (
         <Steering {...steer} isQueued={isRunning} />
       ))}
       {!isRunning && !approval && <Ending turn={turn} isLast={isLast} />}
       {!approval && hasChangesToList && <Changes changes={changes} busy={busy} />}
+      {!isRunning && !approval && (
+        <AnswerActions turn={turn} nextTurnId={nextTurnId} canRegenerate={isLast} hasChanges={hasChanges} />
+      )}
     </article>
   );
 }

@@ -15,6 +15,8 @@ interface ShortcutActions {
   agree: () => void;
   decline: () => void;
   focus: () => void;
+  /** This brings the card into view, and returns whether it was out of sight. */
+  reveal: () => boolean;
 }
 
 /** Handles Alt+Enter, Shift+Alt+Enter and Alt+Up anywhere in the panel. */
@@ -27,6 +29,7 @@ export function useCardShortcuts(actions: ShortcutActions): { wasRefused: boolea
     if (event.key !== "Enter" && event.key !== "ArrowUp") return;
     event.preventDefault();
     if (event.key === "ArrowUp") actions.focus();
+    else if (actions.reveal()) return;
     else if (event.shiftKey) actions.decline();
     else if (isInUnsentText(event)) setRefused(true);
     else if (event.timeStamp - shownAt >= UNREAD_MS) actions.agree();

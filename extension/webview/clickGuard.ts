@@ -3,7 +3,7 @@
 
 const SETTLING_MS = 500;
 /** A row only folds and unfolds, so a stray click on one does no harm. */
-const GUARDED = "button:not(.row)";
+const GUARDED = "button:not(.row, .harmless)";
 
 interface Placement {
   label: string;

@@ -1,10 +1,18 @@
 // Connects the webview to the extension host.
 import type { FromPanel, PanelCommand } from "../src/shared/messages";
 
+/** This outlives a reload of the window. */
+interface SavedState {
+  /** This maps each chat to the text in its composer. */
+  texts?: Record<string, string>;
+  /** Before each chat had its own text, this held the only one. */
+  typed?: string;
+}
+
 declare function acquireVsCodeApi(): {
   postMessage(message: FromPanel): void;
-  getState(): { typed: string } | undefined;
-  setState(state: { typed: string }): void;
+  getState(): SavedState | undefined;
+  setState(state: SavedState): void;
 };
 
 const api = acquireVsCodeApi();
@@ -22,11 +30,11 @@ export function sendPrompt(prompt: string): void {
   post({ type: "send", message: { prompt }, attachSelection: false });
 }
 
-/** Stores the composer's text, so that it outlives a reload of the window. */
-export function saveComposerText(typed: string): void {
-  api.setState({ typed });
+export function saveComposerTexts(texts: Record<string, string>): void {
+  api.setState({ texts });
 }
 
-export function savedComposerText(): string {
-  return api.getState()?.typed ?? "";
+export function savedComposerTexts(currentChat: string): Record<string, string> {
+  const { texts, typed = "" } = api.getState() ?? {};
+  return texts ?? { [currentChat]: typed };
 }

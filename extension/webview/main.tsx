@@ -9,6 +9,7 @@ import "./styles/board.css";
 import "./styles/history.css";
 import "./styles/markdown.css";
 import "./styles/menu.css";
+import "./styles/pages.css";
 import "./styles/timeline.css";
 
 const root = document.getElementById("root")!;

@@ -17,6 +17,11 @@ export const PANEL_COMMANDS = new Map<string, { command: PanelCommand; descripti
   ["/model", { command: "chooseModel", description: "Choose the model" }],
   ["/effort", { command: "chooseEffort", description: "Choose how long the model thinks" }],
   ["/new", { command: "newChat", description: "Start a new chat" }],
+  ["/clear", { command: "newChat", description: "Start a new chat" }],
+  ["/fork", { command: "forkChat", description: "Go on in a copy of this chat" }],
+  ["/changes", { command: "showChanges", description: "List the files that this chat has changed" }],
+  ["/settings", { command: "showSettings", description: "Show the rules, MCP servers and skills" }],
+  ["/help", { command: "showHelp", description: "List the commands and the keys" }],
   ["/history", { command: "showHistory", description: "Find an earlier chat" }],
   ["/memory", { command: "showMemory", description: "Show the notes that the agent keeps" }],
   ["/schedules", { command: "showSchedules", description: "Show the prompts that run at set times" }],
@@ -40,10 +45,32 @@ function typedMention(word: string): TypedWord {
   return { word, suggestions, needsBackend: true };
 }
 
-function typedCommand(word: string, commands: SlashCommand[]): TypedWord {
+/** Maps every slash command that works in the panel to its description. */
+export function describeCommands(commands: SlashCommand[]): Map<string, string> {
   const descriptions = new Map(commands.map(({ name, description }) => [`/${name}`, description]));
   for (const [name, { description }] of PANEL_COMMANDS) descriptions.set(name, description);
-  const candidates = [...descriptions].map(([label, detail]) => ({ label, detail, insert: `${label} ` }));
+  return descriptions;
+}
+
+/**
+ * Returns the index of the option that Enter takes unless the user picks another, or -1 for none.
+ * A word such as `@cache` may be no mention at all, so a file that only has its letters is not taken.
+ */
+export function defaultOption(word: string, options: Completion[]): number {
+  const exactIndex = options.findIndex(({ insert }) => insert.trim() === word);
+  if (exactIndex >= 0) return exactIndex;
+  const isPath = word.startsWith("@") && !word.startsWith("@#");
+  if (!isPath) return 0;
+  const typed = `/${word.slice(1).toLowerCase()}`;
+  return options.findIndex(({ insert }) => insert.toLowerCase().replace(/^@"?/, "/").includes(typed));
+}
+
+function typedCommand(word: string, commands: SlashCommand[]): TypedWord {
+  const candidates = [...describeCommands(commands)].map(([label, detail]) => ({
+    label,
+    detail,
+    insert: `${label} `,
+  }));
   return { word, suggestions: startingWith(word, candidates), needsBackend: false };
 }
 

@@ -14,3 +14,13 @@ export function escapeInvisible(text: string): string {
 export function plural(count: number, noun: string): string {
   return count === 1 ? `1 ${noun}` : `${count} ${noun}s`;
 }
+
+export function splitPath(path: string): { folder: string; name: string } {
+  const slash = path.lastIndexOf("/");
+  return { folder: path.slice(0, Math.max(slash, 0)), name: path.slice(slash + 1) };
+}
+
+export function describeMove(from: string, to: string): string {
+  const old = splitPath(from);
+  return old.folder === splitPath(to).folder ? `Renamed from ${old.name}` : `Moved from ${from}`;
+}

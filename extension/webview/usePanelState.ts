@@ -39,8 +39,8 @@ function batchByFrame(dispatch: (updates: Update[]) => void): (update: Update) =
   };
 }
 
-/** Listens to the extension host, and returns the current state. */
-export function usePanelState(focusComposer: () => void): PanelState {
+/** Listens to the extension host, and returns the current state once the first one has come. */
+export function usePanelState(focusComposer: () => void): PanelState | undefined {
   const [state, dispatch] = useReducer(applyUpdates, INITIAL_STATE);
   useEffect(() => {
     const enqueue = batchByFrame(dispatch);
@@ -51,5 +51,5 @@ export function usePanelState(focusComposer: () => void): PanelState {
     });
     post({ type: "ready" });
   }, []);
-  return state;
+  return state === INITIAL_STATE ? undefined : state;
 }

@@ -48,7 +48,7 @@ def test_questions_as_a_form_and_as_plain_prompts(project):
     assert project.model.told == "Which? blue\nWith? types, tests"
     plain.chat(prompt="Tulip")
     plain.finish()
-    assert project.model.told == "The user said: Tulip"
+    assert project.model.told == "The user said: Tulip\nTulip"
 
 
 def test_a_secret_reaches_commands_and_neither_the_model_nor_the_log(project):

@@ -33,7 +33,7 @@ def test_mentions_attach_what_they_name_under_the_reading_rules(project):
     editor.open("my notes.txt", "one\nunsaved\nthree\n")
     assert editor.request("creor/findFiles", query="src", folders=True)["paths"][0] == "src/"
     [symbol] = editor.request("creor/findSymbols", query="area")["symbols"]
-    assert symbol == {"path": "src/shape.py", "name": "area"}
+    assert (symbol["name"], symbol["mention"]) == ("area", "src/shape.py#Shape.area")
 
     problems = {
         editor.uri(name): [{"range": LINE, "message": message}]

@@ -168,6 +168,9 @@ class VsCode:
     def lens(self, title):
         return self.diff.locator(".codelens-decoration a:visible", has_text=title)
 
+    def file_lens(self, title):
+        return self.editor.locator(".codelens-decoration a:visible", has_text=title)
+
     def press_after_reading(self, key):
         """Creor ignores a yes that comes too soon for anyone to have read what it is about."""
         self.page.wait_for_timeout(500)

@@ -23,6 +23,7 @@ from creor.protocol.events import (
     Retry,
     SettingsChange,
     TextDelta,
+    ToolProgress,
 )
 from creor.protocol.messages import ModelRequest, Note, Reply
 from creor.providers.base import ContextOverflow
@@ -224,6 +225,8 @@ class Loop:
                 streamed.clear()
             elif type(event) is Notice:
                 event = Notice(text=turn.redact(event.text))
+            elif type(event) is ToolProgress:
+                event = event.model_copy(update={"text": turn.redact(event.text)})
             self._transcript.show(event)
 
         request = self._build_request()

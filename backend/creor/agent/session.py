@@ -15,7 +15,7 @@ from creor.agent.delegation.tool_services import services_for
 from creor.agent.loop import Loop
 from creor.agent.model.connection import ModelConnection
 from creor.agent.slash.parsing import split_command
-from creor.agent.slash.registry import Answer, needs_its_own_turn, run_slash_command
+from creor.agent.slash.registry import Answer, check_is_known, needs_its_own_turn, run_slash_command
 from creor.agent.slash.turn_commands import TurnCommand
 from creor.agent.state.background_tasks import FailureReporter, TurnTasks, log_failure
 from creor.agent.state.budget import ModelBudget
@@ -29,9 +29,17 @@ from creor.agent.state.transcript import Transcript
 from creor.agent.state.turn import AgentState, SessionResources, Turn
 from creor.agent.state.working_directory import WorkingDirectory
 from creor.gate.hosts import grant_for_host
-from creor.protocol.base import ConfigError, CreorError, describe_error
+from creor.protocol.base import ConfigError, CreorError, PromptError, describe_error
 from creor.protocol.board import JobList, Worktree
-from creor.protocol.events import EndReason, Failure, Notice, SettingsChange, TurnEnd, Usage
+from creor.protocol.events import (
+    EndReason,
+    Failure,
+    Notice,
+    SettingsChange,
+    SteerWithdrawn,
+    TurnEnd,
+    Usage,
+)
 from creor.protocol.host import Host
 from creor.protocol.messages import Prompt
 from creor.protocol.settings import Settings
@@ -140,18 +148,19 @@ class Session:
         self._work: asyncio.Task[EndReason] | None = None  # A cancel goes to this task.
         self._ending: asyncio.Task[TurnEnd] | None = None  # This task reports how `_work` ended.
         self._is_prompt_logged = False
+        self._early_messages: list[UserMessage] = []  # These came before the prompt was logged.
+        self._is_closing = False
 
     @property
     def is_running(self) -> bool:
         return self._work is not None
 
     def submit(
-        self, message: UserMessage, answer_waiting: Callable[[str], bool] | None = None
+        self, message: UserMessage, before_steering: Callable[[], None] | None = None
     ) -> Answered | Started | Steered:
         """Take a message from the user. Every front end sends its messages here.
 
-        While a turn runs, `answer_waiting` may take the text as the answer to a waiting question.
-        It returns whether it did.
+        `before_steering` may raise, to keep the message from a turn that is running.
         """
         answer = run_slash_command(self, message.text)
         if answer is not None:
@@ -159,9 +168,19 @@ class Session:
         if self._ending is None or not self.is_running:
             self._ending = self.start(message)
             return Started(self._ending)
-        if answer_waiting is None or not answer_waiting(message.text):
-            self._steer(message)
+        if before_steering:
+            before_steering()
+        self._steer(message)
         return Steered(self._ending)
+
+    def withdraw(self, message_id: str) -> None:
+        """Take a message out of the running turn's queue."""
+        queue = self._loop.queued_messages if self._loop and self.is_running else []
+        message = next((each for each in queue if each.id == message_id), None)
+        if message is None:
+            raise CreorError("The model already has that message. Send another to correct it.")
+        queue.remove(message)
+        self._transcript.record(SteerWithdrawn(id=message_id))
 
     def start(self, message: UserMessage) -> "asyncio.Task[TurnEnd]":
         """Start a turn for a text that the user did not just type, such as a scheduled prompt."""
@@ -171,6 +190,7 @@ class Session:
             self._undelivered += self._loop.queued_messages
         self._loop = None
         self._is_prompt_logged = False
+        self._early_messages = []
         self._work = asyncio.create_task(self._run_turn(message))
         return asyncio.create_task(self._report_ending(self._work, log_lock))
 
@@ -180,6 +200,8 @@ class Session:
             self._work.cancel()
 
     async def close(self) -> None:
+        was_stopped = self._work is not None and self._work.cancelling()
+        self._is_closing = not was_stopped
         self.cancel()
         if self._work:
             await asyncio.wait([self._work])
@@ -195,19 +217,29 @@ class Session:
 
     def _steer(self, message: UserMessage) -> None:
         """Queue a message for the running turn, which takes it in before its next request."""
+        command_name, _ = split_command(message.text)
+        is_starting = not self._is_prompt_logged and not self._is_cancelled()
+        if is_starting and not command_name:
+            self._early_messages.append(message)
+            return
         turn = self._turn
         loop = self._loop
-        command_name, _ = split_command(message.text)
         can_steer = not self._is_ending() and not needs_its_own_turn(command_name)
         if not (can_steer and turn and loop):
             raise CreorError("A turn of this session is running. Wait for it, or stop it.")
+        check_is_known(message.text, turn.agent.toolbox.addons.skills, can_ask=turn.user.can_ask)
         parts = message.as_prompt(turn).model_dump(include={"attached", "context", "images"})
-        self._transcript.record(Steering(text=message.text, **parts))
+        self._transcript.record(Steering(id=message.id, text=message.text, **parts))
         loop.queued_messages.append(message)
+        if message.edits_in_place:
+            turn.reviews_every_edit = True
         self.jobs.wake()
 
+    def _is_cancelled(self) -> bool:
+        return self._work is None or bool(self._work.cancelling())
+
     def _is_ending(self) -> bool:
-        if self._work is None or self._work.cancelling():
+        if self._is_cancelled():
             return True
         return self._turn is None or self._turn.tasks.turn_ended.done()
 
@@ -230,6 +262,8 @@ class Session:
         with log_lock:
             await asyncio.wait([work])
             end = self._ending_of(work)
+            for message in self._early_messages:
+                self._host.show(Notice(text=f"This message was not sent: {message.text}"))
             if self._is_prompt_logged:
                 with suppress(LogFailure):
                     self.log.append(end)
@@ -242,7 +276,7 @@ class Session:
         if self._turn and self._is_prompt_logged:
             usage = self._turn.budget.usage
         if work.cancelled():
-            return TurnEnd(reason="cancelled", usage=usage, error=None)
+            return TurnEnd(reason="cancelled", usage=usage, interrupted=self._is_closing)
         if error := work.exception():
             return TurnEnd(reason="error", usage=usage, error=self._describe_failure(error))
         return TurnEnd(reason=work.result(), usage=usage, error=None)
@@ -254,12 +288,15 @@ class Session:
         message = self.secrets.redact(describe_error(error))
         if isinstance(error, ModelSetupError):
             return Failure(message=message, fix="model", bad_setup=isinstance(error, ConfigError))
+        if isinstance(error, PromptError):
+            return Failure(message=message, fix="prompt", bad_setup=True)
         if isinstance(error, ConfigError):
             return Failure(message=message, fix="config", bad_setup=True)
         return Failure(message=message)
 
     async def _run_turn(self, message: UserMessage) -> EndReason:
         turn = await self._new_turn(message.text)
+        turn.reviews_every_edit = message.edits_in_place
         command = TurnCommand.parse(message.text, turn)
         loop = Loop(turn, self._model, self._diagnoser)
         warnings = await loop.brief_model()
@@ -270,6 +307,8 @@ class Session:
         if command.is_for_the_model:
             self._loop = loop
         try:
+            while self._loop and self._early_messages:
+                self._steer(self._early_messages.pop(0))
             for warning in warnings:
                 self.permissions.tell_once(warning)
             await self._recover_state()

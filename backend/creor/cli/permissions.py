@@ -60,11 +60,11 @@ def _effects_on_path(tool: str, path: Path) -> list[effects.Effect]:
 def trust(*, revoke: bool) -> None:
     root = current_root()
     if revoke:
-        current_consent().trust("revoked")  # No configuration has this digest.
+        current_consent().revoke_trust()
         print(printable(f"{root} is no longer trusted."))
         return
     config = load_config(find_home(), root)
-    current_consent().trust(config.loosening_digest)
+    current_consent().trust(config)
     print(printable("\n  ".join([f"Trusted {root}.", *config.loosening])))
 
 

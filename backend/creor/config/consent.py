@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from creor.config.home import Home
+from creor.config.layers import Config
 from creor.config.versioned_file import Versioned, VersionedJsonFile
 from creor.protocol.base import Model
 
@@ -30,6 +31,7 @@ class Grant(Model):
 
 class Consent(Versioned):
     trusted_digest: str | None = None  # This is the `Config.loosening_digest` that was trusted.
+    trusted_permits: list[str] | None = None  # This is its `loosening`, if that was stored.
     grants: list[Grant] = []
 
 
@@ -39,9 +41,15 @@ class ConsentStore(VersionedJsonFile[Consent]):
     def __init__(self, home: Home, root: Path) -> None:
         super().__init__(home.folder_for("consent", root) / "consent.json", Consent)
 
-    def trust(self, digest: str | None) -> None:
-        """Trust the project's settings that have this digest. None withdraws the trust."""
-        self.update(lambda old: old.model_copy(update={"trusted_digest": digest}))
+    def trust(self, config: Config) -> None:
+        """Trust the project's settings for as long as what they permit stays the same."""
+        fields = {"trusted_digest": config.loosening_digest, "trusted_permits": config.loosening}
+        self.update(lambda old: old.model_copy(update=fields))
+
+    def revoke_trust(self) -> None:
+        """No settings have this digest. With none at all, the editor's trust would count again."""
+        fields = {"trusted_digest": "revoked", "trusted_permits": None}
+        self.update(lambda old: old.model_copy(update=fields))
 
     def grant(self, grants: list[Grant]) -> None:
         """Remember grants. A new grant replaces an older one that has the same id."""

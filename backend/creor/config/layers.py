@@ -65,12 +65,12 @@ class Config:
 
     @property
     def model(self) -> str | None:
-        if self._project_runs_local_model and not self.trusted:
+        if self.project_runs_local_model and not self.trusted:
             return self.user.settings.model
         return self.project.settings.model or self.user.settings.model
 
     @property
-    def _project_runs_local_model(self) -> bool:
+    def project_runs_local_model(self) -> bool:
         # This needs trust, because llama-server reads the model's file outside the sandbox.
         return (self.project.settings.model or "").lower().startswith("local/")
 
@@ -165,7 +165,7 @@ class Config:
             *_describe_sandbox_openings(settings),
             *_describe_servers(settings),
         ]
-        if self._project_runs_local_model:
+        if self.project_runs_local_model:
             phrases.append(f"run the model {settings.model}")
         return sorted(phrases)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from creor.config.home import Home
 from creor.config.layers import FILE_NAMES, Config, Layer, load_layer, project_folder
+from creor.config.schema import ConfigFile
 from creor.protocol.base import ConfigError
 
 _MAX_COMPARED_BYTES = 2**16
@@ -29,6 +30,11 @@ class LiveConfig:
             raise ConfigError(self.problem)
         user, project = self._folders
         return Config(self._last_good[user], self._last_good[project])
+
+    def blank(self) -> Config:
+        """Return the settings that would apply if neither file existed."""
+        user, project = (Layer(folder / FILE_NAMES[0], ConfigFile()) for folder in self._folders)
+        return Config(user, project)
 
     def _reload(self) -> None:
         self.problem = None

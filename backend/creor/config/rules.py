@@ -37,6 +37,12 @@ class Rule:
         in_braces = json.dumps({self.subject: value}, ensure_ascii=False)
         return in_braces[1:-1]
 
+    @property
+    def scope(self) -> str:
+        """Say in words what the rule is about, such as `bash for “rm *”`."""
+        subject = "everything else" if self.subject == DEFAULT else self.subject
+        return f"{subject} for “{self.pattern}”" if self.pattern else subject
+
 
 def subject_named(key: str) -> str | None:
     """Return the subject that a key of the table stands for, or None if it is unknown."""

@@ -39,6 +39,7 @@ class RuleMatch:
             self.verdict,
             reason=f"{self.rule} in {self.file}.",
             remedy=f"{allowing_rule} in that file",
+            explanation=f"A rule in {self.file} says to {self.verdict} {self.rule.scope}.",
         )
 
 

@@ -16,6 +16,7 @@ class Ruling:
     remedy: str = ""  # This flag or rule would allow the call when there is nobody to ask.
     grants: tuple[Grant, ...] = ()  # "Always allow" would remember these.
     by_grant: Grant | None = None  # This remembered grant allowed the call.
+    explanation: str = ""  # If the reason quotes a rule's JSON, this says the same in words.
 
 
 def strictest(rulings: Iterable[Ruling]) -> Ruling:
@@ -42,4 +43,5 @@ def strictest(rulings: Iterable[Ruling]) -> Ruling:
         reason=" ".join(reasons[:_MAX_SHOWN]),
         remedy=" and ".join(remedies[:_MAX_SHOWN]),
         grants=grants,
+        explanation=deciding[0].explanation,
     )

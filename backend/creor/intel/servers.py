@@ -72,7 +72,9 @@ def command_for(language: Language, folder: Path, gate: Gate) -> list[str]:
     if not command:
         raise NoServer(f"no language server was found ({language.server})")
     if language.runs_project_code and not gate.config.trusted:
-        raise NoServer(f"{language.server} may run the project's code, so it needs `creor trust`")
+        raise NoServer(
+            f"{language.server} may run the project's code, so it needs /trust or `creor trust`"
+        )
     return command
 
 

@@ -23,6 +23,7 @@ OptionId = Literal[
 ]  # fmt: skip
 
 SEND_PROBLEMS = "Send problems back"
+MAX_PLAN_CHARS = 40_000
 
 
 class _Words(NamedTuple):
@@ -58,6 +59,9 @@ class Decision(Model):
     all_sandboxed: bool = False  # With "always", no sandboxed command of the session asks again.
     send_problems: bool = False  # With "deny", the model is told what the check found.
     keep_accepted: bool = False  # With "deny", the hunks that were accepted earlier still land.
+    # With "deny", the user has not answered, but has sent the message in `feedback` instead.
+    set_aside: bool = False
+    plan: str | None = Field(None, max_length=MAX_PLAN_CHARS)  # This is the user's own version.
     answers: list[list[str]] = []  # Each question has one list of answers.
     value: str = Field("", repr=False)  # This is the secret of a credential approval.
 

@@ -15,6 +15,10 @@ class ConfigError(CreorError):
     """The usage or the configuration is wrong. The command line then exits with status 2."""
 
 
+class PromptError(ConfigError):
+    """The message cannot be sent as it is, so the user should get it back to change it."""
+
+
 class Model(BaseModel):
     """A value that crosses a process boundary or is stored."""
 

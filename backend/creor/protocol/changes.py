@@ -82,6 +82,7 @@ class Hunk(Model):
     added: list[str]
     below: list[str]
     lines_cut: int = 0
+    added_cut: int = 0  # This many of the lines that were cut are added ones.
 
 
 class FileDiff(Model):
@@ -107,6 +108,11 @@ class TurnChanges(Model):
     turn: str
     undone: bool  # If it was undone only in part, `files` holds the rest.
     files: list[FileDiff]
+    kept_files: list[FileDiff] = []  # The user has kept all the hunks of these.
+    # For some of `files`, this gives the IDs of the hunks that the user accepted in a review.
+    accepted: dict[str, list[str]] = {}
+    # Later work has changed the same lines of these files, so their hunks are as they once were.
+    changed_since: list[str] = []
     file_count: int  # This counts all the files that the turn changed.
     restored_count: int = 0  # This counts those that undoing the turn has restored.
     taken_back: list[TakenBack] = []
@@ -135,3 +141,11 @@ class UndoReport(Model):
     left_out: list[str]
     notes: list[str] = []  # These sentences say what was left as it is, why, and what to do.
     message: str
+
+
+class RewindPreview(Model):
+    """What a rewind would do, with the files as they are now."""
+
+    files: list[FileDiff]
+    conflicts: list[Conflict]
+    later_turn_count: int

@@ -44,14 +44,24 @@ class TurnStart(Model):
     turn: str
     prompt: str
     attached: str = ""  # This names the file and lines that went with the prompt.
+    images: list[Image] = []
 
 
 class Steer(Model):
     """A message that the user sent during the turn. The model gets it at the next `heard`."""
 
     type: Literal["steer"] = "steer"
+    id: str = ""
     text: str
     attached: str = ""
+    images: list[Image] = []
+
+
+class SteerWithdrawn(Model):
+    """The user took a queued message back before the model got it."""
+
+    type: Literal["steer_withdrawn"] = "steer_withdrawn"
+    id: str
 
 
 class Heard(Model):
@@ -100,6 +110,16 @@ class Retry(Model):
     seconds: float
 
 
+class ToolProgress(Model):
+    """Shows a call that the model is still writing. It holds until the reply's next event."""
+
+    type: Literal["tool_progress"] = "tool_progress"
+    tool: str
+    target: str  # This is the file or the command, once the model has written it.
+    text: str  # This is the end of the text that the call would write.
+    line_count: int
+
+
 class ToolStart(Model):
     type: Literal["tool_start"] = "tool_start"
     call_id: str
@@ -107,6 +127,7 @@ class ToolStart(Model):
     arguments: dict[str, Any]
     title: str
     target: str
+    document: str = ""  # This is Markdown that the call puts before the user, such as a plan.
 
 
 class ToolOutput(Model):
@@ -142,6 +163,7 @@ class Notice(Model):
     type: Literal["notice"] = "notice"
     level: Literal["info", "warning"] = "warning"
     text: str
+    fix: Literal["trust"] | None = None  # A front end can offer a button for this.
 
 
 class Notification(Model):
@@ -198,7 +220,7 @@ class Failure(Model):
     """`fix` tells a front end which next step to offer."""
 
     message: str
-    fix: Literal["model", "config", "retry"] = "retry"
+    fix: Literal["model", "config", "retry", "prompt"] = "retry"
     bad_setup: bool = False  # The turn never began, because of a setting.
 
 
@@ -207,12 +229,14 @@ class TurnEnd(Model):
     reason: EndReason
     usage: Usage
     error: Failure | None = None
+    interrupted: bool = False  # The turn was cancelled because Creor closed, and not by the user.
 
 
 Event = Annotated[
     SessionStart
     | TurnStart
     | Steer
+    | SteerWithdrawn
     | Heard
     | Activity
     | ReasoningDelta
@@ -220,6 +244,7 @@ Event = Annotated[
     | TextDelta
     | Message
     | Retry
+    | ToolProgress
     | ToolStart
     | ToolOutput
     | JobOutput

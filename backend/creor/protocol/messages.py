@@ -20,7 +20,6 @@ MAX_PROMPT_CHARS = 1_000_000
 
 class Prompt(TurnStart):
     context: str = ""  # This describes the editor's state, and only the model sees it.
-    images: list[Image] = []
     is_command: bool = False  # A command such as /compact is for Creor, and not for the model.
 
 

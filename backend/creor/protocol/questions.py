@@ -10,6 +10,7 @@ class Question(Model):
     text: str
     kind: Literal["single", "multiple", "text", "number"]
     options: list[str] = []
+    descriptions: dict[str, str] = {}  # These say what some of the options mean.
 
     def fault(self, answer: list[str]) -> str | None:
         """Return what is wrong with an answer. It may be empty, and may go beyond the options."""

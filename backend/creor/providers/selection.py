@@ -39,6 +39,8 @@ class ModelChoice:
     keys: dict[str, str] = field(default_factory=dict, repr=False)
     base_urls: dict[str, str] = field(default_factory=dict)
     effort: Effort | None = None
+    # If `model` is one that a chat has kept, this is the one that the editor gives to new chats.
+    default_model: str | None = None
 
 
 def secret_variables(config: Config) -> frozenset[str]:

@@ -9,7 +9,7 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Set
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -19,6 +19,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.events import Notice
 from creor.protocol.messages import ModelRequest, Reply
 from creor.providers.base import Endpoint, RequestRejected, ShowEvent, TransientError
+from creor.providers.call_progress import CallProgress
 from creor.providers.history import Json
 from creor.providers.http import new_client, post_for_events
 from creor.providers.reply_builder import ReplyBuilder
@@ -64,7 +65,8 @@ class StreamingProvider(ABC):
             disabled = self._unsupported | suspects.keys()
             body, builder = self.prepare(request, disabled, show)
             try:
-                await self._stream_into(builder, body)
+                with closing(CallProgress(builder, show)) as progress:
+                    await self._stream_into(builder, body, progress)
                 break
             except RequestRejected as rejection:
                 suspect = self._likely_cause(rejection, request, disabled)
@@ -96,7 +98,7 @@ class StreamingProvider(ABC):
                 return feature
         return None
 
-    async def _stream_into(self, builder: ReplyBuilder, body: Json) -> None:
+    async def _stream_into(self, builder: ReplyBuilder, body: Json, progress: CallProgress) -> None:
         events = post_for_events(
             client=self._client, endpoint=self.endpoint, path=self.path, body=to_json(body)
         )
@@ -112,6 +114,7 @@ class StreamingProvider(ABC):
                     raise TransientError(
                         f"The model sent a malformed event: {data[:100]}"
                     ) from error
+                progress.note_event()
         if builder.finish_reason is None:
             raise TransientError("The model's reply broke off before its end.")
         if builder.finish_reason == "filtered":

@@ -5,6 +5,7 @@ Each one is a text file beside the session logs, which the model can read with t
 
 import os
 import re
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,6 +70,12 @@ class Artifacts:
                 f"There is no {artifact_id} in this session. It may have been dropped to make room."
             )
         return path
+
+    def copy_to(self, session_id: str) -> None:
+        """Give a fork of the session the artifacts that its conversation refers to."""
+        for path in list(self._folder.glob(f"{self._session_id}.*")):
+            with suppress(FileNotFoundError):  # It may have been dropped to make room.
+                shutil.copy2(path, path.with_name(path.name.replace(self._session_id, session_id)))
 
     def clear(self) -> None:
         for path in self._folder.glob(f"{self._session_id}.*"):

@@ -6,6 +6,7 @@ Each record is applied once, so a step costs the same however long the session h
 from creor.protocol.board import Goal, JobList, Todos, Worktree
 from creor.protocol.messages import ChatItem, Note, Prompt, Reply, ToolCall, ToolResult
 from creor.sessions.records import (
+    Cleared,
     Compaction,
     DeliveredMessages,
     Feedback,
@@ -113,6 +114,8 @@ class Conversation:
                 self.worktree = record
             case Compaction():
                 self._apply_compaction(record)
+            case Cleared():
+                self._clear()
 
     def _add_item(self, item: ChatItem) -> None:
         self.items.append(item)
@@ -157,6 +160,15 @@ class Conversation:
         """Call this only at the start and on compaction. Elsewhere it spoils the prompt cache."""
         self.system = "\n\n".join([self.instructions, *self.pins.values()])
         self.tokens = len(self.system) / CHARS_PER_TOKEN
+
+    def _clear(self) -> None:
+        """Forget what was said. The instructions, the jobs and the worktree still hold."""
+        self.items = []
+        self.said = []
+        self.compaction = None
+        self.last_reply = None
+        self._result_indexes = {}
+        self._rebuild_system_prompt()
 
     def _apply_compaction(self, compaction: Compaction) -> None:
         first_kept = max(len(self.items) - compaction.kept, 0)

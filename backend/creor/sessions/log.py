@@ -13,11 +13,20 @@ from filelock import FileLock, Timeout
 from pydantic import Field, TypeAdapter, ValidationError
 
 from creor.protocol.base import CreorError
-from creor.protocol.events import SettingsChange, Usage
+from creor.protocol.events import SettingsChange, SteerWithdrawn, Usage
 from creor.protocol.messages import Prompt, Reply
 from creor.protocol.settings import Settings
 from creor.sessions.conversation import Conversation
-from creor.sessions.records import FORMAT, Compaction, Header, Record, Rewind, Spending
+from creor.sessions.records import (
+    FORMAT,
+    Compaction,
+    Header,
+    Record,
+    Rewind,
+    Spending,
+    Steering,
+    Unrewind,
+)
 
 
 class LogFailure(CreorError):
@@ -55,6 +64,8 @@ class SessionLog:
         self.all_prompts: dict[str, Prompt] = {}
         # These are the latest settings. A rewind does not change them.
         self.settings = Settings()
+        self.last_model: str | None = None  # This model gave the latest reply.
+        self._rewound: list[Record] = []  # The last rewind removed these, and no turn has followed.
         self._known_bytes = 0  # This much of the file has been read or written.
         self._total_usage = Usage()
         self._usage_to_add: list[Usage] = []
@@ -147,14 +158,28 @@ class SessionLog:
         """Return the prompts of the turns that have not been rewound."""
         return [record for record in self.records if type(record) is Prompt]
 
+    @property
+    def can_unrewind(self) -> bool:
+        return bool(self._rewound)
+
     def _add_to_memory(self, record: Record) -> None:
         # This runs for every line, and `isinstance` is slow on pydantic's classes.
         if type(record) is Rewind:
             self._rewind_to(record.turn)
             return
+        if type(record) is Unrewind:
+            self.records += self._rewound
+            self._rewound = []
+            return
+        if type(record) is SteerWithdrawn:
+            self._withdraw(record.id)
+            return
         self.records.append(record)
+        if type(record) is Reply:
+            self.last_model = record.model
         if type(record) is Prompt:
             self.all_prompts[record.turn] = record
+            self._rewound = []
         elif type(record) is SettingsChange:
             self.settings = record.settings
         elif type(record) is Reply or type(record) is Compaction or type(record) is Spending:
@@ -163,7 +188,16 @@ class SessionLog:
     def _rewind_to(self, turn_id: str) -> None:
         for index, record in enumerate(self.records):
             if type(record) is Prompt and record.turn == turn_id:
+                self._rewound = self.records[index:]
                 del self.records[index:]
+                self._reset_conversation()
+                return
+
+    def _withdraw(self, message_id: str) -> None:
+        for index in reversed(range(len(self.records))):
+            record = self.records[index]
+            if type(record) is Steering and record.id == message_id:
+                del self.records[index]
                 self._reset_conversation()
                 return
 

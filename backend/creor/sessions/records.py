@@ -19,6 +19,7 @@ from creor.protocol.events import (
     Notification,
     SettingsChange,
     Steer,
+    SteerWithdrawn,
     ToolStart,
     TurnEnd,
     Usage,
@@ -74,7 +75,6 @@ class Steering(Steer):
     """Holds a message that the user sent while a turn was running."""
 
     context: str = ""
-    images: list[Image] = []
 
 
 class DeliveredMessages(Heard):
@@ -115,12 +115,25 @@ class Rewind(Model):
     turn: str
 
 
+class Unrewind(Model):
+    """Brings back what the last `Rewind` removed. No turn may have begun since."""
+
+    type: Literal["unrewind"] = "unrewind"
+
+
+class Cleared(Model):
+    """The model forgets the conversation up to here. The user can still read it."""
+
+    type: Literal["cleared"] = "cleared"
+
+
 Record = (
     Header
     | Instructions
     | Pin
     | Prompt
     | Steering
+    | SteerWithdrawn
     | DeliveredMessages
     | Feedback
     | Note
@@ -141,4 +154,6 @@ Record = (
     | Compaction
     | TurnEnd
     | Rewind
+    | Unrewind
+    | Cleared
 )

@@ -7,11 +7,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from creor.config.home import Home
-from creor.protocol.base import ConfigError, Model
-from creor.protocol.messages import Prompt, Reply
+from creor.protocol.base import ConfigError, CreorError, Model
+from creor.protocol.events import SettingsChange
+from creor.protocol.messages import Prompt
 from creor.sessions.artifacts import Artifacts
-from creor.sessions.log import SessionLog, parse
-from creor.sessions.records import Steering
+from creor.sessions.log import SessionLog
+from creor.sessions.log_scanning import has_turns, is_unfinished, shown_texts
+from creor.sessions.records import Header, Record
 from creor.sessions.stored_reviews import StoredReviews
 from creor.util.ids import new_id
 from creor.util.links import real_path
@@ -19,8 +21,7 @@ from creor.util.links import real_path
 _MAX_TITLE_CHARS = 100
 _EXCERPT_CHARS_BEFORE = 30
 _EXCERPT_CHARS_AFTER = 70
-# Only lines that start like this hold a message, so the others need not be parsed.
-_MESSAGE_LINE_STARTS = (b'{"type":"turn_start"', b'{"type":"reply"', b'{"type":"steer"')
+_TITLE_OF_AN_EMPTY_CHAT = "An empty chat"
 
 
 class SessionSummary(Model):
@@ -28,6 +29,7 @@ class SessionSummary(Model):
     title: str
     updated: str  # This is a time in ISO 8601 format.
     match: str = ""  # After a search, this holds the words around the first hit.
+    interrupted: bool = False  # A crash or a reload cut its last turn off.
 
 
 class SessionStore:
@@ -45,6 +47,22 @@ class SessionStore:
         log = SessionLog(self._existing_log_path(session_id), self._root)
         log.refresh()
         return log
+
+    def fork(self, session_id: str, *, before_turn: str | None = None) -> SessionLog:
+        """Copy a session up to just before one of its turns, or else whole. This blocks."""
+        original = self.open(session_id)
+        records = _records_before(original, before_turn)
+        fork = self.create()
+        if not any(type(record) is Prompt for record in records):
+            return fork
+        with fork.writing():
+            for record in records:
+                if type(record) is not Header:
+                    fork.append(record)
+            fork.append(SettingsChange(settings=original.settings))
+        self.artifacts(session_id).copy_to(fork.id)
+        self.rename(fork.id, f"Fork of {self.title(session_id)}"[:_MAX_TITLE_CHARS])
+        return fork
 
     def has(self, session_id: str) -> bool:
         if not re.fullmatch(r"\w{1,64}", session_id):
@@ -133,29 +151,41 @@ def _summary_if_matching(log_path: Path, query: str) -> SessionSummary | None:
     if excerpt is None:
         return None
     updated = datetime.fromtimestamp(int(log_path.stat().st_mtime), UTC)
-    return SessionSummary(id=log_path.stem, title=title, updated=updated.isoformat(), match=excerpt)
+    return SessionSummary(
+        id=log_path.stem,
+        title=title,
+        updated=updated.isoformat(),
+        match=excerpt,
+        interrupted=is_unfinished(log_path) and not _is_being_written(log_path),
+    )
+
+
+def _is_being_written(log_path: Path) -> bool:
+    with suppress(CreorError), SessionLog(log_path, log_path.parent).locked():
+        return False
+    return True
+
+
+def _records_before(log: SessionLog, turn_id: str | None) -> list[Record]:
+    if turn_id is None:
+        return log.records
+    for index, record in enumerate(log.records):
+        if type(record) is Prompt and record.turn == turn_id:
+            return log.records[:index]
+    raise ConfigError(f"Session {log.id} has no turn {turn_id}.")
 
 
 def _read_title(log_path: Path) -> str:
     """Return the title that the user gave the session, or else the start of its first message."""
     with suppress(FileNotFoundError):
         return log_path.with_suffix(".title").read_text(encoding="utf-8", errors="replace")
-    first_message = next(_message_texts(log_path), "")
+    first_message = next(shown_texts(log_path), "")
+    if not first_message and has_turns(log_path):
+        return _TITLE_OF_AN_EMPTY_CHAT
     title = _one_line(first_message[: _MAX_TITLE_CHARS * 4])
     if len(title) > _MAX_TITLE_CHARS:
         return f"{title[: _MAX_TITLE_CHARS - 1]}…"
     return title
-
-
-def _message_texts(log_path: Path) -> Iterator[str]:
-    """Yield what the user and the model wrote, without loading the rest of the log."""
-    with log_path.open("rb") as file:
-        for line in file:
-            if not line.startswith(_MESSAGE_LINE_STARTS):
-                continue
-            match parse(line):
-                case Prompt(prompt=text) | Reply(text=text) | Steering(text=text):
-                    yield text
 
 
 def _search(query: str, title: str, log_path: Path) -> str | None:
@@ -167,7 +197,7 @@ def _search(query: str, title: str, log_path: Path) -> str | None:
     if not missing_words:
         return ""
     excerpt = ""
-    for text in _message_texts(log_path):
+    for text in shown_texts(log_path):
         lowered = text.lower()
         found_words = {word for word in missing_words if word in lowered}
         if not found_words:

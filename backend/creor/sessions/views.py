@@ -17,6 +17,7 @@ from creor.protocol.events import (
     Reasoning,
     SettingsChange,
     Steer,
+    SteerWithdrawn,
     ToolEnd,
     ToolStart,
     TurnEnd,
@@ -33,6 +34,8 @@ def events_for(record: Record) -> list[Event]:
     """Return the events that show a record. A record that only concerns the model has none."""
     match record:
         case ToolStart() | Notice() | Diagnostics() | SettingsChange() | TurnEnd():
+            return [record]
+        case SteerWithdrawn():
             return [record]
         case Nested() | Notification() | Todos() | Goal() | JobList() | Worktree():
             return [record]

@@ -133,6 +133,14 @@ class Tool(ABC, Generic[ParamsT]):
         unique_names = dict.fromkeys(workspace.display(path) for path in paths)
         return ", ".join(unique_names)
 
+    def document(self, params: ParamsT) -> str:
+        """Return Markdown that stays readable with the call, however that ends."""
+        return ""
+
+    def details(self, params: ParamsT) -> str:
+        """Return what a card shows of the call, if its target is only a summary of that."""
+        return ""
+
     def variant(self, arguments_json: str) -> "Tool[ParamsT]":
         """Return the tool that handles a call with these arguments.
 

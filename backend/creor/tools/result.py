@@ -35,6 +35,13 @@ class Refusal(CreorError):
 
 def declined(decision: Decision) -> Result:
     """Return the result of a call that the user declined, with their feedback if they gave any."""
+    if decision.set_aside:
+        text = (
+            "This was not done: the user neither accepted nor declined it, and wrote a message "
+            "instead. If that agrees to it, make the call again, so that they can approve it.\n"
+            f"The message: {decision.feedback}"
+        )
+        return Result(text, "set aside for your message", "denied")
     feedback = decision.feedback
     if feedback:
         return Result(f"The user declined, and said: {feedback}", f"declined: {feedback}", "denied")

@@ -5,17 +5,20 @@ import { folderOfActiveFile, selectionLabel } from "../editor/activeEditor";
 import { errorMessage } from "../shared/errorMessage";
 import {
   type Action,
+  asUnsent,
   type BackgroundChat,
   backgroundStatus,
   chatStateOf,
   INITIAL_STATE,
   isWorking,
   NEW_CHAT,
+  type Page,
+  PAGES,
   type PanelState,
   type Problem,
   reduce,
 } from "../shared/state";
-import type { AgentEvent } from "../shared/timeline";
+import { type AgentEvent, isPlaceholder } from "../shared/timeline";
 import type * as wire from "../wire.generated";
 import { ModelStore } from "./modelStore";
 
@@ -26,9 +29,11 @@ const CLEARED_BY_A_SWITCH: (keyof PanelState)[] = [
   "undo",
   "problem",
   "reply",
-  "chatList",
-  "entryList",
   "session",
+  "chatId",
+  "rewindPreview",
+  "isEditingInPlace",
+  ...PAGES,
 ];
 
 export interface SessionAction {
@@ -47,10 +52,14 @@ export class Chat implements vscode.Disposable {
   private readonly sessionActions = new vscode.EventEmitter<SessionAction>();
   /** This reports the backend's news of every chat, shown or not, once its state has changed. */
   readonly onSessionAction = this.sessionActions.event;
+  private readonly configChanges = new vscode.EventEmitter<void>();
+  readonly onConfigChange = this.configChanges.event;
   private readonly approvals = new vscode.EventEmitter<wire.ApprovalParams>();
   readonly onApproval = this.approvals.event;
   /** This maps session IDs to the chats that the user left while they were working. */
   private readonly background = new Map<string, PanelState>();
+  /** A reload or a crash cut off the turns of these chats while they were in the background. */
+  private interruptedIds: string[] = [];
   /** A request compares this before and after it waits, to see whether the user switched chats. */
   private switchCount = 0;
   private crashTimes: number[] = [];
@@ -62,12 +71,15 @@ export class Chat implements vscode.Disposable {
   constructor(private readonly context: vscode.ExtensionContext) {
     this.modelStore = new ModelStore(context);
     this.sessionId = context.workspaceState.get("session");
+    this.interruptedIds = context.workspaceState.get("workingChats", []);
+    this.state = { ...INITIAL_STATE, chatId: this.sessionId, isLoading: this.sessionId !== undefined };
     this.backend = new Backend(
       context,
       {
         "creor/event": (params) => this.receiveEvent(params),
         "creor/approval": (params) => this.receiveApproval(params),
         "creor/approvalEnd": (params) => this.receiveApprovalEnd(params),
+        "creor/configChanged": () => void this.afterConfigChange(),
       },
       () => void this.afterCrash(),
     );
@@ -97,10 +109,12 @@ export class Chat implements vscode.Disposable {
 
   /** Starts the backend and restores the chat, unless that has been done. */
   connect(): Promise<void> {
-    this.connection ??= this.startAndRestore().catch((error: unknown) => {
-      this.connection = undefined;
-      throw error;
-    });
+    this.connection ??= this.startAndRestore()
+      .catch((error: unknown) => {
+        this.connection = undefined;
+        throw error;
+      })
+      .finally(() => this.set({ isLoading: false }));
     return this.connection;
   }
 
@@ -117,7 +131,8 @@ export class Chat implements vscode.Disposable {
 
   /** Drops a chat that has been deleted. */
   async forget(id: string): Promise<void> {
-    if (this.background.delete(id)) this.set({ backgroundChats: this.backgroundChats() });
+    this.takeFromBackground(id);
+    this.showBackgroundChats();
     if (id === this.sessionId) await this.switchTo();
   }
 
@@ -130,7 +145,12 @@ export class Chat implements vscode.Disposable {
     if (switchCount === this.switchCount) this.sessionId ??= session.session_id;
     if (session.session_id !== this.sessionId) return;
     this.lastFolder = session.folder;
+    const wasBroken = Boolean(this.state.session?.config_problem);
     this.set({ session });
+    if (wasBroken && !session.config_problem) {
+      this.dispatch({ type: "corrected", fix: "config" });
+      this.unset("problem");
+    }
     this.showFolderName();
     // The creor.json of another folder may name another model.
     if (this.folder !== this.configuredFolder) await this.configureModel();
@@ -169,7 +189,7 @@ export class Chat implements vscode.Disposable {
 
   /** Copilot's models become available some time after the window opens. */
   async afterEditorModelsChange(): Promise<void> {
-    if (this.connection) await this.showingErrors(() => this.configureModel());
+    if (this.connection) await this.showingErrors(() => this.refreshModelAndSettings());
   }
 
   /** A save may have changed creor.json, or a file on the latest list of changed files. */
@@ -202,6 +222,11 @@ export class Chat implements vscode.Disposable {
     this.set({}, { unset: fields });
   }
 
+  /** Shows a page in place of the chat, or of the page that is shown now. */
+  showPage(values: Pick<PanelState, Page>): void {
+    this.set(values, { unset: PAGES.filter((page) => !(page in values)) });
+  }
+
   dispatch(action: Action): void {
     this.state = reduce(this.state, action);
     this.actions.fire(action);
@@ -221,6 +246,13 @@ export class Chat implements vscode.Disposable {
       if (this.state.problem?.fix) return; // The cause is shown already, along with its fix.
       this.set({ problem: { message: errorMessage(error), fix: this.likelyFix() } });
     }
+  }
+
+  async loadChanges(sessionId: string, turnId: string): Promise<void> {
+    await this.showingErrors(async () => {
+      const changes = await this.backend.request("creor/changes", { turn: turnId });
+      this.dispatchTo(sessionId, { type: "changes", changes });
+    });
   }
 
   dispose(): void {
@@ -244,15 +276,18 @@ export class Chat implements vscode.Disposable {
       // A chat is saved only from its first message on, so its settings move to a new session.
       unsavedSettings = this.state.session?.settings;
       await this.setSessionId(undefined);
+      this.unset("chatId");
     }
+    this.set({ isLoading: false });
+    this.showBackgroundChats();
     await this.syncSettings(unsavedSettings);
   }
 
   private async performSwitch(id?: string, folder?: string, settings?: wire.Settings): Promise<void> {
     this.switchCount += 1;
     const switchCount = this.switchCount;
-    if (id && id === this.sessionId) return this.unset("chatList");
-    const history = id && !this.background.has(id) ? await this.fetchPage(id) : undefined;
+    if (id && id === this.sessionId) return this.unset(...PAGES);
+    const history = id && !this.background.has(id) ? await this.fetchWhileLoading(id) : undefined;
     if (switchCount !== this.switchCount) return; // The user has chosen yet another chat since.
 
     const previousId = this.sessionId;
@@ -261,7 +296,9 @@ export class Chat implements vscode.Disposable {
     if (previousId && isPreviousWorking) this.background.set(previousId, this.state);
     if (!id) this.lastFolder = folder ?? this.lastFolder;
     const idStored = this.setSessionId(id);
-    this.set({ ...next, backgroundChats: this.backgroundChats() }, { unset: CLEARED_BY_A_SWITCH });
+    const unset = CLEARED_BY_A_SWITCH.filter((field) => field !== "chatId" || !id);
+    this.set({ ...next, chatId: id, switchCount, isLoading: false }, { unset });
+    this.showBackgroundChats();
     if (history) this.dispatch({ type: "history", history });
     await idStored;
 
@@ -276,7 +313,20 @@ export class Chat implements vscode.Disposable {
     if (!sessionId) return undefined;
     const state = this.background.get(sessionId);
     this.background.delete(sessionId);
+    this.interruptedIds = this.interruptedIds.filter((id) => id !== sessionId);
     return state;
+  }
+
+  private async fetchWhileLoading(sessionId: string): Promise<wire.SessionHistory> {
+    this.set({ isLoading: true });
+    try {
+      return await this.fetchPage(sessionId);
+    } catch (error) {
+      this.takeFromBackground(sessionId);
+      this.showBackgroundChats();
+      this.set({ isLoading: false });
+      throw error;
+    }
   }
 
   private fetchPage(sessionId: string, before?: number): Promise<wire.SessionHistory> {
@@ -288,9 +338,7 @@ export class Chat implements vscode.Disposable {
     const hidden = this.background.get(sessionId);
     if (hidden) {
       this.background.set(sessionId, reduce(hidden, action));
-      const backgroundChats = this.backgroundChats();
-      const hasChanged = JSON.stringify(backgroundChats) !== JSON.stringify(this.state.backgroundChats);
-      if (hasChanged) this.set({ backgroundChats });
+      this.showBackgroundChats();
       this.sessionActions.fire({ sessionId, action });
       return false;
     }
@@ -302,8 +350,28 @@ export class Chat implements vscode.Disposable {
     return true;
   }
 
-  private backgroundChats(): BackgroundChat[] {
-    return [...this.background].map(([id, state]) => ({ id, status: backgroundStatus(state) }));
+  /** Also stores which chats are working, so that the next window can say that they were cut off. */
+  private showBackgroundChats(): void {
+    const backgroundChats: BackgroundChat[] = [
+      ...[...this.background].map(([id, state]) => ({ id, status: backgroundStatus(state) })),
+      ...this.interruptedIds.map((id) => ({ id, status: "interrupted" as const })),
+    ];
+    void this.storeWorkingChats();
+    const hasChanged = JSON.stringify(backgroundChats) !== JSON.stringify(this.state.backgroundChats);
+    if (hasChanged) this.set({ backgroundChats });
+  }
+
+  private unfinishedChatIds(): string[] {
+    const isUnfinished = ({ running, turns }: PanelState) => running || turns.at(-1)?.end?.interrupted;
+    const unfinished = [...this.background].filter(([, state]) => isUnfinished(state));
+    return [...this.interruptedIds, ...unfinished.map(([id]) => id)];
+  }
+
+  private async storeWorkingChats(): Promise<void> {
+    const { workspaceState } = this.context;
+    const ids = this.unfinishedChatIds();
+    const hasChanged = String(ids) !== String(workspaceState.get("workingChats", []));
+    if (hasChanged) await workspaceState.update("workingChats", ids);
   }
 
   private receiveEvent({ session_id: sessionId, event }: wire.EventParams): void {
@@ -326,11 +394,16 @@ export class Chat implements vscode.Disposable {
     this.dispatch({ type: "approvalEnd", id });
   }
 
-  private async loadChanges(sessionId: string, turnId: string): Promise<void> {
-    await this.showingErrors(async () => {
-      const changes = await this.backend.request("creor/changes", { turn: turnId });
-      this.dispatchTo(sessionId, { type: "changes", changes });
-    });
+  private async afterConfigChange(): Promise<void> {
+    if (!this.connection) return;
+    await this.showingErrors(() => this.refreshModelAndSettings());
+    this.configChanges.fire();
+  }
+
+  private async refreshModelAndSettings(): Promise<void> {
+    await this.configureModel();
+    await this.settled();
+    await this.syncSettings();
   }
 
   private async afterCrash(): Promise<void> {
@@ -348,13 +421,12 @@ export class Chat implements vscode.Disposable {
 
   private afterDisconnect(): void {
     this.connection = undefined;
+    this.interruptedIds = this.unfinishedChatIds();
     this.background.clear();
     for (const { id } of this.state.approvals) this.dispatch({ type: "approvalEnd", id });
     const values: Partial<PanelState> = { running: false, backgroundChats: [] };
-    const unstarted = this.state.turns.find((turn) => !turn.id);
-    if (this.state.running && unstarted) {
-      values.returnedMessage = { text: unstarted.prompt, images: unstarted.message?.images };
-    }
+    const unstarted = this.state.turns.find(isPlaceholder)?.message;
+    if (this.state.running && unstarted) values.returnedMessage = asUnsent(unstarted);
     this.set(values, { unset: ["problem"] });
   }
 }

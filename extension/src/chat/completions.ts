@@ -19,9 +19,9 @@ async function completeSymbol({ backend, folder }: Chat, query: string): Promise
   if (!query) return [];
   const { symbols } = await backend.request("creor/findSymbols", { folder, query });
   return symbols.map((symbol) => ({
-    label: symbol.name,
-    detail: symbol.path,
-    insert: mention(`${symbol.path}#${symbol.name}`),
+    label: symbol.label,
+    detail: `${symbol.path}:${symbol.line}`,
+    insert: mention(symbol.mention),
   }));
 }
 

@@ -2,13 +2,14 @@
 import * as vscode from "vscode";
 import { type Choice, escapeIcons, type Picker } from "../editor/picker";
 import type { ModelForm } from "../shared/messages";
+import { PAGES } from "../shared/state";
 import type { Settings } from "../wire.generated";
 import type { Chat } from "./chat";
 import { splitModelName } from "./modelStore";
 import { choicesFrom, withSession } from "./sessionPickers";
 
 const ADD_PROVIDER = "Add a provider or key…";
-const PLACEHOLDER = "Your choice applies to this chat and to new ones";
+const PLACEHOLDER = "Your choice applies to this chat and to new ones, and to no others";
 const DEFAULT_EFFORT = "default";
 
 /** Applies the saved choice to this chat. If it names no provider, the backend goes on choosing. */
@@ -17,6 +18,7 @@ async function applySavedModel(chat: Chat, { namesProvider }: { namesProvider: b
   const model = chat.state.model?.model;
   if (model) await chat.syncSettings({ model: namesProvider ? model : null });
   chat.set({ choosingModel: !model });
+  if (model) chat.dispatch({ type: "corrected", fix: "model" });
 }
 
 export async function saveModel(chat: Chat, form: ModelForm): Promise<void> {
@@ -25,7 +27,7 @@ export async function saveModel(chat: Chat, form: ModelForm): Promise<void> {
 }
 
 export function showModelSetup(chat: Chat): void {
-  chat.set({ choosingModel: true }, { unset: ["chatList"] });
+  chat.set({ choosingModel: true }, { unset: [...PAGES] });
 }
 
 async function modelChoices(chat: Chat, current: string | null | undefined): Promise<Choice[]> {
@@ -39,8 +41,7 @@ async function modelChoices(chat: Chat, current: string | null | undefined): Pro
 }
 
 export function chooseModel(chat: Chat, picker: Picker): Promise<void> {
-  return withSession(chat, async ({ settings }) => {
-    const current = settings.model ?? chat.state.model?.model;
+  return withSession(chat, async ({ model: current }) => {
     const choices = modelChoices(chat, current); // The picker opens at once, and fills when these arrive.
     const chosen = await picker.pickOne({ title: "Model", placeholder: PLACEHOLDER, choices }, current);
     if (chosen === ADD_PROVIDER) {

@@ -10,6 +10,9 @@ export class Panel implements vscode.WebviewViewProvider {
   readonly onVisibility = this.visibility.event;
   private readonly requests = new vscode.EventEmitter<PanelRequest>();
   readonly onRequest = this.requests.event;
+  private markAsReady = () => {};
+  /** This resolves once a webview has got the state, and so hears of what changes it. */
+  readonly ready = new Promise<void>((resolve) => (this.markAsReady = resolve));
 
   constructor(
     private readonly extensionUri: vscode.Uri,
@@ -26,6 +29,7 @@ export class Panel implements vscode.WebviewViewProvider {
     view.webview.onDidReceiveMessage((message: FromPanel) => {
       if (message.type !== "ready") return this.requests.fire(message);
       this.post({ type: "state", state: this.chat.state });
+      this.markAsReady();
       return this.chat.open();
     });
     view.onDidChangeVisibility(() => this.visibility.fire());

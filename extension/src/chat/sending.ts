@@ -1,8 +1,8 @@
 // Sends a message to the backend, along with what its @-mentions need from the editor.
 import { problemsByFile } from "../editor/problems";
 import { terminalOutput } from "../editor/terminal";
-import { slashCommandIn } from "../shared/state";
-import { startedTurns } from "../shared/timeline";
+import { asUnsent, PAGES, slashCommandIn, type UnsentMessage } from "../shared/state";
+import { withoutPlaceholder } from "../shared/timeline";
 import type { ChatArguments } from "../wire.generated";
 import { type Chat, RECORDS_PER_PAGE } from "./chat";
 
@@ -36,7 +36,7 @@ function isTooLongToShow({ state }: Chat): boolean {
 }
 
 function removePlaceholderTurn(chat: Chat): void {
-  chat.set({ running: false, turns: startedTurns(chat.state.turns) });
+  chat.set({ running: false, turns: withoutPlaceholder(chat.state.turns) });
 }
 
 async function deliver(chat: Chat, message: ChatArguments): Promise<void> {
@@ -44,7 +44,7 @@ async function deliver(chat: Chat, message: ChatArguments): Promise<void> {
   if (!chat.state.running && isTooLongToShow(chat)) await chat.reloadHistory();
   const command = slashCommandIn(message.prompt, chat.state.session);
   const startsTurn = !chat.state.running && command?.starts_turn !== false;
-  chat.unset("chatList", "entryList");
+  chat.unset(...PAGES, "rewindPreview");
   if (startsTurn) chat.dispatch({ type: "sent", message });
 
   const { sessionId } = chat;
@@ -62,6 +62,8 @@ async function deliver(chat: Chat, message: ChatArguments): Promise<void> {
     if (UNDO_OR_REDO.test(message.prompt) && !chat.state.running) await chat.reloadHistory();
     chat.set({ reply: answer.reply }, { unset: ["problem"] });
   }
+  if (startsTurn && !answer.reply) chat.set({ chatId: answer.sessionId });
+  if (!startsTurn && !answer.reply) chat.unset("problem");
   await chat.setSessionId(answer.sessionId);
 }
 
@@ -72,7 +74,13 @@ export async function send(chat: Chat, message: ChatArguments): Promise<void> {
     await chat.settled();
     await deliver(chat, message);
   } catch (error) {
-    chat.set({ returnedMessage: { text: message.prompt, images: message.images } });
+    chat.set({ returnedMessage: asUnsent(message) });
     throw error;
   }
+}
+
+/** Takes a queued message back. If it is given as `returned`, it goes into the composer. */
+export async function withdraw(chat: Chat, id: string, returned?: UnsentMessage): Promise<void> {
+  await chat.backend.request("creor/withdraw", { session_id: chat.sessionId ?? "", id });
+  if (returned) chat.set({ returnedMessage: returned });
 }

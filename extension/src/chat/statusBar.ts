@@ -13,6 +13,8 @@ interface Status {
   needsRestart: boolean;
   model?: string | null;
   isPanelHidden: boolean;
+  /** What waits is the review of an edit in place, which opens by itself. */
+  isShownInPlace: boolean;
 }
 
 function waitingChats({ backgroundChats }: PanelState) {
@@ -30,8 +32,9 @@ function statusOf(state: PanelState, isPanelHidden: boolean): Status {
     waiting: firstWaiting(state),
     isRunning: state.running || state.backgroundChats.some(({ status }) => status === "running"),
     needsRestart: state.problem?.fix === "restart",
-    model: state.model?.model,
+    model: state.session?.model ?? state.model?.model,
     isPanelHidden,
+    isShownInPlace: Boolean(state.isEditingInPlace) && state.approvals[0]?.kind === "edit",
   };
 }
 
@@ -73,10 +76,10 @@ export function registerStatusBar(chat: Chat, panel: Panel): vscode.Disposable {
     };
   }
 
-  function notifyOnce({ waiting, isPanelHidden }: Status): void {
+  function notifyOnce({ waiting, isPanelHidden, isShownInPlace }: Status): void {
     if (!waiting) {
       notifiedId = undefined;
-    } else if (isPanelHidden && notifiedId !== waiting.id) {
+    } else if (isPanelHidden && !isShownInPlace && notifiedId !== waiting.id) {
       notifiedId = waiting.id;
       void notifyOfWaiting(waiting.kind);
     }

@@ -4,14 +4,20 @@ import * as vscode from "vscode";
 import type { ChatArguments } from "../wire.generated";
 import { toLspRange } from "./lspTypes";
 
-function activeFileEditor(): vscode.TextEditor | undefined {
+export function activeFileEditor(): vscode.TextEditor | undefined {
   const editor = vscode.window.activeTextEditor;
   return editor?.document.uri.scheme === "file" ? editor : undefined;
 }
 
+/** The model cannot read an untitled document, so only a selection in one is worth sending. */
+function untitledEditorWithSelection(): vscode.TextEditor | undefined {
+  const editor = vscode.window.activeTextEditor;
+  return editor?.document.uri.scheme === "untitled" && !editor.selection.isEmpty ? editor : undefined;
+}
+
 /** Returns a label such as `calc.py`, `calc.py:3` or `calc.py:3-7`. */
 export function selectionLabel(): string | undefined {
-  const editor = activeFileEditor();
+  const editor = activeFileEditor() ?? untitledEditorWithSelection();
   if (!editor) return undefined;
   const name = path.basename(editor.document.fileName);
   const { start, end, isEmpty } = editor.selection;
@@ -23,10 +29,13 @@ export function selectionLabel(): string | undefined {
   return `${name}:${firstLine}`;
 }
 
-export function selectionArguments(): Pick<ChatArguments, "uri" | "range"> {
+export function withSelection(message: ChatArguments): ChatArguments {
   const editor = activeFileEditor();
-  if (!editor) return {};
-  return { uri: editor.document.uri.toString(), range: toLspRange(editor.selection) };
+  if (editor) return { uri: editor.document.uri.toString(), range: toLspRange(editor.selection), ...message };
+  const untitled = untitledEditorWithSelection();
+  if (!untitled) return message;
+  const selection = { name: selectionLabel() ?? "", text: untitled.document.getText(untitled.selection) };
+  return { ...message, texts: [selection, ...(message.texts ?? [])] };
 }
 
 /** Returns the URI of the workspace folder that holds a file. */

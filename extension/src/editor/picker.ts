@@ -33,6 +33,14 @@ export class Picker {
     });
   }
 
+  /** Asks for a line of text. The keyboard returns as it does after a list. */
+  async askForText(options: vscode.InputBoxOptions & { title: string }): Promise<string | undefined> {
+    const returnKeyboard = this.keyboard.beforePicker();
+    const text = await vscode.window.showInputBox({ ...options, title: `Creor: ${options.title}` });
+    await returnKeyboard(text !== undefined);
+    return text?.trim();
+  }
+
   private async show(
     { title, placeholder, choices }: PickerOptions,
     fill: (list: vscode.QuickPick<Choice>, choices: Choice[]) => void,

@@ -1,19 +1,21 @@
-// Opens and closes native diffs: of a proposal under review, and of what a turn changed.
+// Opens and closes the native diffs of a proposal under review.
 import * as path from "node:path";
 import * as vscode from "vscode";
 import type { Chat } from "../chat/chat";
-import { folderPath } from "../chat/chatFiles";
+import { uriInFolder } from "../chat/chatFiles";
 import type { Panel } from "../chat/panel";
 import type { KeyboardFocus } from "../editor/keyboard";
 import { nextPendingFile, pendingHunks } from "../shared/reviewProgress";
 import type * as wire from "../wire.generated";
 import { firstHunkToReview, linesOfHunk } from "./hunks";
+import { type DiffSides, multiDiffTabs, showMultiDiff } from "./multiDiffs";
 import { ProposalDocuments } from "./proposalDocuments";
 import { proposalOf, proposalTabs, tabsOf, unsavedProposals } from "./proposalTabs";
 import { BASE_SCHEME, parseVirtualUri, virtualUri } from "./virtualFiles";
 
 /** For this long after a decision in a diff, the keyboard counts as being there. */
 const DECIDING_MS = 2000;
+const WHOLE_REVIEW_TITLE = "Proposed by Creor";
 
 function startOfReview(file: wire.ReviewedFile): vscode.Range | undefined {
   const hunk = firstHunkToReview(file);
@@ -25,6 +27,8 @@ function startOfReview(file: wire.ReviewedFile): vscode.Range | undefined {
 /** A proposal is "live" while its review waits for the user, and "dead" after that or after a reload. */
 export class Diffs implements vscode.Disposable {
   readonly documents: ProposalDocuments;
+  /** This says whether the user is still waiting in the file in which they asked for an edit. */
+  isAwaitedInPlace = (): boolean => false;
   private readonly subscription: vscode.Disposable;
   /** This maps each approval to the number of decisions that its tabs reflect. */
   private readonly decisionCounts = new Map<string, number>();
@@ -70,20 +74,25 @@ export class Diffs implements vscode.Disposable {
     await this.openDiff(await this.documents.load(approvalId, name), options);
   }
 
-  /** Opens the diff of a file that a turn has changed. Its right side is the real file, if that exists. */
-  async showChange(turn: string, name: string, exists: boolean): Promise<void> {
-    const texts = await this.chat.backend.request("creor/changedFile", { turn, path: name });
-    const left = virtualUri(BASE_SCHEME, turn, name);
-    const empty = virtualUri(BASE_SCHEME, "deleted", name);
-    this.documents.files.set(left, texts.left);
-    this.documents.files.set(empty, "");
-    const right = exists ? vscode.Uri.file(path.resolve(folderPath(this.chat.state), name)) : empty;
-    await vscode.commands.executeCommand(
-      "vscode.diff",
-      left,
-      right,
-      `${path.basename(name)} (changed by Creor)`,
-    );
+  /** Opens a file's diff at a line of its right side, which counts from 1. */
+  async showProposalAt(approvalId: string, name: string, line: number): Promise<void> {
+    const position = new vscode.Position(Math.max(line - 1, 0), 0);
+    await this.showProposal(approvalId, name, { selection: new vscode.Range(position, position) });
+  }
+
+  /** Opens all the files of a review in one tab. */
+  async showWholeReview(approvalId: string): Promise<void> {
+    const approval = this.chat.state.approvals.find(({ id }) => id === approvalId);
+    const sides: DiffSides[] = [];
+    for (const { diff } of approval?.review ?? []) {
+      const right = await this.documents.load(approvalId, diff.path);
+      sides.push({
+        file: uriInFolder(diff.path, this.chat.state),
+        left: virtualUri(BASE_SCHEME, approvalId, diff.path),
+        right,
+      });
+    }
+    await showMultiDiff(WHOLE_REVIEW_TITLE, sides);
   }
 
   dispose(): void {
@@ -122,10 +131,12 @@ export class Diffs implements vscode.Disposable {
     const approval = this.chat.state.approvals.find(({ review }) => review.length);
     const file = approval?.files[0];
     if (!approval || !file) return;
-    if (!this.panel.view?.visible) return;
+    if (!this.panel.view?.visible && !this.chat.state.isEditingInPlace) return;
     if (proposalTabs().some(({ uri }) => this.documents.isLive(uri))) return;
+    if (multiDiffTabs(WHOLE_REVIEW_TITLE).length) return;
     const uri = await this.documents.load(approval.id, file.path);
-    await this.openDiff(uri, { viewColumn: this.freeColumn(), preserveFocus: true });
+    if (this.isAwaitedInPlace()) await this.openDiff(uri, { viewColumn: vscode.ViewColumn.Active });
+    else await this.openDiff(uri, { viewColumn: this.freeColumn(), preserveFocus: true });
   }
 
   /**
@@ -141,13 +152,14 @@ export class Diffs implements vscode.Disposable {
     const { owner, name } = parseVirtualUri(right);
     const file = this.documents.reviewedFile(right);
     const selection = file ? startOfReview(file) : undefined;
-    await vscode.commands.executeCommand(
-      "vscode.diff",
-      virtualUri(BASE_SCHEME, owner, name),
-      right,
-      `${path.basename(name)} (proposed)`,
-      { preview: false, selection, ...options },
-    );
+    const files = this.chat.state.approvals.find(({ id }) => id === owner)?.review ?? [];
+    let title = `${path.basename(name)} (proposed)`;
+    if (file && files.length > 1) title += ` · ${files.indexOf(file) + 1} of ${files.length} files`;
+    await vscode.commands.executeCommand("vscode.diff", virtualUri(BASE_SCHEME, owner, name), right, title, {
+      preview: false,
+      selection,
+      ...options,
+    });
   }
 
   private isPending(uri: vscode.Uri): boolean {
@@ -182,6 +194,8 @@ export class Diffs implements vscode.Disposable {
       if (await this.documents.holdsOnlyCopy(uri)) await this.keepInSight(uri);
       else await this.close(uri);
     }
+    const isReviewing = this.chat.state.approvals.some(({ review }) => review.length);
+    if (!isReviewing) await vscode.window.tabGroups.close(multiDiffTabs(WHOLE_REVIEW_TITLE), true);
   }
 
   /** Shows the text by itself, since the left side of its diff has gone with the last window. */

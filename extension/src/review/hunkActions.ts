@@ -1,6 +1,7 @@
 // Offers the commands that decide a proposal: as keys, lenses and code actions in its diff.
 import * as vscode from "vscode";
 import type { Chat } from "../chat/chat";
+import { escapeIcons } from "../editor/picker";
 import type * as wire from "../wire.generated";
 import type { Diffs } from "./diffs";
 import { HunkCommands, type Scope } from "./hunkCommands";
@@ -37,6 +38,19 @@ function lensCommands(uri: vscode.Uri, file: wire.ReviewedFile, hunk: wire.Hunk)
   ];
 }
 
+/** The panel may be closed during an edit in place, so the diff says what the card would. */
+function inPlaceCommands({ check }: wire.Approval): vscode.Command[] {
+  const commands: vscode.Command[] = [{ command: "creor.editInPlace", title: "Refine…" }];
+  if (check) {
+    commands.push({
+      command: "creor.open",
+      title: escapeIcons(check.summary.split(":")[0] ?? ""),
+      tooltip: check.summary,
+    });
+  }
+  return commands;
+}
+
 export function registerHunkActions(chat: Chat, diffs: Diffs): vscode.Disposable {
   const commands = new HunkCommands(chat, diffs);
   const lensesChanged = new vscode.EventEmitter<void>();
@@ -59,10 +73,13 @@ export function registerHunkActions(chat: Chat, diffs: Diffs): vscode.Disposable
   function provideCodeLenses({ uri, lineCount }: vscode.TextDocument): vscode.CodeLens[] {
     const file = liveFile(uri);
     if (!file) return [];
-    return file.diff.hunks.flatMap((hunk) => {
+    const approval = chat.state.approvals.find(({ review }) => review.includes(file));
+    return file.diff.hunks.flatMap((hunk, index) => {
       const line = Math.min(hunk.new_start, lineCount) - 1;
       const range = new vscode.Range(line, 0, line, 0);
-      return lensCommands(uri, file, hunk).map((command) => new vscode.CodeLens(range, command));
+      const commands = lensCommands(uri, file, hunk);
+      if (index === 0 && approval && chat.state.isEditingInPlace) commands.push(...inPlaceCommands(approval));
+      return commands.map((command) => new vscode.CodeLens(range, command));
     });
   }
 

@@ -112,5 +112,8 @@ export class HunkCommands {
 
 function activeProposal(): vscode.Uri | undefined {
   const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
-  return tab ? proposalOf(tab) : undefined;
+  const inTab = tab && proposalOf(tab);
+  if (inTab) return inTab;
+  const focused = vscode.window.activeTextEditor?.document.uri; // The tab may show several files.
+  return focused?.scheme === PROPOSAL_SCHEME ? focused : undefined;
 }

@@ -1,6 +1,6 @@
 // Defines the messages that the webview and the extension host send to each other.
 import type * as wire from "../wire.generated";
-import type { Action, PanelState, UndoRequest } from "./state";
+import type { Action, Page, PanelState, UndoRequest, UnsentMessage } from "./state";
 
 export interface ModelForm {
   provider: string;
@@ -15,6 +15,16 @@ export type PanelCommand =
   | "newChat"
   | "showHistory"
   | "exportChat"
+  | "forkChat"
+  | "showSettings"
+  | "showChanges"
+  | "showHelp"
+  | "getStarted"
+  | "attachFiles"
+  | "addMcpServer"
+  | "openUserConfig"
+  | "openProjectConfig"
+  | "nextChange"
   | "showMemory"
   | "showSchedules"
   | "chooseModel"
@@ -29,6 +39,8 @@ export type PanelCommand =
   | "choosePermissions"
   | "chooseSandbox";
 
+export type CodeAction = "copy" | "insert" | "apply" | "terminal";
+
 /** The webview decides nothing. It asks the extension host for each of these. */
 export type PanelRequest =
   | { type: "send"; message: wire.ChatArguments; attachSelection: boolean }
@@ -37,7 +49,21 @@ export type PanelRequest =
   | { type: "undecide"; params: wire.UndecideParams }
   | { type: "returnToComposer"; text: string }
   | { type: "keyboard"; isInPanel: boolean; leftForPalette?: boolean }
-  | { type: "showProposal"; approvalId: string; path: string }
+  | { type: "showProposal"; approvalId: string; path: string; line?: number }
+  | { type: "showWholeReview"; approvalId: string }
+  | { type: "showTurnDiffs"; turn: string }
+  | { type: "showChatDiffs"; path?: string }
+  | { type: "previewRewind"; turn: string }
+  | { type: "fork"; beforeTurn?: string; returnsMessage: boolean }
+  | { type: "withdraw"; id: string; returned?: UnsentMessage }
+  | { type: "useCode"; action: CodeAction; code: string; language: string }
+  | { type: "openPlan"; plan: string }
+  | { type: "implementPlan"; plan: string }
+  | { type: "attach"; uris: string[] }
+  | { type: "openUri"; uri: string }
+  | { type: "trust"; digest: string | null }
+  | { type: "revoke"; id: string }
+  | { type: "restartServer"; name: string }
   | { type: "showChange"; turn: string; path: string; exists: boolean }
   | { type: "keep"; params: wire.KeepParams }
   | { type: "takeBack"; params: wire.TurnFileParams }
@@ -54,7 +80,7 @@ export type PanelRequest =
   | { type: "showJobLog"; jobId: string }
   | { type: "openJobAddress"; url: string }
   | { type: "saveModel"; form: ModelForm }
-  | { type: "dismiss"; what: "undo" | "problem" | "chatList" | "entryList" | "model" }
+  | { type: "dismiss"; what: Page | "undo" | "problem" | "reply" | "model" }
   | { type: "run"; command: PanelCommand };
 
 export type FromPanel = PanelRequest | { type: "ready" };

@@ -4,6 +4,8 @@ import type { Hunk, ReviewedFile } from "../wire.generated";
 export type Outcome = "accepted" | "rejected" | "partial";
 
 export interface ReviewSummary {
+  fileCount: number;
+  decidedFileCount: number;
   hunkCount: number;
   acceptedCount: number;
   rejectedCount: number;
@@ -28,6 +30,8 @@ export function summarizeReview(files: ReviewedFile[]): ReviewSummary {
   const acceptedCount = decisions.filter((decision) => decision === "accepted").length;
   const conflictCount = files.flatMap((file) => file.conflicts).length;
   return {
+    fileCount: files.length,
+    decidedFileCount: files.filter(outcomeOf).length,
     hunkCount,
     acceptedCount,
     rejectedCount: decisions.length - acceptedCount,

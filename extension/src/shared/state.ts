@@ -4,17 +4,18 @@ import type * as wire from "../wire.generated";
 import { isJobRunning, jobsAfter, jobsFromHistory, type JobsState, NO_JOBS } from "./jobs";
 import {
   type AgentEvent,
-  startedTurns,
   type Turn,
   turnsFromHistory,
   withChanges,
   withEarlierPage,
   withEvent,
+  withoutPlaceholder,
 } from "./timeline";
 
 export type UndoRequest =
   | { method: "creor/replay"; params: wire.ReplayParams }
-  | { method: "creor/rewind"; params: Omit<wire.RewindParams, "session_id"> };
+  | { method: "creor/rewind"; params: Omit<wire.RewindParams, "session_id"> }
+  | { method: "creor/unrewind"; params: Omit<wire.UnrewindParams, "session_id"> };
 
 export interface Completion {
   label: string;
@@ -45,7 +46,7 @@ export interface ChatState {
 /** The user left this chat while it was working. */
 export interface BackgroundChat {
   id: string;
-  status: "running" | "waiting" | "finished";
+  status: "running" | "waiting" | "finished" | "interrupted";
 }
 
 export interface Problem {
@@ -54,7 +55,19 @@ export interface Problem {
   fix?: "restart" | "folder";
 }
 
+/** This is a message that has not been sent, or some part of one. */
+export interface UnsentMessage extends Pick<wire.ChatArguments, "images" | "files" | "texts"> {
+  text: string;
+}
+
 export interface PanelState extends ChatState {
+  /** A new chat has no ID here until its first message. */
+  chatId?: string;
+  /** This grows each time that the user goes to another chat. */
+  switchCount: number;
+  isLoading: boolean;
+  /** The running turn was asked for in a file, where the user expects its edit. */
+  isEditingInPlace?: boolean;
   backgroundChats: BackgroundChat[];
   model?: wire.ModelStatus;
   session?: wire.SessionSettings;
@@ -67,6 +80,13 @@ export interface PanelState extends ChatState {
   chatList?: { query: string; sessions: wire.SessionSummary[] };
   /** While this is set, the memory or the schedules are shown in place of the chat. */
   entryList?: wire.Entries & Pick<wire.EntriesParams, "kind">;
+  /** While one of these is set, its page is shown in place of the chat. */
+  overview?: wire.Overview;
+  chatChanges?: wire.ChatChanges;
+  showsHelp?: boolean;
+  rewindPreview?: wire.RewindPreview & { turn: string };
+  /** This maps the text of a plan to the version that the user has made of it. */
+  editedPlans: Record<string, string>;
   /** This names the file and the lines that go with the next message. */
   selectionLabel?: string;
   /** These are for the @-mention or the model name that is being typed. */
@@ -74,7 +94,7 @@ export interface PanelState extends ChatState {
   problem?: Problem;
   undo?: { request: UndoRequest; report: wire.UndoReport };
   /** This goes back into the composer. It is a new object each time, so a text can return twice. */
-  returnedMessage?: { text: string; images?: string[] };
+  returnedMessage?: UnsentMessage;
 }
 
 export type Action =
@@ -84,7 +104,12 @@ export type Action =
   | { type: "history"; history: wire.SessionHistory; isEarlier?: boolean }
   | { type: "approval"; approval: wire.Approval }
   | { type: "approvalEnd"; id: string }
-  | { type: "changes"; changes: wire.TurnChanges };
+  | { type: "changes"; changes: wire.TurnChanges }
+  | { type: "corrected"; fix: wire.Failure["fix"] };
+
+/** These fields hold the pages that take the place of the chat. At most one of them is set. */
+export const PAGES = ["chatList", "entryList", "overview", "chatChanges", "showsHelp"] as const;
+export type Page = (typeof PAGES)[number];
 
 export const NEW_CHAT: ChatState = {
   turns: [],
@@ -95,7 +120,14 @@ export const NEW_CHAT: ChatState = {
   board: {},
   jobs: NO_JOBS,
 };
-export const INITIAL_STATE: PanelState = { ...NEW_CHAT, backgroundChats: [], choosingModel: false };
+export const INITIAL_STATE: PanelState = {
+  ...NEW_CHAT,
+  backgroundChats: [],
+  choosingModel: false,
+  switchCount: 0,
+  isLoading: false,
+  editedPlans: {},
+};
 
 const BOARD_EVENTS = ["todos", "goal", "worktree"];
 
@@ -120,6 +152,14 @@ export function isWorking({ running, jobs }: ChatState): boolean {
 export function backgroundStatus(chat: ChatState): BackgroundChat["status"] {
   if (chat.approvals.length) return "waiting";
   return isWorking(chat) ? "running" : "finished";
+}
+
+export function showsPage(state: PanelState): boolean {
+  return PAGES.some((page) => state[page]);
+}
+
+export function asUnsent({ prompt, images, files, texts }: wire.ChatArguments): UnsentMessage {
+  return { text: prompt, images, files, texts };
 }
 
 /** Returns the slash command that the prompt begins with, if the session has one of that name. */
@@ -147,7 +187,7 @@ export function reduce(state: PanelState, action: Action): PanelState {
       const page = turnsFromHistory(history);
       return {
         ...state,
-        turns: isEarlier ? withEarlierPage(state.turns, page) : page,
+        turns: isEarlier ? withEarlierPage(state.turns, page) : [...page, ...failedAtTheEnd(state.turns)],
         earlierPageEnd: history.earlier,
         meter: history.meter,
         board: history.board.reduce(boardAfter, {}),
@@ -160,17 +200,38 @@ export function reduce(state: PanelState, action: Action): PanelState {
       return { ...state, approvals: state.approvals.filter(({ id }) => id !== action.id) };
     case "changes":
       return { ...state, turns: withChanges(state.turns, action.changes) };
+    case "corrected": {
+      const hadThatFault = (turn: Turn) => turn.end?.error?.fix === action.fix;
+      const turns = state.turns.map((turn) => (hadThatFault(turn) ? { ...turn, isCorrected: true } : turn));
+      return { ...state, turns };
+    }
   }
 }
 
-/** Shows the message at once, as a placeholder turn. It replaces an earlier try that never started. */
+/** A message that failed before its turn began is in no log, so a reload of the log must keep it. */
+function failedAtTheEnd(turns: Turn[]): Turn[] {
+  return withoutPlaceholder(turns.slice(turns.findLastIndex(({ id }) => id) + 1));
+}
+
+/** Shows the message at once, as a placeholder turn. It replaces a failed try of the same text. */
 function afterSending(state: PanelState, message: wire.ChatArguments): PanelState {
-  const placeholder: Turn = { prompt: message.prompt, message, attached: "", items: [], queued: [] };
-  const turns = [...startedTurns(state.turns), placeholder];
+  const { prompt } = message;
+  const placeholder: Turn = { prompt, message, attached: "", images: [], items: [], queued: [] };
+  const earlier = withoutPlaceholder(state.turns).filter((turn) => turn.id || turn.prompt !== prompt);
+  const turns = [...earlier, placeholder];
   return { ...state, turns, running: true, problem: undefined, undo: undefined, reply: undefined };
 }
 
+/** Puts a message that the backend cannot take back into the composer. */
+function afterRefusal(state: PanelState, { message }: wire.Failure): PanelState {
+  const refused = state.turns.at(-1)?.message;
+  const returnedMessage = refused && asUnsent(refused);
+  const turns = withoutPlaceholder(state.turns);
+  return { ...state, turns, running: false, problem: { message }, returnedMessage };
+}
+
 function afterEvent(state: PanelState, event: AgentEvent): PanelState {
+  if (event.type === "turn_end" && event.error?.fix === "prompt") return afterRefusal(state, event.error);
   let { running } = state;
   if (event.type === "turn_start") running = true;
   if (event.type === "turn_end") running = false;

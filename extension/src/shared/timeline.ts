@@ -35,22 +35,29 @@ export interface Turn {
   id?: string;
   prompt: string;
   attached: string;
+  images: wire.Image[];
   /** The whole message is kept, so that it can be sent again if the turn never starts. */
   message?: wire.ChatArguments;
   items: TimelineItem[];
   /** The user typed these while the turn ran, and the model has not received them yet. */
   queued: wire.Steer[];
   end?: wire.TurnEnd;
-  waitingFor?: wire.Retry | wire.Activity;
+  /** The setting that made the turn fail has been changed since. */
+  isCorrected?: boolean;
+  waitingFor?: wire.Retry | wire.Activity | wire.ToolProgress;
   changes?: wire.TurnChanges;
 }
 
 const EVENTS_OUTSIDE_THE_TIMELINE = ["usage", "settings", "todos", "goal", "jobs", "job_output", "worktree"];
 export const MAX_LIVE_OUTPUT_CHARS = 30_000;
 
-/** Leaves out a turn that was sent, but that the backend has not started. */
-export function startedTurns(turns: Turn[]): Turn[] {
-  return turns.filter((turn) => turn.id);
+/** A placeholder is a message that was sent, but whose turn has neither started nor failed. */
+export function isPlaceholder({ id, end }: Turn): boolean {
+  return !id && !end;
+}
+
+export function withoutPlaceholder(turns: Turn[]): Turn[] {
+  return turns.filter((turn) => !isPlaceholder(turn));
 }
 
 export function withChanges(turns: Turn[], changes: wire.TurnChanges): Turn[] {
@@ -79,15 +86,18 @@ export function withEvent(turns: Turn[], event: AgentEvent): Turn[] {
 }
 
 /** The started turn replaces the placeholder that was shown when its message was sent. */
-function withStartedTurn(turns: Turn[], { turn: id, prompt, attached }: wire.TurnStart): Turn[] {
-  const started: Turn = { id, prompt, attached, items: [], queued: [] };
+function withStartedTurn(turns: Turn[], { turn: id, prompt, attached, images }: wire.TurnStart): Turn[] {
+  const started: Turn = { id, prompt, attached, images, items: [], queued: [] };
   const lastTurn = turns.at(-1);
-  if (lastTurn && !lastTurn.id) return turns.with(-1, { ...started, items: lastTurn.items });
+  if (lastTurn && isPlaceholder(lastTurn)) return turns.with(-1, { ...started, items: lastTurn.items });
   return [...turns, started];
 }
 
 function turnAfter(before: Turn, event: AgentEvent): Turn {
   if (event.type === "steer") return { ...before, queued: [...before.queued, event] };
+  if (event.type === "steer_withdrawn") {
+    return { ...before, queued: before.queued.filter(({ id }) => id !== event.id) };
+  }
   const deliversQueue = event.type === "heard" || event.type === "turn_end";
   const turn = deliversQueue ? withQueueDelivered(before) : before;
   return {
@@ -101,6 +111,7 @@ function turnAfter(before: Turn, event: AgentEvent): Turn {
 /** A wait ends with the turn's next event. The events of a child agent do not count. */
 function waitingAfter(turn: Turn, event: AgentEvent): Turn["waitingFor"] {
   if (event.type === "retry" || event.type === "activity") return event;
+  if (event.type === "tool_progress") return event;
   if (event.type === "nested") return turn.waitingFor;
   return undefined;
 }

@@ -37,6 +37,10 @@ _PART_OF_A_FILE = re.compile(
     r"(?P<path>.+?)(?::(?P<first>\d{1,9})(?:-(?P<last>\d{1,9}))?|#(?P<symbol>[\w$.]+))"
 )
 _FROM_EDITOR = ("problems", "terminal")
+_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+_DECORATOR_LINE = re.compile(r"^[ \t]*@[\w.]+(?:\(.*)?\r?\n(?=[ \t]*[@\w])", re.MULTILINE)
+_MAX_NAMED_MISSES = 5
+_LINES_AROUND_AN_EDIT = 100
 
 
 @dataclass(frozen=True)
@@ -78,9 +82,12 @@ async def deliver_messages(turn: Turn, messages: list[UserMessage], *, were_queu
     """
     mentions: dict[_Mention, UserMessage] = {}
     for message in messages:
+        workspace = turn.project.workspace
+        mentions |= dict.fromkeys(_attachments_of(message, workspace), message)
         if "@" in message.text:
-            found = await asyncio.to_thread(_find_mentions, message.text, turn.project.workspace)
+            found, misses = await asyncio.to_thread(_find_mentions, message.text, workspace)
             mentions |= dict.fromkeys(found, message)
+            _tell_of_misses(turn, misses)
     if len(mentions) > MAX_MENTIONS:
         turn.transcript.record(Notice(text=f"Only the first {MAX_MENTIONS} mentions are attached."))
 
@@ -111,17 +118,43 @@ def _record_attachments(turn: Turn, attached: dict[str, Result]) -> None:
     )
 
 
-def _find_mentions(text: str, workspace: Workspace) -> list[_Mention]:
-    """Return the mentions that name something. The rest, such as decorators, are only text."""
-    candidates = dict.fromkeys(quoted or bare for quoted, bare in _MENTION.findall(text))
+def _attachments_of(message: UserMessage, workspace: Workspace) -> list[_Mention]:
+    mentions = [_Mention(workspace.display(path), path) for path in message.attachments]
+    focus = message.focus
+    if message.edits_in_place and focus:  # With the code around it, the model need not read first.
+        first = max(focus.first_line - _LINES_AROUND_AN_EDIT, 1)
+        lines = (first, focus.last_line + _LINES_AROUND_AN_EDIT)
+        mentions.append(_Mention(workspace.display(focus.path), focus.path, lines=lines))
+    return mentions
+
+
+def _find_mentions(text: str, workspace: Workspace) -> tuple[list[_Mention], list[str]]:
+    """Return the mentions that name something, and the words in prose that name nothing."""
+    in_prose = set(_candidates(_DECORATOR_LINE.sub("", _CODE.sub(" ", text))))
     mentions = []
-    for word in list(candidates)[:_MAX_CANDIDATES]:
+    misses = []
+    for word in _candidates(text)[:_MAX_CANDIDATES]:
         # The word may have taken some of its sentence with it.
-        for label in (word, word.rstrip(".,;:!?)]"), word.removesuffix("'s")):
+        bare_word = word.rstrip(".,;:!?)]")
+        for label in (word, bare_word, word.removesuffix("'s")):
             if label and (mention := _resolve(label, workspace)):
                 mentions.append(mention)
                 break
-    return mentions
+        else:
+            if bare_word and word in in_prose:
+                misses.append(bare_word)
+    return mentions, misses
+
+
+def _candidates(text: str) -> list[str]:
+    return list(dict.fromkeys(quoted or bare for quoted, bare in _MENTION.findall(text)))
+
+
+def _tell_of_misses(turn: Turn, words: list[str]) -> None:
+    if words:
+        names = ", ".join(f"@{word}" for word in words[:_MAX_NAMED_MISSES])
+        text = f"No file or folder matches {names}, so that was sent as plain text."
+        turn.transcript.record(Notice(level="info", text=text))
 
 
 def _resolve(label: str, workspace: Workspace) -> _Mention | None:

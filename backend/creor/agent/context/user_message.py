@@ -8,10 +8,15 @@ from creor.protocol.base import ConfigError
 from creor.protocol.host import EditorDiagnostics
 from creor.protocol.images import MAX_IMAGE_BYTES, Image, image_from
 from creor.protocol.messages import MAX_PROMPT_CHARS, Prompt
+from creor.util.ids import new_id
 from creor.util.text import plural
 
 MAX_IMAGES = 8
 SELECTION_CHARS = 20_000
+_IN_PLACE = (
+    "The user waits for this edit in the editor. Make it now with the file tools, and change other "
+    "places only where it needs that. Run no commands, and end with one sentence at most."
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,10 @@ class UserMessage:
     problems: EditorDiagnostics | None = None  # `@problems` attaches these.
     terminal: str | None = None  # `@terminal` attaches this.
     excerpts: list[Excerpt] = field(default_factory=list)
+    attachments: list[Path] = field(default_factory=list)  # These are attached as mentions are.
+    # The message asks for an edit of the focused file, which is reviewed whatever the policy is.
+    edits_in_place: bool = False
+    id: str = field(default_factory=new_id)
 
     def __post_init__(self) -> None:
         if not self.text.strip() or len(self.text) > MAX_PROMPT_CHARS:
@@ -85,6 +94,9 @@ class UserMessage:
             may_read = turn.permissions.gate.may_read(self.focus.path)
             labels.append(self.focus.label(name))
             context.append(self.focus.describe(name, may_read=may_read))
+        if self.edits_in_place:
+            context.append(_IN_PLACE)
+        labels += [excerpt.name for excerpt in self.excerpts]
         context += [excerpt.describe(turn) for excerpt in self.excerpts]
         if self.images:
             labels.append(plural(len(self.images), "image"))

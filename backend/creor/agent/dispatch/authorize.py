@@ -83,7 +83,7 @@ async def authorize(
 
     answer = await _ask(user, card)
     if refusal := await request.take_answer(answer):
-        return refusal
+        return declined(answer.decision) if answer.decision.set_aside else refusal
 
     # The mode or the rules may have changed while the card waited, and a denial beats consent.
     ruling = await request.judge_again(await permissions.refresh())
@@ -115,7 +115,8 @@ def refused(ruling: Ruling) -> Result:
     """Return the result of a denial, or of a question with nobody to ask."""
     if ruling.verdict == "deny":
         remedy = f" The user can allow it with {ruling.remedy}." if ruling.remedy else ""
-        return Result(f"Denied. {ruling.reason}{remedy}", ruling.reason, "denied")
+        summary = ruling.explanation or ruling.reason
+        return Result(f"Denied. {ruling.reason}{remedy}", summary, "denied")
     remedy = f" To allow it, use {ruling.remedy or ASKING_REMEDY}."
     text = f"This needs approval, and there is nobody to ask. {ruling.reason}{remedy}"
     return Result(text, f"needs approval.{remedy}", "denied")

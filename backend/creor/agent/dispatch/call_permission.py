@@ -9,6 +9,7 @@ from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Decision
 from creor.protocol.effects import Effect, EnterFolder, ReachPrivate, ReadPath
 from creor.tools.base import EditingTool
+from creor.tools.outside.base import OutsideTool
 from creor.tools.result import Result
 
 
@@ -25,7 +26,8 @@ class CallRequest(EffectsRequest):
 
     async def card(self, ruling: Ruling) -> Card | None:
         effects = self._effects
-        if isinstance(self._call.tool, EditingTool):
+        tool = self._call.tool
+        if isinstance(tool, EditingTool):
             # Preparing the diff reads the files, so only that needs consent now.
             effects = [effect for effect in effects if self._is_first_read(effect)]
             if not effects:
@@ -40,12 +42,13 @@ class CallRequest(EffectsRequest):
             title = "Let the model work in this folder, for this session?"
         elif read_paths:
             title = "Let the model read this?"
+        elif isinstance(tool, OutsideTool):
+            title = f"Allow “{tool.title}”?"
         else:
             title = f"Allow `{self._tool}`?"
         if not read_paths:
-            return self._card_with_grants(
-                ruling, kind="tool", title=title, detail=self._call.target
-            )
+            detail = tool.details(self._call.params) or self._call.target
+            return self._card_with_grants(ruling, kind="tool", title=title, detail=detail)
         names = dict.fromkeys(map(self._workspace.display, read_paths))
         return self._card_with_grants(ruling, kind="read", title=title, detail="\n".join(names))
 

@@ -149,6 +149,7 @@ class Dispatcher:
         workspace = self._turn.directory.workspace
         arguments = {}
         target = ""
+        document = ""
         try:
             if was_cut_off:
                 return _CUT_OFF
@@ -162,6 +163,7 @@ class Dispatcher:
             params = tool.params.model_validate(parsed)
             effects = tool.effects(params, workspace)
             target = tool.target(params, effects, workspace)
+            document = tool.document(params)
             return Call(id=raw.id, tool=tool, params=params, effects=effects, target=target)
         except ValidationError as error:
             text = f"Bad arguments. {describe_invalid(error)}"
@@ -173,7 +175,7 @@ class Dispatcher:
         except (CreorError, OSError) as error:
             return failed(describe_error(error))
         finally:
-            self._announce(raw, arguments=arguments, target=target)
+            self._announce(raw, arguments=arguments, target=target, document=document)
 
     def _is_in_toolbox(self, tool: Tool[Any]) -> bool:
         """A tool that edits under another tool's rules needs that tool too."""
@@ -192,7 +194,9 @@ class Dispatcher:
         known = ", ".join(list(self._tools)[:_MAX_SUGGESTED_TOOLS])
         return failed(f"There is no tool `{name}`. Use {known}.")
 
-    def _announce(self, raw: ToolCall, *, arguments: dict[str, Any], target: str) -> None:
+    def _announce(
+        self, raw: ToolCall, *, arguments: dict[str, Any], target: str, document: str = ""
+    ) -> None:
         """Record the start of a call, once."""
         if raw.id in self._announced_ids:
             return
@@ -201,7 +205,14 @@ class Dispatcher:
         name = self._turn.calls.unanswered[raw.id]
         title = tool.title if tool else name
         self._turn.transcript.record(
-            ToolStart(call_id=raw.id, tool=name, arguments=arguments, title=title, target=target)
+            ToolStart(
+                call_id=raw.id,
+                tool=name,
+                arguments=arguments,
+                title=title,
+                target=target,
+                document=document,
+            )
         )
 
     async def _perform(self, calls: list[Call]) -> None:

@@ -21,6 +21,7 @@ class ReviewOutcome:
     accepted: ChangeSet
     decision: Decision
     conflicts: dict[Path, str] = field(default_factory=dict)  # These say why hunks were left out.
+    was_reviewed: bool = True  # If this is false, the rules let the edit land unseen.
 
 
 @dataclass(frozen=True)

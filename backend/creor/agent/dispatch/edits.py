@@ -23,7 +23,8 @@ from creor.tools.result import Result
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
 from creor.workspace.changes.review_conflicts import find_conflicts, without_conflicts
-from creor.workspace.journal.store import Step
+from creor.workspace.journal.store import JournalTurn, Step
+from creor.workspace.landing.lander import Record
 
 TOOL_SEPARATOR = ","  # `EditOrigin.tool` names every tool of a review, with this between them.
 _NO_OBJECTION = Ruling("allow", "")
@@ -115,11 +116,13 @@ async def review_edits(
     second time, about the hunks that can still land.
     """
     await turn.permissions.refresh()  # Preparing the edits may have taken a while.
+    if turn.reviews_every_edit and not reason:
+        reason = "An edit that you ask for in place, or with Apply, is always reviewed."
     first = _ReviewRequest(turn, edits, proposed, reason=reason)
     if refusal := await authorize(first, turn.permissions, turn.user):
         return refusal
     accepted = first.answer.accepted
-    outcome = ReviewOutcome(proposed, accepted, first.answer.decision)
+    outcome = ReviewOutcome(proposed, accepted, first.answer.decision, was_reviewed=first.was_asked)
     if not first.was_asked:
         return outcome
     conflicts = await asyncio.to_thread(find_conflicts, accepted, turn.project.workspace)
@@ -172,8 +175,10 @@ async def land_reviewed(
         project.recorder.record_edit(turn.identity, lasting)
 
     if outcome.accepted:
-        async with project.recording_lock:
-            written = await project.lander.land([*(folders or []), *outcome.accepted], record)
+        changes = [*(folders or []), *outcome.accepted]
+        written = await land_changes(
+            project, turn.identity, changes, record, were_reviewed=outcome.was_reviewed
+        )
         landed = [change for change in written if change.is_reviewable]
     report = EditReport(outcome, landed=landed, changes_by_call=changes_by_call, root=project.root)
     results = await asyncio.to_thread(report.results, turn.directory.seen)
@@ -181,6 +186,23 @@ async def land_reviewed(
         turn.transcript.record(Notice(text=warning))
         results[-1] = replace(results[-1], text=f"{results[-1].text}\n{warning}")
     return results
+
+
+async def land_changes(
+    project: Project, turn: JournalTurn, changes: ChangeSet, record: Record, *, were_reviewed: bool
+) -> ChangeSet:
+    """Land the changes. If the user has reviewed them, nothing asks to keep them afterwards."""
+    changed_files = project.changed_files
+    unreviewed: set[str] = set()
+    if were_reviewed:
+        paths = touched_paths(changes)
+        unreviewed = await asyncio.to_thread(changed_files.files_with_open_hunks, turn, paths)
+    async with project.recording_lock:
+        landed = await project.lander.land(changes, record)
+    if were_reviewed:
+        files = [change for change in landed if change.is_reviewable]
+        await asyncio.to_thread(changed_files.note_accepted, turn, files, unreviewed)
+    return landed
 
 
 def review_title(names: list[str]) -> str:

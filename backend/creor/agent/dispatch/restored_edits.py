@@ -2,11 +2,13 @@
 
 import asyncio
 from contextlib import nullcontext
+from functools import partial
 
 from creor.agent.dispatch.edits import (
     TOOL_SEPARATOR,
     denying_ruling,
     describe_failed_saves,
+    land_changes,
     touched_paths,
 )
 from creor.agent.state.permissions import Permissions
@@ -71,10 +73,8 @@ class RestoredEdit:
                 raise CreorError(f"Nothing was changed. {ruling.reason}")
         project = self._project
         turn = await asyncio.to_thread(self._turn_to_undo)
-        async with project.recording_lock:
-            return await project.lander.land(
-                accepted, lambda steps: project.recorder.record_edit(turn, steps)
-            )
+        record = partial(project.recorder.record_edit, turn)
+        return await land_changes(project, turn, accepted, record, were_reviewed=True)
 
     async def report(self, decision: Decision, landed: ChangeSet) -> Notice:
         """Tell the model what became of its edit, and return the notice for the user."""

@@ -6,13 +6,15 @@ from pathlib import Path
 
 from creor.agent.state.project import Project
 from creor.protocol.base import ConfigError, CreorError
-from creor.protocol.changes import UndoReport
+from creor.protocol.changes import RewindPreview, UndoReport
 from creor.protocol.messages import Note
 from creor.sessions.log import SessionLog
-from creor.sessions.records import Rewind
+from creor.sessions.records import Rewind, Unrewind
 from creor.util.text import plural
-from creor.workspace.changes.diffs import hunks_text
+from creor.workspace.changes.diffs import diff_of, hunks_text
 from creor.workspace.journal.store import JournalTurn
+from creor.workspace.undo.changed_files import LISTED_FILES
+from creor.workspace.undo.replaying import readable
 from creor.workspace.undo.reporting import listing
 
 
@@ -115,6 +117,50 @@ async def rewind(
     if conversation:
         sentences.append("The conversation is rewound.")
     return report.model_copy(update={"message": " ".join(sentences)})
+
+
+async def preview_rewind(project: Project, log: SessionLog, turn_id: str) -> RewindPreview:
+    ids = [prompt.turn for prompt in log.prompts()]
+    if turn_id not in ids:
+        raise ConfigError(f"Session {log.id} has no turn {turn_id}.")
+    turns = await _turns_from(project, log, turn_id)
+
+    def preview() -> RewindPreview:
+        plan = project.history.planner(turns).plan(undo=True)
+        changes = [readable(each) for each in plan.changes if each.is_reviewable and each.alters]
+        return RewindPreview(
+            files=[diff_of(change, project.root) for change in changes[:LISTED_FILES]],
+            conflicts=plan.conflicts,
+            later_turn_count=len(ids) - ids.index(turn_id) - 1,
+        )
+
+    return await asyncio.to_thread(preview)
+
+
+async def unrewind(
+    project: Project, log: SessionLog, turn_ids: list[str], *, skip_conflicts: bool = False
+) -> UndoReport:
+    """Take back the last rewind: redo the turns that it undid, and bring its messages back."""
+    with log.writing():
+        recorded = await recorded_turns(project)
+        turns = [turn for turn in recorded if turn.id in turn_ids and turn.undone_at]
+        if not turns and not log.can_unrewind:
+            raise CreorError("That rewind can no longer be taken back.")
+        report = await project.history.replay(turns, undo=False, skip_conflicts=skip_conflicts)
+        if not report.done:
+            return report
+        sentences = [report.message] if turns else []
+        if log.can_unrewind:
+            log.append(Unrewind())
+            sentences.append("The conversation is back.")
+        else:
+            _tell_model(log, "restored", report.files, report.notes)
+    return report.model_copy(update={"message": " ".join(sentences)})
+
+
+async def turns_of(project: Project, log: SessionLog) -> list[JournalTurn]:
+    """Return the session's turns that changed something, those from before a fork included."""
+    return [turn for turn in await recorded_turns(project) if turn.id in log.all_prompts]
 
 
 def describe(report: UndoReport) -> list[str]:

@@ -1,4 +1,4 @@
-"""`/mcp` and `/browser`, which show the state of the MCP servers and can add a browser."""
+"""`/mcp` and `/browser`, which show and restart the MCP servers, and can add a browser."""
 
 import asyncio
 
@@ -11,21 +11,44 @@ _BROWSER_SERVER = {"command": ["npx", "-y", "@playwright/mcp@0.0.86", "--isolate
 _WAIT_SECONDS = 5
 
 
-async def _start_servers(project: Project) -> None:
+def follow_settings(project: Project) -> None:
+    """Start the servers that are new in creor.json, and close those that are gone."""
     config = project.config()
     project.mcp.follow(config.mcp_servers, secret_variables(config))
+
+
+async def restart_server(project: Project, name: str) -> None:
+    follow_settings(project)
+    server = project.mcp.by_name.get(name)
+    if server is None:
+        raise ConfigError(f"There is no MCP server {name}. /mcp lists them.")
+    await server.close()
+    server.start()
+
+
+async def show_or_restart(project: Project, words: str) -> str:
+    action, _, name = words.partition(" ")
+    if action == "restart" and name:
+        await restart_server(project, name.strip())
+    elif action:
+        raise ConfigError("Use /mcp, or /mcp restart NAME.")
+    return await _describe_servers(project)
+
+
+async def _start_servers(project: Project) -> None:
+    follow_settings(project)
     for server in project.mcp.by_name.values():
         server.start()
     await asyncio.gather(*(server.settle(_WAIT_SECONDS) for server in project.mcp.by_name.values()))
 
 
-async def describe_servers(project: Project) -> str:
+async def _describe_servers(project: Project) -> str:
     await _start_servers(project)
     config = project.config()
     lines = [server.describe() for server in project.mcp.by_name.values()]
     if not config.trusted:
         for name in config.project.settings.mcp:
-            lines.append(f"{name}: ignored until this folder is trusted")
+            lines.append(f"{name}: ignored until this folder is trusted. See /trust.")
     return "\n".join(lines) or "There are no MCP servers. Add one under `mcp` in creor.json."
 
 

@@ -1,17 +1,21 @@
 """The one list of slash commands. `/help`, completion and every front end derive from it."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import os
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from creor.addons.catalog import load_addons
 from creor.addons.documents import InstructionReader
-from creor.agent.slash import grants, history, jobs, mcp_status, settings, stored_items
+from creor.addons.skills import Skill
+from creor.agent.slash import grants, history, jobs, mcp_status, settings, stored_items, trust
 from creor.agent.slash.parsing import split_command
 from creor.agent.state.project import Project
 from creor.agent.state.session_state import SessionState
 from creor.gate.verdicts import Gate
-from creor.protocol.base import Model
+from creor.protocol.base import ConfigError, Model, PromptError
 from creor.protocol.settings import Settings
 
 Answer = str | Awaitable[str]
@@ -19,6 +23,7 @@ Answer = str | Awaitable[str]
 Handler = Callable[[SessionState, str], Answer | None]
 
 _SKILL_DESCRIPTION_CHARS = 200
+_MENTIONS_HELP = "To attach something, write `@FILE`, `@FILE:10-20`, `@FILE#SYMBOL` or `@FOLDER`."
 
 
 class SlashCommand(Model):
@@ -46,8 +51,18 @@ def _setting(name: str, description: str, field_name: str) -> _Registration:
     return _Registration(name, description, handle, choices=settings.CHOICES[field_name])
 
 
-def _help(session: SessionState, words: str) -> str:
-    return "\n".join(f"/{command.name}: {command.description}." for command in _COMMANDS)
+async def _help(session: SessionState, words: str) -> str:
+    """Return Markdown that also reads well as plain text."""
+    commands = built_in_commands()
+    with suppress(ConfigError):  # A broken creor.json hides only the skills.
+        commands = await available_commands(session.project)
+    lines = []
+    for command in commands:
+        line = f"- `/{command.name}`: {' '.join(command.description.split()).removesuffix('.')}."
+        if command.choices:
+            line += f" It takes {', '.join(f'`{choice}`' for choice in command.choices)}."
+        lines.append(line)
+    return "\n".join([*lines, "", _MENTIONS_HELP])
 
 
 _COMMANDS = (
@@ -59,6 +74,7 @@ _COMMANDS = (
         "recover", "List the files that an undo replaced; or bring back a NUMBER", history.recover
     ),
     _Registration("compact", "Sum up the conversation, to make room", starts_turn=True),
+    _Registration("clear", "Start afresh, so that the model forgets this chat", starts_turn=True),
     _setting("mode", "Whether Creor may change things", "mode"),
     _Registration(
         "spec", "Agree on a specification first; or `off`", settings.switch_spec, starts_turn=True
@@ -67,6 +83,9 @@ _COMMANDS = (
     _setting("permissions", "What needs your approval", "policy"),
     _setting("sandbox", "How commands are confined", "sandbox"),
     _Registration("grants", "List or revoke what is always allowed", grants.list_or_revoke),
+    _Registration(
+        "trust", "Show what this project's creor.json permits; or `yes`, `no`", trust.show_or_change
+    ),
     _Registration("jobs", "List background work; show an ID; or `stop ID`", jobs.show_or_stop),
     _Registration("memory", "List the agent's notes; or `remove ID`", stored_items.memory_command),
     _Registration(
@@ -74,8 +93,8 @@ _COMMANDS = (
     ),
     _Registration(
         "mcp",
-        "Show the state of the MCP servers",
-        lambda session, words: mcp_status.describe_servers(session.project),
+        "Show the state of the MCP servers; or `restart NAME`",
+        lambda session, words: mcp_status.show_or_restart(session.project, words),
     ),
     _Registration(
         "browser",
@@ -100,6 +119,22 @@ def run_slash_command(session: SessionState, text: str) -> Answer | None:
     return command.handler(session, words)
 
 
+def check_is_known(text: str, skills: Collection[str], *, can_ask: bool) -> None:
+    """Raise if the text is a slash command that does not exist."""
+    name, words = split_command(text)
+    known = [*_BY_NAME, *skills]
+    if not name or name in known or os.path.lexists(f"/{name}"):
+        return
+    similar = get_close_matches(name, known, n=1, cutoff=0.75)
+    # A script cannot correct its prompt, and "/login returns 500" is an ordinary one.
+    if words and not similar and not can_ask:
+        return
+    advice = f"Did you mean /{similar[0]}?" if similar else "/help lists them."
+    raise PromptError(
+        f"There is no command /{name}. {advice} To send it as a message, write `/{name}`."
+    )
+
+
 def needs_its_own_turn(name: str) -> bool:
     """Tell whether this built-in command starts a turn, and so cannot steer a running one."""
     return name in _BY_NAME and _BY_NAME[name].starts_turn
@@ -119,18 +154,17 @@ def built_in_commands() -> list[SlashCommand]:
 
 async def available_commands(project: Project) -> list[SlashCommand]:
     """Return the built-in commands, and one for each of the project's skills."""
+    skills = await asyncio.to_thread(load_skills, project)
+    return built_in_commands() + [
+        SlashCommand(
+            name=name, description=skill.description[:_SKILL_DESCRIPTION_CHARS], starts_turn=True
+        )
+        for name, skill in skills.items()
+        if name not in _BY_NAME
+    ]
 
-    def load_skills() -> list[SlashCommand]:
-        gate = Gate(project.places(), project.config(), Settings())
-        addons = load_addons(InstructionReader(project.workspace, gate), project.plugins)
-        return [
-            SlashCommand(
-                name=name,
-                description=skill.description[:_SKILL_DESCRIPTION_CHARS],
-                starts_turn=True,
-            )
-            for name, skill in addons.skills.items()
-            if name not in _BY_NAME
-        ]
 
-    return built_in_commands() + await asyncio.to_thread(load_skills)
+def load_skills(project: Project) -> dict[str, Skill]:
+    """Read the skills from the disk. This blocks."""
+    gate = Gate(project.places(), project.config(), Settings())
+    return load_addons(InstructionReader(project.workspace, gate), project.plugins).skills

@@ -6,7 +6,9 @@ from creor.protocol.base import ConfigError
 from creor.protocol.settings import MEANINGS
 
 _DEFAULT = "default"
-CHOICES = MEANINGS | {"effort": MEANINGS["effort"] | {_DEFAULT: "As in a new session"}}
+CHOICES = MEANINGS | {
+    "effort": MEANINGS["effort"] | {_DEFAULT: "What creor.json or the model decides"}
+}
 
 
 def show_or_change(session: SessionState, *, command: str, field_name: str, word: str) -> str:
@@ -34,7 +36,9 @@ def switch_model(session: SessionState, name: str) -> str:
     if not name:
         current = _current_value(session, "model")
         return f"The model is {current}. /model takes PROVIDER/MODEL, or {_DEFAULT}."
-    if name != _DEFAULT:
+    if name == _DEFAULT:
+        name = session.model_choice().default_model or _DEFAULT
+    else:
         # This raises if the name has no provider that Creor knows.
         session.project.selector(session.model_choice()).split(name)
     _change(session, "model", name)

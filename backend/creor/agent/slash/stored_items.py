@@ -47,7 +47,7 @@ def manage_plugins(project: Project, action: str = "", name: str = "") -> str:
         plugin = plugins.enable(name)
         needs_trust = bool(plugin.manifest.tools) and not plugin.is_users
         if needs_trust and not project.config().trusted:
-            return f"{plugin.describe()}\nIts tools wait for `creor trust`."
+            return f"{plugin.describe()}\nIts tools wait until you trust this folder with /trust."
         return plugin.describe()
     if action == "disable" and name:
         plugins.disable(name)

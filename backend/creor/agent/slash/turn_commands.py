@@ -1,4 +1,4 @@
-"""The slash commands that begin a turn: `/compact`, `/goal`, `/spec TEXT` and skills."""
+"""The slash commands that begin a turn: `/clear`, `/compact`, `/goal`, `/spec TEXT` and skills."""
 
 import asyncio
 from dataclasses import dataclass
@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from creor.addons.skills import Skill
 from creor.agent.context import goals
 from creor.agent.slash.parsing import split_command
-from creor.agent.slash.registry import needs_its_own_turn
+from creor.agent.slash.registry import check_is_known, needs_its_own_turn
 from creor.agent.state.turn import Turn
 from creor.protocol.base import ConfigError
-from creor.protocol.board import Goal
+from creor.protocol.board import Goal, Todos
 from creor.protocol.effects import UseTool
-from creor.sessions.records import DeliveredMessages
+from creor.protocol.events import Notice
+from creor.sessions.records import Cleared, DeliveredMessages
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class TurnCommand:
     def parse(text: str, turn: Turn) -> "TurnCommand":
         name, words = split_command(text)
         toolbox = turn.agent.toolbox
+        check_is_known(text, toolbox.addons.skills, can_ask=turn.user.can_ask)
         if name == "goal":
             if "goal" not in toolbox.all():
                 raise ConfigError("/goal needs the tool `goal`. Enable it, and try again.")
@@ -44,11 +46,13 @@ class TurnCommand:
     def is_for_the_model(self) -> bool:
         """Tell whether the model gets the message and replies to it."""
         clears_the_goal = self.goal is not None and self.goal.status == "cleared"
-        return self.name != "compact" and not clears_the_goal
+        return self.name not in ("clear", "compact") and not clears_the_goal
 
     async def apply(self, turn: Turn) -> None:
         if self.goal:
             goals.set_goal(turn.transcript, self.goal)
+        elif self.name == "clear":
+            _clear_conversation(turn)
         elif self.name == "spec":
             permissions = turn.permissions
             permissions.change(permissions.settings.model_copy(update={"mode": "spec"}))
@@ -57,3 +61,16 @@ class TurnCommand:
             turn.transcript.record(
                 DeliveredMessages(mentions=[f"the skill {self.name}"], text=f"Follow this. {text}")
             )
+
+
+def _clear_conversation(turn: Turn) -> None:
+    transcript = turn.transcript
+    if transcript.conversation.goal:
+        goals.set_goal(transcript, goals.parse_goal("off", None))
+    if transcript.conversation.todos.todos:
+        transcript.record(Todos(todos=[]))
+    for key in ("plan", "todos"):
+        transcript.pin(key, "")
+    turn.directory.seen.forget()
+    text = "The model has forgotten this chat. Your files and settings are as they were."
+    transcript.record(Cleared(), Notice(level="info", text=text))

@@ -9,6 +9,7 @@ from creor.agent.state.project import Project
 from creor.agent.state.questions import ask_question
 from creor.config.consent import Grant
 from creor.config.layers import Config
+from creor.config.trust import describe_request
 from creor.gate.verdicts import Gate
 from creor.protocol.approvals import Approval, Decision, Scope
 from creor.protocol.events import Notice, SettingsChange
@@ -131,6 +132,11 @@ class Permissions:
                 remaining |= exception
         self.sandbox_exceptions = remaining
 
+    def forget_trust(self) -> None:
+        """End the trust that was given for this session only."""
+        self.trust = Trust()
+        self._trusted_digest = None
+
     def tell_once(self, text: str) -> bool:
         """Show a notice unless this session has had it. Return whether it was new."""
         if text in self._shown_notices:
@@ -149,14 +155,14 @@ class Permissions:
         if digest in (stored_digest, self._trusted_digest):
             return True
         if stored_digest is None and self.trust.by_editor:
-            await asyncio.to_thread(consent.trust, digest)
+            await asyncio.to_thread(consent.trust, config)
             return True
         if not config.loosening or digest == self._declined_digest:
             return False
 
         decision = await self._ask_for_trust(config, was_trusted_before=bool(stored_digest))
         if decision.choice == "always":
-            await asyncio.to_thread(consent.trust, digest)
+            await asyncio.to_thread(consent.trust, config)
             return True
         if decision.allowed:
             self._trusted_digest = digest
@@ -164,8 +170,9 @@ class Permissions:
         self._declined_digest = digest
         name = config.project.path.name
         ignored = ", ".join(config.loosening)
-        text = f"{name} is not trusted, so this is ignored: {ignored}. Run `creor trust`."
-        self._host.show(Notice(text=text))
+        advice = "Send /trust to review it." if self._host.asker else "Run `creor trust`."
+        text = f"{name} is not trusted, so this is ignored: {ignored}. {advice}"
+        self._host.show(Notice(text=text, fix="trust"))
         return False
 
     async def _ask_for_trust(self, config: Config, *, was_trusted_before: bool) -> Decision:
@@ -176,6 +183,6 @@ class Permissions:
             kind="trust",
             title=f"Trust this project's {config.project.path.name}?",
             reason=reason,
-            detail="\n".join(config.loosening),
+            detail=describe_request(config, self.project.consent.load()),
         )
         return await ask_question(self._host.asker, approval)

@@ -76,4 +76,5 @@ class UserDialog:
         """If the user said what to do instead, keep it and skip the reply's remaining calls."""
         if decision.feedback:
             self.calls.user_redirected = True
+        if decision.feedback and not decision.set_aside:  # A message has a record of its own.
             self.transcript.keep_user_words(decision.feedback)

@@ -9,7 +9,9 @@ from creor.sessions.log import SessionLog, UnsavedLog
 from creor.sessions.records import Feedback, Pin, Record
 from creor.sessions.views import events_for
 
-_EVENTS_NOT_LOGGED = ("text_delta", "reasoning_delta", "tool_output", "retry", "activity")
+_EVENTS_NOT_LOGGED = (
+    "text_delta", "reasoning_delta", "tool_progress", "tool_output", "retry", "activity",
+)  # fmt: skip
 _EVENTS_NOT_PASSED_UP = ("settings", "usage")
 
 

@@ -66,6 +66,7 @@ class Turn:
     transcript: Transcript
     budget: ModelBudget
     tasks: TurnTasks
+    reviews_every_edit: bool = False  # The user has asked for an edit in place.
     calls: CallsInFlight = field(default_factory=CallsInFlight, init=False)
     _tool_contexts: dict[str, tuple[Gate, Context]] = field(default_factory=dict, init=False)
 

@@ -97,6 +97,23 @@ def definition_lines(text: str, name: str) -> tuple[int, int] | None:
     return start + 1, _end_of_block(lines, head) + 1
 
 
+def qualified_name_at(text: str, line: int, name: str) -> str | None:
+    """Return a name such as `Class.method` by which `definition_lines` finds this very definition.
+
+    The line counts from 1. Return None if the file has no such name.
+    """
+    lines = split_lines(text)
+    definitions = _definition_starts(lines, is_markdown=False)
+    begun = [definition for definition in definitions if definition[0] < line]
+    if not begun:
+        return None
+    start, qualified_name = begun[-1]
+    is_that_definition = qualified_name.rpartition(".")[2] == name.rpartition(".")[2]
+    if is_that_definition and _find_definition(lines, qualified_name) == start:
+        return qualified_name
+    return None
+
+
 def _find_definition(lines: list[str], name: str) -> int | None:
     """Return where a definition starts. An exact name wins over one that is nested in another."""
     first_nested = None

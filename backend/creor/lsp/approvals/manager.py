@@ -88,19 +88,36 @@ class ApprovalManager:
         else:
             waiting.answer.set_result(decision)
 
-    def answer_in_words(self, session_id: str, text: str) -> bool:
-        """Take a typed message as the answer, if a question or a plan waits. Return if it did."""
-        for waiting in self.waiting.values():
-            if waiting.answer.done() or waiting.session_id != session_id:
-                continue
+    def check_message_may_be_sent(self, session_id: str) -> None:
+        """Raise if setting the session's card aside for a message could do harm."""
+        for waiting in self._waiting_in(session_id):
             if waiting.approval.kind == "credential":  # The message could be the secret.
                 raise CreorError(
                     "A message goes to the model. Answer the card for the secret first."
                 )
-            if waiting.approval.kind in ("question", "plan"):
-                waiting.answer.set_result(Decision(choice="deny", feedback=text))
-                return True
-        return False
+            if waiting.is_amended:
+                raise CreorError(
+                    "A message would drop your changes to the proposal. Accept or reject it first."
+                )
+
+    def set_aside(self, session_id: str, message: str) -> None:
+        """End the session's card unanswered, so that the model gets to the user's message.
+
+        The hunks that the user has already accepted still land.
+        """
+        for waiting in self._waiting_in(session_id):
+            decision = Decision(choice="deny", feedback=message, keep_accepted=True, set_aside=True)
+            if waiting.review:
+                self._connection.spawn(self._answer_review(waiting, waiting.review, decision))
+            else:
+                waiting.answer.set_result(decision)
+
+    def _waiting_in(self, session_id: str) -> list[PendingApproval]:
+        return [
+            waiting
+            for waiting in self.waiting.values()
+            if waiting.session_id == session_id and not waiting.answer.done()
+        ]
 
     async def decide(self, params: wire.DecideParams) -> None:
         waiting = self._find(params.approval_id)
@@ -136,6 +153,7 @@ class ApprovalManager:
     async def amend(self, params: wire.AmendParams) -> None:
         self._file(params.approval_id, params.path).amend(params.text)
         waiting = self._find(params.approval_id)
+        waiting.is_amended = True
         self._check_again(waiting)
         self._record_change(waiting)
 
@@ -161,6 +179,7 @@ class ApprovalManager:
             waiting.is_always = True
         if decision.feedback:
             waiting.feedback = decision.feedback
+        waiting.is_set_aside = decision.set_aside
         await self._after_decision(waiting)
 
     async def _after_decision(self, waiting: PendingApproval) -> None:
@@ -244,7 +263,7 @@ def _decide_all(review: Review, *, accept: bool, keep_accepted: bool) -> None:
 
 def _final_decision(waiting: PendingApproval, review: Review) -> Decision:
     if not review.has_accepted:
-        return Decision(choice="deny", feedback=waiting.feedback)
+        return Decision(choice="deny", feedback=waiting.feedback, set_aside=waiting.is_set_aside)
     return Decision(choice="always" if waiting.is_always else "allow", feedback=waiting.feedback)
 
 

@@ -5,12 +5,10 @@ Each undecided hunk gets a "mark": a diagnostic, a hover, code lenses and code a
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcException
 
 from creor.lsp.approvals.manager import ApprovalManager
 from creor.lsp.approvals.pending_approval import (
@@ -144,10 +142,7 @@ class ReviewMarks:
             for path, marks in self._marks.items()
         }
         self._diagnostics.replace(f"marks of {self._root}", by_uri)
-        workspace = self._connection.client_capabilities.workspace
-        lens_capabilities = workspace.code_lens if workspace else None
-        if lens_capabilities and lens_capabilities.refresh_support:
-            self._connection.spawn(self._refresh_lenses())
+        self._connection.spawn(self._connection.refresh_code_lenses())
 
     def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         marks = self._marks_in(params.text_document.uri)
@@ -220,7 +215,3 @@ class ReviewMarks:
         if file.change.before:
             return file.change.before.text or ""
         return ""
-
-    async def _refresh_lenses(self) -> None:
-        with suppress(JsonRpcException):
-            await self._connection.workspace_code_lens_refresh_async(None)

@@ -33,6 +33,8 @@ class PendingApproval:
     decisions: int = 0
     revision: int = 0  # It counts every change of the review, retyping included.
     is_always: bool = False  # The user chose "always", perhaps before a conflict came up.
+    is_amended: bool = False  # The user has typed in the proposal.
+    is_set_aside: bool = False  # The user has sent a message instead of deciding the rest.
     feedback: str = ""
     on_change: Callable[[], None] = lambda: None
     answer: "asyncio.Future[Decision]" = field(default_factory=asyncio.Future)

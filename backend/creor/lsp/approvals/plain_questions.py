@@ -17,6 +17,7 @@ async def ask_by_prompts(prompts: Prompts, prefix: str, approval: Approval) -> D
     lines = [f"{prefix}: {approval.title}"]
     for question in approval.questions:
         lines.append(f"{question.text} {' / '.join(question.options)}".strip())
+        lines += _describe_options(question)
     lines.append("Answer with your next message.")
     if await prompts.choose("\n".join(lines), ["OK", _SKIP]) == _SKIP:
         return Decision(choice="deny")
@@ -30,6 +31,7 @@ async def _choose(prompts: Prompts, prefix: str, question: Question) -> list[str
         text = f"{prefix}: {question.text}"
         if chosen:
             text += f" So far: {', '.join(chosen)}."
+        text = "\n".join([text, *_describe_options(question)])
         way_out = _DONE if chosen else _SKIP
         title = await prompts.choose(text, [*remaining, way_out])
         if title is None or title not in remaining:
@@ -38,3 +40,7 @@ async def _choose(prompts: Prompts, prefix: str, question: Question) -> list[str
         if question.kind != "multiple":
             break
     return chosen
+
+
+def _describe_options(question: Question) -> list[str]:
+    return [f"{option}: {description}" for option, description in question.descriptions.items()]

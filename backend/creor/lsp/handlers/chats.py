@@ -1,16 +1,16 @@
 """The sessions that an editor has open in one folder."""
 
 import asyncio
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from creor.agent.context.user_message import UserMessage, pasted_image
+from creor.agent.context.user_message import Excerpt, UserMessage, pasted_image
 from creor.agent.session import Answered, Session, SessionOptions, Steered, resumed_settings
 from creor.agent.slash.grants import remaining_grants
 from creor.agent.slash.registry import available_commands, built_in_commands
-from creor.agent.state.permissions import Trust
+from creor.agent.state.permissions import Permissions, Trust
 from creor.agent.state.project import Project
 from creor.lsp.approvals.manager import ApprovalManager
 from creor.lsp.approvals.restored_reviews import RestoredReviews
@@ -19,10 +19,11 @@ from creor.lsp.client.notifications import notify
 from creor.lsp.client.window import Window
 from creor.lsp.plain.turn_view import PlainView
 from creor.lsp.rpc import wire
-from creor.protocol.base import ConfigError
+from creor.protocol.base import ConfigError, CreorError
 from creor.protocol.events import Event, Notification
 from creor.protocol.host import EditorDiagnostics, Host
 from creor.protocol.settings import DEFAULT_SANDBOX, MEANINGS
+from creor.providers.selection import ModelChoice
 from creor.sessions.log import SessionLog
 from creor.workspace.files.positions import path_of
 
@@ -46,6 +47,8 @@ class Chats:
     def __init__(
         self, *, window: Window, project: Project, approvals: ApprovalManager, folder_uri: str
     ) -> None:
+        # An editor with no chat of its own shows the events that go to this.
+        self.on_plain_event: Callable[[Event], None] = lambda event: None
         self._window = window
         self._project = project
         self._approvals = approvals
@@ -60,6 +63,10 @@ class Chats:
 
     def is_open(self, session_id: str) -> bool:
         return session_id in self._open
+
+    def permissions_of(self, session_id: str | None) -> Permissions | None:
+        chat = self._open.get(session_id or "")
+        return chat.session.permissions if chat else None
 
     def view_of(self, session_id: str) -> PlainView:
         return self._open[session_id].view
@@ -83,13 +90,16 @@ class Chats:
             return with_reply(await answered.text())
 
         message = self._user_message(arguments, session.log)
-        submitted = session.submit(message, partial(self._approvals.answer_in_words, session_id))
+        check = partial(self._approvals.check_message_may_be_sent, session_id)
+        submitted = session.submit(message, before_steering=check)
         if isinstance(submitted, Answered):
             if isinstance(submitted.answer, str):
                 return with_reply(submitted.answer)
             return with_awaited_reply(submitted)
         if isinstance(submitted, Steered):
+            self._approvals.set_aside(session_id, message.text)
             return {"sessionId": session_id, "steered": True}
+        self._adopt_default_effort(session)
         self._connection.spawn(submitted.turn)
         return {"sessionId": session_id}
 
@@ -109,6 +119,20 @@ class Chats:
             if session_id not in self._open:  # Another request may have opened it meanwhile.
                 return self._add_session(log)
         return self.open_session(session_id)
+
+    async def fork(self, session_id: str, *, before_turn: str | None) -> str:
+        """Open a copy of the session, and return its ID."""
+        original = await self.load_session(session_id)
+        log = await asyncio.to_thread(
+            self._project.sessions.fork, session_id, before_turn=before_turn
+        )
+        fork = self._add_session(log)
+        if not log.records:
+            fork.permissions.change(resumed_settings(original.log))
+        return log.id
+
+    async def withdraw(self, params: wire.WithdrawParams) -> None:
+        (await self.load_session(params.session_id)).withdraw(params.id)
 
     def offer_stored_reviews(self, session: Session) -> None:
         if chat := self._open.get(session.log.id):
@@ -132,7 +156,7 @@ class Chats:
             session.permissions.change(params.settings)
         support = await self._project.sandbox_support()
         settings = session.permissions.settings
-        effort = settings.effort or self._window.model_choice.effort
+        effort = settings.effort or session.model_choice().effort
         configured_sandbox = DEFAULT_SANDBOX
         commands = built_in_commands()
         with suppress(ConfigError):  # The next turn reports a broken creor.json.
@@ -146,6 +170,8 @@ class Chats:
             settings=settings,
             sandbox=settings.sandbox_in_force(configured_sandbox),
             sandbox_problem=support.problem,
+            model=await self._next_model(session),
+            config_problem=self._project.live_config.problem,
             effort=effort,
             meanings=MEANINGS,
             commands=commands,
@@ -153,8 +179,7 @@ class Chats:
 
     async def grants(self, params: wire.GrantsParams) -> wire.Grants:
         """Revoke the grants that `params` names, and list the remaining ones."""
-        chat = self._open.get(params.session_id or "")
-        permissions = chat.session.permissions if chat else None
+        permissions = self.permissions_of(params.session_id)
         # Revoking waits for a lock that other processes share.
         grants = await asyncio.to_thread(
             remaining_grants, self._project, permissions, params.revoke
@@ -185,6 +210,7 @@ class Chats:
                 self._connection.send_notification("creor/event", params)
             else:
                 view.show(event)
+                self.on_plain_event(event)
 
         asker = SessionAsker(
             log.id,
@@ -196,7 +222,7 @@ class Chats:
         options = SessionOptions(
             settings=resumed_settings(log),
             trust=Trust(by_editor=self._folder_uri in self._window.trusted_folders),
-            model=lambda: self._window.model_choice,
+            model=partial(self._model_choice, log),
         )
         session = Session(self._project, log, host=host, options=options)
         restored_reviews = RestoredReviews(
@@ -206,6 +232,28 @@ class Chats:
             session=session, view=view, asker=asker, restored_reviews=restored_reviews
         )
         return session
+
+    def _model_choice(self, log: SessionLog) -> ModelChoice:
+        """The window's model and effort are for new chats. A chat that has begun keeps its own."""
+        choice = self._window.model_choice
+        if choice.model and log.last_model:
+            choice = replace(choice, model=log.last_model, default_model=choice.model)
+        if log.all_prompts:
+            choice = replace(choice, effort=None)
+        return choice
+
+    def _adopt_default_effort(self, session: Session) -> None:
+        """Call this as a turn begins. The first one makes the window's effort the chat's own."""
+        settings = session.permissions.settings
+        effort = session.model_choice().effort
+        if effort and not settings.effort:
+            session.permissions.change(settings.model_copy(update={"effort": effort}))
+
+    async def _next_model(self, session: Session) -> str | None:
+        with suppress(CreorError):  # The next turn says what is wrong.
+            selector = self._project.selector(session.model_choice())
+            return (await selector.choose(session.permissions.settings.model_in_force)).name
+        return None
 
     def _user_message(self, arguments: wire.ChatArguments, log: SessionLog) -> UserMessage:
         focus = None
@@ -218,6 +266,9 @@ class Chats:
             resends=log.all_prompts.get(arguments.resends or ""),
             problems=_problems_by_path(arguments.problems),
             terminal=arguments.terminal,
+            excerpts=[Excerpt(each.name, each.text, path=None) for each in arguments.texts],
+            attachments=[path for path in map(path_of, arguments.files) if path],
+            edits_in_place=arguments.in_place,
         )
 
 

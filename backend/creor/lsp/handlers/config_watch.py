@@ -1,4 +1,4 @@
-"""Tells the user when a change has broken a creor.json that is in force."""
+"""Tells the editor when a creor.json has changed, and the user when that has broken it."""
 
 import asyncio
 from contextlib import suppress
@@ -7,7 +7,8 @@ from pathlib import Path
 from lsprotocol import types as lsp
 
 from creor.config.live import LiveConfig
-from creor.lsp.rpc.connection import Connection
+from creor.lsp.client.window import Window
+from creor.lsp.rpc import wire
 from creor.protocol.base import ConfigError
 from creor.workspace.index.watcher import Watcher
 
@@ -15,8 +16,10 @@ _SETTLE_SECONDS = 0.1  # A file can be empty for a moment while it is saved.
 
 
 class ConfigWatch:
-    def __init__(self, connection: Connection, live: LiveConfig) -> None:
-        self._connection = connection
+    def __init__(self, window: Window, live: LiveConfig, folder_uri: str) -> None:
+        self._connection = window.connection
+        self._has_plugin = window.client.events
+        self._folder_uri = folder_uri
         self._live = live
         self._loop = asyncio.get_running_loop()
         self._reloading: asyncio.TimerHandle | None = None
@@ -43,6 +46,9 @@ class ConfigWatch:
             text = f"Creor keeps the last good rules. {problem}"
             self._connection.show_message(text, lsp.MessageType.Warning)
         self._is_broken = problem is not None
+        if self._has_plugin:
+            params = wire.InFolder(folder=self._folder_uri)
+            self._connection.send_notification("creor/configChanged", params)
 
     def _load(self) -> str | None:
         """Load the configuration, and return what is wrong with it, if anything."""

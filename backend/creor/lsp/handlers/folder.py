@@ -15,9 +15,11 @@ from creor.lsp.handlers.chats import Chats
 from creor.lsp.handlers.config_watch import ConfigWatch
 from creor.lsp.handlers.mentions import MentionRequests
 from creor.lsp.handlers.models import ModelRequests
+from creor.lsp.handlers.overview import OverviewRequests
 from creor.lsp.handlers.plain_chats import PlainChats
 from creor.lsp.handlers.stored_sessions import StoredSessionRequests
 from creor.lsp.handlers.undo import UndoRequests
+from creor.lsp.plain.landed_marks import LandedMarks
 
 
 class Folder:
@@ -39,13 +41,16 @@ class Folder:
         self.marks = ReviewMarks(window, self.approvals, root)
         self.approvals.on_review_change = self.marks.update
         self.models = ModelRequests(window, project)
+        self.landed = LandedMarks(connection, project)
         self.chats = Chats(window=window, project=project, approvals=self.approvals, folder_uri=uri)
+        self.chats.on_plain_event = self.landed.follow
         self.plain_chats = PlainChats(window, project.sessions, self.chats)
-        self.undo = UndoRequests(window, project)
+        self.undo = UndoRequests(window, project, on_change=self.landed.update_soon)
+        self.overview = OverviewRequests(project, self.chats)
         self.stored = StoredSessionRequests(project, self.chats)
         self.mentions = MentionRequests(project)
         self._connection = connection
-        self._config_watch = ConfigWatch(connection, project.live_config)
+        self._config_watch = ConfigWatch(window, project.live_config, uri)
         scheduler = Scheduler(project, lambda: window.model_choice, partial(notify, connection))
         self._scheduling = connection.spawn(scheduler.run())
 
@@ -68,6 +73,7 @@ class Folder:
     async def close(self) -> None:
         self._config_watch.close()
         self._scheduling.cancel()
+        self.landed.close()
         self.undo.withdraw_offer()
         await asyncio.gather(self.chats.close_all(), asyncio.wait([self._scheduling]))
         await self.project.close()

@@ -26,11 +26,13 @@ class PlainChats:
         self._opened_from = wire.PlaceArguments()
 
     async def open(self, arguments: wire.PlaceArguments) -> None:
-        if arguments.new or not self._last_session_id:
+        origin_chat_id = self.session_of(path_of(arguments.uri or ""))
+        if arguments.fork and origin_chat_id and self._stored.has(origin_chat_id):
+            self._last_session_id = await self._chats.fork(origin_chat_id, before_turn=None)
+        elif arguments.new or arguments.fork or not self._last_session_id:
             self._last_session_id = self._chats.open_session(None).log.id
         path = self._stored.chat_file(self._last_session_id)
-        is_from_a_chat = self.session_of(path_of(arguments.uri or ""))
-        self._opened_from = wire.PlaceArguments() if is_from_a_chat else arguments
+        self._opened_from = wire.PlaceArguments() if origin_chat_id else arguments
         if path not in self._documents.buffers.open:
             await asyncio.to_thread(self._write_chat_file, self._last_session_id)
         if not await self._show_end(path):

@@ -29,10 +29,17 @@ _HANDLERS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/history": lambda folder: folder.stored.history,
     "creor/rename": lambda folder: folder.stored.rename,
     "creor/delete": lambda folder: folder.stored.delete,
+    "creor/fork": lambda folder: folder.stored.fork,
     "creor/entries": lambda folder: folder.stored.entries,
     "creor/export": lambda folder: folder.stored.export,
     "creor/settings": lambda folder: folder.chats.settings,
     "creor/grants": lambda folder: folder.chats.grants,
+    "creor/withdraw": lambda folder: folder.chats.withdraw,
+    "creor/overview": lambda folder: folder.overview.describe,
+    "creor/trust": lambda folder: folder.overview.trust,
+    "creor/addServer": lambda folder: folder.overview.add_server,
+    "creor/restartServer": lambda folder: folder.overview.restart_server,
+    "creor/resolvePaths": lambda folder: folder.mentions.resolve_paths,
     "creor/close": lambda folder: folder.chats.close,
     "creor/findFiles": lambda folder: folder.mentions.find_files,
     "creor/findSymbols": lambda folder: folder.mentions.find_symbols,
@@ -48,6 +55,10 @@ _HANDLERS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/putBack": lambda folder: folder.undo.put_back,
     "creor/replay": lambda folder: folder.undo.replay,
     "creor/rewind": lambda folder: folder.undo.rewind,
+    "creor/previewRewind": lambda folder: folder.undo.preview_rewind,
+    "creor/unrewind": lambda folder: folder.undo.unrewind,
+    "creor/chatChanges": lambda folder: folder.undo.chat_changes,
+    "creor/chatFile": lambda folder: folder.undo.chat_file,
 }
 # Every other command takes `wire.PlaceArguments`.
 _ARGUMENT_TYPES: dict[EditorCommand, type[Model]] = {
@@ -57,6 +68,8 @@ _ARGUMENT_TYPES: dict[EditorCommand, type[Model]] = {
     EditorCommand.UNDECIDE: wire.UndecideParams,
     EditorCommand.ANSWER: wire.AnswerParams,
     EditorCommand.CHOOSE: wire.ChooseArguments,
+    EditorCommand.KEEP: wire.KeepParams,
+    EditorCommand.TAKE_BACK: wire.TurnFileParams,
 }
 
 
@@ -126,6 +139,8 @@ class MessageRouter:
         path = path_of(uri)
         prompts = self._window.prompts
         prompts.remember_cursor(uri, params.range.start.line)
+        for folder in folders:
+            actions += folder.landed.code_actions(params)
         actions += prompt_actions(params, self._documents.text_of(uri))
         actions += chat_actions(
             params,
@@ -140,14 +155,17 @@ class MessageRouter:
         return actions + prompts.code_actions(params)
 
     def code_lenses(self, params: lsp.CodeLensParams) -> list[lsp.CodeLens]:
-        return [lens for folder in self._folders for lens in folder.marks.code_lenses(params)]
+        lenses = []
+        for folder in self._folders:
+            lenses += folder.marks.code_lenses(params) + folder.landed.code_lenses(params)
+        return lenses
 
     def hover(self, params: lsp.HoverParams) -> lsp.Hover | None:
         """Show the hunk at the cursor and the prompt that waits, or else help with creor.json."""
         sections = []
         hunk_range = None
         for folder in self._folders:
-            if hunk := folder.marks.hunk_at(params):
+            if hunk := folder.marks.hunk_at(params) or folder.landed.hunk_at(params):
                 diff, hunk_range = hunk
                 sections.append(diff)
                 break
@@ -191,6 +209,8 @@ class MessageRouter:
                 return folder.approvals.answer(params)
             case EditorCommand.CHOOSE:
                 self._window.prompts.answer(params)
+            case EditorCommand.KEEP | EditorCommand.TAKE_BACK:
+                return self._keep_or_take_back(params)
             case EditorCommand.UNDO | EditorCommand.REDO:
                 return folder.undo.replay_latest(undo=command is EditorCommand.UNDO)
             case EditorCommand.CANCEL:
@@ -200,6 +220,12 @@ class MessageRouter:
                 for open_folder in self._folders:
                     open_folder.approvals.reopen()
         return None
+
+    async def _keep_or_take_back(self, params: wire.KeepParams | wire.TurnFileParams) -> Model:
+        folder = await self._folders.for_request(params)
+        if isinstance(params, wire.KeepParams):
+            return await folder.undo.keep(params)
+        return await folder.undo.take_back(params)
 
     def _collapse_cursor(self, uri: str, selection: lsp.Range) -> None:
         """Empty a selection of one character, since that is what Helix sends for a cursor."""
@@ -212,6 +238,7 @@ class MessageRouter:
     def _update_diagnostics(self, uri: str) -> None:
         for folder in self._folders:
             folder.marks.update()
+            folder.landed.after_typing(uri)
         self._config_help.update(uri)
 
     def _register_request(self, method: str) -> None:

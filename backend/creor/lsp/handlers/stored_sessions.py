@@ -63,6 +63,10 @@ class StoredSessionRequests:
     async def rename(self, params: wire.RenameParams) -> None:
         self._stored.rename(params.session_id, params.title)
 
+    async def fork(self, params: wire.ForkParams) -> wire.SessionParams:
+        fork_id = await self._chats.fork(params.session_id, before_turn=params.before_turn)
+        return wire.SessionParams(session_id=fork_id)
+
     async def delete(self, params: wire.SessionParams) -> None:
         await asyncio.to_thread(self._stored.delete, params.session_id)
         await self._chats.close(params)

@@ -1,6 +1,7 @@
 """Handles the editor's requests to show, keep, undo and redo a turn's changes."""
 
 import asyncio
+from collections.abc import Callable
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -10,9 +11,10 @@ from creor.agent.state.project import Project
 from creor.lsp.client.window import Window
 from creor.lsp.rpc import wire
 from creor.protocol.base import CreorError
-from creor.protocol.changes import Content, TurnChanges, UndoReport
+from creor.protocol.changes import Content, RewindPreview, TurnChanges, UndoReport
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.changes.diffs import hunks_text
+from creor.workspace.journal.store import JournalTurn
 
 _SKIP_CONFLICTS = "Skip those files"
 _MAX_CONFLICTS_SHOWN = 5
@@ -20,7 +22,8 @@ _MAX_HUNKS_SHOWN = 3
 
 
 class UndoRequests:
-    def __init__(self, window: Window, project: Project) -> None:
+    def __init__(self, window: Window, project: Project, *, on_change: Callable[[], None]) -> None:
+        self._on_change = on_change
         self._window = window
         self._connection = window.connection
         self._project = project
@@ -39,20 +42,28 @@ class UndoRequests:
 
     async def changed_file(self, params: wire.TurnFileParams) -> wire.Texts:
         turn = await undoing.find_turn(self._project, params.turn)
-        live_change = self._project.changed_files.live_change
-        change = await asyncio.to_thread(live_change, turn, self._path(params.path))
-        return wire.Texts(left=_text_of(change.before), right=_text_of(change.after))
+        return await self._texts([turn], params.path)
+
+    async def chat_changes(self, params: wire.SessionParams) -> wire.ChatChanges:
+        turns = await self._turns_of(params.session_id)
+        files = await asyncio.to_thread(self._project.changed_files.of_turns, turns)
+        return wire.ChatChanges(files=files)
+
+    async def chat_file(self, params: wire.ChatFileParams) -> wire.Texts:
+        return await self._texts(await self._turns_of(params.session_id), params.path)
 
     async def keep(self, params: wire.KeepParams) -> TurnChanges:
         turn = await undoing.find_turn(self._project, params.turn)
         path = self._path(params.path) if params.path else None
         await asyncio.to_thread(self._project.changed_files.keep, turn, path, params.hunk_id)
+        self._on_change()
         return await self.changes(params)
 
     async def take_back(self, params: wire.TurnFileParams) -> TurnChanges:
         path = self._path(params.path)
         notes = await undoing.take_back(self._project, params.turn, path, params.hunk_id)
         self._warn(notes)
+        self._on_change()
         return await self.changes(params)
 
     async def put_back(self, params: wire.PutBackParams) -> TurnChanges:
@@ -74,6 +85,16 @@ class UndoRequests:
             files=params.files,
             conversation=params.conversation,
             skip_conflicts=params.skip_conflicts,
+        )
+
+    async def preview_rewind(self, params: wire.RewindPreviewParams) -> RewindPreview:
+        log = await asyncio.to_thread(self._project.sessions.open, params.session_id)
+        return await undoing.preview_rewind(self._project, log, params.turn)
+
+    async def unrewind(self, params: wire.UnrewindParams) -> UndoReport:
+        log = await asyncio.to_thread(self._project.sessions.open, params.session_id)
+        return await undoing.unrewind(
+            self._project, log, params.turns, skip_conflicts=params.skip_conflicts
         )
 
     async def replay_latest(self, *, undo: bool) -> UndoReport:
@@ -105,7 +126,19 @@ class UndoRequests:
         except CreorError as error:
             self._connection.show_message(str(error), lsp.MessageType.Error)
 
+    async def _turns_of(self, session_id: str) -> list[JournalTurn]:
+        if not self._project.sessions.has(session_id):  # A chat is stored from its first message.
+            return []
+        log = await asyncio.to_thread(self._project.sessions.open, session_id)
+        return await undoing.turns_of(self._project, log)
+
+    async def _texts(self, turns: list[JournalTurn], name: str) -> wire.Texts:
+        live_change = self._project.changed_files.live_change
+        change = await asyncio.to_thread(live_change, turns, self._path(name))
+        return wire.Texts(left=_text_of(change.before), right=_text_of(change.after))
+
     def _say_outcome(self, report: UndoReport) -> None:
+        self._on_change()
         self._connection.show_message("\n".join([report.message, *report.notes]))
 
     def _warn(self, notes: list[str]) -> None:

@@ -47,6 +47,9 @@ def chat_actions(
             actions.append(_command_action("Undo the last turn", EditorCommand.UNDO, uri=uri))
             actions.append(_command_action("Redo", EditorCommand.REDO, uri=uri))
             actions.append(_command_action("New chat", EditorCommand.OPEN_CHAT, uri=uri, new=True))
+            actions.append(
+                _command_action("Fork chat", EditorCommand.OPEN_CHAT, uri=uri, fork=True)
+            )
     else:
         selection = _range_as_json(params.range)
         actions.append(

@@ -13,5 +13,7 @@ class EditorCommand(StrEnum):
     UNDECIDE = "creor.undecide"
     ANSWER = "creor.answer"
     CHOOSE = "creor.choose"
+    KEEP = "creor.keep"
+    TAKE_BACK = "creor.takeBack"
     UNDO = "creor.undo"
     REDO = "creor.redo"

@@ -81,6 +81,14 @@ class Connection(LanguageServer):
             answer.cancel()
             ended.cancel()
 
+    async def refresh_code_lenses(self) -> None:
+        """Ask the editor to fetch its code lenses again, if it can be asked that."""
+        workspace = self.client_capabilities.workspace
+        capabilities = workspace.code_lens if workspace else None
+        if capabilities and capabilities.refresh_support:
+            with suppress(JsonRpcException):
+                await self.workspace_code_lens_refresh_async(None)
+
     def send_notification(self, method: str, params: "Model") -> None:
         """Send one of `wire.NOTIFICATIONS`."""
         self.protocol.notify(method, params.model_dump(mode="json"))

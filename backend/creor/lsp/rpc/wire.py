@@ -5,10 +5,11 @@ from pydantic.alias_generators import to_camel
 
 from creor.agent.slash.registry import SlashCommand
 from creor.agent.slash.stored_items import Entry, Kind
+from creor.config.rules import Verdict
 from creor.protocol.approvals import Approval, Decision, Scope
 from creor.protocol.base import Model
 from creor.protocol.board import Board
-from creor.protocol.changes import TurnChanges, UndoReport
+from creor.protocol.changes import FileDiff, RewindPreview, TurnChanges, UndoReport
 from creor.protocol.editor_models import EditorModel, EditorReply, EditorRequest
 from creor.protocol.events import Event, Failure, Meter
 from creor.protocol.settings import Effort, SandboxMode, Settings
@@ -46,6 +47,7 @@ class PlaceArguments(InFolder):
     uri: str | None = None
     range: Range | None = None
     new: bool = False
+    fork: bool = False  # The new chat begins as a copy of the chat file at `uri`.
 
 
 class ChooseArguments(Model):
@@ -53,11 +55,21 @@ class ChooseArguments(Model):
     title: str
 
 
+class AttachedText(Model):
+    """Text that is in no file of the workspace, such as a selection in an untitled document."""
+
+    name: str = Field(max_length=300)
+    text: str = Field(max_length=1_000_000)
+
+
 class ChatArguments(CommandArguments):
     prompt: str
     uri: str | None = None
     range: Range | None = None
     images: list[str] = []  # Each is encoded in base64.
+    files: list[str] = Field([], max_length=100)  # These URIs are attached as mentions are.
+    texts: list[AttachedText] = Field([], max_length=50)
+    in_place: bool = False  # The prompt asks for an edit at `uri`, which is always reviewed.
     resends: str | None = None  # The selection and images of this turn are sent again.
     problems: dict[str, list[EditorProblem]] | None = None  # @problems uses these, keyed by URI.
     terminal: str | None = Field(None, max_length=1_000_000)  # @terminal uses this text.
@@ -173,6 +185,8 @@ class SessionSettings(SessionParams):
     settings: Settings
     sandbox: SandboxMode  # This is the mode in force, wherever it was set.
     sandbox_problem: str | None
+    model: str | None  # The next request goes to this model. It is None if none can be asked.
+    config_problem: str | None  # This says what is wrong with a creor.json.
     effort: Effort | None  # This is the effort in force, wherever it was set.
     meanings: dict[str, dict[str, str]]
     commands: list[SlashCommand]
@@ -206,10 +220,21 @@ class FoundFiles(Model):
 class FoundSymbol(Model):
     path: str
     name: str
+    line: int
+    label: str  # This is the name, with that of its class if it has one.
+    mention: str  # After an `@`, this attaches this very symbol.
 
 
 class FoundSymbols(Model):
     symbols: list[FoundSymbol]
+
+
+class ResolvePathsParams(InFolder):
+    names: list[str] = Field(max_length=500)
+
+
+class ResolvedPaths(Model):
+    paths: dict[str, list[str]]  # For each name, these files have a path that ends in it.
 
 
 class HistoryParams(SessionParams):
@@ -237,6 +262,14 @@ class SessionList(Model):
 
 class RenameParams(SessionParams):
     title: str
+
+
+class ForkParams(SessionParams):
+    before_turn: str | None = None  # Without this, the whole session is copied.
+
+
+class WithdrawParams(SessionParams):
+    id: str  # This is the ID in the message's `steer` event.
 
 
 class Exported(Model):
@@ -281,6 +314,81 @@ class RewindParams(SessionParams, TurnParams):
     skip_conflicts: bool = False
 
 
+class RewindPreviewParams(SessionParams, TurnParams):
+    pass
+
+
+class UnrewindParams(SessionParams):
+    turns: list[str]  # These are the `turns` of the rewind's report.
+    skip_conflicts: bool = False
+
+
+class ChatChanges(Model):
+    files: list[FileDiff]
+
+
+class ChatFileParams(SessionParams):
+    path: str
+
+
+class ListedRule(Model):
+    verdict: Verdict
+    scope: str
+
+
+class ListedConfigFile(Model):
+    uri: str
+    exists: bool
+    rules: list[ListedRule]
+
+
+class ListedServer(Model):
+    name: str
+    state: str
+    detail: str  # This gives the number of its tools, or says what is wrong.
+    can_restart: bool
+
+
+class ListedSkill(Model):
+    name: str
+    description: str
+    uri: str | None
+
+
+class TrustState(Model):
+    is_trusted: bool
+    description: str  # This says what the project's file permits. It is empty if that is nothing.
+    digest: str  # `creor/trust` takes this, so that it trusts only what the user has seen.
+
+
+class Overview(Model):
+    """What a settings page shows."""
+
+    user_file: ListedConfigFile
+    project_file: ListedConfigFile
+    problem: str | None
+    trust: TrustState
+    grants: list[ListedGrant]
+    servers: list[ListedServer]
+    skills: list[ListedSkill]
+
+
+class OverviewParams(InFolder):
+    session_id: str | None = None
+
+
+class TrustParams(OverviewParams):
+    digest: str | None  # None withdraws the trust.
+
+
+class ServerParams(InFolder):
+    name: str
+
+
+class AddServerParams(ServerParams):
+    address: str = Field(max_length=10_000)  # This is a URL or a command line.
+
+
 # The editor sends these requests. Each entry gives the parameters and the result.
 REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/configure": (ConfigureParams, ModelStatus),
@@ -289,12 +397,19 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/history": (HistoryParams, SessionHistory),
     "creor/rename": (RenameParams, Done),
     "creor/delete": (SessionParams, Done),
+    "creor/fork": (ForkParams, SessionParams),
+    "creor/withdraw": (WithdrawParams, Done),
     "creor/export": (SessionParams, Exported),
     "creor/settings": (SettingsParams, SessionSettings),
     "creor/grants": (GrantsParams, Grants),
+    "creor/overview": (OverviewParams, Overview),
+    "creor/trust": (TrustParams, Done),
+    "creor/addServer": (AddServerParams, Done),
+    "creor/restartServer": (ServerParams, Done),
     "creor/entries": (EntriesParams, Entries),
     "creor/findFiles": (FindFilesParams, FoundFiles),
     "creor/findSymbols": (FindFilesParams, FoundSymbols),
+    "creor/resolvePaths": (ResolvePathsParams, ResolvedPaths),
     "creor/close": (SessionParams, Done),
     "creor/answer": (AnswerParams, Done),
     "creor/decide": (DecideParams, Done),
@@ -308,6 +423,10 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/putBack": (PutBackParams, TurnChanges),
     "creor/replay": (ReplayParams, UndoReport),
     "creor/rewind": (RewindParams, UndoReport),
+    "creor/previewRewind": (RewindPreviewParams, RewindPreview),
+    "creor/unrewind": (UnrewindParams, UndoReport),
+    "creor/chatChanges": (SessionParams, ChatChanges),
+    "creor/chatFile": (ChatFileParams, Texts),
 }
 # The server sends these requests.
 CLIENT_REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
@@ -319,4 +438,5 @@ NOTIFICATIONS: dict[str, type[Model]] = {
     "creor/event": EventParams,
     "creor/approval": ApprovalParams,
     "creor/approvalEnd": ApprovalId,
+    "creor/configChanged": InFolder,
 }

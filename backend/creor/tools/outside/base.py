@@ -1,6 +1,5 @@
 """The base class of the tools that MCP servers and plugins define."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
@@ -11,6 +10,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
 from creor.protocol.messages import ToolSpec
 from creor.tools.base import ActingTool, Params
+from creor.util.outlines import as_outline, on_one_line
 from creor.workspace.files.workspace import Workspace
 
 _NON_TEXT_TYPES = ("array", "object", "number", "integer", "boolean")
@@ -52,8 +52,10 @@ class OutsideTool(ActingTool[OpenParams]):
         return [self.use]
 
     def label(self, params: OpenParams) -> str:
-        arguments = self.arguments(params)
-        return json.dumps(arguments, ensure_ascii=False) if arguments else ""
+        return on_one_line(self.arguments(params))
+
+    def details(self, params: OpenParams) -> str:
+        return "\n".join(as_outline(self.arguments(params)))
 
     def arguments(self, params: OpenParams) -> dict[str, Any]:
         """Return the arguments to pass on to the server or the plugin."""

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -10,7 +11,7 @@ from pydantic import Field
 
 from creor.config.consent import Grant
 from creor.gate.verdicts import Gate
-from creor.protocol.approvals import Approval, Decision
+from creor.protocol.approvals import MAX_PLAN_CHARS, Approval, Decision
 from creor.protocol.base import CreorError
 from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result, declined
@@ -18,7 +19,6 @@ from creor.tools.services import SessionAccess, UserChannel
 from creor.workspace.files import own_files
 
 SPECS_FOLDER = ".creor/specs"
-_MAX_PLAN_CHARS = 40_000
 _MAX_SLUG_CHARS = 50
 _SPEC_FIELDS = ("title", "description", "tasks", "architecture", "risks", "success_criteria")
 
@@ -32,7 +32,7 @@ class SpecTask(Params):
 class PlanParams(Params):
     action: Literal["enter", "submit"] = "submit"
     plan: str = Field(
-        "", max_length=_MAX_PLAN_CHARS, description="The plan, in Markdown. Not used in Spec mode"
+        "", max_length=MAX_PLAN_CHARS, description="The plan, in Markdown. Not used in Spec mode"
     )
     commands: list[str] = Field(
         [], max_length=10, description="Exact commands to approve with the plan"
@@ -54,12 +54,19 @@ class Plan(ActingTool[PlanParams]):
         "Enter Plan mode, where nothing can change; or submit your plan or specification, "
         "for the user to accept."
     )
-    limits = f"A plan has up to {_MAX_PLAN_CHARS:,} characters and 10 commands."
+    limits = f"A plan has up to {MAX_PLAN_CHARS:,} characters and 10 commands."
     params = PlanParams
     is_timed = False
 
     def label(self, params: PlanParams) -> str:
         return params.title or params.action
+
+    def document(self, params: PlanParams) -> str:
+        with suppress(CreorError):  # Running the call says what is missing.
+            if not _missing_spec_fields(params):
+                return _spec_markdown(params)
+            return _plan_markdown(params)
+        return ""
 
     async def run(self, params: PlanParams, context: Context) -> Result:
         session = context.services.session
@@ -82,6 +89,13 @@ class Plan(ActingTool[PlanParams]):
             return Result(f"{message}\n\n{text}", save_note or "not accepted", "denied")
 
         decision = await user.ask(_approval(text, params.commands, save_note))
+        users_version = (decision.plan or "").strip()
+        if users_version and users_version != text:
+            text = f"{users_version}\n\n(The user rewrote the plan. This version counts.)"
+            if mode == "spec" and decision.allowed:
+                save_note = await asyncio.to_thread(
+                    _save_spec, session, params.title, users_version
+                )
         if not decision.allowed:
             return _keep_planning(decision, text)
         allowed_commands = params.commands if decision.choice == "always" else []
@@ -114,7 +128,8 @@ def _keep_planning(decision: Decision, text: str) -> Result:
         message = declined(decision).text
     else:
         message = "The user wants to keep planning. Ask what to change."
-    return Result(f"{message}\n\nYour plan was:\n{text}", "keep planning", "denied")
+    summary = declined(decision).summary if decision.set_aside else "keep planning"
+    return Result(f"{message}\n\nYour plan was:\n{text}", summary, "denied")
 
 
 def _start_implementing(
@@ -163,8 +178,8 @@ def _spec_markdown(params: PlanParams) -> str:
     parts = [f"# {title}", params.description]
     parts += [f"## {heading}\n\n{body}" for heading, body in sections.items()]
     text = "\n\n".join(parts)
-    if len(text) > _MAX_PLAN_CHARS:
-        raise CreorError(f"The specification is over {_MAX_PLAN_CHARS:,} characters. Shorten it.")
+    if len(text) > MAX_PLAN_CHARS:
+        raise CreorError(f"The specification is over {MAX_PLAN_CHARS:,} characters. Shorten it.")
     return text
 
 

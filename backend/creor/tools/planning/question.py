@@ -10,14 +10,20 @@ from creor.tools.base import ActingTool, Context, Params
 from creor.tools.result import Result
 
 _MAX_OPTION_CHARS = 200
+_MAX_DESCRIPTION_CHARS = 500
 _MAX_SUMMARY_CHARS = 200
 _OTHER_AGENTS_KEYS = ("header", "id", "multiSelect")
+
+
+class Option(Params):
+    label: str
+    description: str = ""
 
 
 class QuestionParam(Params):
     question: str = Field(min_length=1, max_length=1_000)
     type: Literal["single", "multiple", "text", "number"] | None = None
-    options: list[str] = Field([], max_length=12)
+    options: list[Option] = Field([], max_length=12)
 
     @model_validator(mode="before")
     @classmethod
@@ -32,13 +38,18 @@ class QuestionParam(Params):
 
     @field_validator("options", mode="before")
     @classmethod
-    def _accept_labelled_options(cls, options: Any) -> Any:
-        """Accept an object with a `label` as an option, and drop repeated options."""
+    def _accept_plain_options(cls, options: Any) -> Any:
+        """Accept an option that is plain text, and drop repeated options."""
         if not isinstance(options, list):
             return options
-        labels = [option.get("label") if isinstance(option, dict) else option for option in options]
-        texts = [str(label)[:_MAX_OPTION_CHARS] for label in labels if label is not None]
-        return list(dict.fromkeys(texts))
+        by_label: dict[str, dict[str, str]] = {}
+        for given in options:
+            option = given if isinstance(given, dict) else {"label": given}
+            if option.get("label") is not None:
+                label = str(option["label"])[:_MAX_OPTION_CHARS]
+                description = str(option.get("description") or "")[:_MAX_DESCRIPTION_CHARS]
+                by_label.setdefault(label, {"label": label, "description": description})
+        return list(by_label.values())
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:
@@ -88,4 +99,9 @@ def _as_question(given: QuestionParam) -> Question:
     kind = given.type
     if kind is None:
         kind = "single" if given.options else "text"
-    return Question(text=given.question, kind=kind, options=given.options)
+    return Question(
+        text=given.question,
+        kind=kind,
+        options=[option.label for option in given.options],
+        descriptions={each.label: each.description for each in given.options if each.description},
+    )

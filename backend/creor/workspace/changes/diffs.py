@@ -29,6 +29,7 @@ def shortened(diff: FileDiff, room: int = SHOWN_LINES) -> FileDiff:
         cut = len(hunk.removed) + len(hunk.added) - len(removed) - len(added)
         context = {"above": first(hunk.above, room), "below": first(hunk.below, room)}
         lines = {"removed": removed, "added": added, "lines_cut": cut}
+        lines["added_cut"] = len(hunk.added) - len(added)
         hunks.append(hunk.model_copy(update=context | lines))
         room -= len(removed) + len(added)
     return diff.model_copy(update={"hunks": hunks})

@@ -39,6 +39,8 @@ def _a_typo_away(words: list[str], names: Collection[str]) -> list[str]:
 def _cost(word: str, name: str) -> int:
     """The file's whole name costs least, then an unbroken part, then letters with few jumps."""
     lower = name.lower()
+    if not word.endswith("/"):
+        lower = lower.removesuffix("/")  # A folder's name ranks as a file's does.
     file_start = lower.rfind("/") + 1
     file_name = lower[file_start:]
     if word in (file_name, file_name.partition(".")[0]):

@@ -22,7 +22,7 @@ _PROMPT_CHARS = 200
 #   head       a command moved git's HEAD in this way
 #   refs       a command made a repository, or lost a branch or stash entry, as this note says
 #   uncovered  a command ran without undo, for this reason
-Mark = Literal["kept", "saved", "shared", "head", "refs", "uncovered"]
+Mark = Literal["kept", "accepted", "saved", "shared", "head", "refs", "uncovered"]
 
 _HAS_CHANGED_SOMETHING = """(
     EXISTS (SELECT 1 FROM steps WHERE turn = turns.id)

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -14,7 +15,7 @@ from creor.workspace.changes.diffs import shortened
 from creor.workspace.changes.merging import MergeConflict
 from creor.workspace.changes.review import FileReview
 from creor.workspace.files.workspace import Workspace
-from creor.workspace.journal.store import Journal, JournalTurn, Step
+from creor.workspace.journal.store import Journal, JournalTurn, Mark, Step
 from creor.workspace.undo.history import History
 from creor.workspace.undo.planning import POSSIBLE_COPY
 from creor.workspace.undo.replaying import (
@@ -55,42 +56,73 @@ class ChangedFiles:
         live = _of_files(live_steps)
         restored = _of_files(self._journal.steps(turn.id, undone=True))
         kept = set(self._journal.marks(turn.id, "kept"))
+        settled = self._settled_keys(turn)
         files = []
-        for history in live[:LISTED_FILES]:
-            with suppress(CreorError, OSError):
-                for row in self._rows(history):
-                    diff = self._diff(row)
-                    hunks = [hunk for hunk in diff.hunks if _key_of(diff, hunk) not in kept]
-                    if hunks:
-                        files.append(shortened(diff.model_copy(update={"hunks": hunks})))
+        kept_files = []
+        accepted = {}
+        changed_since = []
+        for row in self._listed_rows(live):
+            diff = self._diff(row)
+            if row.is_in_conflict:
+                changed_since.append(diff.path)
+            if hunks := _open_hunks(diff, kept):
+                files.append(shortened(diff.model_copy(update={"hunks": hunks})))
+                unsettled = {hunk.id for hunk in _open_hunks(diff, settled)}
+                accepted[diff.path] = [hunk.id for hunk in hunks if hunk.id not in unsettled]
+            else:
+                kept_files.append(shortened(diff))
         return TurnChanges(
             turn=turn.id,
             undone=bool(turn.undone_at),
             files=files,
+            kept_files=kept_files,
+            accepted=accepted,
+            changed_since=changed_since,
             file_count=len(live) + len(restored),
             restored_count=len(restored),
             taken_back=self._taken_back(live_steps),
             notes=self._history.notes([turn]).beyond_undo(),
         )
 
-    def live_change(self, turn: JournalTurn, path: Path) -> FileChange:
-        """Return the change from the file as it would be without the turn, to the file as it is."""
-        return self._row_at(turn, path).change
+    def of_turns(self, turns: list[JournalTurn]) -> list[FileDiff]:
+        """Return what these turns have changed together, as the files stand now."""
+        return [shortened(self._diff(row)) for row in self._listed_rows(self._histories(turns))]
+
+    def live_change(self, turns: list[JournalTurn], path: Path) -> FileChange:
+        """Return the change from the file without the turns' work to the file as it is."""
+        return self._row_at(turns, path).change
 
     def keep(self, turn: JournalTurn, path: Path | None, hunk_id: str | None) -> None:
         """Take one hunk, one file or all off the list. Undoing the turn still takes them back."""
-        for history in _of_files(self._journal.steps(turn.id)):
-            if path and path not in history.paths:
-                continue
-            with suppress(CreorError, OSError):
-                for row in self._rows(history):
-                    if path in (None, row.change.path):
-                        diff = self._diff(row)
-                        hunks = [hunk for hunk in diff.hunks if hunk_id in (None, hunk.id)]
-                        self._journal.mark(turn.id, "kept", [_key_of(diff, hunk) for hunk in hunks])
+        for diff in self._diffs_of(turn, [path] if path else None):
+            hunks = [hunk for hunk in diff.hunks if hunk_id in (None, hunk.id)]
+            if not hunks:
+                raise CreorError("That hunk has changed. Look at it again.")
+            self._mark(turn, "kept", diff, hunks)
+
+    def files_with_open_hunks(self, turn: JournalTurn, paths: list[Path]) -> set[str]:
+        """Return the names of the files with work that the user has neither accepted nor kept."""
+        settled = self._settled_keys(turn)
+        return {diff.path for diff in self._diffs_of(turn, paths) if _open_hunks(diff, settled)}
+
+    def note_accepted(self, turn: JournalTurn, landed: ChangeSet, unreviewed: set[str]) -> None:
+        """Note what the user has just accepted, so that they are not asked about it again.
+
+        The files named in `unreviewed` also hold earlier work of the turn, which stays on the list.
+        """
+        reviewed = {
+            _key_of_lines(diff, hunk)
+            for diff in (FileReview(readable(each)).diff(self._workspace.root) for each in landed)
+            for hunk in diff.hunks
+        }
+        for diff in self._diffs_of(turn, [change.path for change in landed]):
+            hunks = diff.hunks
+            if diff.path in unreviewed:
+                hunks = [hunk for hunk in hunks if _key_of_lines(diff, hunk) in reviewed]
+            self._mark(turn, "accepted", diff, hunks)
 
     async def take_back(self, turn: JournalTurn, path: Path, hunk_id: str | None) -> list[str]:
-        """Undo one hunk, or all of a file that was not kept. Return notes for the user.
+        """Undo one hunk, or a file's hunks that were not kept, or else all. Return any notes.
 
         This is recorded as a further step of the turn, which `put_back` can remove again.
         """
@@ -123,13 +155,13 @@ class ChangedFiles:
         return self._journal.latest_take_back(since=max(moments, default=0))
 
     def _reversal(self, turn: JournalTurn, path: Path, hunk_id: str | None) -> FileChange:
-        row = self._row_at(turn, path)
+        row = self._row_at([turn], path)
         if row.is_in_conflict:
             raise CreorError(_CHANGED_SINCE)
         review = row.review()
         diff = self._diff(row)
         kept = set(self._journal.marks(turn.id, "kept"))
-        unkept = [hunk.id for hunk in diff.hunks if _key_of(diff, hunk) not in kept]
+        unkept = [hunk.id for hunk in _open_hunks(diff, kept) or diff.hunks]
         for each in [hunk_id] if hunk_id else unkept:
             if review.pending:
                 review.decide(False, each)
@@ -159,8 +191,37 @@ class ChangedFiles:
                 ) from None
         return [change for change in changes if change.alters]
 
-    def _row_at(self, turn: JournalTurn, path: Path) -> _Row:
-        for history in _of_files(self._journal.steps(turn.id)):
+    def _settled_keys(self, turn: JournalTurn) -> set[str]:
+        return {*self._journal.marks(turn.id, "kept"), *self._journal.marks(turn.id, "accepted")}
+
+    def _mark(self, turn: JournalTurn, kind: Mark, diff: FileDiff, hunks: list[Hunk]) -> None:
+        keys = {_key_of(diff, hunk) for hunk in hunks}
+        # Once no hunk with the same lines is open, it no longer matters what is typed around them.
+        marked = keys | set(self._journal.marks(turn.id, kind))
+        open_lines = {_key_of_lines(diff, hunk) for hunk in _open_hunks(diff, marked)}
+        keys |= {_key_of_lines(diff, hunk) for hunk in hunks} - open_lines
+        self._journal.mark(turn.id, kind, keys)
+
+    def _histories(self, turns: list[JournalTurn]) -> list[FileHistory]:
+        return _of_files([step for turn in turns for step in self._journal.steps(turn.id)])
+
+    def _listed_rows(self, histories: list[FileHistory]) -> list[_Row]:
+        rows = []
+        for history in histories[:LISTED_FILES]:
+            with suppress(CreorError, OSError):
+                rows += self._rows(history)
+        return rows
+
+    def _diffs_of(self, turn: JournalTurn, paths: list[Path] | None) -> Iterator[FileDiff]:
+        """Yield the turn's diffs of these files, or else of all."""
+        for history in self._histories([turn]):
+            if paths is None or not set(paths).isdisjoint(history.paths):
+                for row in self._listed_rows([history]):
+                    if paths is None or row.change.path in paths:
+                        yield self._diff(row)
+
+    def _row_at(self, turns: list[JournalTurn], path: Path) -> _Row:
+        for history in self._histories(turns):
             for row in self._rows(history) if path in history.paths else ():
                 if row.change.path == path:
                     return row
@@ -200,6 +261,19 @@ class ChangedFiles:
 
 def _of_files(steps: list[Step]) -> list[FileHistory]:
     return [history for history in file_histories(steps) if not history.is_about_a_folder]
+
+
+def _open_hunks(diff: FileDiff, kept: set[str]) -> list[Hunk]:
+    return [
+        hunk
+        for hunk in diff.hunks
+        if _key_of(diff, hunk) not in kept and _key_of_lines(diff, hunk) not in kept
+    ]
+
+
+def _key_of_lines(diff: FileDiff, hunk: Hunk) -> str:
+    """Return a key that all the file's hunks with the same removed and added lines share."""
+    return hashlib.sha256(repr((diff.path, hunk.removed, hunk.added)).encode()).hexdigest()
 
 
 def _key_of(diff: FileDiff, hunk: Hunk) -> str:
