@@ -28,8 +28,8 @@ export function FileName({ path, tag }: { path: string; tag?: string }) {
   return (
     <>
       <span class="file-name">{escapeInvisible(name)}</span>
-      {tag && <span class="muted tag">{escapeInvisible(tag)}</span>}
       <span class="muted folder">{escapeInvisible(folder)}</span>
+      {tag && <span class="muted tag">{escapeInvisible(tag)}</span>}
     </>
   );
 }

@@ -11,7 +11,7 @@ import { escapeInvisible, plural } from "./text";
 import { Button, Icon, IconButton } from "./widgets";
 
 const COUNT_OF_IMAGES = /^\d+ images?$/;
-const REWIND_TAGS = { create: "comes back", delete: "goes", move: "", modify: "" };
+const REWIND_TAGS = { create: "to be restored", delete: "to be deleted", move: "", modify: "" };
 const REWINDS = [
   { label: "Files and chat", files: true, conversation: true },
   { label: "Files only", files: true, conversation: false },
@@ -137,7 +137,7 @@ function RewindChoice({ turn, close }: { turn: string; close: () => void }) {
   return (
     <div class="rewind" role="group" aria-label="What to rewind">
       <p class="muted attached">
-        This removes {messages}, and{" "}
+        A rewind removes {messages}, and{" "}
         {files.length ? `restores ${plural(files.length, "file")}:` : "changes no file."}
       </p>
       {files.map((file) => (

@@ -14,7 +14,7 @@ import { Markdown } from "./Markdown";
 import { Picture } from "./Pictures";
 import { Plan } from "./Plan";
 import { isSearch, SearchResults } from "./SearchResults";
-import { escapeInvisible, plural, splitPath } from "./text";
+import { escapeInvisible, plural } from "./text";
 import { Button, Icon } from "./widgets";
 
 const MAX_NAMES_WHEN_FOLDED = 3;
@@ -144,7 +144,7 @@ function Heading({ status, title, target, isFile, isOpen, onToggle, children }: 
         <Icon name={status.icon} spin={status.icon === "loading"} />
       </span>
       <span class="tile-title">{escapeInvisible(title)}</span>
-      {isFile && splitPath(target).folder ? <FileName path={target} /> : <span class="target">{target}</span>}
+      {isFile ? <FileName path={target} /> : <span class="target">{target}</span>}
       {children}
     </button>
   );

@@ -75,10 +75,11 @@ export class ChangeDiffs implements vscode.Disposable {
 
   private sidesOf(owner: string, name: string, texts: Texts, exists: boolean): DiffSides {
     const file = uriInFolder(name, this.chat.state);
-    const left = virtualUri(BASE_SCHEME, owner, name);
+    // VS Code marks a file as renamed unless both sides have the same path.
+    const left = virtualUri(BASE_SCHEME, owner, name).with({ path: file.path });
     this.files.set(left, texts.left);
     if (exists) return { file, left, right: file };
-    const empty = virtualUri(BASE_SCHEME, "deleted", name);
+    const empty = virtualUri(BASE_SCHEME, "deleted", name).with({ path: file.path });
     this.files.set(empty, "");
     return { file, left, right: empty };
   }

@@ -90,7 +90,8 @@ export class LandedReview implements vscode.Disposable {
 
   private draw(): void {
     for (const editor of vscode.window.visibleTextEditors) {
-      this.decorations.draw(editor, this.hunksIn(editor.document));
+      const isSideOfADiff = editor.viewColumn === undefined; // That shows the change by itself.
+      this.decorations.draw(editor, isSideOfADiff ? [] : this.hunksIn(editor.document));
     }
     const active = vscode.window.activeTextEditor;
     const isInActiveFile = active !== undefined && this.hunksIn(active.document).length > 0;
