@@ -7,7 +7,7 @@ import { useCode } from "./chat/codeBlocks";
 import { complete } from "./chat/completions";
 import { deleteChat, exportChat, forkChat, listChats, listEntries, renameChat } from "./chat/history";
 import type { JobTerminals } from "./chat/jobTerminals";
-import { saveModel } from "./chat/modelPicker";
+import { saveModel, testModel } from "./chat/modelPicker";
 import type { Panel } from "./chat/panel";
 import { send, withdraw } from "./chat/sending";
 import type { SettingsPage } from "./chat/settingsPage";
@@ -104,6 +104,8 @@ export async function handlePanelRequest(
       return complete(chat, request.word);
     case "saveModel":
       return saveModel(chat, request.form);
+    case "testModel":
+      return testModel(chat, request.form);
     case "dismiss":
       if (request.what === "model") return chat.set({ choosingModel: false });
       return chat.unset(request.what);

@@ -7,6 +7,10 @@ export interface Wire {
       params: ConfigureParams;
       result: ModelStatus;
     };
+    "creor/testModel": {
+      params: TestModelParams;
+      result: ModelStatus;
+    };
     "creor/models": {
       params: InFolder;
       result: Models;
@@ -236,6 +240,18 @@ export interface ProviderInfo {
   label: string;
   needs_key: boolean;
   default_model: string | null;
+}
+export interface TestModelParams {
+  folder?: string | null;
+  model?: string | null;
+  keys?: {
+    [k: string]: string;
+  };
+  base_urls?: {
+    [k: string]: string;
+  };
+  effort?: ("low" | "medium" | "high") | null;
+  sends_request?: boolean;
 }
 export interface InFolder {
   folder?: string | null;

@@ -137,7 +137,9 @@ function ChatView({ state }: { state: PanelState }) {
       {configProblem && turns.at(-1)?.end?.error?.message !== configProblem && (
         <ConfigProblem message={configProblem} />
       )}
-      {model && needsModelSetup(state) && <ModelSetup status={model} />}
+      {model && needsModelSetup(state) && (
+        <ModelSetup status={model} saved={state.savedProviders ?? {}} test={state.connectionTest} />
+      )}
     </>
   );
 }

@@ -1,6 +1,6 @@
 """Typing and scrolling in the panel, in a short and a long chat: python tests/benchmarks/panel.py
 
-It needs CREOR_TEST_CODE_SERVER and CREOR_TEST_CHROMIUM, as the editor tests do, and dist/creor.vsix.
+Like the editor tests, it needs dist/creor.vsix, CREOR_TEST_CODE_SERVER and CREOR_TEST_CHROMIUM.
 """
 
 import sys

@@ -66,7 +66,7 @@ def test_a_symbol_the_terminal_and_an_image_are_attached_to_a_message(vscode, sh
     vscode.open_panel()
     vscode.widen_panel(400)
     vscode.composer.press_sequentially("Look at @#add")
-    expect(vscode.panel.get_by_role("option")).to_have_text(["add src/calc.py"])
+    expect(vscode.panel.get_by_role("option")).to_have_text(["add src/calc.py:1"])
     vscode.composer.press_sequentially("\n@term\n", delay=50)
     vscode.composer.evaluate(PASTE, base64.b64encode(PNG).decode())
     expect(vscode.panel.get_by_label("Pasted image")).to_be_visible()

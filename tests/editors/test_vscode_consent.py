@@ -48,7 +48,7 @@ def test_a_double_click_decides_one_file_of_a_review(vscode, shared_project, ver
     shared_project.model.will(together(*(writes(f"{name}.txt", "new\n") for name in "abcd")))
     vscode.ask("go")
     click_twice(vscode, vscode.button(f"{verb} a.txt"), 200)
-    expect(vscode.card).to_contain_text("1 of 4 decided")
+    expect(vscode.card).to_contain_text("1 of 4 files")
 
 
 def test_a_double_click_on_a_lens_decides_one_hunk(vscode, shared_project):

@@ -164,7 +164,7 @@ def test_the_next_diff_leaves_the_keyboard_in_the_panel(vscode, shared_project):
     propose_five_files(vscode, shared_project)
     click_in_diff(vscode, "TOP")
     vscode.button("Accept a.txt").click()
-    expect(vscode.page.locator(".tab")).to_have_text(["b.txt (proposed)"])
+    expect(vscode.page.locator(".tab")).to_have_text(["b.txt (proposed) · 2 of 5 files"])
     vscode.page.keyboard.type("hello")
     expect(vscode.diff).not_to_contain_text("hello")
     expect(vscode.button("Undo the decision on a.txt")).to_be_focused()
@@ -174,7 +174,7 @@ def test_the_keyboard_follows_a_decision_by_key_to_the_next_diff(vscode, shared_
     propose_five_files(vscode, shared_project)
     click_in_diff(vscode, "TOP")
     vscode.page.keyboard.press("Alt+y")
-    expect(vscode.page.locator(".tab")).to_have_text(["b.txt (proposed)"])
+    expect(vscode.page.locator(".tab")).to_have_text(["b.txt (proposed) · 2 of 5 files"])
     vscode.page.keyboard.type("mine ")
     expect(vscode.diff).to_contain_text("mine TOP")
 

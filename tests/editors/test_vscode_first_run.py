@@ -13,32 +13,41 @@ pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
 
 def test_from_no_model_through_a_bad_key_and_a_crash(project, start_vscode):
     project.forget_model()
-    project.model.will(refuses(401, "Incorrect API key provided"), says("Hello."), runs("touch x"))
+    project.model.will(refuses(401, "Incorrect API key provided"), says("OK"))
+    project.model.will(says("Hello."), runs("touch x"))
     code = start_vscode()
     code.open_panel()
     alerts = code.panel.get_by_role("alert")
     expect(code.panel.get_by_label("API key")).to_be_visible()
     code.screenshot("first-run")
 
-    def choose(url, key):
-        code.panel.get_by_label("Provider").select_option("custom")
-        code.panel.get_by_label("Base URL").fill(url)
-        code.panel.get_by_label("API key").fill(key)
-        code.button("Save").click()
-
-    choose(project.nowhere, "sk-made-up-wrong-key")
-    expect(alerts).to_contain_text("offers no model")
-    choose(project.model.url, "sk-made-up-wrong-key")
+    code.panel.get_by_label("Provider").select_option("custom")
+    code.panel.get_by_label("Name").fill("team")
+    code.panel.get_by_label("Base URL").fill(project.nowhere)
+    code.panel.get_by_label("API key").fill("sk-made-up-wrong-key")
+    code.button("Save").click()
+    expect(alerts).to_contain_text("Cannot reach team")
+    code.panel.get_by_label("Base URL").fill(project.model.url)
+    code.button("Save").click()
     expect(code.button("scripted")).to_be_visible()
     code.ask("hi")
     expect(alerts).to_contain_text("The API key was refused")
     code.screenshot("bad-key")
     code.button("Choose model").click()
-    choose(project.model.url, "sk-made-up-right-key")
+    expect(code.panel.get_by_label("Provider")).to_have_value("team")
+    expect(code.panel.get_by_label("Base URL")).to_have_value(project.model.url)
+    code.panel.get_by_label("API key").fill("sk-made-up-right-key")
+    code.button("Test connection").click()
+    expect(code.panel.get_by_text("team/scripted is ready.")).to_be_visible()
+    code.screenshot("tested-connection")
+    code.button("Save").click()
     expect(code.button("Save")).to_have_count(0)
     code.button("Try again").click()
     code.expect_reply("Hello.")
-    assert project.model.keys == ["Bearer sk-made-up-wrong-key", "Bearer sk-made-up-right-key"]
+    assert project.model.keys == [
+        "Bearer sk-made-up-wrong-key",
+        *["Bearer sk-made-up-right-key"] * 2,
+    ]
     stored = (path.read_bytes() for path in project.folder.rglob("*") if path.is_file())
     assert not any(b"sk-made-up-right-key" in data for data in stored)
 
@@ -99,7 +108,7 @@ def in_two_folders(project, code):
     code.screenshot("two-folders")
     code.button("Accept").click()
     code.expect_reply("See w.txt.")
-    expect(code.panel.get_by_role("link")).to_have_text(["w.txt"])
+    expect(code.panel.get_by_role("link").last).to_have_text("w.txt")
 
     code.button("Folder: wéb app").click()
     code.page.locator(".quick-input-list .monaco-list-row", has_text="api").first.click()

@@ -20,6 +20,7 @@ def test_a_card_warns_while_the_file_is_untouched(vscode, shared_project):
     vscode.composer.press_sequentially("add a height in @shp")
     expect(vscode.panel.get_by_role("option")).to_have_text(["shapes.py"])
     vscode.screenshot("mention")
+    vscode.composer.press("ArrowDown")  # A file that only has the letters must be picked.
     vscode.composer.press("Enter")
     expect(vscode.composer).to_have_value("add a height in @shapes.py ")
     vscode.composer.press("Enter")

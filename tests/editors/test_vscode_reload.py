@@ -31,7 +31,7 @@ def test_a_review_survives_with_its_decisions_and_retyping(retyped, shared_proje
     expect(retyped.card.locator(".decision")).to_have_text("Rejected")
     expect(retyped.lens("Accept hunk")).to_be_visible()
     expect(retyped.diff).to_contain_text("TOPmost")
-    expect(retyped.page.locator(".tab")).to_have_text(["a.txt (proposed)"])
+    expect(retyped.page.locator(".tab")).to_have_text(["a.txt (proposed) · 1 of 2 files"])
     expect(retyped.page.locator('.activitybar .badge[aria-label*="unsaved"]')).to_be_hidden()
     retyped.screenshot("restored-review")
     retyped.button("Accept the rest").click()

@@ -158,7 +158,7 @@ def test_typescript(project, kind):
     report = 'import { area } from "./shapes";\nconst face = "😀"; area(2);\n'
     project.add({"tsconfig.json": "{}", "shapes.ts": shapes, "report.ts": report})
     project.turn(edits("shapes.ts", "w * w", "w ** 2"), flags=["--auto", "low"])
-    assert "needs `creor trust`" in project.model.told
+    assert "needs /trust or `creor trust`" in project.model.told
 
     place = {"file_path": "report.ts", "line": 2, "column": 19}
     run = project.turn(

@@ -284,6 +284,6 @@ def test_the_tool_list_narrows(project):
 
 def test_help_is_answered_without_a_request_to_the_model(project):
     run = project.turn(prompt="/help")
-    assert "/undo: " in run.of_type("message")[0]["text"]
+    assert "`/undo`: " in run.of_type("message")[0]["text"]
     assert run.events[-1]["reason"] == "done"
     assert project.model.requests == []

@@ -82,7 +82,7 @@ def test_over_http_always_allow_names_one_tool(project):
         echoes = (uses("mcp__ref__echo", message=text) for text in ("one", "two"))
         editor.chat(*echoes, uses("mcp__ref__get-sum", a=1, b=2))
         card = editor.answer("always")
-        assert (card["remembers"], card["detail"]) == (["ref__echo"], '{"message": "one"}')
+        assert (card["remembers"], card["detail"]) == (["ref__echo"], "message: one")
         assert "get-sum" in editor.answer("deny")["title"]
         editor.finish()
     assert [each["output"] for each in editor.events("tool_end")][:2] == ["Echo: one", "Echo: two"]

@@ -22,7 +22,10 @@ def _without_marks(value):
 
 
 def _signature(request, messages):
-    prefix = _without_marks([request["system"], request.get("tools"), messages])
+    # Deferred tools are no part of the prefix, but whether there are any is.
+    tools = [tool for tool in request.get("tools", []) if not tool.get("defer_loading")]
+    has_deferred_tools = len(tools) < len(request.get("tools", []))
+    prefix = _without_marks([request["system"], tools, has_deferred_tools, messages])
     return hashlib.sha256(json.dumps(prefix, sort_keys=True).encode()).hexdigest()
 
 

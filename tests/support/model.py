@@ -104,13 +104,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         listing = {"data": [{"id": name} for name in self.server.names]}
         page = self.server.pages.get(self.path, listing)
-        self._send(Answer([json.dumps(page).encode()]))
+        if self.path.endswith("/models") and self.server.listings:
+            self._send(self.server.listings.popleft())
+        else:
+            self._send(Answer([json.dumps(page).encode()]))
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"]))
         request = json.loads(body)
         self.server.keys.append(self.headers["Authorization"] or self.headers["x-api-key"])
         self.server.paths.append(self.path)
+        self.server.headers.append(self.headers)
         self.server.requests.append(request)
         script = self.server.children.get(agent_of(request), self.server.script)
         answer = script.popleft() if script else says("Done.")
@@ -134,12 +138,16 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedModel(ThreadingHTTPServer):
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.headers = []
+        self.listings = deque()  # These answer the next requests for the list of models.
         self.script, self.requests, self.keys = deque(), [], []
         self.paths, self.pages, self.children = [], {}, {}
         self.names = ["nomic-embed-text", "scripted"]
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}/v1"
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def will(self, *answers):

@@ -60,6 +60,10 @@ class Run:
         return [event["status"] for event in self.of_type("tool_end")]
 
     @property
+    def error(self):
+        return self.events[-1]["error"]["message"]
+
+    @property
     def last(self):
         """Return the result of the last tool call."""
         return self.of_type("tool_end")[-1]

@@ -130,7 +130,8 @@ def test_a_deny_sees_through_every_ordinary_spelling(command):
 @pytest.mark.parametrize(
     ("command", "remembered"),
     [
-        ("git worktree prune -v", ["git worktree prune *"]),
+        ("git worktree prune -v", ["git worktree prune -v"]),
+        ("git worktree lock side", ["git worktree lock *"]),
         ("cd sub && pytest -x | tail", ["pytest *"]),
         ("npm run build", ["npm run build *"]),
         ("python -m pytest tests", ["python -m pytest *"]),

@@ -13,6 +13,7 @@ from creor.agent.context.system_prompt import describe_settings
 from creor.agent.context.user_message import UserMessage
 from creor.agent.dispatch.dispatcher import Dispatcher
 from creor.agent.model.connection import ModelConnection
+from creor.agent.model.unfinished_replies import find_unfinished
 from creor.agent.state.turn import Turn
 from creor.protocol.base import CreorError
 from creor.protocol.events import (
@@ -33,6 +34,7 @@ from creor.tools.services import MAIN
 from creor.util.text import plural
 
 _MAX_CONTINUATIONS = 2  # The model may go on this often in a row after hitting the length limit.
+_MAX_REMINDERS = 2  # The model is asked again this often in a row after an unfinished reply.
 
 
 class Loop:
@@ -50,6 +52,7 @@ class Loop:
         self._dispatcher = Dispatcher(turn)
         self._goal = GoalKeeper(turn.transcript)
         self._cut_offs_in_a_row = 0
+        self._reminders_in_a_row = 0
         self._may_compact = True
 
     async def run(self, messages: list[UserMessage], max_requests: int) -> EndReason:
@@ -61,6 +64,7 @@ class Loop:
             reply = await self._next_reply()
             if reply.calls:
                 self._cut_offs_in_a_row = 0
+                self._reminders_in_a_row = 0
                 self._goal.note_activity()
                 await self._dispatcher.run(reply)
                 if self._dispatcher.must_stop:
@@ -97,6 +101,8 @@ class Loop:
             return True
         if reply.cut_off:
             self._transcript.record(Notice(text="The reply hit the length limit."))
+        elif self._asks_again_if_unfinished(reply):
+            return True
         elif not reply.text.strip():
             self._transcript.record(Notice(text="The model's reply was empty."))
         await self._wait_for_background_agents()
@@ -111,6 +117,17 @@ class Loop:
             return False
         text = "Your reply hit the length limit, and no call in it ran. Go on in smaller steps."
         self._transcript.record(Note(text=text))
+        return True
+
+    def _asks_again_if_unfinished(self, reply: Reply) -> bool:
+        unfinished = find_unfinished(reply)
+        if unfinished is None:
+            self._reminders_in_a_row = 0
+            return False
+        self._reminders_in_a_row += 1
+        if self._reminders_in_a_row > _MAX_REMINDERS:
+            raise CreorError(unfinished.failure)
+        self._transcript.record(Note(text=unfinished.reminder))
         return True
 
     def _has_messages(self) -> bool:

@@ -329,7 +329,7 @@ class Session:
         directory = self._directory
         gate = await self.permissions.refresh()
         self.secrets.key_variables = secret_variables(gate.config)
-        await self._model.choose(gate.settings, gate.config)
+        await self._model.choose(gate.settings, gate.config, self.log.conversation.last_reply)
         if self._was_last_turn_rewound():
             directory.seen.forget()  # What the model had read is no longer in its context.
         toolbox = await build_toolbox(directory.project, gate, self._host, self.options.tools)

@@ -65,14 +65,23 @@ class Config:
 
     @property
     def model(self) -> str | None:
-        if self.project_runs_local_model and not self.trusted:
-            return self.user.settings.model
-        return self.project.settings.model or self.user.settings.model
+        return self._if_permitted(self.project.settings.model) or self.user.settings.model
 
     @property
-    def project_runs_local_model(self) -> bool:
-        # This needs trust, because llama-server reads the model's file outside the sandbox.
-        return (self.project.settings.model or "").lower().startswith("local/")
+    def fallback_model(self) -> str | None:
+        of_project = self._if_permitted(self.project.settings.fallback_model)
+        return of_project or self.user.settings.fallback_model
+
+    @property
+    def local_models_of_project(self) -> list[str]:
+        # These need trust, because llama-server reads the model's file outside the sandbox.
+        names = (self.project.settings.model, self.project.settings.fallback_model)
+        return [name for name in names if name and name.lower().startswith("local/")]
+
+    def _if_permitted(self, model: str | None) -> str | None:
+        if model in self.local_models_of_project and not self.trusted:
+            return None
+        return model
 
     @property
     def effort(self) -> Effort | None:
@@ -165,8 +174,7 @@ class Config:
             *_describe_sandbox_openings(settings),
             *_describe_servers(settings),
         ]
-        if self.project_runs_local_model:
-            phrases.append(f"run the model {settings.model}")
+        phrases += [f"run the model {name}" for name in self.local_models_of_project]
         return sorted(phrases)
 
     @property
@@ -200,9 +208,11 @@ def _describe_sandbox_openings(settings: ConfigFile) -> Iterator[str]:
 
 def _describe_servers(settings: ConfigFile) -> Iterator[str]:
     for name, provider in settings.providers.items():
-        phrase = f"send code to {provider.base_url} as {name}"
+        phrase = f"send code to {provider.base_url or 'its usual address'} as {name}"
         if provider.api_key_env:
             phrase += f", with ${provider.api_key_env}"
+        for header, value in provider.headers.items():
+            phrase += f", with the header {header}: {value}"
         yield phrase
     if settings.searxng_url:
         yield f"search with {settings.searxng_url}"

@@ -88,9 +88,15 @@ HostText = Annotated[str, AfterValidator(lambda text: str(parse_host_pattern(tex
 
 
 class ProviderSettings(Section):
-    base_url: str = Field(
+    base_url: str | None = Field(
+        None,
         pattern=r"^https?://",
-        description="The address of the provider's API, which usually ends in /v1.",
+        description="The address of the provider's API, which usually ends in /v1. "
+        "A provider that Creor knows by name needs none.",
+    )
+    headers: dict[str, str] = Field(
+        {},
+        description="Extra headers for each request. A value may hold ${VAR} or ${VAR:-default}.",
     )
     api_key_env: str | None = Field(
         None, description="The environment variable that holds the API key."
@@ -253,6 +259,9 @@ def _check_mcp_names(servers: dict[str, McpServerSettings]) -> dict[str, McpServ
 
 class ConfigFile(Section):
     model: str | None = Field(None, description="The model to use, written as PROVIDER/MODEL.")
+    fallback_model: str | None = Field(
+        None, description="The model that finishes a turn when the usual one is down."
+    )
     effort: Effort | None = Field(
         None,
         description="How much the model reasons. If this is not set, the model's default applies.",

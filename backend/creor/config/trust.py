@@ -36,6 +36,6 @@ def _outside_the_sandbox(config: Config) -> str:
     ]
     if settings.sandbox.mode == "danger-full-access":
         names.append("every command and language server")
-    if config.project_runs_local_model:
+    if config.local_models_of_project:
         names.append("the model's server")
     return ", ".join(names)

@@ -18,6 +18,7 @@ from creor.protocol.messages import ModelRequest, Reply
 from creor.providers import failures
 from creor.providers.base import ShowEvent
 from creor.providers.content_blocks import render_message, render_tool
+from creor.providers.deferred_tools import defer_loaded_tools, tools_in_prefix
 from creor.providers.history import Json, UserGroup, group_messages
 from creor.providers.reply_builder import PartialCall, ReplyBuilder, event_type, join_pieces
 from creor.providers.streaming import CACHING, EFFORT, OptionalFeature, StreamingProvider
@@ -26,33 +27,41 @@ _EARLIER_THINKING = OptionalFeature(
     r"signature|thinking.? blocks?|expected .thinking", stays_disabled=False
 )
 _ADAPTIVE_THINKING = OptionalFeature(r"adaptive|thinking|effort|output_config")
+_DEFERRED_TOOLS = OptionalFeature(r"defer|tool.reference|tool definitions|tool.search")
 _LONG_REPLIES = OptionalFeature(r"max_tokens")
 
 # A model that is older than adaptive thinking takes a number of tokens in place of an effort.
 _THINKING_BUDGETS = {"low": 1024, "medium": 4096, "high": 16_000}
+_KNOWN_BLOCKS = ("text", "thinking", "redacted_thinking", "tool_use")
 _CACHE_BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 
 
 class AnthropicProvider(StreamingProvider):
     path = "/messages"
-    optional_features = (_EARLIER_THINKING, _LONG_REPLIES, _ADAPTIVE_THINKING, CACHING)
+    optional_features = (
+        _EARLIER_THINKING,
+        _LONG_REPLIES,
+        _ADAPTIVE_THINKING,
+        CACHING,
+        _DEFERRED_TOOLS,
+    )
 
     def prepare(
         self, request: ModelRequest, disabled: Set[OptionalFeature], show: ShowEvent
     ) -> tuple[Json, ReplyBuilder]:
         tools = [render_tool(spec) for spec in request.tools]
         history = list(group_messages(request.items, self.endpoint.name))
-        prefix_hash = _hash_prefix(request.system, tools, history[0])
+        messages = [render_message(message) for message in history]
+        if self._may_be_claude and _DEFERRED_TOOLS not in disabled:
+            tools = defer_loaded_tools(tools, history, messages)
+        prefix_hash = _hash_prefix(request.system, tools_in_prefix(tools), history[0])
         request_facts: Json = {"prefix": prefix_hash}
         if _EARLIER_THINKING in disabled:
             request_facts["fresh"] = True
-            first_with_thinking = len(history)
         else:
-            first_with_thinking = _first_with_valid_thinking(history, prefix_hash)
-        messages = [
-            render_message(message, with_thinking=index >= first_with_thinking)
-            for index, message in enumerate(history)
-        ]
+            for index in range(_first_with_valid_thinking(history, prefix_hash), len(history)):
+                if isinstance(history[index], Reply):
+                    messages[index] = render_message(history[index], with_thinking=True)
         system: Json = {"type": "text", "text": request.system}
         if request.cache_key and CACHING not in disabled:
             _add_cache_breakpoints(system, messages)
@@ -64,6 +73,10 @@ class AnthropicProvider(StreamingProvider):
         body["system"] = [system]
         body["messages"] = messages
         return body, _AnthropicReplyBuilder(show, request_facts)
+
+    @property
+    def _may_be_claude(self) -> bool:
+        return self.endpoint.provider == "anthropic" or "claude" in self.endpoint.model.lower()
 
 
 def _hash_prefix(system: str, tools: list[Json], first_message: Reply | UserGroup) -> str:
@@ -121,6 +134,7 @@ class _AnthropicReplyBuilder(ReplyBuilder):
         super().__init__(show)
         self._request_facts = request_facts
         self._blocks: dict[int, Json] = {}
+        self._skipped_indexes: set[int] = set()  # These blocks are of types that are new to us.
         # Each key is the index of a block and the name of the field that the pieces extend.
         self._field_pieces: dict[tuple[int, str], list[str]] = {}
         self._token_counts: Json = {}
@@ -136,6 +150,9 @@ class _AnthropicReplyBuilder(ReplyBuilder):
                 self._extend_block(event["index"], event["delta"])
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
+                details = event["delta"].get("stop_details") or {}
+                explanation = details.get("explanation") or details.get("category")
+                self.filter_explanation = explanation or self.filter_explanation
                 self._update_usage(event.get("usage"))
             case "message_stop":
                 self._end_message()
@@ -164,6 +181,9 @@ class _AnthropicReplyBuilder(ReplyBuilder):
         return blocks
 
     def _start_block(self, index: int, block: Json) -> None:
+        if block["type"] not in _KNOWN_BLOCKS:
+            self._skipped_indexes.add(index)
+            return
         self._blocks[index] = block
         if block["type"] == "tool_use":
             call = PartialCall(index=index, id=block.get("id") or "", name=block.get("name") or "")
@@ -174,6 +194,8 @@ class _AnthropicReplyBuilder(ReplyBuilder):
             self.add_reasoning(block.get("thinking"), starts_block=True)
 
     def _extend_block(self, index: int, delta: Json) -> None:
+        if index in self._skipped_indexes:
+            return
         field = delta["type"].removesuffix("_delta")
         if field == "input_json":
             [call] = (call for call in self.calls if call.index == index)
@@ -189,12 +211,7 @@ class _AnthropicReplyBuilder(ReplyBuilder):
                 # No arguments were streamed, so the start of the block holds all that there are.
                 arguments = self._blocks[call.index].get("input") or {}
                 call.argument_pieces = [json.dumps(arguments)]
-        if self._stop_reason == "refusal":
-            self.finish_reason = "filtered"
-        elif self._stop_reason in ("max_tokens", "model_context_window_exceeded"):
-            self.finish_reason = "cut off"
-        else:
-            self.finish_reason = "complete"
+        self.note_finish_reason(self._stop_reason or "end_turn")
 
     def _update_usage(self, usage: Json | None) -> None:
         counts = self._token_counts

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from creor.config.schema import WireFormat
-from creor.protocol.base import CreorError
+from creor.protocol.base import ConfigError, CreorError
 from creor.protocol.events import Event
 from creor.protocol.messages import ModelRequest, Reply
 
@@ -17,6 +17,10 @@ class ModelSetupError(CreorError):
     """The user has to choose a model, or correct its key or address."""
 
 
+class NoModelError(ModelSetupError, ConfigError):
+    """The flags, the environment and the configuration lead to no usable model."""
+
+
 class Unreachable(ModelSetupError):
     """No connection to the server could be opened."""
 
@@ -25,8 +29,16 @@ class RequestRejected(CreorError):
     """The server objects to something in the request."""
 
 
+class NeedsResponses(RequestRejected):
+    """The model takes this request only in the Responses format, and not as Chat Completions."""
+
+
 class ContextOverflow(CreorError):
     """The request is larger than the model's context window."""
+
+
+class RequestTooLarge(ContextOverflow):
+    """The request has more bytes than the server, or a gateway before it, accepts."""
 
 
 class TransientError(CreorError):
@@ -48,6 +60,8 @@ class Endpoint:
     key_variable: str | None = None  # Error messages tell the user to set this variable.
     format: WireFormat = "chat"
     stall_seconds: float = 300  # A request fails when the server is silent for this long.
+    # Each request carries these names and values. They replace Creor's own headers of that name.
+    headers: tuple[tuple[str, str], ...] = field(default=(), repr=False)
 
     @property
     def name(self) -> str:

@@ -7,20 +7,24 @@ A reply's `extra` is stored in the session log, and has these keys:
 """
 
 import json
+import re
 from collections.abc import Set
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 from creor.protocol.events import Usage
 from creor.protocol.messages import ModelRequest, Note, Reply, ToolResult
 from creor.providers import failures
-from creor.providers.base import Endpoint, ShowEvent, TransientError
+from creor.providers.base import Endpoint, ShowEvent
 from creor.providers.history import CachingRenderer, Json, UserGroup, data_url, text_for_model
 from creor.providers.reply_builder import PartialCall, ReplyBuilder
 from creor.providers.streaming import CACHING, EFFORT, OptionalFeature, StreamingProvider
+from creor.providers.thinking_tags import ThinkingTagSplitter
 
 _USAGE_REPORTS = OptionalFeature(r"stream_options|include_usage")
 _EARLIER_REASONING = OptionalFeature(r"reasoning_(content|details)|messages.*reasoning")
+_MAY_BE_CLAUDE = re.compile(r"claude|anthropic|^openrouter/|^auto$|@preset/", re.IGNORECASE)
 
 # Gemini documents this as the signature to send with a call that another model made.
 _GEMINI_PLACEHOLDER_SIGNATURE = {
@@ -50,11 +54,11 @@ class ChatCompletionsProvider(StreamingProvider):
         if provider != "mistral" and _USAGE_REPORTS not in disabled:
             body["stream_options"] = {"include_usage": True}
         if request.effort and EFFORT not in disabled:
-            if provider == "openrouter":
+            if _is_openrouter(self.endpoint):
                 body["reasoning"] = {"effort": request.effort}
             else:
                 body["reasoning_effort"] = request.effort
-        if self.endpoint.name.startswith("openrouter/anthropic/") and CACHING not in disabled:
+        if _takes_cache_marks(self.endpoint) and CACHING not in disabled:
             body["cache_control"] = {"type": "ephemeral"}
         if request.tools:
             body["tools"] = [{"type": "function", "function": vars(spec)} for spec in request.tools]
@@ -124,6 +128,16 @@ class ChatCompletionsProvider(StreamingProvider):
         return messages
 
 
+def _is_openrouter(endpoint: Endpoint) -> bool:
+    host = urlsplit(endpoint.base_url).hostname or ""
+    return endpoint.provider == "openrouter" or f".{host}".endswith(".openrouter.ai")
+
+
+def _takes_cache_marks(endpoint: Endpoint) -> bool:
+    """Claude caches only when it is asked to. A router or a preset may lead to Claude as well."""
+    return _is_openrouter(endpoint) and bool(_MAY_BE_CLAUDE.search(endpoint.model))
+
+
 def _user_message(texts: list[str], image_urls: list[str]) -> Json:
     text = "\n\n".join(texts) or "The images from those results:"
     if not image_urls:
@@ -136,6 +150,7 @@ class _ChatCompletionsReplyBuilder(ReplyBuilder):
     def __init__(self, show: ShowEvent) -> None:
         super().__init__(show)
         self._extra: Json = {}
+        self._content = ThinkingTagSplitter(self._add_tagged_reasoning, self.add_text)
 
     def handle_event(self, event: Json) -> None:
         if event.get("error"):
@@ -146,22 +161,31 @@ class _ChatCompletionsReplyBuilder(ReplyBuilder):
             choice = event["choices"][0]
             # A server that does not stream sends a whole `message` in place of a `delta`.
             self._add_delta(choice.get("delta") or choice.get("message") or {})
-            self._set_finish_reason(choice.get("finish_reason"))
+            self._read_finish_reason(choice)
 
     def extra(self) -> Json:
         return self._extra
 
-    def _set_finish_reason(self, reason: str | None) -> None:
-        if not reason:
-            return
-        if reason in ("error", "insufficient_system_resource"):
-            raise TransientError(f"The model failed while replying ({reason}).")
-        if reason in ("length", "model_length"):
-            self.finish_reason = "cut off"
-        elif reason == "content_filter":
-            self.finish_reason = "filtered"
-        elif self.finish_reason is None:
-            self.finish_reason = "complete"
+    def end_stream(self) -> None:
+        self._content.end()
+
+    def _read_finish_reason(self, choice: Json) -> None:
+        if choice.get("error"):
+            raise failures.from_stream_error(choice["error"])
+        # Azure names the categories that it filtered.
+        results = choice.get("content_filter_results") or {}
+        filtered = [name for name, result in results.items() if result.get("filtered")]
+        if filtered:
+            self.filter_explanation = ", ".join(filtered)
+        # OpenRouter passes on the vendor's own reason, which may reveal a failure behind `stop`.
+        for key in ("finish_reason", "native_finish_reason"):
+            if choice.get(key):
+                self.note_finish_reason(choice[key])
+
+    def _add_tagged_reasoning(self, text: str) -> None:
+        # A server that leaves the tags in the text has no field in which to take reasoning back.
+        self._extra.setdefault("reasoning_key", None)
+        self.add_reasoning(text)
 
     def _add_delta(self, delta: Json) -> None:
         for key in ("reasoning_content", "reasoning"):
@@ -175,13 +199,13 @@ class _ChatCompletionsReplyBuilder(ReplyBuilder):
         if isinstance(content, list):
             for part in content:
                 self._add_content_part(part)
-        else:
-            self.add_text(content)
+        elif content:
+            self._content.feed(content)
         for fragment in delta.get("tool_calls") or []:
             self._add_call_fragment(fragment)
 
     def _add_content_part(self, part: Json) -> None:
-        self.add_text(part.get("text"))
+        self._content.feed(part.get("text") or "")
         # Mistral sends its reasoning like this, and has no field in which to take it back.
         for thought in part.get("thinking") or []:
             self._extra["reasoning_key"] = None

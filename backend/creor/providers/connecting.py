@@ -3,15 +3,14 @@
 from creor.protocol.host import EditorModels
 from creor.providers.anthropic import AnthropicProvider
 from creor.providers.base import Endpoint, Provider
-from creor.providers.chat_completions import ChatCompletionsProvider
 from creor.providers.editor import EditorProvider
+from creor.providers.format_fallback import FormatFallback
 from creor.providers.image_fallback import ImageFallback
 from creor.providers.presets import EDITOR
 from creor.providers.responses import ResponsesProvider
 
 
 def connect(endpoint: Endpoint, editor: EditorModels | None) -> Provider:
-    """Return the endpoint's provider. This may block while the certificate authorities load."""
     return ImageFallback(_provider_for(endpoint, editor))
 
 
@@ -22,4 +21,4 @@ def _provider_for(endpoint: Endpoint, editor: EditorModels | None) -> Provider:
         return AnthropicProvider(endpoint)
     if endpoint.format == "responses":
         return ResponsesProvider(endpoint)
-    return ChatCompletionsProvider(endpoint)
+    return FormatFallback(endpoint)

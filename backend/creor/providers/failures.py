@@ -1,5 +1,6 @@
 """Turns a provider's error into the exception that says what can be done about it."""
 
+import html
 import re
 import time
 from collections.abc import Mapping
@@ -11,7 +12,9 @@ from creor.providers.base import (
     ContextOverflow,
     Endpoint,
     ModelSetupError,
+    NeedsResponses,
     RequestRejected,
+    RequestTooLarge,
     TransientError,
 )
 
@@ -22,6 +25,14 @@ _CONTEXT_OVERFLOW = re.compile(
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_error")
 _PERMANENT = re.compile(r"invalid_(request|prompt|image)|_policy|permission_error")
+# OpenAI, Azure and gateways say in these words that Chat Completions will not do.
+_NEEDS_RESPONSES = re.compile(
+    r"v1/responses|\bresponses (api|endpoint)|chatCompletion operation does not work"
+    r"|requested operation is unsupported|not accessible via the /chat/completions",
+    re.IGNORECASE,
+)
+_START_OF_WEB_PAGE = re.compile(r"<(!doctype|html|head|title|body|h1|center|div)\b", re.IGNORECASE)
+_PAGE_TITLE = re.compile(r"<(?:title|h1)[^<>]*>([^<]+)", re.IGNORECASE)
 _MAX_MESSAGE_CHARS = 500
 
 
@@ -54,10 +65,22 @@ def from_http_error(
         return CreorError(
             f"{summary} The account has no credit left. Add credit, or choose another model."
         )
+    if "anthropic-workspace-id" in server_message:
+        return ModelSetupError(f"{summary} Set ANTHROPIC_WORKSPACE_ID to your workspace's id.")
+    if status == 403 and _START_OF_WEB_PAGE.search(str(body)):
+        return ModelSetupError(
+            f"{summary} A gateway or a firewall blocked the request. Check your VPN, the key, "
+            "and the provider's `headers`."
+        )
     if _is_bad_key(status, server_message):
         return ModelSetupError(f"The API key was refused. {summary} {_how_to_set_key(endpoint)}")
-    if _is_context_overflow(status, body):
+    if status == 413:
+        return RequestTooLarge(summary)
+    # A rate limit may speak of too many tokens as well.
+    if status != 429 and mentions_context_overflow(str(body)):
         return ContextOverflow(summary)
+    if endpoint.format == "chat" and status in (400, 404) and _NEEDS_RESPONSES.search(summary):
+        return NeedsResponses(summary)
     # OpenRouter and llama-server use these statuses for input that a model does not support.
     if status in (404, 500) and re.search(r"(not |un)support|support image", server_message):
         return RequestRejected(summary)
@@ -76,7 +99,19 @@ def _error_message(body: Any) -> str:
             return _error_message(f"{message}: {vendor_error}")
         case [inner, *_] | {"error": inner} | {"message": inner} | {"detail": inner} if inner:
             return _error_message(inner)
-    return " ".join(str(body).split())[:_MAX_MESSAGE_CHARS]
+    return " ".join(_without_web_page(str(body)).split())[:_MAX_MESSAGE_CHARS]
+
+
+def _without_web_page(message: str) -> str:
+    """Replace the HTML of a gateway's error page with the page's title."""
+    start = _START_OF_WEB_PAGE.search(message)
+    if not start:
+        return message
+    before = message[: start.start()].partition("<")[0]
+    title = _PAGE_TITLE.search(message)
+    if not title:
+        return f"{before} a web page"
+    return f'{before} a web page with the title "{html.unescape(title[1]).strip()}"'
 
 
 def _is_bad_key(status: int, server_message: str) -> bool:
@@ -89,12 +124,6 @@ def _how_to_set_key(endpoint: Endpoint) -> str:
     if endpoint.key_variable:
         return f"Set {endpoint.key_variable} to a valid key."
     return "Give this provider a valid key."
-
-
-def _is_context_overflow(status: int, body: Any) -> bool:
-    if status == 429:  # A rate limit may speak of too many tokens as well.
-        return False
-    return status == 413 or mentions_context_overflow(str(body))
 
 
 def _retry_after_seconds(headers: Mapping[str, str]) -> float | None:

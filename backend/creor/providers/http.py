@@ -3,81 +3,111 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+from socksio import SOCKSError
 
 from creor import __version__
 from creor.protocol.base import CreorError
 from creor.providers import failures
 from creor.providers.base import Endpoint, ModelSetupError, TransientError, Unreachable
-from creor.util.addresses import is_loopback
+from creor.util.addresses import is_loopback, proxy_for
+from creor.util.http_clients import certificate_problem, http_client
 
 _MAX_STREAM_MIB = 64
 _MAX_STREAM_BYTES = _MAX_STREAM_MIB * 2**20
 _MAX_ERROR_BYTES = 2**16
+_NO_SUCH_RESOURCE = (404, 405, 501)
 _LINE_END = re.compile(rb"\r\n|\n")
 
 
 def new_client(endpoint: Endpoint) -> httpx.AsyncClient:
-    headers = {"User-Agent": f"creor/{__version__}"}
+    headers = httpx.Headers({"User-Agent": f"creor/{__version__}"})
     if endpoint.format == "messages":
         headers["anthropic-version"] = "2023-06-01"
         if endpoint.key:
             headers["x-api-key"] = endpoint.key
     elif endpoint.key:
         headers["Authorization"] = f"Bearer {endpoint.key}"
-    return httpx.AsyncClient(
-        headers=headers,
-        timeout=httpx.Timeout(endpoint.stall_seconds, connect=10),
-        # A proxy from the environment could not reach a server on the user's own computer.
-        trust_env=not is_loopback(endpoint.base_url),
-        # Plain HTTP has no certificate to check, and loading the authorities slows the start.
-        verify=endpoint.base_url.startswith("https"),
-    )
+    for name, value in endpoint.headers:
+        headers[name] = value
+    return http_client(headers=headers, timeout=httpx.Timeout(endpoint.stall_seconds, connect=10))
 
 
 async def get_json(endpoint: Endpoint, url: str) -> Any:
     """Return the JSON at a URL, or None if the server is down, is slow or does not know the URL."""
-    with suppress(httpx.HTTPError, TimeoutError, ValueError):
-        timeout_seconds = 1.5 if is_loopback(url) else 5
-        client = await asyncio.to_thread(new_client, endpoint)
-        async with client, asyncio.timeout(timeout_seconds):
-            response = await client.get(url)
-            response.raise_for_status()
-            return response.json()
+    with suppress(CreorError):
+        return await request_json(endpoint, url, timeout_seconds=1.5 if is_loopback(url) else 5)
     return None
+
+
+async def request_json(endpoint: Endpoint, url: str, *, timeout_seconds: float) -> Any:
+    """Return the JSON at a URL, or None if there is none. Raise the cause of any other failure."""
+    with _explained_failures(endpoint, timeout_seconds):
+        async with (
+            new_client(endpoint) as client,
+            asyncio.timeout(timeout_seconds),
+            client.stream("GET", url) as response,
+        ):
+            if response.status_code in _NO_SUCH_RESOURCE:
+                return None
+            if not response.is_success:
+                raise await _read_error(response, endpoint)
+            _refuse_web_page(response, endpoint)
+            content = await response.aread()
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return None
 
 
 async def post_for_events(
     *, client: httpx.AsyncClient, endpoint: Endpoint, path: str, body: bytes
 ) -> AsyncGenerator[str, None]:
     """Post a JSON body, and yield the data of each event in the response."""
-    # This leaves out any user name and password in the URL, because messages name the server.
-    server = urlsplit(endpoint.base_url).netloc.rpartition("@")[2]
     url = endpoint.base_url + path
     headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
-    try:
+    with _explained_failures(endpoint, endpoint.stall_seconds):
         async with client.stream("POST", url, content=body, headers=headers) as response:
             if not response.is_success:
                 raise await _read_error(response, endpoint)
-            if "html" in response.headers.get("Content-Type", ""):
-                raise ModelSetupError(f"{server} sent a web page. Check the provider's base URL.")
+            _refuse_web_page(response, endpoint)
             async for data in _parse_events(response.aiter_bytes()):
                 yield data
+
+
+def _server_of(endpoint: Endpoint) -> str:
+    """Name the server for a message, without any user name and password in its URL."""
+    return urlsplit(endpoint.base_url).netloc.rpartition("@")[2]
+
+
+def _refuse_web_page(response: httpx.Response, endpoint: Endpoint) -> None:
+    if "html" in response.headers.get("Content-Type", ""):
+        server = _server_of(endpoint)
+        raise ModelSetupError(f"{server} sent a web page. Check the provider's base URL.")
+
+
+@contextmanager
+def _explained_failures(endpoint: Endpoint, timeout_seconds: float) -> Iterator[None]:
+    """Turn the failure of a connection into an error that says what the user can do."""
+    server = _server_of(endpoint)
+    try:
+        yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-        cause = str(error) or "timed out"
-        raise Unreachable(
-            f"Cannot reach {endpoint.provider} at {server} ({cause}). "
-            "Start the server, or check its address and your connection."
-        ) from error
-    except httpx.TimeoutException as error:
-        seconds = endpoint.stall_seconds
-        raise TransientError(f"{server} sent nothing for {seconds:g} seconds.") from error
-    except httpx.HTTPError as error:
+        failure = f"Cannot reach {endpoint.provider} at {server}"
+        if problem := certificate_problem(error):
+            raise ModelSetupError(f"{failure}. {problem}") from error
+        advice = "Start the server, or check its address and your connection."
+        if proxy_for(endpoint.base_url):
+            advice = "The request goes through a proxy. Check it, or add the server to NO_PROXY."
+        raise Unreachable(f"{failure} ({str(error) or 'timed out'}). {advice}") from error
+    except (httpx.TimeoutException, TimeoutError) as error:
+        raise TransientError(f"{server} sent nothing for {timeout_seconds:g} seconds.") from error
+    except (httpx.HTTPError, SOCKSError) as error:
         raise TransientError(f"The connection to {server} broke.") from error
 
 

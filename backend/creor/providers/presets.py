@@ -96,6 +96,6 @@ PRESETS = {
 
 # These environment variables hold secrets, whatever the configuration says.
 KEY_VARIABLES = frozenset(
-    {"EXA_API_KEY", "ANTHROPIC_AUTH_TOKEN"}
+    {"EXA_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_CUSTOM_HEADERS"}
     | {preset.key_variable for preset in PRESETS.values() if preset.key_variable}
 )

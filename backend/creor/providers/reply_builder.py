@@ -1,16 +1,23 @@
 """Puts a reply together from the pieces in which it is streamed."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from creor.protocol.events import ReasoningDelta, TextDelta, Usage
+from creor.protocol.events import Notice, ReasoningDelta, TextDelta, Usage
 from creor.protocol.messages import ModelRequest, Reply, ToolCall
-from creor.providers.base import ShowEvent
+from creor.providers.base import ShowEvent, TransientError
 from creor.providers.history import PORTABLE_ID_LENGTH, Json
 from creor.util.ids import new_id
 from creor.util.text import with_surrogates_paired, without_surrogates
 
 FinishReason = Literal["complete", "cut off", "filtered"]
+
+# Gateways pass on the finish reasons of many vendors, so these match by their words.
+_FILTERED = re.compile(r"filter|refusal|safety|recitation|prohibited|blocklist|spii|guardrail")
+_CUT_OFF = re.compile(r"length|max_\w*tokens|context_window|pause_turn")
+_FAILED = re.compile(r"error|fail|malformed|unexpected|abort|cancel|timeout|insufficient|^other$")
+_COMPLETE = re.compile(r"stop|^end|eos|^complete|tool|function_call")
 
 
 @dataclass
@@ -29,6 +36,7 @@ class ReplyBuilder:
 
     def __init__(self, show: ShowEvent) -> None:
         self.finish_reason: FinishReason | None = None  # This is None until the reply has ended.
+        self.filter_explanation = ""  # The provider may say why it stopped a reply.
         self.calls: list[PartialCall] = []
         self.usage = Usage()
         self._show = show
@@ -38,6 +46,26 @@ class ReplyBuilder:
     def handle_event(self, event: Json) -> None:
         """Add one event of the stream to the reply."""
         raise NotImplementedError
+
+    def end_stream(self) -> None:
+        """Add anything that was held back to see what would follow it."""
+
+    def note_finish_reason(self, reason: str) -> None:
+        """Take the server's word for why the reply ended. Raise if the word means a failure."""
+        word = reason.lower()
+        if _FAILED.search(word):
+            raise TransientError(f"The model failed while replying ({reason[:100]}).")
+        if _FILTERED.search(word):
+            self.finish_reason = "filtered"
+            if word not in ("content_filter", "refusal") and not self.filter_explanation:
+                self.filter_explanation = reason
+        elif _CUT_OFF.search(word):
+            self.finish_reason = "cut off"
+        elif self.finish_reason is None:
+            self.finish_reason = "complete"
+            if not _COMPLETE.search(word):
+                text = f"The reply may be incomplete. It ended for the reason `{reason[:100]}`."
+                self._show(Notice(text=text))
 
     def extra(self) -> Json:
         """Return what the model needs back in later requests, besides its text and calls."""

@@ -186,6 +186,10 @@ class _ResponsesReplyBuilder(ReplyBuilder):
         self.calls.append(call)
 
     def _end_response(self, response: Json, *, is_complete: bool) -> None:
+        if response.get("status") in ("failed", "cancelled"):  # A gateway may call it completed.
+            raise failures.from_stream_error(response.get("error") or response["status"])
+        if response.get("status") == "incomplete":
+            is_complete = False
         if not self._finished_items:  # A server may send its items only in the last event.
             for item in response.get("output") or []:
                 self._finish_item(item)

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-import re
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
@@ -11,21 +11,15 @@ import httpx
 from creor.config.home import Home
 from creor.config.layers import Config
 from creor.config.schema import WireFormat
-from creor.protocol.base import ConfigError
 from creor.protocol.host import EditorModels
 from creor.protocol.settings import Effort
-from creor.providers.base import Endpoint, ModelSetupError
-from creor.providers.http import get_json
+from creor.providers.base import Endpoint, ModelSetupError, NoModelError, Unreachable
+from creor.providers.headers import bearer_token_of, extra_headers, secret_variables_in
+from creor.providers.listing import models_if_available, models_of
 from creor.providers.local.files import DEFAULT_MODEL, downloaded_models, locate
 from creor.providers.presets import EDITOR, KEY_VARIABLES, LOCAL, PRESETS, Preset
 
-_NOT_A_CHAT_MODEL = re.compile(
-    r"embed|rerank|whisper|tts|dall-e|moderation|realtime|transcribe|image|audio|ocr", re.IGNORECASE
-)
-
-
-class NoModelError(ModelSetupError, ConfigError):
-    """The flags, the environment and the configuration lead to no usable model."""
+_KEY_HEADERS = ("authorization", "x-api-key")
 
 
 @dataclass(frozen=True)
@@ -45,8 +39,12 @@ class ModelChoice:
 
 def secret_variables(config: Config) -> frozenset[str]:
     """Return the names of the environment variables that hold API keys."""
-    providers = config.providers.values()
-    return KEY_VARIABLES | {provider.api_key_env for provider in providers if provider.api_key_env}
+    names = set(KEY_VARIABLES)
+    for provider in config.providers.values():
+        names |= secret_variables_in(provider.headers)
+        if provider.api_key_env:
+            names.add(provider.api_key_env)
+    return frozenset(names)
 
 
 class ModelSelector:
@@ -61,8 +59,14 @@ class ModelSelector:
         self._editor = editor
         self._presets = _effective_presets(choice, config)
 
-    async def choose(self, named: str | None = None) -> Endpoint:
-        """Return the endpoint of the named model. Without a name, use the default model."""
+    async def choose(
+        self, named: str | None = None, *, earlier: Endpoint | None = None
+    ) -> Endpoint:
+        """Return the endpoint of the named model. Without a name, use the default model.
+
+        Where the choice is left to a server's list, the `earlier` choice from that server stands.
+        If that choice has no address, it is a name from a stored session, and must still be listed.
+        """
         name = (
             named
             or self._choice.model
@@ -70,8 +74,8 @@ class ModelSelector:
             or self._config.model
         )
         if not name:
-            name = await self._first_available()
-        return await self._resolve(name)
+            name = await self._first_available(earlier)
+        return await self._resolve(name, earlier)
 
     async def available(self) -> list[str]:
         """Return the names of all usable models. This asks every provider that is set up."""
@@ -80,8 +84,11 @@ class ModelSelector:
             for provider, preset in self._presets.items()
             if self._is_set_up(provider) or not preset.key_variable
         ]
-        endpoints = [self._default_endpoint(provider) for provider in providers]
-        defaults = [endpoint.name for endpoint in endpoints if endpoint.model]
+        defaults = [
+            f"{provider}/{model}"
+            for provider in providers
+            if (model := self._vendors_model(provider))
+        ]
         listed = await self._list_models([*providers, EDITOR, LOCAL])
         return list(dict.fromkeys(defaults + listed))
 
@@ -98,15 +105,27 @@ class ModelSelector:
             )
         return provider, model
 
-    async def _first_available(self) -> str:
+    async def _first_available(self, earlier: Endpoint | None) -> str:
         """Return the first provider that is set up, or else the first model that needs no key."""
         for provider in self._presets:
             if self._is_set_up(provider):
                 return provider
         keyless = [name for name, preset in self._presets.items() if not preset.key_variable]
+        if earlier and earlier.base_url and earlier.provider in keyless:
+            return earlier.provider
         models = await self._list_models([*keyless, EDITOR, LOCAL])
+        if earlier and earlier.name in models:
+            return earlier.name
         if models:
             return models[0]
+        # If the user named a server, its failure says more than the general advice below.
+        for provider in keyless:
+            if provider not in PRESETS:
+                return provider
+            if not _has_vendor_address(provider, self._presets[provider]):
+                with suppress(Unreachable):
+                    if await models_of(self._default_endpoint(provider)):
+                        return provider
         variables = [preset.key_variable for preset in PRESETS.values() if preset.key_variable]
         raise NoModelError(
             f"No model is set up. Set one of {', '.join(variables)}, or start Ollama, LM Studio or "
@@ -116,7 +135,7 @@ class ModelSelector:
 
     def _is_set_up(self, provider: str) -> bool:
         """Return whether the user gave the provider a key, or gave a hosted one another address."""
-        if self._default_endpoint(provider).key:
+        if self._api_key(provider) or bearer_token_of(provider):
             return True
         preset = self._presets[provider]
         is_hosted = bool(preset.default_model)
@@ -136,15 +155,13 @@ class ModelSelector:
             return [model.id for model in offered]
         if provider == LOCAL:
             return downloaded_models(self._home)
-        endpoint = self._default_endpoint(provider)
         try:
-            listing = await get_json(endpoint, f"{endpoint.base_url}/models")
-            names = [str(model["id"]).removeprefix("models/") for model in listing["data"]]
-        except (KeyError, TypeError):  # Whatever is at this address, it is not a model server.
+            endpoint = self._default_endpoint(provider)
+        except NoModelError:  # The user is told of this fault on choosing the provider.
             return []
-        return [name for name in names if not _NOT_A_CHAT_MODEL.search(name)]
+        return await models_if_available(endpoint)
 
-    async def _resolve(self, name: str) -> Endpoint:
+    async def _resolve(self, name: str, earlier: Endpoint | None) -> Endpoint:
         provider, model = self.split(name)
         if provider == LOCAL:
             model = model or DEFAULT_MODEL
@@ -152,7 +169,7 @@ class ModelSelector:
         elif provider == EDITOR:
             model = await self._find_editor_model(model, full_name=name)
         else:
-            return await self._server_endpoint(provider, model)
+            return await self._server_endpoint(provider, model, earlier)
         return Endpoint(provider, model, stall_seconds=self._config.timeouts.model_seconds)
 
     async def _find_editor_model(self, model: str, full_name: str) -> str:
@@ -167,44 +184,74 @@ class ModelSelector:
             )
         return model
 
-    async def _server_endpoint(self, provider: str, model: str) -> Endpoint:
+    async def _server_endpoint(
+        self, provider: str, model: str, earlier: Endpoint | None
+    ) -> Endpoint:
         endpoint = self._default_endpoint(provider)
         preset = self._presets[provider]
         is_hosted_by_vendor = bool(endpoint.model)
-        if is_hosted_by_vendor and not endpoint.key:
+        has_key_in_header = any(name in _KEY_HEADERS for name, _ in endpoint.headers)
+        if is_hosted_by_vendor and not endpoint.key and not has_key_in_header:
             raise NoModelError(f"{preset.label} needs a key. Set {endpoint.key_variable}.")
         if model:
             return replace(endpoint, model=model)
         if is_hosted_by_vendor:
             return endpoint
-        listed = await self._models_of(provider)
-        if listed and listed[0]:
+        if earlier and (earlier.provider, earlier.base_url) == (provider, endpoint.base_url):
+            return replace(endpoint, model=earlier.model)
+        listed = await self._listed_models(endpoint)
+        if earlier and earlier.provider == provider and earlier.model in listed:
+            return replace(endpoint, model=earlier.model)
+        if listed:
             return replace(endpoint, model=listed[0])
         if preset.default_model:
             return replace(endpoint, model=preset.default_model)
         raise NoModelError(
             f"{preset.label} at {endpoint.base_url} offers no model. "
-            "Start the server, and load a model."
+            f"Load a model there, or name one as {provider}/MODEL."
         )
+
+    async def _listed_models(self, endpoint: Endpoint) -> list[str]:
+        if self._presets[endpoint.provider].default_model:
+            # A gateway may keep its list closed. If more is wrong, the first request will say so.
+            with suppress(ModelSetupError):
+                return await models_of(endpoint)
+            return []
+        try:
+            return await models_of(endpoint)
+        except ModelSetupError as error:
+            raise NoModelError(str(error)) from error
+
+    def _vendors_model(self, provider: str) -> str:
+        """Return the provider's default model, which holds only at the vendor's own address."""
+        preset = self._presets[provider]
+        if preset.default_model and _has_vendor_address(provider, preset):
+            return preset.default_model
+        return ""
 
     def _default_endpoint(self, provider: str) -> Endpoint:
         """Return the provider's endpoint. It names a model only at the vendor's own address."""
         preset = self._presets[provider]
         key = self._api_key(provider)
+        if not preset.base_url:
+            raise NoModelError(f"Creor does not know {provider}. Give it a `base_url`.")
         if not _is_http_url(preset.base_url):
             raise NoModelError(
                 f"The base URL of {provider}, {preset.base_url}, is not an http(s) URL. "
                 "Give an address that starts with http:// or https://."
             )
-        model = ""
-        if preset.default_model and _has_vendor_address(provider, preset):
-            model = preset.default_model
+        settings = self._config.providers.get(provider)
+        headers = extra_headers(provider, settings.headers if settings else {}, has_key=bool(key))
+        key_variable = preset.key_variable
+        if not key and bearer_token_of(provider):
+            key_variable = "ANTHROPIC_AUTH_TOKEN"
         return Endpoint(
             provider=provider,
-            model=model,
+            model=self._vendors_model(provider),
             base_url=preset.base_url.rstrip("/"),
             key=key,
-            key_variable=preset.key_variable,
+            key_variable=key_variable,
+            headers=tuple(headers.items()),
             format=_wire_format(provider, preset),
             stall_seconds=self._config.timeouts.model_seconds,
         )
@@ -228,7 +275,7 @@ def _effective_presets(choice: ModelChoice, config: Config) -> dict[str, Preset]
         preset = presets.get(name, Preset(label=name, base_url=""))
         presets[name] = replace(
             preset,
-            base_url=settings.base_url,
+            base_url=settings.base_url or preset.base_url,
             key_variable=settings.api_key_env or preset.key_variable,
             format=settings.format or preset.format,
         )

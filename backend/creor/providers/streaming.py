@@ -18,7 +18,13 @@ from pydantic_core import to_json
 from creor.protocol.base import CreorError
 from creor.protocol.events import Notice
 from creor.protocol.messages import ModelRequest, Reply
-from creor.providers.base import Endpoint, RequestRejected, ShowEvent, TransientError
+from creor.providers.base import (
+    Endpoint,
+    NeedsResponses,
+    RequestRejected,
+    ShowEvent,
+    TransientError,
+)
 from creor.providers.call_progress import CallProgress
 from creor.providers.history import Json
 from creor.providers.http import new_client, post_for_events
@@ -68,6 +74,8 @@ class StreamingProvider(ABC):
                 with closing(CallProgress(builder, show)) as progress:
                     await self._stream_into(builder, body, progress)
                 break
+            except NeedsResponses:
+                raise  # Its message speaks of the effort, but the format is at fault.
             except RequestRejected as rejection:
                 suspect = self._likely_cause(rejection, request, disabled)
                 if suspect is None:
@@ -117,8 +125,11 @@ class StreamingProvider(ABC):
                 progress.note_event()
         if builder.finish_reason is None:
             raise TransientError("The model's reply broke off before its end.")
+        builder.end_stream()
         if builder.finish_reason == "filtered":
+            explanation = builder.filter_explanation.rstrip(".")
+            cause = f": {explanation}" if explanation else ""
             raise CreorError(
-                "The provider's content filter stopped the reply. "
+                f"The provider's content filter stopped the reply{cause}. "
                 "Reword your message, or choose another model."
             )

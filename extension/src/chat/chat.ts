@@ -161,7 +161,9 @@ export class Chat implements vscode.Disposable {
     const { folder } = this;
     this.configuredFolder = folder;
     const saved = await this.modelStore.settings();
-    this.set({ model: await this.backend.request("creor/configure", { folder, ...saved }) });
+    const savedProviders = await this.modelStore.savedProviders();
+    const model = await this.backend.request("creor/configure", { folder, ...saved });
+    this.set({ model, savedProviders });
   }
 
   /** Replaces the turns that are shown with the last page of the saved chat. */

@@ -13,21 +13,51 @@ const PLACEHOLDER = "Your choice applies to this chat and to new ones, and to no
 const DEFAULT_EFFORT = "default";
 
 /** Applies the saved choice to this chat. If it names no provider, the backend goes on choosing. */
-async function applySavedModel(chat: Chat, { namesProvider }: { namesProvider: boolean }): Promise<void> {
+async function applySavedModel(
+  chat: Chat,
+  { namesProvider, keepsFormOpen = false }: { namesProvider: boolean; keepsFormOpen?: boolean },
+): Promise<void> {
   await chat.configureModel();
   const model = chat.state.model?.model;
   if (model) await chat.syncSettings({ model: namesProvider ? model : null });
-  chat.set({ choosingModel: !model });
+  chat.set({ choosingModel: !model || keepsFormOpen });
   if (model) chat.dispatch({ type: "corrected", fix: "model" });
 }
 
+/** Tries the form's values, and shows the outcome. Returns whether they work. */
+async function testConnection(
+  chat: Chat,
+  form: ModelForm,
+  { sendsRequest }: { sendsRequest: boolean },
+): Promise<boolean> {
+  chat.set({ connectionTest: { outcome: "running", message: "Testing the connection…" } });
+  try {
+    const settings = await chat.modelStore.settingsWith(form);
+    const params = { ...settings, folder: chat.folder, sends_request: sendsRequest };
+    const { model, problem } = await chat.backend.request("creor/testModel", params);
+    if (problem) chat.set({ connectionTest: { outcome: "failed", message: problem.message } });
+    else chat.set({ connectionTest: { outcome: "passed", message: `${model} is ready.` } });
+    return !problem;
+  } catch (error) {
+    chat.unset("connectionTest");
+    throw error;
+  }
+}
+
+export async function testModel(chat: Chat, form: ModelForm): Promise<void> {
+  await testConnection(chat, form, { sendsRequest: true });
+}
+
+/** The values are saved even if the server fails, since it may only be off. The form then stays open. */
 export async function saveModel(chat: Chat, form: ModelForm): Promise<void> {
   await chat.modelStore.save(form);
-  await applySavedModel(chat, { namesProvider: form.provider !== "" });
+  const works = await testConnection(chat, form, { sendsRequest: false });
+  await applySavedModel(chat, { namesProvider: form.provider !== "", keepsFormOpen: !works });
+  if (works) chat.unset("connectionTest");
 }
 
 export function showModelSetup(chat: Chat): void {
-  chat.set({ choosingModel: true }, { unset: [...PAGES] });
+  chat.set({ choosingModel: true }, { unset: [...PAGES, "connectionTest"] });
 }
 
 async function modelChoices(chat: Chat, current: string | null | undefined): Promise<Choice[]> {

@@ -1,6 +1,7 @@
 // Stores the model and the effort that new chats get, and each provider's address and key.
 import type * as vscode from "vscode";
 import type { ModelForm } from "../shared/messages";
+import type { SavedProvider } from "../shared/state";
 import type { ConfigureParams } from "../wire.generated";
 
 type SavedModel = Omit<ModelForm, "key">;
@@ -30,6 +31,29 @@ export class ModelStore {
     const model = saved ? `${saved.provider}/${saved.model}` : undefined;
     const effort = this.context.globalState.get<ConfigureParams["effort"]>("effort");
     return { model, keys, base_urls: baseUrls, effort };
+  }
+
+  /** Returns the settings that would apply if the form were saved. */
+  async settingsWith({ provider, model, key, baseUrl }: ModelForm): Promise<ConfigureParams> {
+    if (!provider) return { ...(await this.settings()), model: undefined };
+    const keyInForce = key || (await this.context.secrets.get(secretName(provider, baseUrl)));
+    return {
+      model: `${provider}/${model}`,
+      keys: keyInForce ? { [provider]: keyInForce } : {},
+      base_urls: baseUrl ? { [provider]: baseUrl } : {},
+    };
+  }
+
+  /** Describes each saved provider for the set-up form, which never gets a key back. */
+  async savedProviders(): Promise<Record<string, SavedProvider>> {
+    const saved = this.context.globalState.get<SavedModel>("model");
+    const providers: Record<string, SavedProvider> = {};
+    for (const [provider, baseUrl] of Object.entries(this.addresses())) {
+      const key = await this.context.secrets.get(secretName(provider, baseUrl));
+      const model = saved?.provider === provider ? saved.model : "";
+      providers[provider] = { baseUrl, model, hasKey: Boolean(key) };
+    }
+    return providers;
   }
 
   /** With an empty provider, the backend chooses the model. An empty key keeps the stored one. */

@@ -80,6 +80,7 @@ export type PanelRequest =
   | { type: "showJobLog"; jobId: string }
   | { type: "openJobAddress"; url: string }
   | { type: "saveModel"; form: ModelForm }
+  | { type: "testModel"; form: ModelForm }
   | { type: "dismiss"; what: Page | "undo" | "problem" | "reply" | "model" }
   | { type: "run"; command: PanelCommand };
 

@@ -60,6 +60,17 @@ export interface UnsentMessage extends Pick<wire.ChatArguments, "images" | "file
   text: string;
 }
 
+export interface SavedProvider {
+  baseUrl: string;
+  model: string;
+  hasKey: boolean;
+}
+
+export interface ConnectionTest {
+  outcome: "running" | "passed" | "failed";
+  message: string;
+}
+
 export interface PanelState extends ChatState {
   /** A new chat has no ID here until its first message. */
   chatId?: string;
@@ -76,6 +87,9 @@ export interface PanelState extends ChatState {
   /** This is shown below the turns. It is usually the answer to a slash command. */
   reply?: string;
   choosingModel: boolean;
+  /** The set-up form starts from these values, by the provider's name. */
+  savedProviders?: Record<string, SavedProvider>;
+  connectionTest?: ConnectionTest;
   /** While this is set, the saved chats are shown in place of the chat. */
   chatList?: { query: string; sessions: wire.SessionSummary[] };
   /** While this is set, the memory or the schedules are shown in place of the chat. */

@@ -11,7 +11,7 @@ import httpx
 
 from creor.config.layers import Config
 from creor.protocol.base import CreorError
-from creor.util.addresses import is_loopback
+from creor.util.http_clients import http_client
 
 _TIMEOUT_SECONDS = 45
 _MAX_BYTES = 10 * 2**20
@@ -84,10 +84,7 @@ async def search(service: SearchService, params: SearchRequest) -> list[WebHit]:
 
 async def _send(service: SearchService, request: dict[str, Any]) -> bytearray:
     """Send a request, and return the body of a successful response."""
-    # Making a client loads the certificates, which blocks.
-    client = await asyncio.to_thread(
-        httpx.AsyncClient, timeout=_TIMEOUT_SECONDS, trust_env=not is_loopback(service.url)
-    )
+    client = http_client(timeout=_TIMEOUT_SECONDS)
     body = bytearray()
     async with client, asyncio.timeout(_TIMEOUT_SECONDS), client.stream(**request) as response:
         async for chunk in response.aiter_bytes():

@@ -23,6 +23,10 @@ from creor.util.tasks import run_cancellable
 
 _RETRY_DELAYS_SECONDS = (0.5, 2.0, 5.0, 15.0, 30.0)
 LONGEST_WAIT_SECONDS = 60
+_RETRIES_BEFORE_FALLBACK = 2
+_FALLBACK_ADVICE = (
+    "To go on now, choose another model. `fallback_model` in creor.json does so for you."
+)
 _FITS_ANY_MODEL_TOKENS = 1_500  # A request this small need not wait for the model's facts.
 # These servers know a model's context limit only once a request has made them load the model.
 _LOADS_MODELS_ON_DEMAND = ("ollama", "lmstudio")
@@ -41,6 +45,7 @@ class ModelConnection:
         self._fixed_model = fixed_model
         self._requested_name: str | None = None
         self._chosen = Endpoint("", "")
+        self._usual = self._chosen  # This differs from the chosen model while a fallback stands in.
         self._connected = self._chosen
         self._provider: Provider | None = None
         self._model_settings = ModelSettings()
@@ -51,10 +56,18 @@ class ModelConnection:
     def name(self) -> str:
         return self._chosen.name
 
-    async def choose(self, settings: Settings, config: Config) -> None:
+    async def choose(
+        self, settings: Settings, config: Config, last_reply: Reply | None = None
+    ) -> None:
+        """Choose the model. One that was picked from a server's list stays for the session."""
         selector = self._project.selector(self._choice(), config)
         name = self._wanted_name(settings)
-        self._chosen = await run_cancellable(selector.choose(name))
+        earlier = self._usual if name == self._requested_name else None
+        if last_reply and not self._usual.model:  # The session was stored by another process.
+            provider, _, model = last_reply.model.partition("/")
+            earlier = Endpoint(provider, model)
+        self._chosen = await run_cancellable(selector.choose(name, earlier=earlier))
+        self._usual = self._chosen
         self._requested_name = name
 
     async def connect(self, turn: Turn) -> None:
@@ -84,7 +97,7 @@ class ModelConnection:
         gate = turn.permissions.gate
         effort = gate.settings.effort or self._choice().effort or gate.config.effort
         request = replace(request, effort=effort)
-        reply = await run_cancellable(self._send_with_retries(request, show, turn.redact))
+        reply = await run_cancellable(self._send_with_retries(turn, request, show))
         await self._wait_for_facts(turn)
         has_just_loaded = (
             not self._has_answered and self._connected.provider in _LOADS_MODELS_ON_DEMAND
@@ -112,7 +125,7 @@ class ModelConnection:
 
     async def _reconnect(self, endpoint: Endpoint, model_settings: ModelSettings) -> None:
         await self.close()
-        self._provider = await asyncio.to_thread(connect, endpoint, self._project.editor_models)
+        self._provider = connect(endpoint, self._project.editor_models)
         self._connected = endpoint
         self._model_settings = model_settings
         self.facts = ModelInfo()
@@ -131,19 +144,46 @@ class ModelConnection:
                 turn.transcript.record(Notice(text=self.facts.warning))
         turn.budget.context_limit = self.facts.context_limit
 
-    async def _send_with_retries(
-        self, request: ModelRequest, show: ShowEvent, redact: Callable[[str], str]
-    ) -> Reply:
-        assert self._provider
+    async def _send_with_retries(self, turn: Turn, request: ModelRequest, show: ShowEvent) -> Reply:
         attempt = 0
         while True:
+            assert self._provider
             try:
                 return await self._provider.reply(request, show)
             except (TransientError, Unreachable) as error:
+                if self._is_outage(error, attempt) and await self._fall_back(turn, error, show):
+                    attempt = 0
+                    continue
                 seconds = self._delay_before_retry(error, attempt)
-                show(Retry(cause=redact(str(error)), seconds=seconds))
+                show(Retry(cause=turn.redact(str(error)), seconds=seconds))
             await asyncio.sleep(seconds)
             attempt += 1
+
+    def _is_outage(self, error: TransientError | Unreachable, attempt: int) -> bool:
+        if isinstance(error, Unreachable):
+            return not self._has_answered or attempt >= _RETRIES_BEFORE_FALLBACK
+        asks_for_long_wait = (error.retry_after or 0) > LONGEST_WAIT_SECONDS
+        return asks_for_long_wait or attempt >= _RETRIES_BEFORE_FALLBACK
+
+    async def _fall_back(self, turn: Turn, error: CreorError, show: ShowEvent) -> bool:
+        """Go over to the fallback model for the rest of the turn. Return whether there is one."""
+        config = turn.permissions.gate.config
+        if not config.fallback_model or self._chosen != self._usual:
+            return False
+        selector = self._project.selector(self._choice(), config)
+        try:
+            fallback = await selector.choose(config.fallback_model)
+        except CreorError as fault:
+            turn.permissions.tell_once(turn.redact(f"The fallback model cannot be used. {fault}"))
+            return False
+        if fallback == self._chosen:
+            return False
+        show(Retry(cause=turn.redact(str(error)), seconds=0))  # This takes back a partial reply.
+        text = f"{self.name} is not answering, so {fallback.name} finishes this turn. {error}"
+        turn.transcript.record(Notice(text=turn.redact(text)))
+        self._chosen = fallback
+        await self.connect(turn)
+        return True
 
     def _delay_before_retry(self, error: TransientError | Unreachable, attempt: int) -> float:
         """Return how many seconds to wait, or raise if another attempt is not worth making."""
@@ -151,10 +191,14 @@ class ModelConnection:
         if isinstance(error, Unreachable) and is_first_contact:
             raise error  # A wrong address is more likely than a network that will be back.
         if attempt == len(_RETRY_DELAYS_SECONDS):
-            raise CreorError(f"{error} It failed {attempt + 1} times. Try again later.") from error
+            raise CreorError(
+                f"{error} It failed {attempt + 1} times. Try again later. {_FALLBACK_ADVICE}"
+            ) from error
         requested = error.retry_after if isinstance(error, TransientError) else None
         if not requested:
             return _RETRY_DELAYS_SECONDS[attempt]
         if requested > LONGEST_WAIT_SECONDS:
-            raise CreorError(f"{error} It asks to wait {requested:g} seconds.") from error
+            raise CreorError(
+                f"{error} It asks to wait {requested:g} seconds. {_FALLBACK_ADVICE}"
+            ) from error
         return requested

@@ -24,6 +24,7 @@ _Handler = Callable[[Any], Awaitable[Model | None]]
 # For each of `wire.REQUESTS`, this finds the handler in the folder that the request is about.
 _HANDLERS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/configure": lambda folder: folder.models.configure,
+    "creor/testModel": lambda folder: folder.models.test,
     "creor/models": lambda folder: folder.models.available,
     "creor/sessions": lambda folder: folder.stored.list_sessions,
     "creor/history": lambda folder: folder.stored.history,

@@ -142,6 +142,10 @@ class ConfigureParams(InFolder):
     effort: Effort | None = None
 
 
+class TestModelParams(ConfigureParams):
+    sends_request: bool = False  # Otherwise the server is only asked for its list of models.
+
+
 class ProviderInfo(Model):
     id: str
     label: str
@@ -392,6 +396,7 @@ class AddServerParams(ServerParams):
 # The editor sends these requests. Each entry gives the parameters and the result.
 REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/configure": (ConfigureParams, ModelStatus),
+    "creor/testModel": (TestModelParams, ModelStatus),
     "creor/models": (InFolder, Models),
     "creor/sessions": (SessionsParams, SessionList),
     "creor/history": (HistoryParams, SessionHistory),

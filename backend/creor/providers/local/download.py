@@ -14,7 +14,7 @@ import httpx
 from filelock import FileLock, Timeout
 
 from creor.protocol.base import CreorError
-from creor.util.addresses import is_loopback
+from creor.util.http_clients import certificate_problem, http_client
 
 _PROGRESS_INTERVAL_SECONDS = 0.5
 _SHA256_ETAG = re.compile(r'"([0-9a-f]{64})"')
@@ -110,17 +110,18 @@ async def _fetch_rest(
 async def _download_client(url: str) -> AsyncIterator[httpx.AsyncClient]:
     """Open an HTTP client, and turn its errors into messages for the user."""
     try:
-        async with httpx.AsyncClient(
+        async with http_client(
             headers={"Accept-Encoding": "identity"},
             timeout=60,
             follow_redirects=True,
-            trust_env=not is_loopback(url),
         ) as client:
             yield client
     except httpx.HTTPStatusError as error:
         status = error.response.status_code
         raise CreorError(f"{url} answered {status}. Check the name of the model.") from error
     except httpx.HTTPError as error:
+        if problem := certificate_problem(error):
+            raise CreorError(f"Cannot download {url}. {problem}") from error
         cause = str(error) or "timed out"
         raise CreorError(
             f"The download of {url} failed ({cause}). Try again to resume it."

@@ -7,9 +7,9 @@ import socket
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 from creor.sandbox.network.connections import Stream
+from creor.util.addresses import proxy_for
 from creor.util.hosts import HostAndPort, is_ip_address
 
 _CONNECT_SECONDS = 30
@@ -44,12 +44,11 @@ class UsersProxy:
 
 def users_proxy_for(endpoint: HostAndPort, scheme: str) -> UsersProxy | None:
     """Return the proxy that HTTPS_PROXY and its like name, unless NO_PROXY exempts the host."""
-    proxies = getproxies()
-    address = proxies.get(scheme) or proxies.get("all")
-    if not address or endpoint.is_local or proxy_bypass(str(endpoint)):
+    address = proxy_for(f"{scheme}://{endpoint}")
+    if not address or endpoint.is_local:
         return None
     try:
-        url = urlsplit(address if "://" in address else f"http://{address}")
+        url = urlsplit(address)
         port = url.port or _DEFAULT_PORTS.get(url.scheme, _DEFAULT_SOCKS_PORT)
     except ValueError:
         raise OSError(f"The user's proxy variable for {scheme} is not a URL.") from None
