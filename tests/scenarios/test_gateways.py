@@ -1,6 +1,5 @@
 """Reaching a model through a company's gateway, proxy and certificates."""
 
-import json
 import socket
 import socketserver
 import ssl
@@ -78,7 +77,7 @@ def test_the_variables_of_the_vendors_sdks_are_honoured(project):
 
 
 def test_it_goes_over_to_responses_and_keeps_the_effort(project):
-    call = gpt(gpt_calls("write", json.dumps({"file_path": "a", "content": "a"})))
+    call = gpt(gpt_calls("call_1", "write", file_path="a", content="a"))
     flags = ["--effort", "high", "--auto", "high"]
     run = project.turn(refuses(400, USE_RESPONSES), call, gpt(gpt_says("Done.")), flags=flags)
     assert project.model.paths == ["/v1/chat/completions", "/v1/responses", "/v1/responses"]

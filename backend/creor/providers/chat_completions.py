@@ -81,7 +81,7 @@ class ChatCompletionsProvider(StreamingProvider):
 
     def _render_calls(self, reply: Reply) -> list[Json]:
         is_from_other_model = reply.model != self.endpoint.name
-        needs_placeholder = is_from_other_model and self.endpoint.provider == "gemini"
+        needs_placeholder = is_from_other_model and _is_gemini(self.endpoint)
         rendered = []
         for call in reply.calls:
             function = {"name": call.valid_name, "arguments": call.input_json}
@@ -126,6 +126,12 @@ class ChatCompletionsProvider(StreamingProvider):
             messages.append({"role": "assistant", "content": "I have the results."})
         messages.append(_user_message(user_texts, image_urls))
         return messages
+
+
+def _is_gemini(endpoint: Endpoint) -> bool:
+    host = urlsplit(endpoint.base_url).hostname or ""
+    is_at_vertex = host.endswith(".googleapis.com") and "gemini" in endpoint.model
+    return endpoint.provider == "gemini" or is_at_vertex
 
 
 def _is_openrouter(endpoint: Endpoint) -> bool:
