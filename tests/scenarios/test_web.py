@@ -9,7 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from creor.addons.web import searching
-from creor.addons.web.fetching import is_private
+from creor.addons.web.fetching import Page, is_private
+from creor.addons.web.pages import text_of
 from creor.protocol.base import CreorError
 from support.documents import pdf
 from support.model import offered, together, uses
@@ -81,6 +82,34 @@ def test_pages_come_as_markdown_text_or_html_within_limits(project, site):
         "longer than 1",
     ]
     assert [told for word, told in zip(wanted, rest, strict=True) if word not in told] == []
+
+
+@pytest.mark.parametrize(
+    ("charset", "data", "text"),
+    [
+        ("gb2312", "安装说明 喆".encode("gbk"), "安装说明 喆"),
+        (None, "<meta charset=Shift_JIS>手順①".encode("cp932"), "手順①"),
+        ("no-such-charset", "<meta charset=koi8-r>Настройки".encode("koi8-r"), "Настройки"),
+        ("utf-8", "<meta charset=koi8-r>Größe".encode() + b"<!-- \xe9 -->", "Größe"),
+        ("iso-8859-1", "\ufeffGröße".encode(), "Größe"),
+        (None, "<meta charset=utf-16>Größe".encode(), "Größe"),
+        (None, "Größe".encode(), "Größe"),
+    ],
+)
+def test_a_page_is_decoded_by_the_charset_that_it_declares(charset, data, text):
+    assert text_of(Page("https://example.com", 200, "text/html", charset, data), "text") == text
+
+
+def test_cookies_follow_redirects_only_to_their_own_host_and_within_one_call(project, site):
+    by_name = site.url.replace("127.0.0.1", "localhost")
+    site.pages = {
+        "/start": (302, {"Location": f"{site.url}/other", "Set-Cookie": "visit=1; Path=/"}, b""),
+        "/other": (302, {"Location": f"{by_name}/end", "Set-Cookie": "odd=é"}, b""),
+        "/end": (200, {}, b"the-end"),
+    }
+    project.configure(permissions={"web": {"127.0.0.1": "allow", "localhost": "allow"}})
+    project.turn(uses("webfetch", url=f"{by_name}/start"), uses("webfetch", url=f"{by_name}/end"))
+    assert [headers["Cookie"] for _, headers, _ in site.asked] == [None, None, "visit=1", None]
 
 
 def test_a_private_address_and_each_redirect_need_their_own_consent(project, site):

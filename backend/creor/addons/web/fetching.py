@@ -86,6 +86,7 @@ def _unwrap_ipv4(ip: ipaddress.IPv6Address) -> ipaddress.IPv4Address | ipaddress
 
 async def fetch(url: httpx.URL, seconds: float, consent: Consent) -> Page:
     """Fetch a URL that is already allowed. The time that the user takes to answer is not timed."""
+    cookies = httpx.Cookies()  # These last only until the end of the redirects.
     try:
         async with asyncio.timeout(seconds) as timeout:
             for _ in range(MAX_REDIRECTS + 1):
@@ -96,7 +97,7 @@ async def fetch(url: httpx.URL, seconds: float, consent: Consent) -> Page:
                     await _ask_untimed(consent, effect, timeout)
                 elif _has_proxy(url):
                     addresses = []  # A public host is reached through the proxy, by its name.
-                page_or_redirect = await _get(url, addresses)
+                page_or_redirect = await _get(url, addresses, cookies)
                 if isinstance(page_or_redirect, Page):
                     return page_or_redirect
                 url = page_or_redirect
@@ -137,14 +138,14 @@ async def _resolve(url: httpx.URL) -> list[str]:
     return list(dict.fromkeys(addresses))
 
 
-async def _get(url: httpx.URL, addresses: list[str]) -> Page | httpx.URL:
+async def _get(url: httpx.URL, addresses: list[str], cookies: httpx.Cookies) -> Page | httpx.URL:
     """Send one request, and return the page or the URL that it redirects to.
 
     The request goes to an address that was judged, because a second look-up could give another.
     Without addresses, it goes through the proxy.
     """
     client = await asyncio.to_thread(_new_client, url, through_proxy=not addresses)
-    headers = _HEADERS | {"Host": url.netloc.decode()}
+    headers = _HEADERS | {"Host": url.netloc.decode()} | _cookie_header(cookies, url)
     if addresses:
         targets = [url.copy_with(host=address) for address in addresses[:_MAX_ADDRESSES_TRIED]]
         extensions = {"sni_hostname": url.raw_host.decode()}
@@ -157,6 +158,7 @@ async def _get(url: httpx.URL, addresses: list[str]) -> Page | httpx.URL:
             try:
                 async with stream as response:
                     if response.has_redirect_location:
+                        _keep_cookies(cookies, url, response)
                         return parse_url(str(url.join(response.headers["Location"])))
                     return await _read_page(url, response)
             except (httpx.ConnectError, httpx.ConnectTimeout):
@@ -169,6 +171,20 @@ def _new_client(url: httpx.URL, *, through_proxy: bool) -> httpx.AsyncClient:
     verify = httpx.create_ssl_context() if url.scheme == "https" else False
     timeout = httpx.Timeout(None, connect=10)
     return httpx.AsyncClient(verify=verify, timeout=timeout, trust_env=through_proxy)
+
+
+def _cookie_header(cookies: httpx.Cookies, url: httpx.URL) -> dict[str, str]:
+    request = httpx.Request("GET", url, cookies=cookies)
+    if "Cookie" not in request.headers:
+        return {}
+    return {"Cookie": request.headers["Cookie"]}
+
+
+def _keep_cookies(cookies: httpx.Cookies, url: httpx.URL, response: httpx.Response) -> None:
+    """Keep cookies under the URL's host. The request went to an address that others may share."""
+    request = httpx.Request("GET", url)
+    headers = [(name, value) for name, value in response.headers.raw if value.isascii()]
+    cookies.extract_cookies(httpx.Response(response.status_code, headers=headers, request=request))
 
 
 async def _read_page(url: httpx.URL, response: httpx.Response) -> Page:

@@ -41,11 +41,19 @@ def _is_html(page: Page) -> bool:
 
 
 def _decode(page: Page, *, is_html: bool) -> str:
-    from bs4.dammit import UnicodeDammit
+    """Decode a page as a browser does. Its encoding is guessed only if it declares none."""
+    import webencodings
+    from bs4.dammit import EncodingDetector, UnicodeDammit
 
-    declared_encodings = [page.charset] if page.charset else []
-    guess = UnicodeDammit(page.data, declared_encodings, is_html=is_html, user_encodings=["utf-8"])
-    text = guess.unicode_markup
+    in_page = EncodingDetector.find_declared_encoding(page.data, is_html=is_html) or ""
+    if in_page.startswith("utf-16"):
+        in_page = "utf-8"  # A declaration that could be read as ASCII is not in UTF-16.
+    declared = webencodings.lookup(page.charset or "") or webencodings.lookup(in_page)
+    text: str | None
+    if declared:
+        text, _ = webencodings.decode(page.data, declared)
+    else:
+        text = UnicodeDammit(page.data, is_html=is_html, user_encodings=["utf-8"]).unicode_markup
     if text is None or "\0" in text:
         raise CreorError(f"The page is {page.media_type or 'binary'}, not text.")
     return text
