@@ -4,7 +4,7 @@ import type { Completion } from "../src/shared/state";
 import type { SlashCommand } from "../src/wire.generated";
 
 const MENTION = /(?<=^|\s)@[^\s@"]{0,200}$/;
-const COMMAND_NAME = /^\/[\w-]*$/;
+const COMMAND_NAME = /^\/[\w:.-]*$/;
 const COMMAND_ARGUMENT = /^\/(\w+) (\S{0,200})$/;
 const EDITOR_MENTIONS: Completion[] = [
   { label: "#", detail: "A function, class or other symbol", insert: "@#" },

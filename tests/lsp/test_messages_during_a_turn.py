@@ -37,6 +37,15 @@ def test_a_message_sets_any_card_aside_and_is_a_message(project, editor, call):
     assert project.files() == {"a": b"1\n", "b": b"1\n"}
 
 
+def test_a_command_file_is_filled_in_also_during_a_turn(project, editor):
+    project.add({".claude/commands/fix.md": "Mend issue $1."})
+    editor.chat(runs("touch made"))
+    editor.card()
+    send(editor, "/fix 12")
+    editor.finish()
+    assert "Mend issue 12." in project.model.requests[-1]["messages"][-1]["content"]
+
+
 def test_the_hunks_that_were_accepted_before_the_message_land(project, editor):
     editor.chat(together(edits("a", "1", "2"), edits("b", "1", "2")))
     editor.decide("a", accept=True)

@@ -181,6 +181,6 @@ def test_no_limit_in_an_agents_file_goes_unread(project):
     run = project.turn(task("less"), task("only"), uses("task"))
     assert [each["status"] for each in nested(run, "tool_end")] == ["denied", "denied"]
     listed = [line.split(":")[0] for line in run.last["output"].splitlines()]
-    assert listed[3:] == ["less", "only"] and "😀" in run.last["output"]
+    assert listed[3:] == ["huge", "less", "only"] and "😀" in run.last["output"]
     notices = "\n".join(each["text"] for each in run.of_type("notice"))
-    assert notices.count("is ignored") == 4 and "lacks its MCP server gone" in notices
+    assert notices.count("is ignored") == 3 and "lacks its MCP server gone" in notices

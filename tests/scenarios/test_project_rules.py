@@ -59,3 +59,53 @@ def test_rules_are_no_way_around_the_reading_rules(project):
     project.configure(permissions={"read": {"CREOR.md": "deny"}})
     run = project.turn(flags=[])
     assert "CANARY" not in sent(project) and len(run.of_type("notice")) == 3
+
+
+def test_imports_are_followed_once_from_the_folder_of_their_file(project):
+    project.add(
+        {
+            "CLAUDE.md": "See @docs/a.md, @gone.md and @types/node.\n`@b.md`\n~~~\n@b.md\n~~~\n",
+            "docs/a.md": "\ufeffa-rule\r\n- @my\\ notes.txt\r\n@../CLAUDE.md @a.md\r\n",
+            "docs/my notes.txt": "notes-rule",
+            "b.md": "code-rule",
+        }
+    )
+    [notice] = project.turn(flags=[]).of_type("notice")
+    assert [sent(project).count(f"{name}-rule") for name in ("a", "notes", "code")] == [1, 1, 0]
+    assert "gone.md, which CLAUDE.md imports" in notice["text"]
+
+    project.add({"docs/my notes.txt": "newer-rule"})
+    project.turn(flags=["--continue"])
+    assert "newer-rule" in project.model.told
+
+
+def test_imports_are_no_way_around_the_reading_rules(project):
+    (project.home / "diary.md").write_text("CANARY")
+    project.add({".env": "CANARY", "asks.md": "CANARY", "open.md": "open-rule"})
+    project.add({"sub/AGENTS.md": "@../.env @../asks.md @../open.md @~/diary.md @denied.md"})
+    project.add({"sub/denied.md": "CANARY"})
+    project.configure(permissions={"read": {"denied.md": "deny", "asks.md": "ask"}})
+    project.git("init")
+    project.root /= "sub"
+    run = project.turn(flags=[])
+    assert "CANARY" not in sent(project) and "open-rule" in sent(project)
+    assert len(run.of_type("notice")) == 4
+
+
+def test_the_users_own_file_imports_from_their_home_but_no_credentials(project):
+    project.state.mkdir()
+    (project.state / "AGENTS.md").write_text("@style.md @~/team.md @~/.netrc")
+    (project.state / "style.md").write_text("style-rule")
+    (project.home / "team.md").write_text("team-rule")
+    (project.home / ".netrc").write_text("CANARY")
+    project.turn(flags=[])
+    assert "style-rule" in sent(project) and "team-rule" in sent(project)
+    assert "CANARY" not in sent(project)
+
+
+def test_a_long_chain_of_imports_ends_with_a_notice(project):
+    project.add({f"{number}.md": f"rule-{number} @{number + 1}.md" for number in range(1, 8)})
+    project.add({"AGENTS.md": "@1.md"})
+    [notice] = project.turn(flags=[]).of_type("notice")
+    assert "rule-5" in sent(project) and "rule-6" not in sent(project)
+    assert "5 levels" in notice["text"]

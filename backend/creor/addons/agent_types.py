@@ -1,30 +1,27 @@
 """The types of child agent. Three are built in, and `agents/*.md` files define more."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from creor.addons.documents import (
-    InstructionReader,
-    checked_name,
-    entries,
-    list_field,
-    split_front_matter,
-    text_field,
-)
+from creor.addons.definition_files import DefinitionFile
+from creor.addons.documents import InstructionReader
+from creor.addons.front_matter import list_field, name_field, split_front_matter, text_field
 from creor.config.faults import unknown
-from creor.config.home import Home
 from creor.protocol.base import CreorError
 from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, normalize_name, tool_named
 from creor.protocol.tool_traits import BUILT_IN_TOOLS
 
 _EXPLORING_TOOLS = frozenset(tool.name for tool in BUILT_IN_TOOLS if tool.for_exploring)
 _MAX_DESCRIPTION_CHARS = 1024
-_TOOLS_SETTING = re.compile(r"^(?:(?:dis)?allowed[-_]?)?tools[ \t]*:", re.IGNORECASE | re.MULTILINE)
+_TOOLS_SETTING = re.compile(
+    r"^[ \t]*(?:(?:dis)?allowed[-_]?)?tools[ \t]*:", re.IGNORECASE | re.MULTILINE
+)
 # Other coding agents restrict a child with these keys, which Creor does not support.
-_UNSUPPORTED_RESTRICTIONS = ("permission", "permissions", "permissionmode", "readonly")
+_UNSUPPORTED_RESTRICTIONS = ("permission", "permissions", "readonly")
+# These values of `permissionMode` take nothing away. The session's own policy applies instead.
+_UNRESTRICTED_MODES = ("", "default", "acceptedits", "auto", "bypasspermissions")
+_EVERY_TOOL = (["*"], ["all"], ["all", "tools"])
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,8 @@ class AgentType:
     withheld: frozenset[str] = frozenset()
     model: str | None = None
     mcp_servers: frozenset[str] = frozenset()
+    # A file that was written for another coding agent allows these, and Creor cannot provide them.
+    missing_tools: tuple[str, ...] = ()
 
 
 BUILT_IN_AGENT_TYPES = (
@@ -69,51 +68,73 @@ BUILT_IN_AGENT_TYPES = (
 )
 
 
-def agent_files(root: Path, home: Home) -> Iterator[tuple[Path, bool]]:
-    """Yield each agent file, and whether it is the user's own rather than the project's."""
-    for folder, is_users in ((home.config / "agents", True), (root / ".creor/agents", False)):
-        for file in entries(folder):
-            if file.suffix.lower() == ".md":
-                yield file, is_users
-
-
-def load_agent_type(file: Path, is_users: bool, reader: InstructionReader) -> AgentType:
+def load_agent_type(file: DefinitionFile, reader: InstructionReader) -> AgentType:
     """Read an agent file. Its front matter has the settings, and its body the instructions."""
-    front_matter, body = split_front_matter(reader.text(file, is_users=is_users))
-    fields = {normalize_name(key): value for key, value in front_matter.items()}
+    fields, body = split_front_matter(file.read(reader))
     _reject_unread_restrictions(fields, body)
-    name = checked_name(text_field(fields, "name") or file.stem)
+    name = name_field(fields, default=file.path.stem)
     if any(name == agent.name for agent in BUILT_IN_AGENT_TYPES):
         raise CreorError(f"`{name}` is built in. Give it another name.")
     model = text_field(fields, "model")
-    if model.lower().startswith("local/") and not is_users:
+    if model.lower().startswith("local/") and not file.is_users:
         raise CreorError("Only your own agents may name a `local/` model.")
-    allowed = list_field(fields, "tools" if "tools" in fields else "allowedtools")
+
+    allowed = _allowed_words(fields)
+    # A tool that is withheld for a pattern, as in `Bash(rm *)`, is withheld altogether.
+    withheld = [word.partition("(")[0] for word in list_field(fields, "disallowedtools") or ()]
+    missing = [word for word in allowed or () if not _tool_or_category(word)]
+    if not file.is_for_another_agent:
+        _reject_unknown_tools([*missing, *withheld])
     return AgentType(
         name=name,
         description=text_field(fields, "description")[:_MAX_DESCRIPTION_CHARS],
         instructions=body,
-        tools=None if allowed is None else frozenset(map(_tool_or_category, allowed)),
-        withheld=frozenset(map(_tool_or_category, list_field(fields, "disallowedtools") or ())),
+        tools=None if allowed is None else _known_tools(allowed),
+        withheld=_known_tools(withheld),
         # Files written for other agents say `inherit` or `sonnet`, which name no provider.
         model=model if "/" in model else None,
         mcp_servers=frozenset(list_field(fields, "mcp") or list_field(fields, "mcpservers") or ()),
+        missing_tools=tuple(missing),
     )
+
+
+def _allowed_words(fields: dict[str, Any]) -> list[str] | None:
+    """Return the tools as the file names them, or None if it allows all."""
+    words = list_field(fields, "tools" if "tools" in fields else "allowedtools")
+    if words is None or [word.lower() for word in words] in _EVERY_TOOL:
+        return None
+    return words
 
 
 def _reject_unread_restrictions(fields: dict[str, Any], body: str) -> None:
     """Refuse a restriction that Creor would miss, which would leave the agent a worker's tools."""
     if not fields and _TOOLS_SETTING.search(body):
         raise CreorError("Its settings must come first, between two `---` lines.")
+    if "tools" not in fields:
+        for key, value in fields.items():
+            if isinstance(value, str) and _TOOLS_SETTING.search(value.partition("\n")[2]):
+                raise CreorError(f"Its tools are indented under `{key}`. Remove that indent.")
     for key in _UNSUPPORTED_RESTRICTIONS:
         if key in fields:
             raise CreorError(f"`{key}` is not known here. Limit the agent with `tools`.")
+    if "PreToolUse" in fields.get("hooks", ()):
+        raise CreorError("Its `hooks` would not run here. Move them to a plugin.")
+    if normalize_name(text_field(fields, "permissionmode")) not in _UNRESTRICTED_MODES:
+        raise CreorError("Its `permissionMode` is not known here. Limit the agent with `tools`.")
 
 
-def _tool_or_category(word: str) -> str:
-    tool = tool_named(word)
-    if tool:
+def _reject_unknown_tools(words: list[str]) -> None:
+    for word in words:
+        if not _tool_or_category(word):
+            raise CreorError(unknown(word, "tool or category", (*TOOL_NAMES, *CATEGORIES)))
+
+
+def _known_tools(words: list[str]) -> frozenset[str]:
+    return frozenset(tool for word in words if (tool := _tool_or_category(word)))
+
+
+def _tool_or_category(word: str) -> str | None:
+    word = word.strip().removesuffix("__*")  # `mcp__db__*` stands for the whole server.
+    if tool := tool_named(word):
         return tool
-    if word.lower() in CATEGORIES:
-        return word.lower()
-    raise CreorError(unknown(word, "tool or category", (*TOOL_NAMES, *CATEGORIES)))
+    return word.lower() if word.lower() in CATEGORIES else None

@@ -86,7 +86,13 @@ class Loop:
 
         changes, notes = await asyncio.to_thread(read_files)
         gate = turn.permissions.gate
-        briefing.list_capabilities(self._transcript, turn.agent.toolbox, gate=gate, notes=notes)
+        briefing.list_capabilities(
+            self._transcript,
+            turn.agent.toolbox,
+            gate=gate,
+            notes=notes,
+            context_limit=turn.budget.context_limit,
+        )
         self._report_standing()
         self._transcript.record(*(each for each in changes if isinstance(each, Pin)))
         return warnings + [each.text for each in changes if isinstance(each, Notice)]

@@ -15,7 +15,13 @@ from creor.agent.delegation.tool_services import services_for
 from creor.agent.loop import Loop
 from creor.agent.model.connection import ModelConnection
 from creor.agent.slash.parsing import split_command
-from creor.agent.slash.registry import Answer, check_is_known, needs_its_own_turn, run_slash_command
+from creor.agent.slash.registry import (
+    Answer,
+    check_is_known,
+    describe_hidden_commands,
+    needs_its_own_turn,
+    run_slash_command,
+)
 from creor.agent.slash.turn_commands import TurnCommand
 from creor.agent.state.background_tasks import FailureReporter, TurnTasks, log_failure
 from creor.agent.state.budget import ModelBudget
@@ -229,6 +235,8 @@ class Session:
             raise CreorError("A turn of this session is running. Wait for it, or stop it.")
         check_is_known(message.text, turn.agent.toolbox.addons.skills, can_ask=turn.user.can_ask)
         parts = message.as_prompt(turn).model_dump(include={"attached", "context", "images"})
+        if skill_text := TurnCommand.parse(message.text, turn).skill_text():
+            parts["context"] = f"{parts['context']}\n\n{turn.redact(skill_text)}".strip()
         self._transcript.record(Steering(id=message.id, text=message.text, **parts))
         loop.queued_messages.append(message)
         if message.edits_in_place:
@@ -300,6 +308,7 @@ class Session:
         command = TurnCommand.parse(message.text, turn)
         loop = Loop(turn, self._model, self._diagnoser)
         warnings = await loop.brief_model()
+        warnings += describe_hidden_commands(turn.agent.toolbox.addons.skills)
         prompt = message.as_prompt(turn)
         is_command = not command.is_for_the_model
         self._transcript.record(prompt.model_copy(update={"is_command": is_command}))

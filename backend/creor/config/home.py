@@ -15,6 +15,11 @@ class Home:
     config: Path
     state: Path
 
+    def addon_folders(self, kind: str) -> list[Path]:
+        """Return the folders of the user's own "skills", "commands" or "agents". The last wins."""
+        shared = [Path.home() / name / kind for name in shared_folder_names(kind)]
+        return [*shared, self.config / kind]
+
     def place_of(self, kind: str, root: Path) -> Path:
         """Return where one kind of state of one workspace belongs, without making the folder."""
         workspace_id = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
@@ -26,6 +31,13 @@ class Home:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
+
+
+def shared_folder_names(kind: str) -> list[str]:
+    """Return the folders in which other coding agents keep this kind of add-on."""
+    if kind == "skills":
+        return [".claude", ".agents"]
+    return [".claude"]
 
 
 def find_home() -> Home:

@@ -16,7 +16,8 @@ WORKTREES = ".creor/worktrees"
 # What these protected paths hold runs outside the sandbox or decides what may run.
 _PROTECTED = re.compile(
     r"(?:^|/)(?:creor\.jsonc?|\.vscode|[^/]*\.code-workspace"
-    r"|\.creor/(?:agents|plugins|rules|skills)"
+    r"|\.creor/(?:agents|commands|plugins|rules|skills)"
+    r"|\.claude/(?:agents|commands|skills)|\.agents/skills"
     r"|\.git/(?:(?:modules/.+|worktrees/[^/]+)/)?"
     r"(?:hooks|config|config\.worktree|commondir))(?:/|$)",
     re.IGNORECASE,
@@ -24,6 +25,7 @@ _PROTECTED = re.compile(
 _PROTECTED_AT_ROOT = (
     "creor.json", "creor.jsonc", ".vscode", ".git/hooks", ".git/config",
     ".creor/agents", ".creor/plugins", ".creor/rules", ".creor/skills",
+    ".creor/commands", ".claude/agents", ".claude/commands", ".claude/skills", ".agents/skills",
 )  # fmt: skip
 # These paths and the package stores below are relative to the user's home folder.
 _CREDENTIALS = (
@@ -70,7 +72,15 @@ class SpecialPaths:
         return [path for path in paths if not self.root.is_relative_to(path)]
 
     def is_out_of_reach(self, path: str) -> bool:
-        return bool(self._out_of_reach_regex.match(path)) and not self.is_in_private_tmp(path)
+        if not self._out_of_reach_regex.match(path):
+            return False
+        is_in_a_skill = (path + "/").startswith(self._own_skills_prefix)
+        return not is_in_a_skill and not self.is_in_private_tmp(path)
+
+    @cached_property
+    def user_skill_folders(self) -> list[Path]:
+        """Return the folders of the user's own skills, whose scripts commands may read and run."""
+        return [real_path(folder) for folder in self.home.addon_folders("skills")]
 
     def is_in_private_tmp(self, path: str) -> bool:
         """Return whether a path is in a folder that sandboxed commands see as /tmp."""
@@ -90,7 +100,7 @@ class SpecialPaths:
         return bool(_PROTECTED.search(relative) or self._protected_targets_regex.match(path))
 
     def is_dependency(self, path: str) -> bool:
-        """Return whether a path belongs to installed packages or to a toolchain."""
+        """Return whether a path belongs to installed packages or skills, or to a toolchain."""
         return bool(self._dependencies_regex.match(path))
 
     def may_hold_secrets(self, path: str) -> bool:
@@ -132,6 +142,10 @@ class SpecialPaths:
         return re.compile(f"{re.escape(scratch_folders)}/[^/]+/tmp(?:/|$)")
 
     @cached_property
+    def _own_skills_prefix(self) -> str:
+        return (self.home.config / "skills").as_posix() + "/"
+
+    @cached_property
     def _root_prefix(self) -> str:
         return self.root.as_posix().rstrip("/") + "/"
 
@@ -142,6 +156,7 @@ class SpecialPaths:
     @cached_property
     def _protected_targets_regex(self) -> re.Pattern[str]:
         targets = [real_path(self.root / name) for name in _PROTECTED_AT_ROOT]
+        targets += self.user_skill_folders
         return _regex_for_trees([path for path in targets if not self.root.is_relative_to(path)])
 
     @cached_property
@@ -149,6 +164,7 @@ class SpecialPaths:
         folders = _python_library_folders(self.root)
         folders += [parent / "node_modules" for parent in self.root.parents]
         folders += [real_path(Path.home() / name) for name in _PACKAGE_STORES]
+        folders += self.user_skill_folders
         return _regex_for_trees(folders)
 
 

@@ -45,20 +45,7 @@ class PathJudge:
 
     def reading(self, tool: str, target: PathTarget) -> Ruling:
         """Judge reading a file, or listing or searching a folder."""
-        matches = find_rule_matches(
-            self._config, lambda rules: precedence.for_reading(rules, tool, target)
-        )
-        if self._places.is_out_of_reach(target.path):
-            # A rule has to name credentials in order to allow them.
-            matches = [match for match in matches if not _allows_every_path(match)]
-        ruling = decide(
-            target,
-            matches=matches,
-            grants=self._matching_grants("read", target),
-            policy=self._policy,
-            policy_allows=False,
-            built_in_ruling=lambda: self._built_in_reading_ruling(target),
-        )
+        ruling = self._reading_by_rules(tool, target)
         is_workspace_root = target.inner == ""
         if ruling.verdict == "ask" and not is_workspace_root:
             grant = Grant(tool="read", pattern=target.display_name, exact=True)
@@ -67,6 +54,12 @@ class PathJudge:
         if original := self._original_of(target):
             return _stricter(ruling, self._origin_judge.reading(tool, original))
         return ruling
+
+    def may_read_but_for_location(self, path: Path) -> bool:
+        """Return whether nothing stands against reading a file but that it lies outside."""
+        _, is_readable_unasked = self.access(path.as_posix())
+        ruling = self._reading_by_rules("read", self.target(path))
+        return is_readable_unasked and ruling.verdict == "allow"
 
     def changing(self, tool: str, target: PathTarget, *, redirected: bool = False) -> Ruling:
         """Judge creating, editing or deleting a path.
@@ -186,6 +179,22 @@ class PathJudge:
             return None
         return self._origin_judge._target(original, is_folder=target.is_folder)
 
+    def _reading_by_rules(self, tool: str, target: PathTarget) -> Ruling:
+        matches = find_rule_matches(
+            self._config, lambda rules: precedence.for_reading(rules, tool, target)
+        )
+        if self._places.is_out_of_reach(target.path):
+            # A rule has to name credentials in order to allow them.
+            matches = [match for match in matches if not _allows_every_path(match)]
+        return decide(
+            target,
+            matches=matches,
+            grants=self._matching_grants("read", target),
+            policy=self._policy,
+            policy_allows=False,
+            built_in_ruling=lambda: self._built_in_reading_ruling(target),
+        )
+
     def _restrict_by_location(
         self, ruling: Ruling, target: PathTarget, *, is_reading: bool
     ) -> Ruling:
@@ -236,8 +245,8 @@ class PathJudge:
         return self._places.may_hold_secrets(path) or self._places.is_out_of_reach(path)
 
     def _is_protected(self, path: str) -> bool:
-        if os.path.basename(path).lower() in (".git", ".creor"):
-            return True  # As a file or a link, either name would lead to other hooks and rules.
+        if os.path.basename(path).lower() in (".git", ".creor", ".claude", ".agents"):
+            return True  # As a file or a link, each name would lead to other hooks and rules.
         return self._places.is_protected(path) or self._places.is_out_of_reach(path)
 
     @cached_property

@@ -11,17 +11,22 @@ from creor.protocol.effects import UseTool
 from creor.protocol.tool_names import UP_FRONT
 from creor.tools.catalog import TOOLS
 
-_SKILLS_BYTES = 600
-_AGENTS_BYTES = 200
+_SKILLS_BYTES = 16_000
+_AGENTS_BYTES = 8_000
+_TOKENS_PER_LISTED_BYTE = 4  # A small context gets shorter lists: about 7% of it for each.
+_NAMES_BYTES = 2_000
 _MEMORY_BYTES = 500
 _OUTSIDE_TOOLS_BYTES = 400
 _NOTE_CHARS = 200
-_NAME_CHARS = 20  # This is the room that an entry's name is expected to take.
-_SHORTEST_USEFUL_DESCRIPTION = 21
 
 
 def list_capabilities(
-    transcript: Transcript, toolbox: Toolbox, *, gate: Gate, notes: list[MemoryNote]
+    transcript: Transcript,
+    toolbox: Toolbox,
+    *,
+    gate: Gate,
+    notes: list[MemoryNote],
+    context_limit: int | None,
 ) -> None:
     """Tell the model of the tools that it can load, and of its skills, agents and notes."""
     tools = toolbox.all()
@@ -37,10 +42,11 @@ def list_capabilities(
     skills = {
         skill.name: skill.description
         for skill in toolbox.addons.skills.values()
-        if may_use("skill", skill.name)
+        if skill.is_for_the_model and not skill.is_command_file and may_use("skill", skill.name)
     }
     heading = "Skills. Load one with `skill` when it fits the task"
-    transcript.pin("skills", _section(heading, _describe_entries(skills, _SKILLS_BYTES)))
+    listed = _describe_entries(skills, _room(_SKILLS_BYTES, context_limit), tool="skill")
+    transcript.pin("skills", _section(heading, listed))
 
     agents = {
         agent.name: agent.description
@@ -48,7 +54,8 @@ def list_capabilities(
         if agent not in BUILT_IN_AGENT_TYPES and may_use("task", agent.name)
     }
     heading = "More agents for `task`"
-    transcript.pin("agents", _section(heading, _describe_entries(agents, _AGENTS_BYTES)))
+    listed = _describe_entries(agents, _room(_AGENTS_BYTES, context_limit), tool="task")
+    transcript.pin("agents", _section(heading, listed))
 
     lines = []
     if may_use("memory"):
@@ -96,13 +103,33 @@ def _section(heading: str, lines: str) -> str:
     return f"{heading}:\n{lines}" if lines else ""
 
 
-def _describe_entries(descriptions: dict[str, str], max_bytes: int) -> str:
-    """List names with their descriptions. The more there are, the less is said of each."""
-    chars_each = max_bytes // max(len(descriptions), 1) - _NAME_CHARS
-    if chars_each < _SHORTEST_USEFUL_DESCRIPTION:
-        return _join_within(descriptions, "\n", max_bytes)
-    lines = [f"{name}: {text[:chars_each]}" for name, text in descriptions.items()]
-    return _join_within(lines, "\n", max_bytes)
+def _room(max_bytes: int, context_limit: int | None) -> int:
+    if context_limit is None:
+        return max_bytes
+    return min(max_bytes, context_limit // _TOKENS_PER_LISTED_BYTE)
+
+
+def _describe_entries(descriptions: dict[str, str], max_bytes: int, *, tool: str) -> str:
+    """List whole descriptions while they fit, and then only names. The last entries come first.
+
+    A description is never cut, because its end usually says when to use the entry.
+    """
+    lines = []
+    names_only = []
+    bytes_left = max_bytes
+    for name, description in reversed(descriptions.items()):
+        line = f"{name}: {description}"
+        size = len(line.encode()) + 1
+        if size <= bytes_left:
+            lines.append(line)
+            bytes_left -= size
+        else:
+            names_only.append(name)
+    lines.sort()
+    if names_only:
+        names = _join_within(sorted(names_only), ", ", min(_NAMES_BYTES, max_bytes))
+        lines.append(f"Call `{tool}` with no arguments for the descriptions of these: {names}")
+    return "\n".join(lines)
 
 
 def _join_within(entries: Iterable[str], separator: str, max_bytes: int) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from creor.addons.documents import InstructionReader, entries
+from creor.addons.imports import read_with_imports
 from creor.agent.state.turn import Turn
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.events import Notice
@@ -77,7 +78,8 @@ class ProjectInstructions:
             try:
                 if path in existing and real_path(path) not in already_read:
                     already_read.add(real_path(path))
-                    text = reader.text(path, is_users=path in user_files, top=self._repository_top)
+                    text, problems = read_with_imports(path, reader, is_users=path in user_files)
+                    yield from (Notice(text=problem) for problem in problems)
             except (CreorError, OSError) as error:
                 yield Notice(text=f"The model does not get {name}. {describe_error(error)}")
             if pin := self._pin_if_changed(path, name, text):

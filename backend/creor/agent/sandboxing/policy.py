@@ -110,6 +110,8 @@ class PolicyBuilder:
         return confinement
 
     def _complete(self, confinement: Confinement) -> None:
+        for folder in self._readable_skill_folders():
+            confinement.paths.setdefault(folder, "read-only")
         confinement.paths.update(self._guards_outside_the_workspace())
         _drop_needless_mounts(confinement, self.gate.root)
         if len(confinement.paths) > MAX_GUARDS:
@@ -117,6 +119,14 @@ class PolicyBuilder:
                 f"The rules single out over {MAX_GUARDS:,} paths, more than the sandbox can guard. "
                 "Name their folders in creor.json instead."
             )
+
+    def _readable_skill_folders(self) -> Iterator[Path]:
+        """Yield the user's folders of skills. One lies in Creor's own folder, which is hidden."""
+        for folder in self.gate.places.user_skill_folders:
+            if self.gate.is_inside(folder) or not os.path.isdir(folder):
+                continue
+            if self._survey.guard_of(folder).access != "hidden":
+                yield folder
 
     def _repository_outside(self, opened: frozenset[Path]) -> list[Path]:
         """Return the parts of the workspace's repository that lie outside it and are writable."""

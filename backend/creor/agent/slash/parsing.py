@@ -2,7 +2,8 @@
 
 import re
 
-_COMMAND = re.compile(r"\s*/([\w-]+)(?:\s(.*))?", re.DOTALL)
+# The name of a command file may have several parts, as in `/git:commit` or `/speckit.plan`.
+_COMMAND = re.compile(r"\s*/([\w-]+(?:[:.][\w-]+)*)(?:\s(.*))?", re.DOTALL)
 
 
 def split_command(text: str) -> tuple[str, str]:

@@ -126,6 +126,8 @@ def check_is_known(text: str, skills: Collection[str], *, can_ask: bool) -> None
     if not name or name in known or os.path.lexists(f"/{name}"):
         return
     similar = get_close_matches(name, known, n=1, cutoff=0.75)
+    if "." in name and not any("." in each for each in similar):
+        return  # This is more likely a path, such as /index.html.
     # A script cannot correct its prompt, and "/login returns 500" is an ordinary one.
     if words and not similar and not can_ask:
         return
@@ -133,6 +135,15 @@ def check_is_known(text: str, skills: Collection[str], *, can_ask: bool) -> None
     raise PromptError(
         f"There is no command /{name}. {advice} To send it as a message, write `/{name}`."
     )
+
+
+def describe_hidden_commands(skills: dict[str, Skill]) -> list[str]:
+    """Return a warning for each command file that has the name of a built-in command."""
+    return [
+        f"/{name} is built in, so it does not run {skill.path}. Rename that file."
+        for name, skill in skills.items()
+        if skill.is_command_file and name in _BY_NAME
+    ]
 
 
 def needs_its_own_turn(name: str) -> bool:
@@ -160,7 +171,7 @@ async def available_commands(project: Project) -> list[SlashCommand]:
             name=name, description=skill.description[:_SKILL_DESCRIPTION_CHARS], starts_turn=True
         )
         for name, skill in skills.items()
-        if name not in _BY_NAME
+        if name not in _BY_NAME and skill.is_for_the_user
     ]
 
 

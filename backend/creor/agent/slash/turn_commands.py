@@ -48,6 +48,12 @@ class TurnCommand:
         clears_the_goal = self.goal is not None and self.goal.status == "cleared"
         return self.name not in ("clear", "compact") and not clears_the_goal
 
+    def skill_text(self) -> str:
+        """Return what goes with a message that names a skill while a turn is running."""
+        if self.skill is None:
+            return ""
+        return f"Follow this. {self.skill.instructions(self.words)}"
+
     async def apply(self, turn: Turn) -> None:
         if self.goal:
             goals.set_goal(turn.transcript, self.goal)
@@ -57,7 +63,8 @@ class TurnCommand:
             permissions = turn.permissions
             permissions.change(permissions.settings.model_copy(update={"mode": "spec"}))
         elif self.skill:
-            text = turn.redact(await asyncio.to_thread(self.skill.instructions))
+            text = await asyncio.to_thread(self.skill.instructions_with_files, self.words)
+            text = turn.redact(text)
             turn.transcript.record(
                 DeliveredMessages(mentions=[f"the skill {self.name}"], text=f"Follow this. {text}")
             )

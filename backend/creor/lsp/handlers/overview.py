@@ -91,8 +91,7 @@ class OverviewRequests:
     def _skills(self) -> list[wire.ListedSkill]:
         listed = []
         for name, skill in load_skills(self._project).items():
-            files = [path for path in skill.folder.iterdir() if path.name.lower() == "skill.md"]
-            uri = files[0].as_uri() if files else None
+            uri = skill.path.as_uri()
             listed.append(wire.ListedSkill(name=name, description=skill.description, uri=uri))
         return listed
 

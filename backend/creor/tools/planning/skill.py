@@ -30,7 +30,7 @@ class SkillTool(ActingTool[SkillParams]):
     name = "skill"
     title = "Skill"
     description = "Load a skill: instructions for one kind of task."
-    limits = "There may be 500 skills. A file has up to 40,000 characters."
+    limits = "There may be 500 skills. A file has up to 100,000 characters."
     params = SkillParams
 
     def effects(self, params: SkillParams, workspace: Workspace) -> list[Effect]:
@@ -46,7 +46,8 @@ class SkillTool(ActingTool[SkillParams]):
             lines = [
                 f"{skill.name}: {skill.description}"
                 for skill in skills.values()
-                if gate.judge(self.name, [UseTool(skill.name)]).verdict != "deny"
+                if skill.is_for_the_model
+                and gate.judge(self.name, [UseTool(skill.name)]).verdict != "deny"
             ]
             return Result("\n".join(lines) or "There are no skills.", plural(len(lines), "skill"))
         skill = skills.get(params.skill_name)
@@ -57,4 +58,6 @@ class SkillTool(ActingTool[SkillParams]):
                 skill.file, params.file, InstructionReader(context.workspace, gate)
             )
             return Result(text, "read")
-        return Result(await asyncio.to_thread(skill.instructions), "loaded")
+        if not skill.is_for_the_model:
+            raise CreorError(f"Only the user may start this skill, by typing /{skill.name}.")
+        return Result(await asyncio.to_thread(skill.instructions_with_files), "loaded")
