@@ -13,14 +13,15 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from pydantic import ConfigDict, Field, ValidationError, field_validator
+from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from creor.addons.documents import entries
 from creor.config.checking import parse
 from creor.config.home import Home
 from creor.config.versioned_file import Versioned, VersionedJsonFile
+from creor.gate.path_patterns import path_pattern
 from creor.protocol.base import ConfigError, Model, describe_invalid
 from creor.protocol.decoding import decode
 from creor.protocol.tool_names import CATEGORIES, TOOL_NAMES, tool_named
@@ -31,6 +32,14 @@ MANIFEST = "plugin.json"
 MAX_FILES = 1_000
 MAX_BYTES = 20 * 2**20
 _FOLDER_PLACEHOLDER = "${PLUGIN}"
+FILES_PLACEHOLDER = "${FILES}"
+
+HookEvent = Literal["before_call", "after_edit", "session_start", "turn_end"]
+_OCCASIONS = {
+    "after_edit": "After an edit",
+    "session_start": "At a session's start",
+    "turn_end": "At a turn's end",
+}
 
 
 class _CommandEntry(Model):
@@ -54,9 +63,51 @@ class PluginToolManifest(_CommandEntry):
 
 
 class Hook(_CommandEntry):
-    """A command that runs before each call of the tools that it watches."""
+    """A command that Creor itself runs, each time that the event `on` happens."""
 
+    on: HookEvent = "before_call"
     tools: list[str] = ["*"]  # Each is a tool's name, a category or a pattern.
+    paths: list[str] = []  # These patterns select among the changed files.
+    timeout_seconds: float | None = Field(None, gt=0)
+    network: bool = False
+
+    @model_validator(mode="after")
+    def _check_keys_fit_the_event(self) -> Self:
+        """Refuse a key that would have no effect."""
+        if self.on != "before_call" and "tools" in self.model_fields_set:
+            raise ValueError("`tools` is only for a hook on before_call")
+        if self.on == "before_call" and self.network:
+            raise ValueError("a hook on before_call cannot have `network`")
+        if self.needs_files and self.on not in ("after_edit", "turn_end"):
+            raise ValueError(f"`paths` and {FILES_PLACEHOLDER} need `on`: after_edit or turn_end")
+        if any(FILES_PLACEHOLDER in word and word != FILES_PLACEHOLDER for word in self.command):
+            raise ValueError(f"{FILES_PLACEHOLDER} must be an item of `command` by itself")
+        return self
+
+    @property
+    def needs_files(self) -> bool:
+        """Tell whether the hook runs only if a file that it selects has changed."""
+        return self.on == "after_edit" or bool(self.paths) or FILES_PLACEHOLDER in self.command
+
+    def selects(self, name: str) -> bool:
+        """Match a file, given relative to the workspace. A folder's pattern takes all its files."""
+        if not self.paths:
+            return True
+        folders = [folder.as_posix() for folder in Path(name).parents[:-1]]
+        for text in self.paths:
+            pattern = path_pattern(text, ignore_case=True)
+            if pattern.matches(name, is_folder=False):
+                return True
+            if any(pattern.matches(folder, is_folder=True) for folder in folders):
+                return True
+        return False
+
+    def describe(self) -> str:
+        occasion = _OCCASIONS.get(self.on) or f"Before {', '.join(self.tools)}"
+        if self.paths:
+            occasion += f", for {', '.join(self.paths)}"
+        line = f"{occasion}: {shlex.join(self.command)}"
+        return f"{line}, with network" if self.network else line
 
     @field_validator("tools")
     @classmethod
@@ -104,8 +155,7 @@ class Plugin:
             if tool.network:
                 line += ", with network"
             lines.append(line)
-        for hook in self.manifest.hooks:
-            lines.append(f"Before {', '.join(hook.tools)}: {shlex.join(hook.command)}")
+        lines += [hook.describe() for hook in self.manifest.hooks]
         return "\n".join(lines)
 
 

@@ -12,6 +12,7 @@ from creor.agent.context.standing import describe_standing
 from creor.agent.context.system_prompt import describe_settings
 from creor.agent.context.user_message import UserMessage
 from creor.agent.dispatch.dispatcher import Dispatcher
+from creor.agent.dispatch.event_hooks import EventHooks
 from creor.agent.model.connection import ModelConnection
 from creor.agent.state.turn import Turn
 from creor.protocol.base import CreorError
@@ -48,6 +49,7 @@ class Loop:
         self._instructions = ProjectInstructions(turn)
         self._briefed_project = turn.project
         self._dispatcher = Dispatcher(turn)
+        self.hooks = EventHooks(turn)
         self._goal = GoalKeeper(turn.transcript)
         self._cut_offs_in_a_row = 0
         self._may_compact = True
@@ -63,6 +65,7 @@ class Loop:
                 self._cut_offs_in_a_row = 0
                 self._goal.note_activity()
                 await self._dispatcher.run(reply)
+                await self.hooks.after_edits()
                 if self._dispatcher.must_stop:
                     return "stopped"
             elif not await self._continues_without_calls(reply):
@@ -106,7 +109,12 @@ class Loop:
         elif not reply.text.strip():
             self._transcript.record(Notice(text="The model's reply was empty."))
         await self._wait_for_background_agents()
-        return self._has_messages() or self._goal.continues_after_idle_reply()
+        if self._has_messages() or self._goal.continues_after_idle_reply():
+            return True
+        if self._turn.agent.name != MAIN:
+            return False
+        # The user may send another message while the hooks run.
+        return await self.hooks.send_model_back() or self._has_messages()
 
     def _continues_after_cut_off(self, reply: Reply) -> bool:
         if not reply.cut_off:

@@ -145,6 +145,7 @@ class Session:
         self._diagnoser = Diagnoser()
         self._model = ModelConnection(project, options.model)
         self._undo_preparation: asyncio.Future[None] | None = None
+        self._have_start_hooks_run = False
         # These messages were sent to a turn that stopped before it had attached their mentions.
         self._undelivered: list[UserMessage] = []
 
@@ -399,7 +400,14 @@ class Session:
         prompts = {each.prompt for each in self.log.conversation.said if isinstance(each, Prompt)}
         undelivered = [each for each in self._undelivered if each.text in prompts]
         self._undelivered = []
+        if self._needs_start_hooks():
+            await loop.hooks.at_session_start()
+            self._have_start_hooks_run = True
         return await loop.run([*undelivered, message], self.options.max_requests)
+
+    def _needs_start_hooks(self) -> bool:
+        """They run again if a rewind or `/clear` has taken the session back to its start."""
+        return not self._have_start_hooks_run or len(self.log.conversation.said) == 1
 
     async def _finish_turn(self, turn: Turn) -> None:
         turn.tasks.turn_ended.set_result(None)

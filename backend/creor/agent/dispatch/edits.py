@@ -180,6 +180,7 @@ async def land_reviewed(
             project, turn.identity, changes, record, were_reviewed=outcome.was_reviewed
         )
         landed = [change for change in written if change.is_reviewable]
+    turn.agent.edited_files.update(change.path for change in landed)
     report = EditReport(outcome, landed=landed, changes_by_call=changes_by_call, root=project.root)
     results = await asyncio.to_thread(report.results, turn.directory.seen)
     if warning := describe_failed_saves(project, landed):

@@ -1,4 +1,4 @@
-"""Runs a plugin's tools and hooks in the sandbox. Each program gets its input as JSON on stdin."""
+"""Runs a plugin's tools, and its hooks before a call. Each gets its input as JSON on stdin."""
 
 import asyncio
 import json
@@ -38,12 +38,17 @@ async def run_tool(
     arguments: dict[str, Any],
 ) -> Result:
     """Run a plugin's tool, whose call has already been authorized."""
-    judged, launch = await _prepare(
+    judged, launch = await prepare_program(
         turn, plugin, argv=tool.argv(plugin.folder), stdin=arguments, timeout_seconds=None
     )
     judged = replace(judged, allowed_once=SandboxExceptions(network=tool.network))
     run = CommandRun(turn, call_id)
     await run_supervised(run, judged, launch)
+    return result_of(run)
+
+
+def result_of(run: CommandRun) -> Result:
+    """Return the output and the changes of a plugin's program."""
     lines = [run.text()]
     if run.quarantined:
         lines.append(f"[{run.describe_quarantined('It')}]")
@@ -66,7 +71,7 @@ async def refusal_by_hooks(turn: Turn, call: Call) -> Result | None:
     """
     for plugin in turn.agent.toolbox.addons.plugins:
         for hook in plugin.manifest.hooks:
-            if not hook.watches(_names_that_hooks_match(call.tool)):
+            if hook.on != "before_call" or not hook.watches(_names_that_hooks_match(call.tool)):
                 continue
             try:
                 objection = await _run_hook(turn, call, plugin=plugin, hook=hook)
@@ -94,8 +99,9 @@ async def _run_hook(turn: Turn, call: Call, *, plugin: Plugin, hook: Hook) -> st
     """Run a hook with nothing to write to. Return its objection, or "" if it has none."""
     arguments = call.params.model_dump(mode="json", exclude_unset=True)
     stdin = {"tool": call.tool.name, "arguments": arguments, "target": call.target}
-    _, launch = await _prepare(
-        turn, plugin, argv=hook.argv(plugin.folder), stdin=stdin, timeout_seconds=HOOK_SECONDS
+    seconds = hook.timeout_seconds or HOOK_SECONDS
+    _, launch = await prepare_program(
+        turn, plugin, argv=hook.argv(plugin.folder), stdin=stdin, timeout_seconds=seconds
     )
     gate = turn.permissions.gate
     session_sandbox = turn.directory.sandbox
@@ -117,7 +123,7 @@ async def _run_hook(turn: Turn, call: Call, *, plugin: Plugin, hook: Hook) -> st
     return run.text()[-_OBJECTION_CHARS:]
 
 
-async def _prepare(
+async def prepare_program(
     turn: Turn, plugin: Plugin, *, argv: list[str], stdin: Any, timeout_seconds: float | None
 ) -> tuple[JudgedCommand, Launch]:
     await turn.permissions.refresh(for_a_command=True)

@@ -53,6 +53,7 @@ class AgentState:
     name: str = MAIN
     reached_folders: set[Path] = field(default_factory=set)
     may_have_changed_files: bool = False
+    edited_files: set[Path] = field(default_factory=set)  # Hooks have not yet run for these.
 
 
 @dataclass
