@@ -12,6 +12,7 @@ from creor.agent.context.standing import describe_standing
 from creor.agent.context.system_prompt import describe_settings
 from creor.agent.context.user_message import UserMessage
 from creor.agent.dispatch.dispatcher import Dispatcher
+from creor.agent.dispatch.event_hooks import EventHooks
 from creor.agent.model.connection import ModelConnection
 from creor.agent.model.unfinished_replies import find_unfinished
 from creor.agent.state.turn import Turn
@@ -50,6 +51,7 @@ class Loop:
         self._instructions = ProjectInstructions(turn)
         self._briefed_project = turn.project
         self._dispatcher = Dispatcher(turn)
+        self.hooks = EventHooks(turn)
         self._goal = GoalKeeper(turn.transcript)
         self._cut_offs_in_a_row = 0
         self._reminders_in_a_row = 0
@@ -67,6 +69,7 @@ class Loop:
                 self._reminders_in_a_row = 0
                 self._goal.note_activity()
                 await self._dispatcher.run(reply)
+                await self.hooks.after_edits()
                 if self._dispatcher.must_stop:
                     return "stopped"
             elif not await self._continues_without_calls(reply):
@@ -90,7 +93,13 @@ class Loop:
 
         changes, notes = await asyncio.to_thread(read_files)
         gate = turn.permissions.gate
-        briefing.list_capabilities(self._transcript, turn.agent.toolbox, gate=gate, notes=notes)
+        briefing.list_capabilities(
+            self._transcript,
+            turn.agent.toolbox,
+            gate=gate,
+            notes=notes,
+            context_limit=turn.budget.context_limit,
+        )
         self._report_standing()
         self._transcript.record(*(each for each in changes if isinstance(each, Pin)))
         return warnings + [each.text for each in changes if isinstance(each, Notice)]
@@ -106,7 +115,12 @@ class Loop:
         elif not reply.text.strip():
             self._transcript.record(Notice(text="The model's reply was empty."))
         await self._wait_for_background_agents()
-        return self._has_messages() or self._goal.continues_after_idle_reply()
+        if self._has_messages() or self._goal.continues_after_idle_reply():
+            return True
+        if self._turn.agent.name != MAIN:
+            return False
+        # The user may send another message while the hooks run.
+        return await self.hooks.send_model_back() or self._has_messages()
 
     def _continues_after_cut_off(self, reply: Reply) -> bool:
         if not reply.cut_off:
