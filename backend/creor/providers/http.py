@@ -9,7 +9,6 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
-from socksio import SOCKSError
 
 from creor import __version__
 from creor.protocol.base import CreorError
@@ -107,7 +106,7 @@ def _explained_failures(endpoint: Endpoint, timeout_seconds: float) -> Iterator[
         raise Unreachable(f"{failure} ({str(error) or 'timed out'}). {advice}") from error
     except (httpx.TimeoutException, TimeoutError) as error:
         raise TransientError(f"{server} sent nothing for {timeout_seconds:g} seconds.") from error
-    except (httpx.HTTPError, SOCKSError) as error:
+    except httpx.HTTPError as error:
         raise TransientError(f"The connection to {server} broke.") from error
 
 

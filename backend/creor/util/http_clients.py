@@ -8,6 +8,7 @@ from typing import Any
 import certifi
 import httpx
 import truststore
+from socksio import SOCKSError
 
 from creor.util.addresses import proxy_for
 
@@ -52,7 +53,10 @@ class _Transport(httpx.AsyncBaseTransport):
             # Loading the authorities blocks.
             transport = await asyncio.to_thread(_new_transport, *route)
             self._transports.setdefault(route, transport)
-        return await self._transports[route].handle_async_request(request)
+        try:
+            return await self._transports[route].handle_async_request(request)
+        except SOCKSError as error:
+            raise httpx.ProxyError("the proxy does not answer as a SOCKS5 proxy does") from error
 
     async def aclose(self) -> None:
         for transport in self._transports.values():

@@ -6,13 +6,14 @@ import re
 import socket
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from creor import __version__
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReachPrivate, ReachUrl
+from creor.util.addresses import proxy_for
+from creor.util.http_clients import certificate_problem, http_client
 
 MAX_BYTES = 10 * 2**20
 MAX_REDIRECTS = 10
@@ -95,7 +96,7 @@ async def fetch(url: httpx.URL, seconds: float, consent: Consent) -> Page:
                 if private_addresses:
                     effect = ReachPrivate(str(url), private_addresses[0])
                     await _ask_untimed(consent, effect, timeout)
-                elif _has_proxy(url):
+                elif proxy_for(str(url)):
                     addresses = []  # A public host is reached through the proxy, by its name.
                 page_or_redirect = await _get(url, addresses, cookies)
                 if isinstance(page_or_redirect, Page):
@@ -105,7 +106,7 @@ async def fetch(url: httpx.URL, seconds: float, consent: Consent) -> Page:
     except TimeoutError:
         raise CreorError(f"{url.host} took longer than {seconds:g} seconds.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        cause = str(error) or "the connection broke off"
+        cause = certificate_problem(error) or str(error) or "the connection broke off"
         raise CreorError(f"{url.host} could not be fetched: {cause}") from error
     raise CreorError(f"The URL redirects more than {MAX_REDIRECTS} times.")
 
@@ -119,19 +120,13 @@ async def _ask_untimed(consent: Consent, effect: Effect, timeout: asyncio.Timeou
     timeout.reschedule(loop.time() + seconds_left)
 
 
-def _has_proxy(url: httpx.URL) -> bool:
-    proxies = getproxies()
-    is_configured = url.scheme in proxies or "all" in proxies
-    return is_configured and not proxy_bypass(url.host)
-
-
 async def _resolve(url: httpx.URL) -> list[str]:
     """Return the IP addresses of a URL's host, or none if it is left to the proxy to find."""
     loop = asyncio.get_running_loop()
     try:
         records = await loop.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
     except (socket.gaierror, UnicodeError) as error:
-        if _has_proxy(url):
+        if proxy_for(str(url)):
             return []  # The proxy may know names that the local resolver does not.
         raise CreorError(f"There is no host {url.host}.") from error
     addresses = [str(socket_address[0]) for *_, socket_address in records]
@@ -144,7 +139,7 @@ async def _get(url: httpx.URL, addresses: list[str], cookies: httpx.Cookies) -> 
     The request goes to an address that was judged, because a second look-up could give another.
     Without addresses, it goes through the proxy.
     """
-    client = await asyncio.to_thread(_new_client, url, through_proxy=not addresses)
+    client = http_client(uses_proxy=not addresses, timeout=httpx.Timeout(None, connect=10))
     headers = _HEADERS | {"Host": url.netloc.decode()} | _cookie_header(cookies, url)
     if addresses:
         targets = [url.copy_with(host=address) for address in addresses[:_MAX_ADDRESSES_TRIED]]
@@ -164,13 +159,6 @@ async def _get(url: httpx.URL, addresses: list[str], cookies: httpx.Cookies) -> 
             except (httpx.ConnectError, httpx.ConnectTimeout):
                 if not targets:
                     raise
-
-
-def _new_client(url: httpx.URL, *, through_proxy: bool) -> httpx.AsyncClient:
-    """Make a client. Loading the certificates blocks, so it is done only for https."""
-    verify = httpx.create_ssl_context() if url.scheme == "https" else False
-    timeout = httpx.Timeout(None, connect=10)
-    return httpx.AsyncClient(verify=verify, timeout=timeout, trust_env=through_proxy)
 
 
 def _cookie_header(cookies: httpx.Cookies, url: httpx.URL) -> dict[str, str]:

@@ -70,6 +70,8 @@ async def search(service: SearchService, params: SearchRequest) -> list[WebHit]:
         body = await _send(service, request)
         hits = [_parse_hit(result, params.max_characters) for result in json.loads(body)["results"]]
     except (httpx.HTTPError, httpx.InvalidURL, TimeoutError) as error:
+        if problem := certificate_problem(error):
+            raise CreorError(f"{service.name} cannot be reached. {problem}") from error
         cause = str(error) or "it timed out"
         raise CreorError(f"{service.name} cannot be reached: {cause}.") from error
     except (ValueError, KeyError, TypeError) as error:

@@ -61,7 +61,10 @@ def describe_settings(settings: Settings) -> str:
     if settings.policy == "read-only":
         return "Answer from reading alone. You cannot edit or run commands."
     if settings.mode == "ask":
-        return f"Answer from reading alone. You cannot edit. {_ONLY_READING}"
+        return (
+            f"Answer from reading alone. You cannot edit. {_ONLY_READING} "
+            "For those, load `bash` with tool_search."
+        )
     if settings.sandbox == "read-only":
         return "The sandbox is read-only: you can run commands, and cannot change files."
     return ""

@@ -92,7 +92,10 @@ class Toolbox:
         tools = self.all()
         names: Iterable[str] = tools
         if "tool_search" in tools:
-            names = dict.fromkeys([*UP_FRONT, *loaded, *due])
+            usual = list(UP_FRONT)
+            if gate.settings.mode == "ask":
+                usual.remove("bash")  # Most questions need no command, so this is loaded on demand.
+            names = dict.fromkeys([*usual, *loaded, *due])
         return [
             tools[name] for name in names if name in tools and not _is_locked(tools[name], gate)
         ]
