@@ -11,7 +11,7 @@ import httpx
 
 from creor.config.layers import Config
 from creor.protocol.base import CreorError
-from creor.util.http_clients import http_client
+from creor.util.http_clients import certificate_problem, http_client
 
 _TIMEOUT_SECONDS = 45
 _MAX_BYTES = 10 * 2**20
