@@ -14,6 +14,8 @@ const PACKAGES = {
   "llama-server": "llama.cpp=*=cpu*",
   nvim: "nvim",
   pwsh: "powershell",
+  "python3.9": "python=3.9",
+  "python3.13": "python=3.13",
   sshd: "openssh",
   tmux: "tmux",
 };
@@ -33,11 +35,12 @@ export function obtain(name) {
 
 /** The tests find a program's path in this environment variable. */
 function variableOfProgram(name) {
-  return VARIABLE_PREFIX + name.toUpperCase().replace("-", "_");
+  return VARIABLE_PREFIX + name.toUpperCase().replace(/[-.]/, "_");
 }
 
 export function programOfVariable(variable) {
-  return variable.replace(VARIABLE_PREFIX, "").toLowerCase().replace("_", "-");
+  const name = Object.keys(PACKAGES).find((each) => variableOfProgram(each) === variable);
+  return name ?? variable.replace(VARIABLE_PREFIX, "").toLowerCase();
 }
 
 /** Installs every program, and returns their paths as environment variables. */

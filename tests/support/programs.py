@@ -17,7 +17,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "creor-
 
 
 def need(name):
-    chosen = os.environ.get(f"CREOR_TEST_{name.upper().replace('-', '_')}")
+    chosen = os.environ.get(f"CREOR_TEST_{name.upper().replace('-', '_').replace('.', '_')}")
     found = chosen or shutil.which(name, path=CACHE / name / "bin") or shutil.which(name)
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NOT TESTED: {name} is missing")

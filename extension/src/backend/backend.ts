@@ -1,12 +1,13 @@
 // Runs `creor serve`, and calls its creor/* methods with their generated types.
-import * as path from "node:path";
 import * as vscode from "vscode";
 import { CloseAction, ErrorAction, LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import type { ModelRequestParams, Wire } from "../wire.generated";
 import { diagnostics } from "./diagnostics";
 import { askEditorModel, editorModels } from "./editorModels";
+import { InstallDeclined } from "./install/installer";
 import { navigate } from "./navigation";
-import { EXE_SUFFIX, findProgram } from "./program";
+import { findProgram } from "./program";
+import { findRipgrep } from "./ripgrep";
 
 type Requests = Wire["requests"];
 type Notifications = Wire["notifications"];
@@ -75,7 +76,8 @@ export class Backend implements vscode.Disposable {
 
   private started(): Promise<LanguageClient> {
     this.client ??= this.start().catch((error: unknown) => {
-      this.client = undefined;
+      // After a no, only a restart asks again. Otherwise every request would.
+      if (!(error instanceof InstallDeclined)) this.client = undefined;
       throw error;
     });
     return this.client;
@@ -105,18 +107,10 @@ export class Backend implements vscode.Disposable {
   }
 
   private async createClient(onClosed: () => void): Promise<LanguageClient> {
-    const ripgrep = path.join(
-      vscode.env.appRoot,
-      "node_modules",
-      "@vscode",
-      "ripgrep",
-      "bin",
-      `rg${EXE_SUFFIX}`,
-    );
     const server = {
       command: await findProgram(this.context, this.log),
       args: ["serve"],
-      options: { env: { ...process.env, CREOR_RIPGREP: ripgrep } },
+      options: { env: { ...process.env, CREOR_RIPGREP: findRipgrep(vscode.env.appRoot) } },
     };
     return new QuietClient("creor", "Creor", server, {
       documentSelector: [{ scheme: "file" }],
