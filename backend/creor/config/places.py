@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -73,7 +74,11 @@ class SpecialPaths:
         return bool(self._out_of_reach_regex.match(path)) and not self.is_in_private_tmp(path)
 
     def is_in_private_tmp(self, path: str) -> bool:
-        """Return whether a path is in a folder that sandboxed commands see as /tmp."""
+        """Return whether a path is in a folder that sandboxed commands have for temporary files."""
+        if sys.platform == "darwin" and "/tmp/" in path:
+            # There each such folder lies in the real /tmp, and the state folder links to it.
+            links = self.home.place_of("sandbox", self.root).glob("*/tmp")
+            return any(Path(path).is_relative_to(real_path(link)) for link in links)
         return bool(self._private_tmp_regex.match(path))
 
     def with_usual_git_folder(self, path: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +10,9 @@ from pathlib import Path
 import psutil
 
 from creor.config.home import Home
+from creor.util.links import real_path
+
+SHORT_FOLDER_PREFIX = "creor-"
 
 
 class Scratch:
@@ -19,10 +23,24 @@ class Scratch:
         _remove_abandoned_folders(parent)
         self.path = Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=parent))
         self.temporary = self.path / "tmp"
-        self.temporary.mkdir()
+        if sys.platform == "darwin":
+            self.temporary = _link_to_short_folder(self.temporary)
+        else:
+            self.temporary.mkdir()
 
     def remove(self) -> None:
-        _remove_tree(self.path)
+        _remove_scratch(self.path)
+
+
+def _link_to_short_folder(link: Path) -> Path:
+    """Make a private folder in /tmp, and return it. The link records it for its removal.
+
+    On macOS, commands see their temporary folder at its real path, and a socket's whole path must
+    fit in 104 bytes. The state folder alone would take most of them.
+    """
+    folder = real_path(tempfile.mkdtemp(prefix=f"{SHORT_FOLDER_PREFIX}{os.getpid()}-", dir="/tmp"))
+    link.symlink_to(folder)
+    return folder
 
 
 def _remove_abandoned_folders(parent: Path) -> None:
@@ -30,7 +48,15 @@ def _remove_abandoned_folders(parent: Path) -> None:
     for folder in parent.iterdir():
         owner_pid = folder.name.partition("-")[0]
         if owner_pid.isdigit() and not psutil.pid_exists(int(owner_pid)):
-            _remove_tree(folder)
+            _remove_scratch(folder)
+
+
+def _remove_scratch(folder: Path) -> None:
+    with suppress(OSError):  # This is a link only on macOS.
+        short_folder = (folder / "tmp").readlink()
+        if not short_folder.is_symlink():
+            _remove_tree(short_folder)
+    _remove_tree(folder)
 
 
 def _remove_tree(top: Path) -> None:
