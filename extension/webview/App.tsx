@@ -14,6 +14,7 @@ import { BackgroundChats, ChatList, EntryList } from "./History";
 import { post, runCommand } from "./host";
 import { Meter } from "./Meter";
 import { ModelSetup } from "./ModelSetup";
+import { SandboxProblem } from "./SandboxProblem";
 import { Settings } from "./Settings";
 import { TurnView } from "./TurnView";
 import { usePanelState } from "./usePanelState";
@@ -110,6 +111,7 @@ function ChatView({ state }: { state: PanelState }) {
   return (
     <>
       {hasNothingToShow(state) && <Welcome />}
+      {!turns.length && state.session && <SandboxProblem {...state.session} />}
       {state.earlierPageEnd > 0 && (
         <p class="ending">
           <Button look="link" onClick={() => post({ type: "showEarlier" })}>
