@@ -96,6 +96,26 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
         asyncio.run(play(Path(folder).resolve()))
 
 
+def test_without_inotify_a_change_deep_in_a_skipped_folder_is_named(tmp_path):
+    root = tmp_path / "root"
+    for name in ("changed", "untouched"):
+        (root / name / "node_modules/a").mkdir(parents=True)
+        (root / name / "node_modules/a/index.js").write_text("1")
+
+    async def play():
+        project = Project(root, Home(tmp_path, tmp_path))
+        await asyncio.to_thread(project.recorder.rescan)
+        project.recorder.snapshot._feed.close()
+        turn = JournalTurn("turn", "session", "")
+        recording = await asyncio.to_thread(project.recorder.begin, turn, "")
+        (root / "changed/node_modules/a/index.js").write_text("22")
+        changes = await asyncio.to_thread(project.recorder.finish, recording)
+        await project.close()
+        return [omission.path for omission in changes.omissions]
+
+    assert asyncio.run(play()) == [root / "changed/node_modules"]
+
+
 def test_the_quota_drops_the_oldest_turns(tmp_path):
     store, noise = Journal(tmp_path, quota_bytes=1_000_000), random.Random(1)
     for number in range(30):

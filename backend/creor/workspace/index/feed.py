@@ -26,6 +26,10 @@ class ChangeFeed:
             with suppress(OSError):
                 self._queue = INotify()
 
+    @property
+    def is_open(self) -> bool:
+        return self._queue is not None
+
     def watch(self, folder: str) -> None:
         if self._queue is None:
             return

@@ -12,6 +12,7 @@ from creor.workspace.files.paths import display
 from creor.workspace.index.feed import ChangeFeed
 from creor.workspace.journal.coverage import Coverage, Gap, Priority, is_cache_name
 from creor.workspace.journal.entries import SnapshotEntry
+from creor.workspace.journal.listings import Listings
 from creor.workspace.journal.repositories import Repositories
 
 # A skipped folder is watched near its top, so that a change there can at least be named.
@@ -35,6 +36,7 @@ class Scanner:
         self, root: Path, coverage: Coverage, repositories: Repositories, feed: ChangeFeed
     ) -> None:
         self.coverage = coverage
+        self.listings = Listings()  # This is filled only if the feed cannot report changes.
         self._root = root
         self._repositories = repositories
         self._feed = feed
@@ -137,7 +139,10 @@ class Scanner:
             folder = folders.popleft()
             self._feed.watch(folder)
             self._watches_left -= 1
-            with suppress(OSError), os.scandir(os.path.join(self._root, folder)) as entries:
+            with suppress(OSError), os.scandir(os.path.join(self._root, folder)) as listing:
+                entries = list(listing)
+                if not self._feed.is_open:
+                    self.listings.add(folder, entries)
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False) and not is_cache_name(entry.name):
                         folders.append(f"{folder}/{entry.name}")

@@ -26,6 +26,7 @@ from creor.workspace.journal.entries import (
     file_signature,
     folder_signature,
 )
+from creor.workspace.journal.listings import Listings
 from creor.workspace.journal.repositories import Repositories
 from creor.workspace.journal.running_commands import RunningCommand, running_commands
 from creor.workspace.journal.scanning import Found, Scanner
@@ -57,6 +58,7 @@ class Snapshot:
         self._is_closing = False
         self._feed: ChangeFeed | None = None
         self._scanner: Scanner | None = None  # This is None while a whole scan is due.
+        self._listings = Listings()
         self._budget = Budget(0, Counter())
         self._rules_have_changed = False
         self._hard_linked: set[str] = set()  # These can change with no event in their folder.
@@ -103,6 +105,10 @@ class Snapshot:
             self._budget = self._new_budget()
             tops = {"": False}
         gone, outdated = self._compare(scanner, tops, is_frozen=is_frozen)
+        if events is None:
+            # The whole scan has found all else, so this only records changes in skipped folders.
+            self._tops_of(scanner.listings.changed_since(self._listings), newly_tracked)
+            self._listings = scanner.listings
         self._write(scanner, gone, sorted(outdated), killed)
         self._scanner = scanner
 
