@@ -1,5 +1,7 @@
 """Tells the model where it stands: its policy, what the sandbox allows, and who can be asked."""
 
+import sys
+
 from creor.agent.state.permissions import Permissions
 from creor.gate.hosts import allowed_hosts
 from creor.gate.state import SANDBOXED_COMMANDS
@@ -46,7 +48,10 @@ def _describe_files(permissions: Permissions) -> str:
     if gate.sandbox_mode != "read-only":
         opened = sorted(map(str, permissions.sandbox_exceptions.paths))
         places = ["the workspace", "package caches", *gate.config.writable_roots, *opened]
-    places.append("a /tmp of this chat's own, which the file tools share and which ends with it")
+    temporary = "$TMPDIR" if sys.platform == "darwin" else "/tmp"
+    places.append(
+        f"a {temporary} of this chat's own, which the file tools share and which ends with it"
+    )
     return (
         "Sandbox: commands read all but credentials and denied files. "
         f"They write only in {_join(places)}."

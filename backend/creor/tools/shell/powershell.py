@@ -2,6 +2,7 @@
 
 import base64
 import os
+import sys
 from pathlib import Path
 
 from creor.protocol.base import CreorError
@@ -38,11 +39,13 @@ class PowerShell(Bash):
         if not is_confined:
             return variables
         # PowerShell does not start without its data and cache folders. In the sandbox it cannot
-        # create them in the home folder, so any that is missing goes to /tmp.
+        # create them in the home folder, so any that is missing goes to /tmp. On macOS that is
+        # read-only, and the caches are not.
+        writable = Path.home() / "Library/Caches" if sys.platform == "darwin" else "/tmp"
         for name, default in _XDG_DEFAULTS.items():
             folder = Path(os.environ.get(name) or Path.home() / default)
             if not (folder / "powershell").is_dir():
-                variables[name] = f"/tmp/.{name.lower()}"
+                variables[name] = f"{writable}/.{name.lower()}"
         return variables
 
     def argv(self, text: str, workspace: Workspace) -> list[str]:
