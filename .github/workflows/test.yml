@@ -21,3 +21,23 @@ jobs:
       # Ubuntu keeps user namespaces, which the sandbox needs, from unknown programs.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: npm test
+
+  # Creor has never been run on these systems, so a failure here does not fail the workflow yet.
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [macos-latest, windows-latest]
+    runs-on: ${{ matrix.os }}
+    continue-on-error: true
+    timeout-minutes: 30
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: node scripts/test-portable.mjs

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import threading
 from pathlib import Path
 
@@ -105,7 +106,9 @@ class TerminalAsker:
             self._print(fault, "red")
 
     async def _read_hidden(self) -> str:
-        import termios  # Windows lacks this module, and is never asked for a secret.
+        if sys.platform == "win32":
+            raise NotImplementedError("On Windows, the terminal is never asked for a secret.")
+        import termios
 
         usual = termios.tcgetattr(self._input)
         without_echo = termios.tcgetattr(self._input)

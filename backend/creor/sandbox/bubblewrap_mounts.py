@@ -5,6 +5,7 @@ The order matters, because a later mount covers an earlier one at the same path 
 
 import os
 import stat
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import pairwise
@@ -32,7 +33,7 @@ def mount_arguments(
     }
     for socket in _sockets_to_hide(confinement):
         paths[socket] = "hidden"
-    if os.geteuid() == 0:
+    if sys.platform == "linux" and os.geteuid() == 0:
         _hide_closed_folders_instead(paths)
     is_root_writable = paths.pop(Path("/"), None) == "writable"
     return [

@@ -9,6 +9,7 @@ other slots beneath its own.
 
 import hashlib
 import os
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,7 +33,9 @@ class CacheSlot:
 
 def take_slot(store: Path) -> CacheSlot | None:
     """Return the first slot that no sandbox uses, or None if all are in use."""
-    import fcntl  # Windows lacks this module, and has no sandbox.
+    if sys.platform != "linux":
+        raise NotImplementedError("Only Linux has overlays.")
+    import fcntl
 
     for number in range(MAX_SLOTS):
         path = store / str(number)

@@ -11,8 +11,11 @@ import marshal
 import os
 import struct
 import sys
-from _socket import SCM_RIGHTS, SO_REUSEADDR, SOL_SOCKET, socket
 from ctypes import c_long
+
+assert sys.platform == "linux"  # This also tells mypy to skip the file for other systems.
+
+from _socket import SCM_RIGHTS, SO_REUSEADDR, SOL_SOCKET, socket  # noqa: E402
 
 _MAX_MESSAGE_BYTES = 2**16
 

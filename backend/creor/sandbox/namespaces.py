@@ -45,6 +45,8 @@ class Namespaces:
             self._stop_server()
 
     def _request(self, kind: str, arguments: Any) -> int:
+        if sys.platform != "linux":
+            raise NotImplementedError("Only Linux has namespaces.")
         with self._lock:
             channel = self._channel or self._start_server()
             try:

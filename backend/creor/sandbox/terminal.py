@@ -20,8 +20,14 @@ _TAKE_CONTROL = (
 class Terminal:
     """A new pseudo-terminal. The command gets `device`, and Creor reads and types at `keyboard`."""
 
+    keyboard: int
+    device: int
+    _has_printed: bool
+
     def __init__(self) -> None:
-        import termios  # Windows lacks this module.
+        if sys.platform == "win32":
+            raise NotImplementedError("Windows has no pseudo-terminals of this kind.")
+        import termios
 
         self.keyboard, self.device = os.openpty()
         termios.tcsetwinsize(self.device, _ROWS_AND_COLUMNS)

@@ -22,7 +22,10 @@ def find_processes(markers: Collection[str], session_id: int | None) -> set[psut
     found: set[psutil.Process] = set()
     for process in psutil.process_iter():
         with suppress(psutil.Error, OSError):
-            session = process.pid if sys.platform == "win32" else os.getsid(process.pid)
+            if sys.platform == "win32":
+                session = process.pid
+            else:
+                session = os.getsid(process.pid)
             if session == session_id or process.environ().get(MARKER_VARIABLE) in markers:
                 found.update([process, *process.children(recursive=True)])
     return found

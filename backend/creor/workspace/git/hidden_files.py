@@ -8,6 +8,7 @@ over these files: a tracked one is marked skip-worktree while commands run, and 
 import json
 import os
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -32,7 +33,9 @@ class SkippedFiles:
 
     def mark(self, top: Path, hidden: list[Path]) -> list[str]:
         """Return the names of the files that were marked."""
-        import fcntl  # Windows lacks this module, and has no sandbox.
+        if sys.platform == "win32":
+            return []  # Windows has no sandbox, so no file is hidden.
+        import fcntl
 
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(self._folder / "lock"):
@@ -65,6 +68,8 @@ class SkippedFiles:
             self._record.unlink(missing_ok=True)
 
     def _is_used_by_another_command(self) -> bool:
+        if sys.platform == "win32":
+            return False
         import fcntl
 
         descriptor = os.open(self._folder, os.O_RDONLY)
