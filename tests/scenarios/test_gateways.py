@@ -11,7 +11,7 @@ import pytest
 
 from creor.util.addresses import proxy_for
 from support.formats import claude, gpt, gpt_calls, gpt_says
-from support.model import Answer, ScriptedModel, refuses, runs, says
+from support.model import DONE, Answer, ScriptedModel, refuses, runs, says
 from support.project import KEY
 
 USE_RESPONSES = (
@@ -128,6 +128,11 @@ def test_a_gateways_page_is_never_shown_as_html(project, status, in_json):
     answer = refuses(status, f"Upstream: {page}") if in_json else Answer([page.encode()], status)
     said = project.turn(answer, code=1).error
     assert '"Ask IT & wait"' in said and "<" not in said
+
+
+def test_an_error_in_the_form_of_a_stream_is_read(project):
+    answer = Answer([{"error": {"message": "Bad model"}}, DONE], 400)
+    assert project.turn(answer, code=1).error == "openai answered 400: Bad model."
 
 
 def test_a_companys_certificate_is_named_as_the_cause_until_it_is_trusted(project, tmp_path):

@@ -151,6 +151,8 @@ async def _read_error(response: httpx.Response, endpoint: Endpoint) -> CreorErro
         if len(content) > _MAX_ERROR_BYTES:
             break
     body: Any = content.decode(errors="replace") or response.reason_phrase
+    if body.startswith("data:"):  # LiteLLM may send its error as the first event of a stream.
+        body = body.removeprefix("data:").partition("\n")[0]
     with suppress(ValueError, RecursionError):
         body = json.loads(body)
     return failures.from_http_error(
