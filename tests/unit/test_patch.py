@@ -120,6 +120,8 @@ def lay_out(root, files):
 @given(TREE, TREE, st.sampled_from([0, 1, 3]))
 def test_applying_git_diff_reproduces_the_target(before, after, context):
     assume(before != after)
+    # Without context, a patch does not show a file's CRLF, and its new lines rightly take that on.
+    assume(context > 0 or not any("\r" in text for text, _ in before.values()))
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder, "tree").resolve()
         root.mkdir()
