@@ -1,6 +1,5 @@
 import hashlib
 import json
-import shutil
 import sys
 import threading
 from functools import partial
@@ -10,13 +9,11 @@ import httpx
 import pytest
 
 from support.editor import RICH, Editor
+from support.mcp import MODULES, NODE, REFERENCE
 from support.model import offered, says, together, uses
 from support.programs import free_port, need, server
 from support.project import CHECKOUT, EVERYTHING, KEY
 
-NODE = shutil.which("node")
-MODULES = CHECKOUT / "node_modules"
-REFERENCE = [NODE, str(MODULES / "@modelcontextprotocol/server-everything/dist/index.js")]
 # It would listen on every interface.
 ON_LOOPBACK = """data:text/javascript,import { Server } from "node:net";
 const { listen } = Server.prototype;
@@ -86,6 +83,25 @@ def test_over_http_always_allow_names_one_tool(project):
         assert "get-sum" in editor.answer("deny")["title"]
         editor.finish()
     assert [each["output"] for each in editor.events("tool_end")][:2] == ["Echo: one", "Echo: two"]
+
+
+def test_the_older_sse_transport_is_found_or_named(project):
+    port = free_port()
+    address = f"http://127.0.0.1:{port}"
+    project.env["ADDRESS"] = address
+    servers = {
+        "found": {"url": "${ADDRESS}/sse"},
+        "named": {"type": "sse", "url": f"{address}/sse"},
+        "wrong": {"url": f"{address}/nothing"},
+    }
+    project.configure_user(mcp=servers)
+    command = [NODE, "--import", ON_LOOPBACK, REFERENCE[1], "sse"]
+    env = project.env | {"PORT": str(port)}
+    with server(command, address, project.folder / "log", any_status=True, env=env):
+        run = project.turn(*(uses(f"mcp__{name}__echo", message=name) for name in servers))
+    found, named, wrong = outputs(run)
+    assert (found, named) == ("Echo: found", "Echo: named")
+    assert "HTTP 404" in wrong
 
 
 def test_servers_that_hang_fail_change_or_die_never_hold_up_the_chat(project):

@@ -1,12 +1,11 @@
 """The MCP servers that the editor names. They join those of creor.json, under the same rules."""
 
-import re
 from collections.abc import Sequence
 
 from acp import schema
 
 from creor.agent.state.project import Project
-from creor.config.schema import SERVER_NAME, McpServerSettings
+from creor.config.schema import McpServerSettings, valid_server_name
 from creor.protocol.base import ConfigError
 
 EditorServer = (
@@ -14,15 +13,12 @@ EditorServer = (
 )
 
 
-_MAX_NAME_CHARS = 32
-
-
 def add_to_project(project: Project, servers: Sequence[EditorServer]) -> list[str]:
     """Add the servers, which start with the next turn. Return a notice for each one left out."""
     disabled = _disabled_names(project)
     notices = []
     for server in servers:
-        name = _valid_name(server.name)
+        name = valid_server_name(server.name)
         notice = f"The editor's MCP server {server.name} is not connected"
         if not isinstance(server, schema.McpServerStdio):
             notices.append(f"{notice}: it is not a stdio server. Add it under `mcp` in creor.json.")
@@ -42,14 +38,6 @@ def _disabled_names(project: Project) -> set[str]:
         return set()
     configured = config.user.settings.mcp | config.project.settings.mcp
     return {name for name, settings in configured.items() if not settings.enabled}
-
-
-def _valid_name(name: str) -> str:
-    """Return a name that creor.json would allow, or "" if nothing of `name` can be used."""
-    if SERVER_NAME.fullmatch(name):
-        return name
-    words = re.findall("[A-Za-z0-9]+", name)
-    return "-".join(words)[:_MAX_NAME_CHARS].rstrip("-")
 
 
 def _settings_of(server: schema.McpServerStdio) -> McpServerSettings:

@@ -8,6 +8,7 @@ from creor.agent.context.diagnostics import Diagnoser
 from creor.agent.context.goals import GoalKeeper
 from creor.agent.context.mentions import deliver_messages
 from creor.agent.context.project_instructions import ProjectInstructions
+from creor.agent.context.server_instructions import report_server_instructions
 from creor.agent.context.standing import describe_standing
 from creor.agent.context.system_prompt import describe_settings
 from creor.agent.context.user_message import UserMessage
@@ -166,7 +167,10 @@ class Loop:
     def _report_outside_tools(self) -> None:
         turn = self._turn
         briefing.list_outside_tools(self._transcript, turn.agent.toolbox, turn.permissions.gate)
+        report_server_instructions(turn)
         for server in turn.agent.toolbox.servers.values():
+            for warning in server.warnings:
+                turn.permissions.tell_once(turn.redact(warning))
             if server.state == "failed":
                 turn.permissions.tell_once(turn.redact(f"The MCP server {server.describe()}."))
 

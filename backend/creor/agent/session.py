@@ -14,6 +14,7 @@ from creor.agent.context.user_message import UserMessage
 from creor.agent.delegation.tool_services import services_for
 from creor.agent.loop import Loop
 from creor.agent.model.connection import ModelConnection
+from creor.agent.slash.mcp_prompts import fetch_mcp_prompt, is_mcp_prompt
 from creor.agent.slash.parsing import split_command
 from creor.agent.slash.registry import Answer, check_is_known, needs_its_own_turn, run_slash_command
 from creor.agent.slash.turn_commands import TurnCommand
@@ -298,6 +299,9 @@ class Session:
         turn = await self._new_turn(message.text)
         turn.reviews_every_edit = message.edits_in_place
         command = TurnCommand.parse(message.text, turn)
+        mcp_prompt = None
+        if is_mcp_prompt(command.name):
+            mcp_prompt = await fetch_mcp_prompt(turn, command.name, command.words)
         loop = Loop(turn, self._model, self._diagnoser)
         warnings = await loop.brief_model()
         prompt = message.as_prompt(turn)
@@ -313,6 +317,8 @@ class Session:
                 self.permissions.tell_once(warning)
             await self._recover_state()
             await command.apply(turn)
+            if mcp_prompt:
+                self._transcript.record(mcp_prompt)
             if command.name == "compact":
                 await self._compact_on_request(turn, command.words)
             if not command.is_for_the_model:

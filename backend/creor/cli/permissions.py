@@ -27,7 +27,7 @@ def explain(tool_name: str, target: str, *, settings: Settings, trust: bool) -> 
         remembered = ", ".join(grant.describe() for grant in ruling.grants)
         lines.append(f"Always would remember: {remembered}")
     if gate.config.loosening and not gate.config.trusted:
-        lines.append(f"{gate.config.project.path.name} is not trusted, so it can only tighten.")
+        lines.append(f"{gate.config.project.label} is not trusted, so it can only tighten.")
     print(printable("\n".join(lines)))
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyjson5
 from pydantic import ValidationError
@@ -10,6 +11,8 @@ from pydantic import ValidationError
 from creor.config.faults import Fault, FaultsError, repeated_key
 from creor.config.outline import JsonLocation, KeyPath, outline
 from creor.config.schema import ConfigFile, normalise_key
+from creor.protocol.base import ConfigError
+from creor.protocol.decoding import decode
 
 MAX_CHARS = 1_000_000
 MAX_DEPTH = 20
@@ -62,7 +65,7 @@ def check(text: str) -> ConfigFile | list[ConfigProblem]:
         return ConfigFile.model_validate(parsed.data)
     except ValidationError as error:
         index = _index_locations(parsed.locations)
-        faults = list(_faults_in(error))[:_MAX_PROBLEMS]
+        faults = list(faults_in(error))[:_MAX_PROBLEMS]
         return [_locate(fault, index) for fault in faults]
 
 
@@ -94,7 +97,7 @@ def _repeated_keys(locations: list[JsonLocation]) -> Iterator[ConfigProblem]:
         seen.add(location.key_path)
 
 
-def _faults_in(error: ValidationError) -> Iterator[Fault]:
+def faults_in(error: ValidationError) -> Iterator[Fault]:
     for details in error.errors():
         key_path = details["loc"]
         cause = details.get("ctx", {}).get("error")
@@ -130,3 +133,17 @@ def _locate(fault: Fault, index: _LocationIndex) -> ConfigProblem:
             if location := index.get((key_path, fault.on_key)):
                 return ConfigProblem(location.start, location.end, fault.message)
     return ConfigProblem(0, 0, fault.message)
+
+
+def read_config_text(path: Path) -> str:
+    if not path.is_file():
+        raise ConfigError(f"{path} is not a file. Replace it with a JSON file, or remove it.")
+    try:
+        with path.open("rb") as file:
+            # A character takes up to four bytes, so this is enough to detect an overlong file.
+            text = decode(file.read(4 * MAX_CHARS + 4)).text
+    except OSError as error:
+        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
+    if text is None:
+        raise ConfigError(f"{path} is not a text file. Save it as UTF-8, or remove it.")
+    return text

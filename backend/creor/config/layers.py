@@ -8,12 +8,13 @@ import json
 import os
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import get_args
 
-from creor.config.checking import MAX_CHARS, check
+from creor.config.checking import check, read_config_text
 from creor.config.home import Home
+from creor.config.mcp_files import ImportedServers, import_servers
 from creor.config.rules import Rule, Verdict
 from creor.config.schema import (
     ConfigFile,
@@ -24,7 +25,6 @@ from creor.config.schema import (
     Timeouts,
 )
 from creor.protocol.base import ConfigError
-from creor.protocol.decoding import decode
 from creor.protocol.settings import DEFAULT_SANDBOX, Effort, SandboxMode
 from creor.util.repository import repository_top
 
@@ -38,6 +38,21 @@ class Layer:
 
     path: Path
     settings: ConfigFile
+    imported: ImportedServers = field(default_factory=ImportedServers)
+
+    @property
+    def label(self) -> str:
+        """Name the files that the settings come from, for a message."""
+        names = list(self.imported.file_names)
+        if not names or self.path.exists():
+            names.insert(0, self.path.name)
+        first, *others = names
+        return f"{first} (with {' and '.join(others)})" if others else first
+
+    def with_imported(self, imported: ImportedServers) -> "Layer":
+        """Add the MCP servers of other programs' files. Those of creor.json take precedence."""
+        servers = imported.servers | self.settings.mcp
+        return Layer(self.path, self.settings.model_copy(update={"mcp": servers}), imported)
 
 
 @dataclass(frozen=True)
@@ -207,7 +222,11 @@ def _describe_servers(settings: ConfigFile) -> Iterator[str]:
     if settings.searxng_url:
         yield f"search with {settings.searxng_url}"
     for name, mcp_server in settings.mcp.items():
-        address = mcp_server.url or shlex.join(mcp_server.command)
+        address = mcp_server.url or shlex.join(mcp_server.argv)
+        if not address:
+            continue
+        if mcp_server.cwd:
+            address += f", in {mcp_server.cwd}"
         variables = "".join(f", with ${variable}" for variable in mcp_server.variables)
         yield f"use the MCP server {name}: {address}{variables}"
     for name, language_server in settings.lsp.items():
@@ -217,7 +236,8 @@ def _describe_servers(settings: ConfigFile) -> Iterator[str]:
 
 
 def load_config(home: Home, root: Path) -> Config:
-    return Config(load_layer(home.config), load_layer(project_folder(root)))
+    project = load_layer(project_folder(root)).with_imported(import_servers(root))
+    return Config(load_layer(home.config), project)
 
 
 def project_folder(root: Path) -> Path:
@@ -241,7 +261,7 @@ def load_layer(folder: Path) -> Layer:
     if len(files) > 1:
         raise ConfigError(f"{folder} holds both creor.json and creor.jsonc. Keep only one of them.")
     [path] = files
-    text = _read_text(path)
+    text = read_config_text(path)
     result = check(text)
     if isinstance(result, ConfigFile):
         return Layer(path, result)
@@ -254,17 +274,3 @@ def load_layer(folder: Path) -> Layer:
 
 def _config_files_in(folder: Path) -> list[Path]:
     return [folder / name for name in FILE_NAMES if os.path.lexists(folder / name)]
-
-
-def _read_text(path: Path) -> str:
-    if not path.is_file():
-        raise ConfigError(f"{path} is not a file. Replace it with a JSON file, or remove it.")
-    try:
-        with path.open("rb") as file:
-            # A character takes up to four bytes, so this is enough to detect an overlong file.
-            text = decode(file.read(4 * MAX_CHARS + 4)).text
-    except OSError as error:
-        raise ConfigError(f"{path} cannot be read: {error.strerror}.") from error
-    if text is None:
-        raise ConfigError(f"{path} is not a text file. Save it as UTF-8, or remove it.")
-    return text

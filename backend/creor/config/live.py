@@ -4,6 +4,7 @@ from pathlib import Path
 
 from creor.config.home import Home
 from creor.config.layers import FILE_NAMES, Config, Layer, load_layer, project_folder
+from creor.config.mcp_files import MCP_FILE_NAMES, ImportedServers, import_servers
 from creor.config.schema import ConfigFile
 from creor.protocol.base import ConfigError
 
@@ -14,10 +15,13 @@ class LiveConfig:
     """Provides the current settings of one workspace."""
 
     def __init__(self, home: Home, root: Path) -> None:
+        self._root = root
         self._folders = (home.config, project_folder(root))
         self.files = [folder / name for folder in self._folders for name in FILE_NAMES]
+        self.files += [root / name for name in MCP_FILE_NAMES]
         self._fingerprints: list[bytes | None] | None = None
         self._last_good: dict[Path, Layer] = {}
+        self._imported = ImportedServers()
         self.problem: str | None = None  # This says why the last good rules are in force.
 
     def current(self) -> Config:
@@ -29,7 +33,8 @@ class LiveConfig:
         if any(folder not in self._last_good for folder in self._folders):
             raise ConfigError(self.problem)
         user, project = self._folders
-        return Config(self._last_good[user], self._last_good[project])
+        project_layer = self._last_good[project].with_imported(self._imported)
+        return Config(self._last_good[user], project_layer)
 
     def blank(self) -> Config:
         """Return the settings that would apply if neither file existed."""
@@ -43,6 +48,7 @@ class LiveConfig:
                 self._last_good[folder] = load_layer(folder)
             except ConfigError as error:
                 self.problem = str(error)
+        self._imported = import_servers(self._root)
 
 
 def _fingerprint(path: Path) -> bytes | None:

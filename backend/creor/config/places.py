@@ -15,14 +15,14 @@ from creor.util.repository import repository_top
 WORKTREES = ".creor/worktrees"
 # What these protected paths hold runs outside the sandbox or decides what may run.
 _PROTECTED = re.compile(
-    r"(?:^|/)(?:creor\.jsonc?|\.vscode|[^/]*\.code-workspace"
+    r"(?:^|/)(?:creor\.jsonc?|\.vscode|[^/]*\.code-workspace|\.mcp\.json"
     r"|\.creor/(?:agents|plugins|rules|skills)"
     r"|\.git/(?:(?:modules/.+|worktrees/[^/]+)/)?"
     r"(?:hooks|config|config\.worktree|commondir))(?:/|$)",
     re.IGNORECASE,
 )
 _PROTECTED_AT_ROOT = (
-    "creor.json", "creor.jsonc", ".vscode", ".git/hooks", ".git/config",
+    "creor.json", "creor.jsonc", ".vscode", ".git/hooks", ".git/config", ".mcp.json",
     ".creor/agents", ".creor/plugins", ".creor/rules", ".creor/skills",
 )  # fmt: skip
 # These paths and the package stores below are relative to the user's home folder.

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 from pydantic import (
     AfterValidator,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PlainValidator,
@@ -23,7 +24,8 @@ from creor.util.hosts import parse_host_pattern
 _KEY_ALIASES = {"permission": "permissions", "env": "environment", "mcpservers": "mcp"}
 WireFormat = Literal["chat", "responses", "messages"]
 SERVER_NAME = re.compile(r"(?=.{1,32}$)[A-Za-z0-9]+([_-][A-Za-z0-9]+)*")
-VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)\}")  # This matches ${NAME} and ${env:NAME}.
+# This matches ${NAME}, ${env:NAME} and ${NAME:-default}.
+VARIABLE = re.compile(r"\$\{(?:env:)?(?P<name>\w+)(?::-(?P<default>[^}]*))?\}")
 BUILT_IN_SERVERS = (
     "ty", "typescript", "gopls", "rust-analyzer", "clangd",
     "zls", "dart", "ruby-lsp", "lua", "sourcekit",
@@ -205,13 +207,23 @@ class SandboxSettings(Section):
 _OAUTH_KEYS = ("client_id", "client_secret", "issuer", "scope", "redirect_uri")
 
 
+def _as_words(command: Any) -> Any:
+    return [command] if isinstance(command, str) else command
+
+
 class McpServerSettings(Section):
-    type: Literal["local", "remote"] | None = Field(
+    type: Literal["local", "stdio", "remote", "http", "streamable-http", "sse"] | None = Field(
         None, description="By default, a server with a `url` is remote, and any other is local."
     )
-    command: list[str] = Field([], description="A local server's program and arguments.")
+    command: Annotated[
+        list[str], BeforeValidator(_as_words, json_schema_input_type=list[str] | str)
+    ] = Field([], description="A local server's program, alone or in a list with its arguments.")
+    args: list[str] = Field([], description="Arguments that follow the `command`.")
+    cwd: str | None = Field(None, description="The folder in which a local server starts.")
     environment: dict[str, str] = Field({}, description="Environment variables for a local server.")
-    url: str | None = Field(None, pattern=r"^https?://", description="A remote server's address.")
+    url: str | None = Field(
+        None, pattern=r"^(https?://|\$\{)", description="A remote server's address."
+    )
     headers: dict[str, str] = Field(
         {}, description="HTTP headers that are sent to a remote server."
     )
@@ -221,16 +233,26 @@ class McpServerSettings(Section):
     enabled: bool = True
 
     @property
+    def argv(self) -> list[str]:
+        return self.command + self.args
+
+    @property
     def variables(self) -> list[str]:
         """Return the variables of Creor's environment that the server is given as `${NAME}`."""
-        texts = " ".join([*self.environment.values(), *self.headers.values()])
-        return sorted(set(VARIABLE.findall(texts)))
+        texts = [*self.environment.values(), *self.headers.values(), *self.argv]
+        texts += [self.url or "", self.cwd or ""]
+        if isinstance(self.oauth, dict):
+            texts += self.oauth.values()
+        return sorted({found["name"] for text in texts for found in VARIABLE.finditer(text)})
 
     @model_validator(mode="after")
     def _check_consistency(self) -> "McpServerSettings":
+        if not self.enabled and not self.command and not self.url:
+            return self  # This only switches off a server that another file defines.
         has_both_or_neither = bool(self.command) == bool(self.url)
-        contradicting_type = "local" if self.url else "remote"
-        if has_both_or_neither or self.type == contradicting_type:
+        is_local_type = self.type in ("local", "stdio")
+        contradicts_type = self.type is not None and is_local_type == bool(self.url)
+        if has_both_or_neither or contradicts_type:
             raise ValueError("Give a local server only a `command`, and a remote one only a `url`.")
         if isinstance(self.oauth, dict):
             if unknown_keys := self.oauth.keys() - _OAUTH_KEYS:
@@ -238,6 +260,14 @@ class McpServerSettings(Section):
             if "client_id" in self.oauth and "issuer" not in self.oauth:
                 raise ValueError("A `client_id` needs the `issuer` that it is registered with.")
         return self
+
+
+def valid_server_name(name: str) -> str:
+    """Return a name that creor.json would allow, or "" if nothing of `name` can be used."""
+    if SERVER_NAME.fullmatch(name):
+        return name
+    words = re.findall("[A-Za-z0-9]+", name)
+    return "-".join(words)[:32].rstrip("-")
 
 
 def _check_mcp_names(servers: dict[str, McpServerSettings]) -> dict[str, McpServerSettings]:

@@ -376,7 +376,9 @@ export class Chat implements vscode.Disposable {
 
   private receiveEvent({ session_id: sessionId, event }: wire.EventParams): void {
     const isShown = this.dispatchTo(sessionId, { type: "event", event });
-    if (isShown && event.type === "settings") void this.showingErrors(() => this.syncSettings());
+    // A turn starts the MCP servers, whose prompts then join the slash commands.
+    const mayChangeSettings = event.type === "settings" || event.type === "turn_end";
+    if (isShown && mayChangeSettings) void this.showingErrors(() => this.syncSettings());
     const state = isShown ? this.state : this.background.get(sessionId);
     const turnId = state?.turns.at(-1)?.id;
     const isBetweenTurns = isShown && !this.state.running;

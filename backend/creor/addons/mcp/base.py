@@ -1,6 +1,6 @@
 """The types that the MCP modules share. This module must not import the SDK."""
 
-from collections.abc import Collection
+from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
@@ -29,6 +29,43 @@ class ListedTool(NamedTuple):
     description: str
     schema: dict[str, Any]
     only_reads: bool = False  # The server marks it so, with `readOnlyHint`.
+
+
+class ListedPrompt(NamedTuple):
+    """A prompt as its server lists it."""
+
+    name: str
+    description: str
+    arguments: list[str]
+    required: list[str]
+
+    @property
+    def usage(self) -> str:
+        return " ".join(name if name in self.required else f"[{name}]" for name in self.arguments)
+
+
+class ServerOffer(NamedTuple):
+    """All that a server offers, and a sentence for the user about each part that is unusable."""
+
+    tools: list[ListedTool]
+    prompts: list[ListedPrompt]
+    instructions: str
+    warnings: list[str]
+
+
+class FormRequest(NamedTuple):
+    """A server's request that the user fill in a form. The schema describes one flat object."""
+
+    message: str
+    schema: dict[str, Any]
+
+
+class FormAnswer(NamedTuple):
+    action: Literal["accept", "decline", "cancel"]
+    values: dict[str, Any] | None = None
+
+
+FormFiller = Callable[[FormRequest], Awaitable[FormAnswer]]
 
 
 @dataclass

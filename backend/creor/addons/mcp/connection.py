@@ -1,33 +1,37 @@
 """One connection to an MCP server, from its start to its end."""
 
 import asyncio
-import json
 import logging
-import os
-import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
 from typing import Any, TypeVar
 
 import httpx2
 from mcp import ConnectionClosedError, MCPError, SessionNotFoundError, types
 from mcp.client.client import Client
 from mcp.client.oauth import AuthorizationRequiredError, OAuthError
-from mcp.client.stdio import StdioServerParameters, stdio_client
-from mcp.client.streamable_http import streamable_http_client
+from pydantic import ValidationError
 
 from creor import __version__
-from creor.addons.mcp import oauth
-from creor.addons.mcp.base import ListedTool, McpResult, McpServerSpec, McpServerState
-from creor.config.schema import VARIABLE
+from creor.addons.mcp.base import (
+    FormFiller,
+    FormRequest,
+    ListedPrompt,
+    ListedTool,
+    McpResult,
+    McpServerSpec,
+    McpServerState,
+    ServerOffer,
+)
+from creor.addons.mcp.form_requests import FormRequests
+from creor.addons.mcp.listing import list_all, repaired_tool
+from creor.addons.mcp.results import result_from, result_of_call
+from creor.addons.mcp.transports import ConnectionAttempt, McpTransports, describe_status
 from creor.protocol.base import CreorError
-from creor.protocol.images import MAX_IMAGE_BYTES, Image, image_from
-from creor.util.addresses import is_loopback
+from creor.util.text import plural
 
 START_SECONDS = 120  # `npx` may have to download the server first.
-MAX_LISTED = 1_000
-_MAX_IMAGES = 8
-_STDERR_TAIL_BYTES = 300
+_PROMPT_LIST_SECONDS = 5
 T = TypeVar("T")
 _logger = logging.getLogger(__name__)
 
@@ -38,7 +42,7 @@ logging.getLogger("mcp").setLevel(logging.CRITICAL)
 class McpConnection:
     """Holds a connection open in `run`, while other tasks send requests over it.
 
-    `on_tools` receives the server's tools once it is connected, and whenever they change.
+    `on_offer` receives what the server offers once it is connected, and whenever that changes.
     `on_broken` is awaited when a request finds the connection broken, after which `run` returns.
     """
 
@@ -46,28 +50,30 @@ class McpConnection:
         self,
         server: McpServerSpec,
         *,
-        on_tools: Callable[[list[ListedTool]], None],
+        on_offer: Callable[[ServerOffer], None],
         on_broken: Callable[[], Awaitable[None]],
     ) -> None:
         self._server = server
-        self._on_tools = on_tools
+        self._on_offer = on_offer
         self._on_broken = on_broken
         self._client: Client
-        # This wakes `run` when the list of tools has changed, or the connection has failed.
+        # This wakes `run` when one of the server's lists has changed, or the connection has failed.
         self._wake_up = asyncio.Event()
         self._failure: Exception | None = None
-        self._stderr_log = server.home.folder_for("mcp", server.root) / f"{server.name}.log"
+        self._transports = McpTransports(server)
+        self._forms = FormRequests()
+        self._warnings: list[str] = []
 
     async def run(self) -> tuple[McpServerState, str]:
         """Connect, and when the connection ends, return the server's state and the cause."""
         try:
             async with AsyncExitStack() as stack:
                 async with asyncio.timeout(START_SECONDS):
-                    self._client = await stack.enter_async_context(self._connect())
-                    await self._list_tools()
-                subscription = asyncio.create_task(self._subscribe_to_tool_changes())
+                    self._client = await self._connect(stack)
+                    await self._list_offer()
+                subscription = asyncio.create_task(self._subscribe_to_changes())
                 stack.callback(subscription.cancel)
-                await self._relist_tools_until_failure()
+                await self._relist_until_failure()
         except Exception as error:
             if not self._failure:
                 self._failure = _innermost(error)
@@ -75,105 +81,132 @@ class McpConnection:
             return "needs sign-in", ""
         return "failed", self._describe_failure(self._failure)
 
-    async def call(self, tool: str, arguments: dict[str, Any]) -> McpResult:
-        result = await self._request(self._client.call_tool(tool, arguments))
-        answer = _answer_from(result.content)
-        if not result.content and result.structured_content is not None:
-            answer.text = json.dumps(result.structured_content, ensure_ascii=False)
-        answer.is_error = bool(result.is_error)
-        return answer
+    async def call(self, tool: str, arguments: dict[str, Any], fill_form: FormFiller) -> McpResult:
+        async with self._forms.answered_by(fill_form):
+            reply = await self._request(self._client.call_tool(tool, arguments))
+        result = result_of_call(reply.content, reply.structured_content)
+        result.is_error = bool(reply.is_error)
+        return result
 
     async def resources(self) -> list[str]:
         """Return a line for each resource and each resource template."""
         client = self._client
         if not client.server_capabilities.resources:
             return []
-        resources = await self._request(_list_all(client.list_resources, "resources"))
+        resources = await self._request(list_all(client.list_resources, "resources"))
         # Many servers have no templates, and say so with an error.
         with suppress(MCPError):
-            resources += await _list_all(client.list_resource_templates, "resource_templates")
+            resources += await list_all(client.list_resource_templates, "resource_templates")
         return [_describe_resource(resource) for resource in resources]
 
     async def read(self, uri: str) -> McpResult:
         result = await self._request(self._client.read_resource(uri))
-        return _answer_from(result.contents)
+        return result_from(result.contents)
 
-    @asynccontextmanager
-    async def _connect(self) -> AsyncIterator[Client]:
-        settings = self._server.settings
-        async with AsyncExitStack() as stack:
-            if settings.url:
-                http_client = httpx2.AsyncClient(
-                    headers=self._expand_variables(settings.headers),
-                    auth=oauth.auth_for(self._server),
-                    timeout=httpx2.Timeout(30, read=None),
-                    trust_env=not is_loopback(settings.url),
-                )
-                await stack.enter_async_context(http_client)
-                transport = streamable_http_client(settings.url, http_client=http_client)
-            else:
-                program, *arguments = settings.command
-                parameters = StdioServerParameters(
-                    command=program,
-                    args=arguments,
-                    env=self._expand_variables(settings.environment),
-                    cwd=self._server.root,
-                )
-                stderr = stack.enter_context(self._stderr_log.open("w"))
-                transport = stdio_client(parameters, stderr)
-            client = Client(
-                transport,
-                message_handler=self._on_message,
-                client_info=types.Implementation(name="creor", version=__version__),
-                cache=None,
-            )
-            yield await stack.enter_async_context(client)
+    async def get_prompt(self, name: str, arguments: dict[str, str]) -> McpResult:
+        prompt = await self._request(self._client.get_prompt(name, arguments))
+        blocks: list[Any] = []
+        has_several_roles = len({message.role for message in prompt.messages}) > 1
+        for message in prompt.messages:
+            if has_several_roles:
+                blocks.append(types.TextContent(text=f"[{message.role}]"))
+            blocks.append(message.content)
+        return result_from(blocks)
 
-    def _expand_variables(self, values: dict[str, str]) -> dict[str, str]:
-        """Replace each reference to an environment variable with that variable's value."""
+    async def _connect(self, stack: AsyncExitStack) -> Client:
+        """Try each way to connect, for as long as the server turns the previous one down."""
+        failures = []
+        for attempt in self._transports.attempts():
+            try:
+                return await stack.enter_async_context(self._new_client(attempt))
+            except Exception as error:
+                cause = _innermost(error)
+                if isinstance(cause, AuthorizationRequiredError):
+                    raise
+                failures.append(self._describe_failure(cause))
+                if not isinstance(cause, MCPError):
+                    break
+        # Most remote servers have no SSE, so the failure of that fallback would explain nothing.
+        raise CreorError(failures[0] if self._server.settings.url else failures[-1])
 
-        def value_of(reference: re.Match[str]) -> str:
-            variable = reference[1]
-            if variable in self._server.hidden_variables:
-                raise CreorError(f"{variable} is a provider's key, and goes to no MCP server")
-            if variable not in os.environ:
-                raise CreorError(f"the variable {variable} is not set")
-            return os.environ[variable]
+    def _new_client(self, attempt: ConnectionAttempt) -> Client:
+        return Client(
+            attempt.open_transport(),
+            mode=attempt.mode,
+            message_handler=self._on_message,
+            elicitation_callback=self._on_form_request,
+            elicitation_capabilities=types.ElicitationCapability(),  # This means forms only.
+            middleware=[self._repair_tool_list],
+            validate_tool_results=False,  # The call has had its effect, so any result is of use.
+            client_info=types.Implementation(name="creor", version=__version__),
+            cache=None,
+        )
 
-        return {name: VARIABLE.sub(value_of, text) for name, text in values.items()}
+    async def _repair_tool_list(self, message: Any, call_next: Any) -> Any:
+        """Mend the tools in a server's reply before the SDK validates it."""
+        reply = await call_next(message)
+        if message.method != "tools/list" or not isinstance(reply.get("tools"), list):
+            return reply
+        tools = [tool for tool in map(repaired_tool, reply["tools"]) if tool]
+        if left_out := len(reply["tools"]) - len(tools):
+            self._warnings.append(f"Left out: {plural(left_out, 'tool')} without a name.")
+        return reply | {"tools": tools}
 
-    async def _relist_tools_until_failure(self) -> None:
+    async def _on_form_request(self, context: Any, params: Any) -> types.ElicitResult:
+        answer = await self._forms.answer(FormRequest(params.message, params.requested_schema))
+        return types.ElicitResult(action=answer.action, content=answer.values)
+
+    async def _relist_until_failure(self) -> None:
         while True:
             await self._wake_up.wait()
             if self._failure:
                 return
             self._wake_up.clear()
-            await self._list_tools()
+            await self._list_offer()
 
-    async def _list_tools(self) -> None:
-        tools = []
-        if self._client.server_capabilities.tools:
-            tools = await _list_all(self._client.list_tools, "tools")
-        self._on_tools(
-            [
-                ListedTool(
-                    tool.name,
-                    tool.description or "",
-                    tool.input_schema,
-                    only_reads=bool(tool.annotations and tool.annotations.read_only_hint),
-                )
-                for tool in tools
-            ]
-        )
+    async def _list_offer(self) -> None:
+        self._warnings = []
+        tools = await self._list_tools()
+        prompts = await self._list_prompts()
+        instructions = self._client.instructions or ""
+        self._on_offer(ServerOffer(tools, prompts, instructions, self._warnings))
+
+    async def _list_tools(self) -> list[ListedTool]:
+        if not self._client.server_capabilities.tools:
+            return []
+        return [
+            ListedTool(
+                tool.name,
+                tool.description,
+                tool.input_schema,
+                only_reads=tool.annotations.read_only_hint,
+            )
+            for tool in await list_all(self._client.list_tools, "tools")
+        ]
+
+    async def _list_prompts(self) -> list[ListedPrompt]:
+        """List the prompts. A server that fails at this still gets to offer its tools."""
+        if not self._client.server_capabilities.prompts:
+            return []
+        try:
+            async with asyncio.timeout(_PROMPT_LIST_SECONDS):
+                prompts = await list_all(self._client.list_prompts, "prompts")
+        except (MCPError, ValidationError, TimeoutError) as error:
+            cause = str(error).partition("\n")[0] or "It did not answer in time"
+            self._warnings.append(f"Its prompts could not be listed. {cause}.")
+            return []
+        return [_listed_prompt(prompt) for prompt in prompts]
 
     async def _on_message(self, message: object) -> None:
-        if isinstance(message, types.ToolListChangedNotification):
+        changes = (types.ToolListChangedNotification, types.PromptListChangedNotification)
+        if isinstance(message, changes):
             self._wake_up.set()
 
-    async def _subscribe_to_tool_changes(self) -> None:
-        """Ask to be told of changes to the tools, which newer servers tell only on request."""
+    async def _subscribe_to_changes(self) -> None:
+        """Ask to be told of changes to the lists, which newer servers tell only on request."""
         try:
-            async with self._client.listen(tools_list_changed=True) as changes:
+            listening = self._client.listen(tools_list_changed=True, prompts_list_changed=True)
+            async with listening as changes:
                 async for _ in changes:
                     self._wake_up.set()
         except Exception:
@@ -196,16 +229,15 @@ class McpConnection:
     def _describe_failure(self, error: BaseException | None) -> str:
         if isinstance(error, TimeoutError):
             return "it did not start in time"
+        if isinstance(error, httpx2.HTTPStatusError):
+            return describe_status(error.response)  # Its text holds the URL, which may hold a key.
         description = str(error)
-        if isinstance(error, ConnectionClosedError) and (last_line := self._last_stderr_line()):
+        if isinstance(error, MCPError) and self._transports.refusal:
+            description = f"{self._transports.refusal}: {description}"
+        last_line = self._transports.last_stderr_line()
+        if isinstance(error, ConnectionClosedError) and last_line:
             description += f"; it last said: {last_line}"
         return description[:1_000] or type(error).__name__
-
-    def _last_stderr_line(self) -> str:
-        with suppress(OSError), self._stderr_log.open("rb") as log:
-            log.seek(max(self._stderr_log.stat().st_size - _STDERR_TAIL_BYTES, 0))
-            return log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        return ""
 
 
 def _innermost(error: Exception) -> Exception:
@@ -215,44 +247,16 @@ def _innermost(error: Exception) -> Exception:
     return error
 
 
-async def _list_all(list_page: Callable[..., Awaitable[Any]], attribute: str) -> list[Any]:
-    """Collect the items that each page of a listing holds in `attribute`, up to the limit."""
-    items: list[Any] = []
-    cursor = None
-    for _ in range(MAX_LISTED):  # This ends even if a server sends empty pages forever.
-        page = await list_page(cursor=cursor)
-        items += getattr(page, attribute)
-        cursor = page.next_cursor
-        if not cursor or len(items) >= MAX_LISTED:
-            break
-    return items[:MAX_LISTED]
+def _listed_prompt(prompt: types.Prompt) -> ListedPrompt:
+    arguments = prompt.arguments or []
+    return ListedPrompt(
+        name=prompt.name,
+        description=prompt.description or "",
+        arguments=[argument.name for argument in arguments],
+        required=[argument.name for argument in arguments if argument.required],
+    )
 
 
 def _describe_resource(resource: Any) -> str:
     address = getattr(resource, "uri", None) or resource.uri_template
     return f"{address} {resource.name}: {resource.description or ''}"
-
-
-def _answer_from(blocks: list[Any]) -> McpResult:
-    """Convert MCP content blocks, or the contents of a resource, to text and images."""
-    texts: list[str] = []
-    images: list[Image] = []
-    for block in blocks:
-        content = getattr(block, "resource", block)  # A block may embed a resource.
-        text = getattr(content, "text", None)
-        base64_data = getattr(content, "data", None) or getattr(content, "blob", None)
-        if text is not None:
-            texts.append(text)
-        elif not base64_data:
-            texts.append(f"[A resource for mcp_resources to read: {getattr(content, 'uri', '')}]")
-        elif len(images) < _MAX_IMAGES and (image := image_from(base64_data)):
-            images.append(image)
-            texts.append("[An image is attached.]")
-        else:
-            media_type = content.mime_type or "binary data"
-            size = len(base64_data) * 3 // 4
-            texts.append(
-                f"[Left out: {media_type} of {size:,} bytes. "
-                f"Only images up to {MAX_IMAGE_BYTES:,} bytes are passed on.]"
-            )
-    return McpResult("\n".join(texts), images)

@@ -10,6 +10,7 @@ from typing import Any
 from mcp.client import oauth
 
 from creor.addons.mcp.base import McpServerSpec
+from creor.addons.mcp.variables import expanded_settings
 from creor.protocol.base import CreorError
 
 
@@ -18,7 +19,7 @@ def auth_for(server: McpServerSpec, authorization_handler: Any = None) -> oauth.
 
     Without a handler this never opens a browser: a request that needs a sign-in raises instead.
     """
-    settings = server.settings
+    settings = expanded_settings(server)
     if not settings.url or settings.oauth is False:
         return None
     if any(header.lower() == "authorization" for header in settings.headers):

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from creor.addons.mcp.base import ListedTool, McpServerState
+from creor.addons.mcp.base import ListedPrompt, McpServerState, ServerOffer
 from creor.config.home import Home
 from creor.config.schema import McpServerSettings
 from creor.protocol.base import CreorError
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 WAIT_SECONDS = 30
 _MAX_NAME_CHARS = 64  # Providers refuse a longer name for a tool.
 _MAX_DESCRIPTION_CHARS = 2_000
+_MAX_INSTRUCTIONS_CHARS = 4_000
 _logger = logging.getLogger(__name__)
 
 
@@ -62,6 +63,9 @@ class McpServer:
         self.state: McpServerState = "starting"
         self.problem = ""
         self.tools: dict[str, RemoteTool] = {}
+        self.prompts: dict[str, ListedPrompt] = {}  # The keys are the names of slash commands.
+        self.instructions = ""
+        self.warnings: list[str] = []
         self._connection: McpConnection | None = None
         self._settled = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
@@ -103,7 +107,7 @@ class McpServer:
             # The SDK is slow to import, so this must not happen on the event loop.
             module = await asyncio.to_thread(importlib.import_module, "creor.addons.mcp.connection")
             connection: McpConnection = module.McpConnection(
-                self, on_tools=self._on_tools, on_broken=self._on_broken
+                self, on_offer=self._on_offer, on_broken=self._on_broken
             )
             self._connection = connection
             self.state, self.problem = await connection.run()
@@ -116,10 +120,10 @@ class McpServer:
             self._connection = None
             self._settled.set()
 
-    def _on_tools(self, listed: list[ListedTool]) -> None:
-        name_counts = Counter(tool.name.lower() for tool in listed)
+    def _on_offer(self, offer: ServerOffer) -> None:
+        name_counts = Counter(tool.name.lower() for tool in offer.tools)
         tools = {}
-        for tool in listed:
+        for tool in offer.tools:
             is_unique = name_counts[tool.name.lower()] == 1
             name = self._name_for_model(tool.name, is_unique=is_unique)
             tools[name] = RemoteTool(
@@ -130,6 +134,12 @@ class McpServer:
                 only_reads=tool.only_reads,
             )
         self.tools = tools
+        self.prompts = {
+            f"mcp__{self.name}__{sanitize_tool_name(prompt.name)}".lower(): prompt
+            for prompt in offer.prompts
+        }
+        self.instructions = offer.instructions.strip()[:_MAX_INSTRUCTIONS_CHARS]
+        self.warnings = [f"The MCP server {self.name}: {warning}" for warning in offer.warnings]
         self.state = "connected"
         self.problem = ""
         self._settled.set()

@@ -13,7 +13,8 @@ _NOBODY = (
 )
 _SOMEBODY = "The user can be asked. Each approval interrupts them, so need as few as you can."
 _PROTECTED = (
-    "Protected paths, whose change always needs approval: creor.json, .vscode/, *.code-workspace, "
+    "Protected paths, whose change always needs approval: creor.json, .mcp.json, .vscode/, "
+    "*.code-workspace, "
     ".creor/{agents,plugins,rules,skills}, .git/hooks, and git settings that can run a program. "
     "Branches, remotes and user.name are free."
 )

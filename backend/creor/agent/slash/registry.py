@@ -11,6 +11,7 @@ from creor.addons.catalog import load_addons
 from creor.addons.documents import InstructionReader
 from creor.addons.skills import Skill
 from creor.agent.slash import grants, history, jobs, mcp_status, settings, stored_items, trust
+from creor.agent.slash.mcp_prompts import is_mcp_prompt
 from creor.agent.slash.parsing import split_command
 from creor.agent.state.project import Project
 from creor.agent.state.session_state import SessionState
@@ -102,6 +103,11 @@ _COMMANDS = (
         lambda session, words: mcp_status.describe_browser(session.project, words.lower()),
     ),
     _Registration(
+        "desktop",
+        "Whether desktop control is connected; or `add`",
+        lambda session, words: mcp_status.describe_desktop(session.project, words.lower()),
+    ),
+    _Registration(
         "plugins", "List them; or `enable NAME`, `disable NAME`", stored_items.plugins_command
     ),
     _Registration("rename", "Give this chat a title", history.rename_chat),
@@ -125,6 +131,8 @@ def check_is_known(text: str, skills: Collection[str], *, can_ask: bool) -> None
     known = [*_BY_NAME, *skills]
     if not name or name in known or os.path.lexists(f"/{name}"):
         return
+    if is_mcp_prompt(name):  # Its server is asked when the turn starts.
+        return
     similar = get_close_matches(name, known, n=1, cutoff=0.75)
     # A script cannot correct its prompt, and "/login returns 500" is an ordinary one.
     if words and not similar and not can_ask:
@@ -137,7 +145,16 @@ def check_is_known(text: str, skills: Collection[str], *, can_ask: bool) -> None
 
 def needs_its_own_turn(name: str) -> bool:
     """Tell whether this built-in command starts a turn, and so cannot steer a running one."""
+    if is_mcp_prompt(name):
+        return True
     return name in _BY_NAME and _BY_NAME[name].starts_turn
+
+
+def _mcp_prompt_commands(project: Project) -> list[SlashCommand]:
+    return [
+        SlashCommand(name=name, description=description, starts_turn=True)
+        for name, description in mcp_status.describe_prompts(project).items()
+    ]
 
 
 def built_in_commands() -> list[SlashCommand]:
@@ -155,13 +172,19 @@ def built_in_commands() -> list[SlashCommand]:
 async def available_commands(project: Project) -> list[SlashCommand]:
     """Return the built-in commands, and one for each of the project's skills."""
     skills = await asyncio.to_thread(load_skills, project)
-    return built_in_commands() + [
-        SlashCommand(
-            name=name, description=skill.description[:_SKILL_DESCRIPTION_CHARS], starts_turn=True
-        )
-        for name, skill in skills.items()
-        if name not in _BY_NAME
-    ]
+    return (
+        built_in_commands()
+        + _mcp_prompt_commands(project)
+        + [
+            SlashCommand(
+                name=name,
+                description=skill.description[:_SKILL_DESCRIPTION_CHARS],
+                starts_turn=True,
+            )
+            for name, skill in skills.items()
+            if name not in _BY_NAME
+        ]
+    )
 
 
 def load_skills(project: Project) -> dict[str, Skill]:

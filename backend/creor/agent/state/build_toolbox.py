@@ -26,6 +26,7 @@ async def build_toolbox(project: Project, gate: Gate, host: Host, chosen: ToolFi
         addons=addons,
         search_service=find_service(gate.config),
         is_trusted=gate.config.trusted,
+        shows_forms="question" not in chosen.disabled,
     )
 
 

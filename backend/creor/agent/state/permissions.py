@@ -91,6 +91,8 @@ class Permissions:
         if problem and problem != self._config_problem:
             self._host.show(Notice(text=f"The last good rules stay in force. {problem}"))
         self._config_problem = problem
+        for import_problem in config.project.imported.problems:
+            self.tell_once(import_problem)
         config = replace(config, trusted=await self._is_trusted(config))
         gate = Gate(
             places=project.places(),
@@ -168,7 +170,7 @@ class Permissions:
             self._trusted_digest = digest
             return True
         self._declined_digest = digest
-        name = config.project.path.name
+        name = config.project.label
         ignored = ", ".join(config.loosening)
         advice = "Send /trust to review it." if self._host.asker else "Run `creor trust`."
         text = f"{name} is not trusted, so this is ignored: {ignored}. {advice}"
@@ -181,7 +183,7 @@ class Permissions:
         reason = "What it permits has changed." if was_trusted_before else "It would permit more."
         approval = Approval(
             kind="trust",
-            title=f"Trust this project's {config.project.path.name}?",
+            title=f"Trust this project's {config.project.label}?",
             reason=reason,
             detail=describe_request(config, self.project.consent.load()),
         )

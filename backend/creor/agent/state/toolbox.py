@@ -60,6 +60,7 @@ class Toolbox:
     addons: AddonCatalog
     search_service: SearchService | None
     is_trusted: bool
+    shows_forms: bool = True  # MCP servers may put questions to the user.
     assigned_servers: frozenset[str] | None = None  # A child agent may use only these servers.
     # For each server, this caches its own list of tools and the tools that were made from it.
     _server_tools: dict[str, tuple[object, Tools]] = field(default_factory=dict)
@@ -154,7 +155,10 @@ class Toolbox:
             return {} if is_child_agent else self._filtered([Authenticate(server)])
         cached_from, tools = self._server_tools.get(server.name, (None, {}))
         if cached_from is not server.tools:
-            tools = self._filtered([McpTool(server, tool) for tool in server.tools.values()])
+            tools = self._filtered(
+                McpTool(server, tool, shows_forms=self.shows_forms)
+                for tool in server.tools.values()
+            )
             self._server_tools[server.name] = (server.tools, tools)
         return tools
 

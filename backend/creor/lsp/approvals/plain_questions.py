@@ -10,11 +10,16 @@ _SKIP = "Skip"
 
 async def ask_by_prompts(prompts: Prompts, prefix: str, approval: Approval) -> Decision | None:
     """Return None if the answer has to be typed. The user's next message is then the answer."""
+    heading = f"{prefix}: {approval.title}"
+    if approval.detail:  # An MCP server's form means little without its sender and its message.
+        heading += f"\n{approval.detail}"
+        prefix = heading
     if all(question.options for question in approval.questions):
         answers = [await _choose(prompts, prefix, question) for question in approval.questions]
-        return Decision(choice="allow", answers=answers)
+        # Dismissing every prompt must not accept a form with its defaults.
+        return Decision(choice="allow" if any(answers) else "deny", answers=answers)
 
-    lines = [f"{prefix}: {approval.title}"]
+    lines = [heading]
     for question in approval.questions:
         lines.append(f"{question.text} {' / '.join(question.options)}".strip())
         lines += _describe_options(question)

@@ -56,9 +56,7 @@ class OverviewRequests:
             return
         config = self._project.config()
         if config.loosening_digest != params.digest:
-            raise CreorError(
-                f"{config.project.path.name} has just changed. Read what it permits now."
-            )
+            raise CreorError(f"{config.project.label} has just changed. Read what it permits now.")
         await asyncio.to_thread(consent.trust, config)
 
     async def add_server(self, params: wire.AddServerParams) -> None:

@@ -1,6 +1,9 @@
 """The base class of the tools that MCP servers and plugins define."""
 
+import hashlib
+import re
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from pydantic import ConfigDict, model_validator
@@ -10,10 +13,12 @@ from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, UseTool
 from creor.protocol.messages import ToolSpec
 from creor.tools.base import ActingTool, Params
+from creor.tools.outside.schemas import portable_schema, types_of
 from creor.util.outlines import as_outline, on_one_line
 from creor.workspace.files.workspace import Workspace
 
-_NON_TEXT_TYPES = ("array", "object", "number", "integer", "boolean")
+_REFUSED_IN_NAMES = re.compile(r"[^A-Za-z0-9_.-]")
+_MAX_NAME_CHARS = 64
 
 
 class OpenParams(Params):
@@ -37,15 +42,20 @@ class OutsideTool(ActingTool[OpenParams]):
         self.name = name
         self.title = title
         self.description = description
-        self._schema = _well_formed(schema)
+        self._given_schema = schema
         # The rules judge this effect, which is the same for every call.
         self.use = UseTool(name.removeprefix("mcp__"))
 
     def spec(self) -> ToolSpec:
-        return ToolSpec(self.name, self.description, self._schema)
+        names = self._names_for_model
+        schema = dict(self._schema)
+        schema["properties"] = {names[name]: part for name, part in schema["properties"].items()}
+        if "required" in schema:
+            schema["required"] = [names[name] for name in schema["required"]]
+        return ToolSpec(self.name, self.description, schema)
 
     def effects(self, params: OpenParams, workspace: Workspace) -> list[Effect]:
-        given = params.model_extra or {}
+        given = self.arguments(params)
         missing = [name for name in self._schema.get("required", []) if name not in given]
         if missing:
             raise CreorError(f"It needs {', '.join(missing)}. `tool_search` loads its parameters.")
@@ -60,27 +70,36 @@ class OutsideTool(ActingTool[OpenParams]):
     def arguments(self, params: OpenParams) -> dict[str, Any]:
         """Return the arguments to pass on to the server or the plugin."""
         given = params.model_extra or {}
-        return {name: self._coerce(name, value) for name, value in given.items()}
+        own_names = {name: own_name for own_name, name in self._names_for_model.items()}
+        arguments = {own_names.get(name, name): value for name, value in given.items()}
+        return {name: self._coerce(name, value) for name, value in arguments.items()}
 
     def _coerce(self, name: str, value: Any) -> Any:
         """Parse a value that the model sent as text although the schema asks for another type."""
         if not isinstance(value, str) or not value:
             return value
-        parameter = self._schema["properties"].get(name)
-        if isinstance(parameter, dict) and parameter.get("type") in _NON_TEXT_TYPES:
+        if "string" not in types_of(self._schema["properties"].get(name, {})):
             with suppress(ValueError):
                 return parse_arguments(value)
         return value
 
+    @cached_property
+    def _schema(self) -> dict[str, Any]:
+        """Fit the schema only when it is needed, since most of a server's tools go unused."""
+        return portable_schema(self._given_schema)
 
-def _well_formed(schema: dict[str, Any]) -> dict[str, Any]:
-    """Return a copy of the schema that describes an object, whatever the original got wrong."""
-    result = dict(schema)
-    result.pop("$schema", None)
-    result["type"] = "object"
-    if not isinstance(result.get("properties"), dict):
-        result["properties"] = {}
-    required = result.pop("required", None)
-    if required and isinstance(required, list):
-        result["required"] = [str(name) for name in required]
-    return result
+    @cached_property
+    def _names_for_model(self) -> dict[str, str]:
+        return _names_for_model(self._schema["properties"])
+
+
+def _names_for_model(properties: dict[str, Any]) -> dict[str, str]:
+    """Map each parameter to a name that providers take, and that no other parameter has."""
+    names = {}
+    for own_name in properties:
+        name = _REFUSED_IN_NAMES.sub("_", own_name)[:_MAX_NAME_CHARS]
+        if name != own_name or not name:
+            digest = hashlib.sha256(own_name.encode(errors="replace")).hexdigest()[:4]
+            name = f"{name[: _MAX_NAME_CHARS - len(digest) - 1]}_{digest}"
+        names[own_name] = name
+    return names

@@ -4,11 +4,12 @@ import asyncio
 import importlib
 from dataclasses import replace
 
-from creor.addons.mcp.base import McpResult
+from creor.addons.mcp.base import FormAnswer, FormRequest, McpResult
 from creor.addons.mcp.servers import McpServer, RemoteTool, sanitize_tool_name
-from creor.protocol.events import Notification
+from creor.protocol.events import Notice, Notification
 from creor.tools.base import Context
 from creor.tools.outside.base import OpenParams, OutsideTool
+from creor.tools.outside.mcp_forms import fill_form
 from creor.tools.result import Result
 from creor.util.text import plural
 
@@ -27,7 +28,9 @@ def result_of(answer: McpResult) -> Result:
 
 
 class McpTool(OutsideTool):
-    def __init__(self, server: McpServer, tool: RemoteTool) -> None:
+    is_timed = False  # `run` keeps the time itself, and stops the clock while a form is open.
+
+    def __init__(self, server: McpServer, tool: RemoteTool, *, shows_forms: bool) -> None:
         super().__init__(
             name=tool.name,
             title=f"{server.name}: {tool.own_name[:_MAX_LABEL_CHARS]}",
@@ -35,6 +38,7 @@ class McpTool(OutsideTool):
             schema=tool.schema,
         )
         self._server = server
+        self._shows_forms = shows_forms
         self._name_on_server = tool.own_name
         # The model's name for the tool may differ from the server's, and a rule may use either.
         original_name = f"{server.name}__{tool.own_name}"
@@ -42,8 +46,34 @@ class McpTool(OutsideTool):
         self.use = replace(self.use, aliases=aliases, only_reads=tool.only_reads)
 
     async def run(self, params: OpenParams, context: Context) -> Result:
-        connection = await self._server.connection()
-        return result_of(await connection.call(self._name_on_server, self.arguments(params)))
+        seconds = context.services.session.gate.config.timeouts.tool_seconds
+        time_limit = asyncio.timeout(seconds)
+
+        async def ask_off_the_clock(request: FormRequest) -> FormAnswer:
+            time_limit.reschedule(None)
+            try:
+                return await self._ask(request, context)
+            finally:
+                time_limit.reschedule(asyncio.get_running_loop().time() + seconds)
+
+        async with time_limit:
+            connection = await self._server.connection()
+            arguments = self.arguments(params)
+            answer = await connection.call(self._name_on_server, arguments, ask_off_the_clock)
+        return result_of(answer)
+
+    async def _ask(self, request: FormRequest, context: Context) -> FormAnswer:
+        name = self._server.name
+        if self._shows_forms and context.services.user.can_ask:
+            answer = await fill_form(context.services.user, name, request)
+            cause = "the answers did not fit it"
+        else:
+            answer = FormAnswer("cancel")
+            cause = "this session cannot ask questions"
+        if answer.action == "cancel":
+            text = f"The form of the MCP server {name} was cancelled, because {cause}."
+            context.services.session.record(Notice(text=text))
+        return answer
 
 
 class Authenticate(OutsideTool):
