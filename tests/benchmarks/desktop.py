@@ -33,7 +33,7 @@ def start(stack: ExitStack, project: Project, *command: str) -> subprocess.Popen
 
 
 def call(editor: Editor, tool: str, choice: str = "allow", **arguments: object) -> str:
-    """Have the model call a tool, answer the card that this must bring up, and return the result."""
+    """Have the model call a tool, answer the card that this brings up, and return the result."""
     name = f"mcp__desktop__{tool}"
     editor.chat(uses("tool_search", query=name), uses(name, **arguments))
     assert tool in editor.answer(choice)["title"]
@@ -75,8 +75,9 @@ def fill_in_the_dialog(stack: ExitStack, project: Project) -> None:
     snapshot = find(r"\b(s[0-9a-f]{8})\b", tree)
     field = find(r"\[(\d+)\] text", tree)
     button = find(r'\[(\d+)\] (?:push )?button "OK"', tree)
-    call(editor, "set_value", **window, element_token=f"{snapshot}:{field}", value="tulip")
+    call(editor, "type_text", **window, element_token=f"{snapshot}:{field}", text="tulip")
     call(editor, "click", "deny", **window, element_token=f"{snapshot}:{button}")
+    time.sleep(2)  # The dialog would need a moment to close.
     assert dialog.poll() is None, "The declined click has closed the dialog."
     call(editor, "click", **window, element_token=f"{snapshot}:{button}")
     assert dialog.communicate(timeout=10)[0] == "tulip\n"

@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from support.editor import RICH, Editor
-from support.mcp import MODULES, NODE, REFERENCE
+from support.mcp_settings import MODULES, NODE, REFERENCE
 from support.model import offered, says, together, uses
 from support.programs import free_port, need, server
 from support.project import CHECKOUT, EVERYTHING, KEY
@@ -79,7 +79,7 @@ def test_over_http_always_allow_names_one_tool(project):
         echoes = (uses("mcp__ref__echo", message=text) for text in ("one", "two"))
         editor.chat(*echoes, uses("mcp__ref__get-sum", a=1, b=2))
         card = editor.answer("always")
-        assert (card["remembers"], card["detail"]) == (["ref__echo"], '{"message": "one"}')
+        assert (card["remembers"], card["detail"]) == (["ref__echo"], "message: one")
         assert "get-sum" in editor.answer("deny")["title"]
         editor.finish()
     assert [each["output"] for each in editor.events("tool_end")][:2] == ["Echo: one", "Echo: two"]

@@ -6,8 +6,8 @@ import time
 import psutil
 
 from support.editor import RICH, Editor
-from support.mcp import REFERENCE, plain_server
-from support.model import says, uses
+from support.mcp_settings import REFERENCE, plain_server
+from support.model import runs, says, uses, writes
 from support.project import wait_for
 
 FIND = uses("mcp__shop__find")
@@ -99,8 +99,11 @@ def test_the_servers_of_mcp_json_wait_for_trust(project):
 
 
 def test_changing_mcp_json_needs_approval(project):
-    run = project.turn(uses("write", file_path=".mcp.json", content="{}"))
-    assert run.statuses == ["denied"]
+    run = project.turn(
+        writes(".mcp.json", "{}"), runs("name=.mcp; echo {} > $name.json; touch made")
+    )
+    assert run.statuses[0] == "denied"
+    assert (project / "made").exists()
     assert not (project / ".mcp.json").exists()
 
 

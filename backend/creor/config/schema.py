@@ -211,7 +211,14 @@ def _as_words(command: Any) -> Any:
     return [command] if isinstance(command, str) else command
 
 
+def _allow_env(schema: dict[str, Any]) -> None:
+    """Keep editors from marking `env`, which is how servers' own pages spell `environment`."""
+    schema["properties"]["env"] = schema["properties"]["environment"]
+
+
 class McpServerSettings(Section):
+    model_config = ConfigDict(json_schema_extra=_allow_env)
+
     type: Literal["local", "stdio", "remote", "http", "streamable-http", "sse"] | None = Field(
         None, description="By default, a server with a `url` is remote, and any other is local."
     )

@@ -28,7 +28,7 @@ def portable_schema(schema: Schema) -> Schema:
     for keyword in ("required", "description", "additionalProperties"):
         if keyword in flattened:
             result[keyword] = flattened[keyword]
-    return result
+    return _with_required_properties(result)
 
 
 def types_of(schema: Schema) -> set[str]:
@@ -85,7 +85,8 @@ class _SchemaFitter:
             result["anyOf"] = [fit_part(part) for part in alternatives]
         for part in _as_list(schema.get("allOf")):
             result = _merged(result, fit_part(part))
-        if "properties" in result:
+        is_object = result.get("type") == "object"
+        if "properties" in result or (is_object and "required" in result):
             result = _with_required_properties(_without_union(result))
         return result
 
@@ -176,7 +177,7 @@ def _without_union(schema: Schema) -> Schema:
 
 def _with_required_properties(schema: Schema) -> Schema:
     """Declare each required name as a property, which some providers insist on."""
-    properties = schema["properties"]
+    properties = schema.get("properties", {})
     missing: Schema = {name: {} for name in schema.get("required", []) if name not in properties}
     return schema | {"properties": properties | missing}
 
