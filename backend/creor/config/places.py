@@ -16,7 +16,7 @@ from creor.util.repository import repository_top
 WORKTREES = ".creor/worktrees"
 # What these protected paths hold runs outside the sandbox or decides what may run.
 _PROTECTED = re.compile(
-    r"(?:^|/)(?:creor\.jsonc?|\.vscode|[^/]*\.code-workspace"
+    r"(?:^|/)(?:creor\.jsonc?|\.vscode|[^/]*\.code-workspace|\.mcp\.json"
     r"|\.creor/(?:agents|commands|plugins|rules|skills)"
     r"|\.claude/(?:agents|commands|skills)|\.agents/skills"
     r"|\.git/(?:(?:modules/.+|worktrees/[^/]+)/)?"
@@ -24,7 +24,7 @@ _PROTECTED = re.compile(
     re.IGNORECASE,
 )
 _PROTECTED_AT_ROOT = (
-    "creor.json", "creor.jsonc", ".vscode", ".git/hooks", ".git/config",
+    "creor.json", "creor.jsonc", ".vscode", ".git/hooks", ".git/config", ".mcp.json",
     ".creor/agents", ".creor/plugins", ".creor/rules", ".creor/skills",
     ".creor/commands", ".claude/agents", ".claude/commands", ".claude/skills", ".agents/skills",
 )  # fmt: skip
