@@ -4,6 +4,7 @@ import json
 import time
 
 import psutil
+import pytest
 
 from support.editor import RICH, Editor
 from support.mcp_settings import REFERENCE, plain_server
@@ -73,10 +74,11 @@ def test_variables_reach_a_server_but_a_providers_key_does_not(project):
         "key": plain_server("${OPENAI_API_KEY:-none}"),
         "unset": {"url": "${UNSET}/mcp"},
         "input": plain_server("${input:token}"),
+        "script": plain_server("-c", "echo ${i}"),
     }
     project.configure_user(mcp=servers)
     run = project.turn(*(uses(f"mcp__{name}__find") for name in servers))
-    seen, key, unset, editor_input = (event["output"] for event in run.of_type("tool_end"))
+    seen, key, unset, editor_input, script = (event["output"] for event in run.of_type("tool_end"))
     assert json.loads(seen) == {
         "arguments": {},
         "argv": ["orders", "7", "own-orders"],
@@ -85,6 +87,7 @@ def test_variables_reach_a_server_but_a_providers_key_does_not(project):
     }
     assert "a provider's key" in key
     assert "UNSET is not set" in unset
+    assert json.loads(script)["argv"] == ["-c", "echo ${i}"]
     assert "only VS Code can fill in ${input:token}" in editor_input
 
 
@@ -107,12 +110,15 @@ def test_changing_mcp_json_needs_approval(project):
     assert not (project / ".mcp.json").exists()
 
 
-def test_a_stubborn_server_and_its_child_end_when_creor_is_killed(project):
+@pytest.mark.parametrize("ending", ["kill", "terminate"])
+def test_a_stubborn_server_and_its_child_end_with_creor(project, ending):
     editor = editor_with(project, plain_server(is_stubborn=True))
     editor.chat(FIND)
     editor.finish()
     processes = [psutil.Process(int(pid)) for pid in (project / "pids").read_text().split()]
-    editor.server.kill()
+    getattr(editor.server, ending)()
+    time.sleep(0.3)
+    getattr(editor.server, ending)()  # An impatient editor repeats the signal.
 
     def has_ended(process):
         try:

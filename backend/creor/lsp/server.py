@@ -118,6 +118,7 @@ async def _run() -> int:
     except asyncio.CancelledError:
         task.uncancel()
     finally:
+        on_ending_signals(lambda: None)  # A second signal must not cut the closing short.
         connection.end_reading()
         await server.close()
     return 0

@@ -65,10 +65,10 @@ class _Transport(httpx.AsyncBaseTransport):
 
 def _new_transport(scheme: str, proxy_url: str | None) -> httpx.AsyncHTTPTransport:
     # Plain HTTP has no certificate to check, and loading the authorities slows the start.
-    verify = _tls_context() if scheme == "https" else False
+    verify = tls_context() if scheme == "https" else False
     if proxy_url is None:
         return httpx.AsyncHTTPTransport(verify=verify)
-    context_for_proxy = _tls_context() if proxy_url.startswith("https:") else None
+    context_for_proxy = tls_context() if proxy_url.startswith("https:") else None
     try:
         proxy = httpx.Proxy(proxy_url, ssl_context=context_for_proxy)
     except (ValueError, httpx.InvalidURL):
@@ -79,7 +79,8 @@ def _new_transport(scheme: str, proxy_url: str | None) -> httpx.AsyncHTTPTranspo
     return httpx.AsyncHTTPTransport(verify=verify, proxy=proxy)
 
 
-def _tls_context() -> ssl.SSLContext:
+def tls_context() -> ssl.SSLContext:
+    """Trust the system's authorities, the public ones, and those that the user names."""
     context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.load_verify_locations(certifi.where())  # A small container has no store of its own.
     for variable in _AUTHORITY_VARIABLES:

@@ -13,10 +13,10 @@ from mcp.client.streamable_http import streamable_http_client
 
 from creor.addons.mcp import oauth
 from creor.addons.mcp.base import McpServerSpec
+from creor.addons.mcp.proxy_transport import ProxyTransport
 from creor.addons.mcp.supervisor import supervised
 from creor.addons.mcp.variables import expanded_settings, inherited_variables
 from creor.protocol.base import CreorError
-from creor.util.addresses import is_loopback
 
 _STDERR_TAIL_BYTES = 300
 
@@ -91,7 +91,8 @@ class McpTransports:
             headers=settings.headers,
             auth=oauth.auth_for(self._server),
             timeout=httpx2.Timeout(30, read=None),
-            trust_env=not is_loopback(settings.url),
+            transport=ProxyTransport(),
+            trust_env=False,
             event_hooks={"response": [self._note_refusal]},
         )
         return settings.url, client

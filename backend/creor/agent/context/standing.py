@@ -16,9 +16,9 @@ _NOBODY = (
 _SOMEBODY = "The user can be asked. Each approval interrupts them, so need as few as you can."
 _PROTECTED = (
     "Protected paths, whose change always needs approval: creor.json, .mcp.json, .vscode/, "
-    "*.code-workspace, .creor/{agents,commands,plugins,rules,skills}, .claude/{agents,commands,skills}, "
-    ".agents/skills, .git/hooks, and git settings that can run a program. "
-    "Branches, remotes and user.name are free."
+    "*.code-workspace, .creor/{agents,commands,plugins,rules,skills}, "
+    ".claude/{agents,commands,skills}, .agents/skills, .git/hooks, and git settings that can run "
+    "a program. Branches, remotes and user.name are free."
 )
 _ASKING_FIRST = (
     "If you know that a command needs more, ask in the same call, before it runs: "
