@@ -50,3 +50,13 @@ def install_typescript(project, kind):
     (target / ".bin" / program).symlink_to(f"../{script}")
     (target / script).chmod(0o755)
     project.env["PATH"] += os.pathsep + str(Path(shutil.which("node")).resolve().parent)
+
+
+def use_installed_toolchains(project):
+    """Let Creor find the compilers and servers on this machine's PATH."""
+    project.env["PATH"] = os.environ["PATH"]
+    project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
+    # Some installations of Go and Java cannot start without these.
+    for name in ("GOROOT", "JAVA_HOME", "CONDA_PREFIX"):
+        if name in os.environ:
+            project.env[name] = os.environ[name]

@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from creor.cli.current_folder import current_config, current_gate, current_root
+from creor.cli.doctor_servers import try_servers
 from creor.cli.terminal import printable
 from creor.config.home import find_home
 from creor.config.layers import Config
 from creor.gate.verdicts import Gate
-from creor.intel.languages import languages
 from creor.intel.search import model_files
-from creor.intel.servers import NoServer, command_for
 from creor.protocol.base import CreorError
 from creor.protocol.settings import Settings
 from creor.providers.selection import ModelChoice, ModelSelector
@@ -71,14 +70,8 @@ def _check_model(config: Config) -> _Diagnosis:
 
 
 def _check_intelligence(gate: Gate) -> Iterator[_Diagnosis]:
-    for language in languages(gate.config):
-        is_configured = language.server in gate.config.language_servers
-        if language.find(gate.root, gate.root) or is_configured:
-            try:
-                command = command_for(language, gate.root, gate)
-                yield _Diagnosis("ok", "lsp", f"{language.server}: {command[0]}")
-            except NoServer as error:
-                yield _Diagnosis("note", "lsp", f"{error}.")
+    for server in asyncio.run(try_servers(gate)):
+        yield _Diagnosis(server.level, "lsp", server.text)
     if model_files.is_installed(gate.places.home):
         yield _Diagnosis("ok", "index", f"Code search uses keywords and {model_files.REPOSITORY}.")
     else:

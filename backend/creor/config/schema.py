@@ -26,8 +26,8 @@ _KEY_ALIASES = {"permission": "permissions", "env": "environment", "mcpservers":
 WireFormat = Literal["chat", "responses", "messages"]
 SERVER_NAME = re.compile(r"(?=.{1,32}$)[A-Za-z0-9]+([_-][A-Za-z0-9]+)*")
 BUILT_IN_SERVERS = (
-    "ty", "typescript", "gopls", "rust-analyzer", "clangd",
-    "zls", "dart", "ruby-lsp", "lua", "sourcekit",
+    "ty", "typescript", "gopls", "rust-analyzer", "clangd", "jdtls",
+    "zls", "dart", "ruby-lsp", "lua", "sourcekit", "ruff", "eslint", "cargo",
 )  # fmt: skip
 
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from creor.intel.checkers.findings import add_checker_findings
 from creor.intel.importers import MAX_IMPORTERS, is_import, module_name
 from creor.intel.languages import OTHER_CODE_SUFFIXES, Language
 from creor.intel.problems import TextChange, compare, problems_in
@@ -114,6 +115,7 @@ async def check_edits(intel: Intel, edits: Mapping[Path, TextChange], *, landed:
         for server, its_edits in edits_by_server.items()
     ]
     await asyncio.gather(*(check.run() for check in checks))
+    await add_checker_findings(intel, edits, findings)
     return findings
 
 

@@ -1,16 +1,15 @@
 """Says which language server handles which file, and how that server is started."""
 
-import json
 import os
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from creor.config.layers import Config
-from creor.sandbox.programs import find_program, program_in
+from creor.intel.server_programs import AS_NODE, find_jdtls, find_ty, find_typescript
+from creor.sandbox.programs import find_program
 
 # A finder takes the server's folder and the workspace's root. It returns the command that starts
 # the server, or None if the server is not installed.
@@ -35,6 +34,10 @@ class Language:
     knows_closed_files: bool = True
     # The server always reports an error for this text, unless its settings exclude the file.
     error_probe: str = ""
+    # This tells the user how to install the server. It is an order, without a capital or a stop.
+    how_to_get: str = ""
+    # The server reads the files in its folder that match these patterns only when it starts.
+    restarts_on: tuple[str, ...] = ()
 
     def id_of(self, path: Path) -> str | None:
         return self.ids.get(path.suffix.lower())
@@ -62,43 +65,6 @@ def _first_on_path(*commands: str) -> CommandFinder:
     return find
 
 
-def _find_ty(folder: Path, root: Path) -> list[str] | None:
-    from ty import find_ty_bin  # This import waits, to keep start-up fast.
-
-    with suppress(FileNotFoundError):
-        return [find_ty_bin(), "server"]
-    return None
-
-
-def _compiler_is_server(typescript_package: Path) -> bool:
-    """Tell whether this is TypeScript 7 or later, whose compiler is also a language server."""
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        manifest = json.loads((typescript_package / "package.json").read_bytes())
-        return int(manifest["version"].split(".")[0]) >= 7
-    return False
-
-
-def _find_typescript(folder: Path, root: Path) -> list[str] | None:
-    """Prefer the project's own version of TypeScript to one on the PATH."""
-    node_modules = folder / "node_modules"
-    for name, *arguments in (
-        ["tsc", "--lsp", "--stdio"],
-        ["tsgo", "--lsp", "--stdio"],
-        ["typescript-language-server", "--stdio"],
-    ):
-        program = program_in(name, node_modules / ".bin")
-        if not program:
-            continue
-        if name != "tsc" or _compiler_is_server(node_modules / "typescript"):
-            return [program, *arguments]
-
-    commands = ["typescript-language-server --stdio", "tsgo --lsp --stdio"]
-    tsc = find_program("tsc", root)
-    if tsc and _compiler_is_server(Path(tsc).resolve().parent.parent):
-        commands.append("tsc --lsp --stdio")
-    return _first_on_path(*commands)(folder, root)
-
-
 def _ids_by_suffix(**suffixes_by_id: str) -> dict[str, str]:
     """Turn `python="py pyi"` into `{".py": "python", ".pyi": "python"}`."""
     return {
@@ -108,11 +74,30 @@ def _ids_by_suffix(**suffixes_by_id: str) -> dict[str, str]:
     }
 
 
+PYTHON_IDS = _ids_by_suffix(python="py pyi pyw")
+JAVASCRIPT_IDS = _ids_by_suffix(
+    typescript="ts mts cts",
+    typescriptreact="tsx",
+    javascript="js mjs cjs",
+    javascriptreact="jsx",
+)
+# The server may not write in the project, and it has no network to download anything with.
+_JAVA_SETTINGS = {
+    "java": {
+        "autobuild": {"enabled": False},
+        "import": {
+            "generatesMetadataFilesAtProjectRoot": False,
+            "gradle": {"offline": {"enabled": True}},
+            "maven": {"offline": {"enabled": True}},
+        },
+    }
+}
+
 BUILT_IN = (
     Language(
         server="ty",
-        ids=_ids_by_suffix(python="py pyi pyw"),
-        find=_find_ty,
+        ids=PYTHON_IDS,
+        find=find_ty,
         root_markers=(
             "pyproject.toml",
             "ty.toml",
@@ -126,13 +111,10 @@ BUILT_IN = (
     ),
     Language(
         server="typescript",
-        ids=_ids_by_suffix(
-            typescript="ts mts cts",
-            typescriptreact="tsx",
-            javascript="js mjs cjs",
-            javascriptreact="jsx",
-        ),
-        find=_find_typescript,
+        ids=JAVASCRIPT_IDS,
+        find=find_typescript,
+        how_to_get="run `npm install --save-dev typescript`",
+        environment=AS_NODE,
         root_markers=("node_modules/typescript",),
         initialization={"disableAutomaticTypingAcquisition": True},
     ),
@@ -140,6 +122,7 @@ BUILT_IN = (
         server="gopls",
         ids=_ids_by_suffix(go="go"),
         find=_first_on_path("gopls"),
+        how_to_get="run `go install golang.org/x/tools/gopls@latest`, and put it on the PATH",
         root_markers=("go.mod",),
         initialization={"pullDiagnostics": True},
     ),
@@ -147,43 +130,57 @@ BUILT_IN = (
         server="rust-analyzer",
         ids=_ids_by_suffix(rust="rs"),
         find=_first_on_path("rust-analyzer"),
+        how_to_get="run `rustup component add rust-analyzer rust-src`",
         root_markers=("Cargo.lock",),
-        initialization={"checkOnSave": False, "diagnostics": {"experimental": {"enable": True}}},
+        initialization={"checkOnSave": False},  # Creor runs `cargo check` itself.
     ),
     Language(
         server="clangd",
         ids=_ids_by_suffix(c="c h", cpp="cc cpp cxx hh hpp hxx"),
         find=_first_on_path("clangd --use-dirty-headers --background-index=false --log=error"),
+        how_to_get="install the package clangd, or llvm in Homebrew",
         knows_closed_files=False,  # It would write its index of them into the project.
         runs_project_code=False,
+    ),
+    Language(
+        server="jdtls",
+        ids=_ids_by_suffix(java="java"),
+        find=find_jdtls,
+        how_to_get="install jdtls from Homebrew or conda-forge",
+        initialization={"settings": _JAVA_SETTINGS},
     ),
     Language(
         server="zls",
         ids=_ids_by_suffix(zig="zig"),
         find=_first_on_path("zls"),
+        how_to_get="put the zls that matches your Zig on the PATH",
         root_markers=("build.zig",),
     ),
     Language(
         server="dart",
         ids=_ids_by_suffix(dart="dart"),
         find=_first_on_path("dart language-server"),
+        how_to_get="install the Dart SDK",
         root_markers=("pubspec.yaml",),
     ),
     Language(
         server="ruby-lsp",
         ids=_ids_by_suffix(ruby="rb"),
         find=_first_on_path("ruby-lsp"),
+        how_to_get="run `gem install ruby-lsp`",
         root_markers=("Gemfile",),
     ),
     Language(
         server="lua",
         ids=_ids_by_suffix(lua="lua"),
         find=_first_on_path("lua-language-server"),
+        how_to_get="install lua-language-server",
     ),
     Language(
         server="sourcekit",
         ids=_ids_by_suffix(swift="swift"),
         find=_first_on_path("sourcekit-lsp"),
+        how_to_get="install Xcode or a Swift toolchain",
         root_markers=("Package.swift",),
     ),
 )
@@ -191,7 +188,7 @@ BUILT_IN = (
 # These files are code, but no built-in server handles them. A check must say that it left them
 # out, because silence could be taken for "no problems".
 OTHER_CODE_SUFFIXES = frozenset(
-    _ids_by_suffix(code="java kt cs fs php scala ex exs hs ml jl r vue svelte css scss")
+    _ids_by_suffix(code="kt cs fs php scala ex exs hs ml jl r vue svelte css scss")
 )
 
 
@@ -211,6 +208,8 @@ def languages(config: Config) -> list[Language]:
                 base,
                 find=_configured_command(entry.command),
                 initialization={},
+                environment={},
+                how_to_get="",
                 runs_project_code=True,
             )
         ids = _configured_ids(entry.extensions, entry.language_id)
@@ -220,7 +219,7 @@ def languages(config: Config) -> list[Language]:
             runs_project_code=base.runs_project_code and entry.runs_project_code is not False,
             initialization=base.initialization | entry.initialization,
             settings=entry.settings,
-            environment=entry.environment,
+            environment=base.environment | entry.environment,
             enabled=entry.enabled,
         )
         configured.append(language)

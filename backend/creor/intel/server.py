@@ -55,8 +55,11 @@ class _PushedDiagnostics(NamedTuple):
 class LanguageServerClient:
     """Talks to one server process. It must have only one caller at a time."""
 
-    def __init__(self, language: Language, folder: Path) -> None:
+    def __init__(
+        self, language: Language, folder: Path, channel_type: type[RpcChannel] = RpcChannel
+    ) -> None:
         self.language = language
+        self._channel_type = channel_type
         self.units = Units()
         self._folder = folder
         self._channel: RpcChannel | None = None
@@ -85,7 +88,9 @@ class LanguageServerClient:
 
     async def start(self, launch: Launch, *, shares_process_ids: bool) -> None:
         """Start the process and initialize it. In the sandbox it cannot see Creor's process id."""
-        self._channel = await RpcChannel.start(self.language.server, launch, self._handle_message)
+        self._channel = await self._channel_type.start(
+            self.language.server, launch, self._handle_message
+        )
         folder = {"uri": self._folder.as_uri(), "name": self._folder.name}
         params = {
             "processId": os.getpid() if shares_process_ids else None,

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from creor.config.layers import Config
 from creor.gate.verdicts import Gate
+from creor.intel.adapters.selection import channel_type_for
+from creor.intel.checkers.cargo import CargoCheck
 from creor.intel.languages import Language
 from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import LanguageServerClient
@@ -70,7 +72,8 @@ def command_for(language: Language, folder: Path, gate: Gate) -> list[str]:
         raise NoServer(f"{language.server} is switched off in creor.json")
     command = language.find(folder, gate.root)
     if not command:
-        raise NoServer(f"no language server was found ({language.server})")
+        advice = f"; to get it, {language.how_to_get}" if language.how_to_get else ""
+        raise NoServer(f"no language server was found ({language.server}{advice})")
     if language.runs_project_code and not gate.config.trusted:
         raise NoServer(
             f"{language.server} may run the project's code, so it needs /trust or `creor trust`"
@@ -90,6 +93,12 @@ def _package_folder_times(root: Path, folder: Path) -> list[int]:
     return [os.stat(path).st_mtime_ns for path in folders if os.path.isdir(path)]
 
 
+def _settings_times(language: Language, folder: Path) -> list[int]:
+    """Return the modification times of the files that a server reads only when it starts."""
+    paths = [path for pattern in language.restarts_on for path in sorted(folder.glob(pattern))]
+    return [path.lstat().st_mtime_ns for path in paths]
+
+
 class LanguageServerPool:
     """Holds a project's running servers, one for each language and folder."""
 
@@ -99,6 +108,7 @@ class LanguageServerPool:
         self._sandbox_launch = sandbox_launch
         # The slot that was used most recently comes last.
         self._slots: dict[tuple[str, Path], _ServerSlot] = {}
+        self.cargo = CargoCheck(sandbox_launch)
 
     @asynccontextmanager
     async def use(
@@ -134,7 +144,7 @@ class LanguageServerPool:
                 raise ServerUnavailable(cause) from error
 
     async def close(self) -> None:
-        await asyncio.gather(*map(self._stop, self._slots.values()))
+        await asyncio.gather(*map(self._stop, self._slots.values()), self.cargo.close())
 
     async def _send_file_changes(
         self, server: LanguageServerClient, follower: Follower, hints: Iterable[str]
@@ -149,7 +159,8 @@ class LanguageServerPool:
         self, slot: _ServerSlot, *, language: Language, folder: Path, gate: Gate
     ) -> _ServerInstance:
         """Return the slot's process. Start one if there is none, or if it is outdated or dead."""
-        conditions = (gate.config, _package_folder_times(self._root, folder))
+        times = _package_folder_times(self._root, folder) + _settings_times(language, folder)
+        conditions = (gate.config, times)
         if slot.instance:
             if slot.instance.started_with != conditions:
                 await self._stop(slot)
@@ -165,7 +176,7 @@ class LanguageServerPool:
         if time.monotonic() < slot.retry_at:
             raise ServerUnavailable(f"{slot.last_failure}, and will be tried again later")
         await self._make_room()
-        server = LanguageServerClient(language, folder)
+        server = LanguageServerClient(language, folder, channel_type_for(command))
         launch = Launch(
             argv=command, workdir=folder, environment=language.environment, timeout_seconds=0
         )
@@ -189,6 +200,10 @@ class LanguageServerPool:
             await server.start(launch, shares_process_ids=not is_sandboxed)
         except BaseException as error:
             self._inventory.unfollow(follower)
+            if isinstance(error, ServerUnavailable) and server.language.how_to_get:
+                # The program may be only a stand-in, such as those that rustup installs.
+                advice = f"if it is not fully installed, {server.language.how_to_get}"
+                raise ServerUnavailable(f"{error}; {advice}") from error
             if isinstance(error, ServerUnavailable) or not isinstance(error, Exception):
                 raise
             if not isinstance(error, CreorError | OSError):

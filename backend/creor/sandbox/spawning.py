@@ -29,6 +29,8 @@ class Launch:
     input: bytes = b""
     in_terminal: bool = False  # The command gets a terminal, at which its input is typed.
     is_job: bool = False  # A job's terminal stays open after its input, as a server's must.
+    # Creor made these folders for a language server, whose sandbox must therefore show them.
+    readable: tuple[Path, ...] = ()
     # The user provided these variables. They may be secrets, so `repr` leaves them out.
     granted: dict[str, str] = field(default_factory=dict, repr=False)
     # This restricts the thread that calls it, and every process that the thread then starts.

@@ -8,6 +8,7 @@ import { InstallDeclined } from "./install/installer";
 import { navigate } from "./navigation";
 import { findProgram } from "./program";
 import { findRipgrep } from "./ripgrep";
+import { findTypeScript } from "./typescript";
 
 type Requests = Wire["requests"];
 type Notifications = Wire["notifications"];
@@ -18,6 +19,15 @@ class QuietClient extends LanguageClient {
   override error(message: string, data?: unknown): void {
     super.error(message, data, false);
   }
+}
+
+/** Returns the variables that name the programs which come with VS Code. */
+function editorPrograms(): NodeJS.ProcessEnv {
+  return {
+    CREOR_RIPGREP: findRipgrep(vscode.env.appRoot),
+    CREOR_TYPESCRIPT: findTypeScript(vscode.env.appRoot),
+    CREOR_NODE: process.execPath,
+  };
 }
 
 /** Saves an open document for the backend, and returns whether it is saved now. */
@@ -110,7 +120,7 @@ export class Backend implements vscode.Disposable {
     const server = {
       command: await findProgram(this.context, this.log),
       args: ["serve"],
-      options: { env: { ...process.env, CREOR_RIPGREP: findRipgrep(vscode.env.appRoot) } },
+      options: { env: { ...process.env, ...editorPrograms() } },
     };
     return new QuietClient("creor", "Creor", server, {
       documentSelector: [{ scheme: "file" }],

@@ -3,6 +3,8 @@
 Many run the project's build scripts or plugins, which the agent may have changed.
 """
 
+import hashlib
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,9 +39,12 @@ class LanguageServerSandbox:
             # The sandbox has a /tmp of its own, where a program in the real one would be missing.
             if program.is_relative_to("/tmp") and not confinement.reach(program):
                 confinement.paths[program] = "read-only"
+            confinement.paths.update(dict.fromkeys(launch.readable, "read-only"))
             confined = sandbox.confine(launch, confinement)
-        # rust-analyzer has to build somewhere, and the workspace is read-only.
-        build_folder = {"CARGO_TARGET_DIR": f"{confined.environment['TMPDIR']}/cargo-target"}
+        # Cargo has to build somewhere, and the workspace is read-only. Builds that shared a folder
+        # would mistake each other's results for their own.
+        name = hashlib.sha256(os.fsencode(launch.workdir)).hexdigest()[:8]
+        build_folder = {"CARGO_TARGET_DIR": f"{confined.environment['TMPDIR']}/cargo-{name}"}
         return replace(confined, environment=confined.environment | build_folder), True
 
     def close(self) -> None:

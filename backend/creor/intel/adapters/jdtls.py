@@ -1,0 +1,63 @@
+"""Gets diagnostics on request from Eclipse's Java server, whose own pushes have no versions."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from creor.intel.rpc import MessageHandler, RequestRefused, RpcChannel
+from creor.workspace.files.positions import path_of
+
+Json = dict[str, Any]
+
+# With these codes the server says that it checks only the syntax of a file, because the file is in
+# no project, or not on its project's class path.
+_SYNTAX_ONLY_CODES = ("16", "32")
+
+
+class JdtlsChannel(RpcChannel):
+    """Answers a request for diagnostics by having the server compile the file there and then."""
+
+    def __init__(
+        self, name: str, process: asyncio.subprocess.Process, handler: MessageHandler
+    ) -> None:
+        super().__init__(name, process, handler)
+        self._ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._pushed: dict[Path | None, list[Json]] = {}
+        self._compiling = asyncio.Lock()
+
+    async def request(self, method: str, params: Any) -> Any:
+        if method == "initialize":
+            answer = await super().request(method, params)
+            answer["capabilities"]["diagnosticProvider"] = {}
+            return answer
+        await self.wait_unless_ended(self._ready)
+        if method == "textDocument/diagnostic":
+            async with self._compiling:
+                return {"items": await self._compile(params["textDocument"]["uri"])}
+        return await super().request(method, params)
+
+    async def _compile(self, uri: str) -> list[Json]:
+        """The server pushes the file's diagnostics just before it answers this command."""
+        self._pushed.pop(path_of(uri), None)
+        command = {
+            "command": "java.project.refreshDiagnostics",
+            "arguments": [uri, "thisFile", False],
+        }
+        await super().request("workspace/executeCommand", command)
+        diagnostics = self._pushed.get(path_of(uri))
+        if diagnostics is None:
+            raise RequestRefused(None, f"{self._name} did not compile it")
+        if any(diagnostic.get("code") in _SYNTAX_ONLY_CODES for diagnostic in diagnostics):
+            raise RequestRefused(None, f"{self._name} finds it in no source folder of a project")
+        return diagnostics
+
+    def _dispatch(self, message: Json) -> None:
+        params: Any = message.get("params")
+        match message.get("method"):
+            case "textDocument/publishDiagnostics":
+                self._pushed[path_of(params["uri"])] = params["diagnostics"]
+            case "language/status":
+                if params["type"] == "ServiceReady" and not self._ready.done():
+                    self._ready.set_result(None)
+            case _:
+                super()._dispatch(message)

@@ -1,0 +1,97 @@
+"""Finds the programs of the language servers that are not simply on the PATH."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from creor.sandbox.programs import find_program, program_in
+
+# This makes VS Code's own program act as Node. Node itself ignores it.
+AS_NODE = {"ELECTRON_RUN_AS_NODE": "1"}
+TSSERVER_SCRIPT = "tsserver.js"
+
+
+def find_ty(folder: Path, root: Path) -> list[str] | None:
+    from ty import find_ty_bin  # This import waits, to keep start-up fast.
+
+    with suppress(FileNotFoundError):
+        return [find_ty_bin(), "server"]
+    return None
+
+
+def find_jdtls(folder: Path, root: Path) -> list[str] | None:
+    program = find_program("jdtls", root)
+    if not program:
+        return None
+    # By default it would share its data with the user's editor, and write beside its own program.
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    data = caches / "jdtls-for-creor" / hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
+    return [
+        program,
+        "--jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false",
+        *("-data", str(data / "workspace")),
+        *("-configuration", str(data / "configuration")),
+    ]
+
+
+def find_node(root: Path) -> str | None:
+    """Return Node from the PATH, or else the editor's."""
+    return find_program("node", root) or os.environ.get("CREOR_NODE")
+
+
+def find_node_package(name: str, folder: Path, root: Path) -> Path | None:
+    """Return the nearest installed package of this name, from `folder` up to the root."""
+    for parent in (folder, *folder.parents):
+        package = parent / "node_modules" / name
+        if parent.is_relative_to(root) and os.path.isdir(package):
+            return package
+    return None
+
+
+def find_typescript(folder: Path, root: Path) -> list[str] | None:
+    """Prefer the project's own TypeScript, then one on the PATH, and at last the editor's."""
+    package = folder / "node_modules/typescript"
+    scripts = folder / "node_modules/.bin"
+    if command := _server_of_package(package, tsc=program_in("tsc", scripts), root=root):
+        return command
+    if tsgo := program_in("tsgo", scripts):
+        return [tsgo, "--lsp", "--stdio"]
+
+    name = "typescript-language-server"
+    if program := program_in(name, scripts) or find_program(name, root):
+        return [program, "--stdio"]
+    if tsgo := find_program("tsgo", root):
+        return [tsgo, "--lsp", "--stdio"]
+    tsc = find_program("tsc", root)
+    if tsc and (
+        command := _server_of_package(Path(tsc).resolve().parent.parent, tsc=tsc, root=root)
+    ):
+        return command
+    if editor_package := os.environ.get("CREOR_TYPESCRIPT"):
+        return _server_of_package(Path(editor_package), tsc=None, root=root)
+    return None
+
+
+def _server_of_package(package: Path, *, tsc: str | None, root: Path) -> list[str] | None:
+    """Return the command of the server that comes with a TypeScript package."""
+    if tsc and _compiler_is_server(package):
+        return [tsc, "--lsp", "--stdio"]
+    script = package / "lib" / TSSERVER_SCRIPT
+    if os.path.isfile(script) and (node := find_node(root)):
+        return [
+            node,
+            str(script),
+            "--disableAutomaticTypingAcquisition",
+            "--noGetErrOnBackgroundUpdate",
+        ]
+    return None
+
+
+def _compiler_is_server(package: Path) -> bool:
+    """Tell whether this is TypeScript 7 or later, whose compiler is also a language server."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        manifest = json.loads((package / "package.json").read_bytes())
+        return int(manifest["version"].split(".")[0]) >= 7
+    return False
