@@ -24,6 +24,14 @@ function openProblem({ path, line, column }: Problem, approval?: Approval): void
   }
 }
 
+/** Servers put code between backticks. Nothing else in a message is markup. */
+function Message({ text }: { text: string }) {
+  const parts = escapeInvisible(text).split(/`([^`\n]+)`/);
+  return (
+    <span class="check-message">{parts.map((part, index) => (index % 2 ? <code>{part}</code> : part))}</span>
+  );
+}
+
 function Problems({ check, approval }: ProblemsProps) {
   const unlistedCount = check.count - check.problems.length;
   return (
@@ -33,11 +41,16 @@ function Problems({ check, approval }: ProblemsProps) {
           <button type="button" class="link harmless" onClick={() => openProblem(problem, approval)}>
             {escapeInvisible(`${problem.path}:${problem.line}`)}
           </button>{" "}
-          {escapeInvisible(problem.message)}
+          <Message text={problem.message} />
         </li>
       ))}
       {unlistedCount > 0 && <li class="muted">and {unlistedCount} more</li>}
-      {!approval && check.unchecked.map((gap) => <li class="muted">Not checked: {escapeInvisible(gap)}</li>)}
+      {!approval &&
+        check.unchecked.map((gap) => (
+          <li class="muted">
+            Not checked: <Message text={gap} />
+          </li>
+        ))}
     </ul>
   );
 }
@@ -59,7 +72,7 @@ export function CheckResult({ check, approval }: ProblemsProps) {
     <div class={`check ${check.state}`} role="status">
       <p>
         <Icon name={ICONS[check.state]} spin={check.state === "checking"} />{" "}
-        <span>{escapeInvisible(headline(check))}</span>
+        <Message text={headline(check)} />
       </p>
       {check.count > 0 && <Problems check={check} approval={approval} />}
     </div>

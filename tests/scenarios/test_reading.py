@@ -105,7 +105,8 @@ def test_the_model_is_told_once_of_a_file_that_changed_outside(project):
     sleeps = [runs(f"sleep 0.{n}") for n in (3, 4, 5)]
     change = sleeps[0].after(lambda: project.add({"f": "b\n", "g": "a\n"}))
     project.turn(together(reads("f"), reads("g")), change, *sleeps[1:])
-    assert str(project.model.requests[-1]).count("Changed since you read them: f.") == 1
+    told = str(project.model.requests[-1])
+    assert told.count("Changed since you last read or edited them: f.") == 1
 
 
 def test_glob_sorts_by_time_and_honours_ignore_files(project):

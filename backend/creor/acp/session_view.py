@@ -72,8 +72,11 @@ class SessionView:
                 self.write_paragraph(f"{event.cause} The reply starts again.")
             case events.Compacted():
                 self.write_paragraph("The conversation is compacted.")
-            case events.Diagnostics() if event.check.count:
-                self.write_paragraph(fenced(event.check.describe_problems()))
+            case events.Diagnostics():
+                if event.check.count:
+                    self.write_paragraph(fenced(event.check.describe_problems()))
+                for gap in event.check.unchecked:
+                    self.write_paragraph(f"Not checked: {gap}.")
             case events.SettingsChange():
                 self._outbox.put(
                     schema.CurrentModeUpdate(

@@ -116,6 +116,8 @@ class Loop:
         elif not reply.text.strip():
             self._transcript.record(Notice(text="The model's reply was empty."))
         await self._wait_for_background_agents()
+        if not self._has_messages() and await self._diagnoser.report_late_check(self._turn):
+            return True
         if self._has_messages() or self._goal.continues_after_idle_reply():
             return True
         if self._turn.agent.name != MAIN:
@@ -182,7 +184,7 @@ class Loop:
     async def _report_changed_files(self) -> None:
         if changed := await asyncio.to_thread(self._turn.directory.seen.take_changed):
             names = ", ".join(map(self._turn.project.workspace.display, changed))
-            text = f"Changed since you read them: {names}. Read before editing."
+            text = f"Changed since you last read or edited them: {names}. Read before editing."
             self._transcript.record(Note(text=text))
 
     async def _report_new_instructions(self) -> None:

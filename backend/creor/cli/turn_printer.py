@@ -119,6 +119,9 @@ class TurnPrinter:
         for problem in check.problems:
             first_line = problem.describe().partition("\n")[0]
             self._print(f"    {first_line}", "dim")
+        if check.count:  # Otherwise the summary has named the gaps.
+            for gap in check.unchecked:
+                self._print(f"    Not checked: {gap}.", "dim")
 
     def _call_heading(self, call_id: str, colour: str) -> Text:
         start = self._starts[call_id]

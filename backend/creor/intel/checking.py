@@ -5,13 +5,17 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from creor.intel import syntax
+from creor.intel.conflicts import conflict_in, with_first_sides
+from creor.intel.impact import changes_only_comments
 from creor.intel.importers import MAX_IMPORTERS, is_import, module_name
 from creor.intel.languages import OTHER_CODE_SUFFIXES, Language
 from creor.intel.problems import TextChange, compare, problems_in
-from creor.intel.rpc import ServerUnavailable
+from creor.intel.rpc import ServerUnavailable, StillLoading
 from creor.intel.server import LanguageServerClient
 from creor.intel.servers import NoServer, command_for, no_server_for
 from creor.intel.service import MAX_TEXT_CHARS, Intel
@@ -21,7 +25,10 @@ from creor.protocol.checks import Check, Problem
 from creor.util.text import plural
 
 MAX_CHANGED = 50
+_UNREADABLE_CAUSE = "the rules do not allow reading it"
 TOO_MANY_FILES_CAUSE = f"a check takes {MAX_CHANGED} changed files"
+# Importers see a JavaScript file only through the declaration file beside it, if there is one.
+_DECLARATION_SUFFIXES = {".js": ".d.ts", ".jsx": ".d.ts", ".mjs": ".d.mts", ".cjs": ".d.cts"}
 _logger = logging.getLogger(__name__)
 
 
@@ -31,13 +38,12 @@ class Findings:
 
     new: list[Problem] = field(default_factory=list)
     fixed: int = 0
-    any_checked: bool = False
+    any_checked: bool = False  # A server has checked a file in full.
+    any_parsed: bool = False  # At least the syntax of a file has been checked.
     # This maps a cause, written as a clause, to the files that were left out for it.
     unchecked: dict[str, list[str]] = field(default_factory=dict)
     # Creor has no server for these files, so the editor may be asked about them.
     unserved: list[Path] = field(default_factory=list)
-    # These causes will hold for later checks too, so they need to be told only once.
-    lasting_causes: set[str] = field(default_factory=set)
 
     def skip(self, cause: str, *names: str) -> None:
         self.unchecked.setdefault(cause, []).extend(names)
@@ -45,15 +51,16 @@ class Findings:
     def skip_unserved(self, cause: str, path: Path, name: str) -> None:
         self.skip(cause, name)
         self.unserved.append(path)
-        self.lasting_causes.add(cause)
 
     def check(self) -> Check | None:
         """Return the result to report, or None if there was no code to check."""
         gaps = [_describe_gap(cause, names) for cause, names in self.unchecked.items()]
-        has_result = gaps or self.any_checked or self.new
+        has_result = gaps or self.any_checked or self.any_parsed or self.new
         if not has_result:
             return None
-        return Check.of(self.new, self.fixed, gaps, any_checked=self.any_checked)
+        return Check.of(
+            self.new, self.fixed, gaps, any_checked=self.any_checked, any_parsed=self.any_parsed
+        )
 
 
 def _describe_gap(cause: str, names: list[str]) -> str:
@@ -81,7 +88,10 @@ def edits_in(changes: ChangeSet) -> dict[Path, TextChange]:
 
 
 def is_code(intel: Intel, path: Path) -> bool:
-    return bool(intel.language_of(path)) or path.suffix.lower() in OTHER_CODE_SUFFIXES
+    """Tell whether a change to this file is checked, or else named as not checked."""
+    if intel.language_of(path) or syntax.has_parser(path):
+        return True
+    return path.suffix.lower() in OTHER_CODE_SUFFIXES
 
 
 async def check_edits(intel: Intel, edits: Mapping[Path, TextChange], *, landed: bool) -> Findings:
@@ -89,32 +99,86 @@ async def check_edits(intel: Intel, edits: Mapping[Path, TextChange], *, landed:
     findings = Findings()
     edits_by_server: defaultdict[str, dict[Path, TextChange]] = defaultdict(dict)
     languages: dict[str, Language] = {}
-    file_count = 0
-    for path, edit in edits.items():
-        if edit.before == edit.after:
-            continue
-        if not (is_code(intel, path) and intel.may_read(path)):
-            continue
-        name = intel.workspace.display(path)
-        if not path.is_relative_to(intel.workspace.root):
-            findings.skip("it is outside the workspace", name)
-        elif max(len(edit.before or ""), len(edit.after or "")) > MAX_TEXT_CHARS:
-            findings.skip(f"it is over {MAX_TEXT_CHARS:,} characters", name)
-        elif file_count == MAX_CHANGED:
-            findings.skip(TOO_MANY_FILES_CAUSE, name)
-        elif language := intel.language_of(path):
+    selected = await asyncio.to_thread(_select_edits, intel, edits, findings, landed=landed)
+    conflicted = {problem.path for problem in findings.new}
+    data_files = []
+    for path, edit in selected.items():
+        if language := intel.language_of(path):
             languages[language.server] = language
             edits_by_server[language.server][path] = edit
-            file_count += 1
+        elif syntax.is_data(path):
+            data_files.append(path)
         else:
-            findings.skip_unserved(str(no_server_for(path)), path, name)
+            findings.skip_unserved(str(no_server_for(path)), path, intel.workspace.display(path))
 
+    conflicts = findings.new
+    findings.new = []
     checks = [
         _LanguageCheck(intel, languages[server], edits=its_edits, findings=findings, landed=landed)
         for server, its_edits in edits_by_server.items()
     ]
     await asyncio.gather(*(check.run() for check in checks))
+    for path in [*data_files, *findings.unserved]:
+        if syntax.has_parser(path) and selected[path].after is not None:
+            name = intel.workspace.display(path)
+            await _check_syntax(name, selected[path], findings, landed=landed)
+    # The other problems of a file with a new conflict may only follow from that conflict.
+    findings.new = conflicts + [each for each in findings.new if each.path not in conflicted]
     return findings
+
+
+def _select_edits(
+    intel: Intel, edits: Mapping[Path, TextChange], findings: Findings, *, landed: bool
+) -> dict[Path, TextChange]:
+    """Return the edits that can be checked, with their merge conflicts taken out. This blocks.
+
+    The conflicts, and the files that are left out, go into `findings`.
+    """
+    selected: dict[Path, TextChange] = {}
+    # If there are too many files, code matters more than data.
+    for path in sorted(edits, key=syntax.is_data):
+        edit = edits[path]
+        if edit.before == edit.after or not is_code(intel, path):
+            continue
+        name = intel.workspace.display(path)
+        if not intel.may_read(path):
+            findings.skip(_UNREADABLE_CAUSE, "a changed file")
+        elif not path.is_relative_to(intel.workspace.root):
+            findings.skip("it is outside the workspace", name)
+        elif max(len(edit.before or ""), len(edit.after or "")) > MAX_TEXT_CHARS:
+            findings.skip(f"it is over {MAX_TEXT_CHARS:,} characters", name)
+        elif len(selected) == MAX_CHANGED:
+            findings.skip(TOO_MANY_FILES_CAUSE, name)
+        else:
+            _note_conflicts(name, edit, findings, landed=landed)
+            selected[path] = TextChange(with_first_sides(edit.before), with_first_sides(edit.after))
+    return selected
+
+
+def _note_conflicts(name: str, edit: TextChange, findings: Findings, *, landed: bool) -> None:
+    old_conflict = conflict_in(name, edit.before)
+    new_conflict = conflict_in(name, edit.after)
+    if new_conflict and old_conflict:
+        findings.skip("it still has a merge conflict", f"part of {name}")
+    elif new_conflict:
+        findings.new.append(new_conflict)
+    elif old_conflict and not landed:
+        findings.fixed += 1
+
+
+async def _check_syntax(name: str, edit: TextChange, findings: Findings, *, landed: bool) -> None:
+    try:
+        introduced, fixed = await asyncio.to_thread(syntax.compare_syntax, name, edit)
+    except syntax.SyntaxNotChecked as error:
+        findings.skip(str(error), f"the syntax of {name}")
+    except Exception as error:
+        _logger.exception("A syntax check failed")
+        findings.skip(f"the check failed ({describe_error(error)})", f"the syntax of {name}")
+    else:
+        findings.any_parsed = True
+        findings.new += introduced
+        if not landed:
+            findings.fixed += len(fixed)
 
 
 class _LanguageCheck:
@@ -141,6 +205,8 @@ class _LanguageCheck:
         self._deleted = [name for name, edit in self._edits_by_name.items() if edit.after is None]
         # The server also sees the unsaved buffers, and the files that import an edited one.
         self._other_texts: dict[Path, str] = {}
+        # This maps each Python stub to the edit of the module that it hides from importers.
+        self._edits_behind_stubs: dict[Path, TextChange] = {}
 
     async def run(self) -> None:
         """Run the check. A failure is only reported, because it must not end the turn."""
@@ -154,13 +220,20 @@ class _LanguageCheck:
         paths_by_folder: defaultdict[Path, list[Path]] = defaultdict(list)
         for path in await asyncio.to_thread(self._files_to_check):
             paths_by_folder[self._language.folder_for(path, self._root)].append(path)
-        changed = self._edits_by_name
         for folder, paths in paths_by_folder.items():
             try:
-                async with self._intel.use_server(self._language, folder, changed) as server:
-                    await self._check(server, paths)
+                await self._check_once_loaded(folder, paths)
             except ServerUnavailable as error:
                 self._findings.skip(str(error), *map(self._name_of, paths))
+
+    async def _check_once_loaded(self, folder: Path, paths: list[Path]) -> None:
+        """Wait for as long as the server loads. The caller shows the check as late meanwhile."""
+        changed = self._edits_by_name
+        while True:
+            with suppress(StillLoading):
+                async with self._intel.use_server(self._language, folder, changed) as server:
+                    await self._check(server, paths)
+                return
 
     def _files_to_check(self) -> list[Path]:
         """Return the edited files that have a server, and their importers. This blocks."""
@@ -176,30 +249,68 @@ class _LanguageCheck:
         if not edited:
             return []
         unsaved_texts = self._intel.unsaved(self._language)
-        importer_texts = self._read_importers(unsaved_texts)
+        code_edits = {
+            name: edit
+            for name, edit in self._edits_by_name.items()
+            if not changes_only_comments(name, edit)
+        }
+        importer_texts = self._read_importers(code_edits, unsaved_texts) if code_edits else {}
         self._other_texts = unsaved_texts | importer_texts
+        self._find_stubs(code_edits)
         return [*edited, *importer_texts]
 
-    def _read_importers(self, unsaved_texts: Mapping[Path, str]) -> dict[Path, str]:
+    def _find_stubs(self, code_edits: Mapping[str, TextChange]) -> None:
+        """Find the edited modules that importers see only through a stub or a declaration file."""
+        for name, edit in code_edits.items():
+            path = self._root / name
+            if edit.before is None:
+                continue
+            if path.suffix == ".py" and self._exists_after(path.with_suffix(".pyi")):
+                self._edits_behind_stubs[path.with_suffix(".pyi")] = edit
+            elif suffix := _DECLARATION_SUFFIXES.get(path.suffix):
+                declarations = path.with_suffix(suffix)
+                if self._exists_after(declarations):
+                    cause = f"importers see only {self._name_of(declarations)}"
+                    self._findings.skip(cause, f"the use of {name}")
+
+    def _exists_after(self, path: Path) -> bool:
+        if path in self._edits:
+            return self._edits[path].after is not None
+        return path.is_file()
+
+    def _read_importers(
+        self, code_edits: Mapping[str, TextChange], unsaved_texts: Mapping[Path, str]
+    ) -> dict[Path, str]:
         unsaved_by_name = {self._name_of(path): text for path, text in unsaved_texts.items()}
         index = self._intel.intelligence.importer_index(self._language)
-        names = index.importers_of(self._edits_by_name, unsaved_by_name, MAX_IMPORTERS)
-        paths = [self._root / name for name in names]
+        names = index.importers_of(code_edits, unsaved_by_name, MAX_IMPORTERS)
+        paths = [self._root / name for name in names if name not in self._edits_by_name]
         readable = [path for path in paths if self._intel.may_read(path)]
+        if len(readable) < len(paths):
+            self._findings.skip(_UNREADABLE_CAUSE, "a file that may use the change")
         if left_out := readable[MAX_IMPORTERS:]:
             cause = f"a check takes the {plural(MAX_IMPORTERS, 'file')} likeliest to be affected"
             self._findings.skip(cause, *map(self._name_of, left_out))
         texts = {}
         for path in readable[:MAX_IMPORTERS]:
-            if text := self._intel.text(path):
+            text = self._intel.text(path)
+            if text:
                 texts[path] = text
+            elif text is None and path.exists():
+                self._findings.skip("it is not text, or is too long", self._name_of(path))
         return texts
 
     async def _check(self, server: LanguageServerClient, paths: list[Path]) -> None:
         new = await self._problems(server, paths, is_after=True)
+        # The requests below replace these.
+        gaps = {path: gap for path in paths if (gap := server.gap_in(path))}
         old: list[Problem] = []
         if old_paths := self._paths_to_check_before(paths, new):
             old = await self._problems(server, old_paths, is_after=False)
+        hidden = await self._problems_behind_stubs(server, paths)
+
+        # Nothing is recorded before this point, because a check that timed out may be repeated.
+        self._record_coverage(paths, gaps)
 
         # A server may look for modules only on disk. There it finds neither a file that has been
         # deleted nor one that is only proposed, so its complaints about those mean nothing.
@@ -219,6 +330,39 @@ class _LanguageCheck:
         for problem in introduced:
             if problem.path not in moved or _is_about_import(problem):
                 self._findings.new.append(problem)
+        known_lines = {(problem.path, problem.line) for problem in introduced}
+        self._findings.new += [each for each in hidden if (each.path, each.line) not in known_lines]
+
+    def _record_coverage(self, paths: list[Path], gaps: Mapping[Path, str]) -> None:
+        for path, gap in gaps.items():
+            self._findings.skip(gap, self._name_of(path))
+        # A clean importer does not vouch for an edited file that was left out.
+        edited = [path for path in paths if path in self._edits]
+        if any(path not in gaps for path in edited):
+            self._findings.any_checked = True
+
+    async def _problems_behind_stubs(
+        self, server: LanguageServerClient, paths: list[Path]
+    ) -> list[Problem]:
+        """Return what the edits of stubbed modules break in their importers.
+
+        Each stub is replaced with its module: first the old text, and then the new. Nothing else
+        differs between the two, so a problem that comes from the replacement itself is not new.
+        """
+        stubs = self._edits_behind_stubs
+        users = [path for path in paths if path not in stubs]
+        if not (stubs and users):
+            return []
+        new_modules = {stub: edit.after or "" for stub, edit in stubs.items()}
+        new = await self._problems(server, users, is_after=True, overrides=new_modules)
+        with_problems = {problem.path for problem in new}
+        users = [path for path in users if self._name_of(path) in with_problems]
+        if not users:
+            return []
+        old_modules = {stub: edit.before or "" for stub, edit in stubs.items()}
+        old = await self._problems(server, users, is_after=True, overrides=old_modules)
+        introduced, _ = compare(old, new, {})
+        return introduced
 
     def _paths_to_check_before(self, paths: list[Path], new: list[Problem]) -> list[Path]:
         """Return the files whose problems from before the edits are needed.
@@ -241,7 +385,12 @@ class _LanguageCheck:
         return {name for name in self._created if self._edits_by_name[name].after in deleted_texts}
 
     async def _problems(
-        self, server: LanguageServerClient, paths: list[Path], *, is_after: bool
+        self,
+        server: LanguageServerClient,
+        paths: list[Path],
+        *,
+        is_after: bool,
+        overrides: Mapping[Path, str] | None = None,
     ) -> list[Problem]:
         """Return the problems in `paths`, with all edited files as they are after or before."""
         matches_disk = is_after == self._landed
@@ -255,16 +404,10 @@ class _LanguageCheck:
             absent.add(path)
             if not matches_disk:
                 texts[path] = ""  # An empty document hides the file that is on disk.
+        texts.update(overrides or {})
 
         present = [path for path in paths if path not in absent]
         diagnostics = await server.diagnose(present, texts)
-        if is_after:
-            excluded = [self._name_of(path) for path in present if path not in diagnostics]
-            if excluded:
-                self._findings.skip(server.exclusion_cause, *excluded)
-            if diagnostics or not present:
-                self._findings.any_checked = True
-
         problems = []
         for path, found in diagnostics.items():
             name = self._name_of(path)

@@ -13,12 +13,13 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+from creor.intel.impact import changed_headings, changed_names
 from creor.intel.problems import TextChange
-from creor.workspace.files.lines import changed_spans, split_lines
 from creor.workspace.index.inventory import Follower, Inventory
 
 MAX_IMPORTERS = 50  # A server is shown at most this many importers at once.
-_READ_BYTES = 2**16
+_READ_BYTES = 2**16  # Imports are looked for in this much of a file.
+_SEARCHED_BYTES = 2**20
 
 # Each pattern begins with a literal, which the regex engine can skip to. One combined pattern
 # would be much slower.
@@ -75,27 +76,60 @@ class ImporterIndex:
     def importers_of(
         self, edits: Mapping[str, TextChange], unsaved: Mapping[str, str], limit: int
     ) -> list[str]:
-        """Return the files that import an edited one, directly or through a package's index.
+        """Return the files that an edit may affect.
 
-        If there are more than `limit`, those that are likeliest to be affected come first.
+        Those import an edited file, directly or through a package's index. Or they import it
+        through other files, and mention a name whose definition has changed. If there are more
+        than `limit`, those that are likeliest to be affected come first.
         """
+        unsaved_words = {name: _imported_words(name, text) for name, text in unsaved.items()}
         with self._lock:
             self._update()
-            unsaved_words = {name: _imported_words(name, text) for name, text in unsaved.items()}
-            found = set(edits)
-            pending = list(edits)
-            while pending:
-                keys = set(_words_that_import(pending.pop()))
-                importers = {name for key in keys for name in self._files_by_word.get(key, ())}
-                importers |= {name for name, words in unsaved_words.items() if words & keys}
-                for name in importers - found:
-                    if Path(name).stem in _PACKAGE_INDEX_STEMS:
-                        pending.append(name)
-                found |= importers
-        names = sorted(found - edits.keys())
+            direct = self._follow_imports(edits, unsaved_words, through_any_file=False)
+            indirect = self._follow_imports(edits, unsaved_words, through_any_file=True) - direct
+        users = self._mentioning_changed_names(indirect, edits, unsaved)
+        names = sorted(direct - edits.keys()) + sorted(users)
         if len(names) <= limit:
             return names
         return self._likeliest_first(names, edits)
+
+    def _follow_imports(
+        self,
+        start: Collection[str],
+        unsaved_words: Mapping[str, set[str]],
+        *,
+        through_any_file: bool,
+    ) -> set[str]:
+        found = set(start)
+        pending = list(start)
+        followed_keys: set[str] = set()
+        while pending:
+            keys = set(_words_that_import(pending.pop())) - followed_keys
+            followed_keys |= keys
+            importers = {name for key in keys for name in self._files_by_word.get(key, ())}
+            importers |= {name for name, words in unsaved_words.items() if words & keys}
+            for name in importers - found:
+                if through_any_file or _passes_on_its_imports(name):
+                    pending.append(name)
+            found |= importers
+        return found
+
+    def _mentioning_changed_names(
+        self, files: Collection[str], edits: Mapping[str, TextChange], unsaved: Mapping[str, str]
+    ) -> list[str]:
+        if not files:
+            return []
+        names = {name for edit in edits.values() for name in changed_names(edit)}
+        if not names:
+            return []
+        word = re.compile(rf"\b(?:{'|'.join(names)})\b")
+        mentioning = []
+        for file in files:
+            text = unsaved[file] if file in unsaved else self._read_start(file, _SEARCHED_BYTES)
+            # Most files fail the plain search, which is much faster than the pattern.
+            if any(name in text for name in names) and word.search(text):
+                mentioning.append(file)
+        return mentioning
 
     def _update(self) -> None:
         """Read every file on the first call, and after that only those that have changed."""
@@ -117,9 +151,9 @@ class ImporterIndex:
         for word in words:
             self._files_by_word[word].add(name)
 
-    def _read_start(self, name: str) -> str:
+    def _read_start(self, name: str, size: int = _READ_BYTES) -> str:
         with suppress(OSError), open(os.path.join(self._root, name), "rb", buffering=0) as file:
-            return file.read(_READ_BYTES).decode("utf-8-sig", "replace")
+            return file.read(size).decode("utf-8-sig", "replace")
         return ""
 
     def _likeliest_first(self, names: list[str], edits: Mapping[str, TextChange]) -> list[str]:
@@ -143,6 +177,10 @@ def _find_imports(text: str) -> list[str]:
     if "::" in text:
         imports += [name[::-1] for name in _REVERSED_SCOPE.findall(text[::-1])]
     return imports
+
+
+def _passes_on_its_imports(file_name: str) -> bool:
+    return os.path.basename(file_name).partition(".")[0] in _PACKAGE_INDEX_STEMS
 
 
 def _folder_key(file_name: str) -> str:
@@ -174,21 +212,5 @@ def _imported_words(file_name: str, text: str) -> set[str]:
 
 def _touched_words(edit: TextChange) -> Iterator[str]:
     """Yield the words of the old lines that changed, and of the headings of their blocks."""
-    old_lines = split_lines(edit.before or "")
-    changed: set[int] = set()
-    for span in changed_spans(old_lines, split_lines(edit.after or "")):
-        if span.old_start == span.old_end:
-            changed.add(span.old_start - 1)  # An insertion counts as a change of the line above.
-        else:
-            changed.update(range(span.old_start, span.old_end))
-
-    enclosing: list[tuple[int, str]] = []  # Each item is an indentation and a line.
-    for index, line in enumerate(old_lines):
-        code = line.lstrip()
-        if code and code[0] not in ")]{":
-            indent = len(line) - len(code)
-            while enclosing and enclosing[-1][0] >= indent:
-                enclosing.pop()
-            enclosing.append((indent, line))
-        if index in changed:
-            yield from re.findall(r"\w+", " ".join(heading for _, heading in enclosing))
+    for headings in changed_headings(edit):
+        yield from re.findall(r"\w+", " ".join(headings))

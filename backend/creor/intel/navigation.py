@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from creor.intel.rpc import ServerUnavailable
+from creor.intel.search.chunks import definition_lines
 from creor.intel.server import Json
 from creor.intel.servers import NoServer
 from creor.intel.service import Intel
@@ -142,6 +144,34 @@ async def workspace_symbols(intel: Intel, query: str) -> tuple[list[SymbolLocati
     return sorted(places, key=rank), failures
 
 
+async def symbols_named(intel: Intel, name: str) -> tuple[list[SymbolLocation], list[str]]:
+    """Return the workspace's symbols with exactly this name, and the causes of any failures.
+
+    The name may be qualified by its class or its module, as in `Box.area` or `shapes::area`.
+    """
+    *qualifiers, wanted = _name_parts(name) or [name]
+    places, failures = await workspace_symbols(intel, wanted)
+    named = [place for place in places if _name_parts(place.label)[-1] == wanted]
+    if not qualifiers:
+        return named, failures
+
+    def is_in_qualifier(place: SymbolLocation) -> bool:
+        owners = [*_name_parts(place.label), *place.path.with_suffix("").parts]
+        if qualifiers[-1] in owners:
+            return True
+        # Not every server says which class a symbol belongs to.
+        text = intel.text(place.path) if intel.may_read(place.path) else None
+        span = definition_lines(text or "", qualifiers[-1])
+        return span is not None and span[0] <= place.position["line"] + 1 <= span[1]
+
+    return await asyncio.to_thread(lambda: list(filter(is_in_qualifier, named))), failures
+
+
+def _name_parts(name: str) -> list[str]:
+    """Split a qualified name or a label into words. A list of parameters at its end is dropped."""
+    return re.findall(r"[\w$]+", re.sub(r"\([^()]*\)$", "", name))
+
+
 async def rename(
     intel: Intel, spot: SourcePosition, new_name: str, pending_texts: Mapping[Path, str]
 ) -> tuple[dict[Path, list[Json]], Units]:
@@ -170,7 +200,7 @@ async def _navigator_for(
             server, texts = await stack.enter_async_context(
                 intel.server_for(path, {**pending_texts, path: text})
             )
-            requester = SymbolRequester(intel, server, texts)
+            requester = SymbolRequester(intel, server, path=path, texts=texts)
             navigator = _Navigator(requester.request, server.units, text)
         except NoServer:
             editor = intel.intelligence.editor

@@ -1,5 +1,6 @@
 """Turns a server's diagnostics into problems, and tells which of them a change introduced."""
 
+import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
@@ -11,7 +12,10 @@ from creor.workspace.files.lines import changed_spans, split_lines, without_endi
 from creor.workspace.files.positions import Units
 
 LINE_CHARS = 200
-_MESSAGE_CHARS = 500
+_MESSAGE_LINE_CHARS = 300
+_MAX_DETAIL_LINES = 2
+# ty adds lists, such as those of all overloads and search paths, and links to its manual.
+_BOILERPLATE = re.compile(r"info:(?:  .*|.*:|.*https://.*| rule `.*)")
 _SEVERITIES: tuple[Severity, ...] = get_args(Severity)  # As in LSP, the gravest comes first.
 
 
@@ -33,6 +37,19 @@ def quoted(line: str) -> str:
     return line.strip()[:LINE_CHARS]
 
 
+def trimmed_message(message: str) -> str:
+    """Keep a message's first line and its last details, which are the most specific ones."""
+    first, *rest = message.strip().split("\n")
+    details = [line for line in rest if line.strip() and not _BOILERPLATE.fullmatch(line.strip())]
+    lines = []
+    for line in [first, *details[-_MAX_DETAIL_LINES:]]:
+        line = line.strip().removeprefix("info: ")
+        if len(line) > _MESSAGE_LINE_CHARS:
+            line = line[: _MESSAGE_LINE_CHARS - 1] + "…"
+        lines.append(line)
+    return "\n".join(lines)
+
+
 def problems_in(
     name: str, text: str, diagnostics: Iterable[dict[str, Any]], units: Units, least: Severity
 ) -> list[Problem]:
@@ -50,7 +67,7 @@ def problems_in(
             line=start["line"] + 1,
             column=units.characters(line, start["character"]) + 1,
             severity=_SEVERITIES[severity_index],
-            message=diagnostic["message"].strip()[:_MESSAGE_CHARS],
+            message=trimmed_message(diagnostic["message"]),
             source_line=quoted(line),
         )
         problems.append(problem)

@@ -41,6 +41,10 @@ class RequestRefused(ServerUnavailable):
         self.code = code
 
 
+class StillLoading(ServerUnavailable):
+    """The server is healthy, but it has not finished loading the project."""
+
+
 class RpcChannel:
     """A child process, and the messages that pass over its stdin and stdout."""
 

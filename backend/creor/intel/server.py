@@ -7,7 +7,8 @@ so a server can be asked about a change that is not on disk yet.
 import asyncio
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +23,15 @@ Json = dict[str, Any]
 
 _FILE_CHANGE_TYPES = {"created": 1, "changed": 2, "deleted": 3}
 _RETRYABLE_CODES = (-32801, -32802)  # These are ContentModified and ServerCancelled.
-_SETTLE_SECONDS = 0.05  # A server may push the diagnostics of one version in several parts.
+_RETRY_SECONDS = 0.05
+# A server may push an empty or stale result under the new version, and the true one after it. So
+# a push counts only once the server has been quiet for this long.
+_SETTLE_SECONDS = 0.5
+_SERVERS_THAT_PUSH_ONCE = ("clangd",)
+_MAX_LOADING_SECONDS = 30 * 60  # A server that loads for longer is taken to be stuck.
+_PULL_METHOD = "textDocument/diagnostic"
+# TypeScript reports this line in every file whose types it checks.
+_TYPE_ERROR_PROBE = "\n;creorProbeOfTypeChecking;\n"
 _TSSERVER_COMMAND = "typescript.tsserverRequest"
 _CLIENT_CAPABILITIES = {
     "general": {"positionEncodings": ["utf-8", "utf-16"]},
@@ -32,8 +41,10 @@ _CLIENT_CAPABILITIES = {
         "didChangeWatchedFiles": {"dynamicRegistration": True},
         "workspaceEdit": {"documentChanges": True},
     },
+    "window": {"workDoneProgress": True},
     "textDocument": {
-        "diagnostic": {"dynamicRegistration": False},
+        # Pyright answers requests for diagnostics only if it may register them later.
+        "diagnostic": {"dynamicRegistration": True},
         "publishDiagnostics": {"versionSupport": True},
         "hover": {"contentFormat": ["markdown", "plaintext"]},
         "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
@@ -68,15 +79,33 @@ class LanguageServerClient:
         self._pushes_versions: bool | None = None
         # The server has reported on these files, so its settings do not exclude them.
         self._known_included: set[Path] = set()
-        self._is_loading = False
+        self._known_type_checked: set[Path] = set()
+        self._gaps: dict[Path, str] = {}
+        self._name = ""  # This is what the server calls itself.
+        self._answers_pulls = False
+        self._is_ready = True
+        # This maps the token of each piece of work that the server has announced to its start.
+        self._work_in_progress: dict[str | int, float] = {}
+        self._unready_since = 0.0
         self._load_failure: str | None = None
         # This is resolved, and replaced, whenever the server pushes diagnostics or its status.
         self._next_push: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
     @property
-    def exclusion_cause(self) -> str:
-        """The cause to give for a file that `diagnose` leaves out."""
-        return f"the settings of {self.language.server} exclude it"
+    def is_loading(self) -> bool:
+        """Whether the server says that it is at work, so that its silence is no fault."""
+        starts = list(self._work_in_progress.values())
+        if not self._is_ready:
+            starts.append(self._unready_since)
+        return any(time.monotonic() - start < _MAX_LOADING_SECONDS for start in starts)
+
+    def is_typescript(self, path: Path) -> bool:
+        """Tell whether a file is in one of the two languages that TypeScript's servers handle."""
+        return (self.language.id_of(path) or "").startswith(("javascript", "typescript"))
+
+    def gap_in(self, path: Path) -> str | None:
+        """Return why the last `diagnose` left a file out or checked only part of it, if it did."""
+        return self._gaps.get(path)
 
     @property
     def channel(self) -> RpcChannel:
@@ -109,8 +138,10 @@ class LanguageServerClient:
         self._capabilities = answer["capabilities"]
         self.units = Units(self._capabilities.get("positionEncoding") or "utf-16")
         server_info = answer.get("serverInfo") or {}
-        if server_info.get("name") == "rust-analyzer":
-            self._is_loading = True  # Until it has loaded the project, every file looks clean.
+        self._name = server_info.get("name") or ""
+        self._answers_pulls = self._capabilities.get("diagnosticProvider") is not None
+        if self._name == "rust-analyzer":
+            self._set_ready(False)  # Until it has loaded the project, every file looks clean.
         self.channel.notify("initialized", {})
 
     async def stop(self) -> None:
@@ -122,6 +153,8 @@ class LanguageServerClient:
         """Tell the server which files have changed on disk."""
         if any(path.suffix == ".toml" for path in changes):
             self._known_included.clear()  # Its settings may exclude other files now.
+        if any(path.suffix == ".json" for path in changes):
+            self._known_type_checked.clear()
         events = [
             {"uri": path.as_uri(), "type": _FILE_CHANGE_TYPES[change]}
             for path, change in changes.items()
@@ -140,7 +173,7 @@ class LanguageServerClient:
 
     async def request(self, method: str, params: object) -> Any:
         """Send a request once the server is ready, and repeat it for as long as the server asks."""
-        while self._is_loading:
+        while not self._is_ready:
             await self._wait_for_push()
         if self._load_failure:
             raise ServerUnavailable(self._load_failure)
@@ -150,18 +183,65 @@ class LanguageServerClient:
             except RequestRefused as refusal:
                 if refusal.code not in _RETRYABLE_CODES:
                     raise
-            await asyncio.sleep(_SETTLE_SECONDS)
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    async def load_project_of(self, path: Path) -> None:
+        """Wait until the server has loaded the project of an open document.
+
+        Before that, a server may answer a question about a symbol from the open documents alone.
+        It does not do so with a request for diagnostics.
+        """
+        if fetch := self._way_to_ask():
+            with suppress(RequestRefused):
+                await fetch(path)
 
     async def diagnose(
         self, paths: Sequence[Path], texts: Mapping[Path, str]
     ) -> dict[Path, list[Json]]:
         """Return the diagnostics of `paths`, with `texts` open. Each path must have a text.
 
-        A file that the server's settings exclude is left out of the result.
+        A file that the server does not look at is left out of the result, and `gap_in` says why.
         """
+        self._gaps = {}
         diagnostics = await self._fetch_diagnostics(paths, texts)
+        for path in await self._excluded_files(diagnostics, texts):
+            self._gaps[path] = f"the settings of {self.language.server} exclude it"
+        for path, found in diagnostics.items():
+            if any(diagnostic.get("code") == "unlinked-file" for diagnostic in found):
+                self._gaps[path] = "no `mod` declaration makes it part of a crate"
+        diagnostics = {path: found for path, found in diagnostics.items() if path not in self._gaps}
+        for path in await self._files_without_type_checks(list(diagnostics), texts):
+            self._gaps[path] = "TypeScript checks only its syntax (see `checkJs` and `@ts-nocheck`)"
+        return diagnostics
+
+    async def _files_without_type_checks(
+        self, paths: list[Path], texts: Mapping[Path, str]
+    ) -> list[Path]:
+        """Return the JavaScript and TypeScript files in which a type error would go unreported."""
+        doubtful = []
+        for path in filter(self.is_typescript, paths):
+            is_javascript = "js" in path.suffix
+            may_be_unchecked = is_javascript and path not in self._known_type_checked
+            if may_be_unchecked or "@ts-nocheck" in texts[path]:
+                doubtful.append(path)
+        if not doubtful:
+            return []
+        broken_texts = {path: texts[path] + _TYPE_ERROR_PROBE for path in doubtful}
+        probed = await self._fetch_diagnostics(doubtful, {**texts, **broken_texts})
+        unchecked = []
+        for path, found in probed.items():
+            if not any(map(_reports_type_error_probe, found)):
+                unchecked.append(path)
+            elif "@ts-check" not in texts[path]:  # The next text may lack that comment.
+                self._known_type_checked.add(path)
+        return unchecked
+
+    async def _excluded_files(
+        self, diagnostics: Mapping[Path, list[Json]], texts: Mapping[Path, str]
+    ) -> list[Path]:
         if not self.language.error_probe:
-            return diagnostics
+            return []
+        paths = list(diagnostics)
         # An excluded file looks just like a clean one. To tell them apart, put an error in it.
         self._known_included.update(path for path in paths if diagnostics[path])
         doubtful = [path for path in paths if path not in self._known_included]
@@ -169,7 +249,7 @@ class LanguageServerClient:
             broken_texts = {path: self.language.error_probe + texts[path] for path in doubtful}
             probed = await self._fetch_diagnostics(doubtful, {**texts, **broken_texts})
             self._known_included.update(path for path in doubtful if probed[path])
-        return {path: found for path, found in diagnostics.items() if path in self._known_included}
+        return [path for path in paths if path not in self._known_included]
 
     def _send_document(self, path: Path, text: str) -> None:
         version = next(self._versions)
@@ -187,12 +267,8 @@ class LanguageServerClient:
         self, paths: Sequence[Path], texts: Mapping[Path, str]
     ) -> dict[Path, list[Json]]:
         """Get the diagnostics in the most reliable way that the server offers."""
-        command_provider = self._capabilities.get("executeCommandProvider") or {}
-        if self._capabilities.get("diagnosticProvider") is not None:
-            fetch = self._pull_diagnostics
-        elif _TSSERVER_COMMAND in command_provider.get("commands", ()):
-            fetch = self._ask_tsserver
-        else:
+        fetch = self._way_to_ask()
+        if not fetch:
             return await self._wait_for_pushed_diagnostics(paths, texts)
         self.set_open_documents(texts)
         requests = [asyncio.ensure_future(fetch(path)) for path in paths]
@@ -203,9 +279,18 @@ class LanguageServerClient:
             for request in requests:
                 request.cancel()
 
+    def _way_to_ask(self) -> Callable[[Path], Awaitable[list[Json]]] | None:
+        """Return what asks for a file's diagnostics, or None if the server only pushes them."""
+        if self._answers_pulls:
+            return self._pull_diagnostics
+        command_provider = self._capabilities.get("executeCommandProvider") or {}
+        if _TSSERVER_COMMAND in command_provider.get("commands", ()):
+            return self._ask_tsserver
+        return None
+
     async def _pull_diagnostics(self, path: Path) -> list[Json]:
         params = {"textDocument": {"uri": path.as_uri()}}
-        report = await self.request("textDocument/diagnostic", params)
+        report = await self.request(_PULL_METHOD, params)
         return list(report["items"] or ())
 
     async def _ask_tsserver(self, path: Path) -> list[Json]:
@@ -229,14 +314,26 @@ class LanguageServerClient:
         def is_current(path: Path) -> bool:
             return path in self._pushed and self._pushed[path].version == self._open[path].version
 
-        while not all(map(is_current, paths)):
+        # A server may register its requests for diagnostics only after it has started.
+        while not self._answers_pulls:
             if self._pushes_versions is False:
                 server = self.language.server
                 raise ServerUnavailable(f"{server} does not say which text its diagnostics are for")
-            await self._wait_for_push()
-        with suppress(TimeoutError):
+            if not all(map(is_current, paths)):
+                await self._wait_for_push()
+            elif await self._has_settled():
+                return {path: self._pushed[path].diagnostics for path in paths}
+        return await self._fetch_diagnostics(paths, texts)
+
+    async def _has_settled(self) -> bool:
+        """Wait a little, and tell whether the server has nothing to add to what it has pushed."""
+        if self._name in _SERVERS_THAT_PUSH_ONCE:
+            return True
+        try:
             await asyncio.wait_for(self._wait_for_push(), _SETTLE_SECONDS)
-        return {path: self._pushed[path].diagnostics for path in paths}
+        except TimeoutError:
+            return not self.is_loading
+        return False
 
     async def _wait_for_push(self) -> None:
         await self.channel.wait_unless_ended(self._next_push)
@@ -245,8 +342,15 @@ class LanguageServerClient:
         match method:
             case "workspace/configuration":
                 return [self._setting(item.get("section")) for item in params["items"]]
-            case "client/registerCapability" | "client/unregisterCapability":
+            case "client/unregisterCapability" | "window/workDoneProgress/create":
                 return None
+            case "workspace/diagnostic/refresh":
+                return None  # Creor keeps no diagnostics, so it has none to refresh.
+            case "client/registerCapability":
+                if any(each["method"] == _PULL_METHOD for each in params["registrations"]):
+                    self._answers_pulls = True
+            case "$/progress":
+                self._on_progress(params)
             case "textDocument/publishDiagnostics":
                 self._on_diagnostics(params)
             case "experimental/serverStatus":
@@ -258,12 +362,24 @@ class LanguageServerClient:
         self._next_push = asyncio.get_running_loop().create_future()
         return None
 
+    def _on_progress(self, params: Json) -> None:
+        kind = params["value"].get("kind")
+        if kind == "begin":
+            self._work_in_progress[params["token"]] = time.monotonic()
+        elif kind == "end":
+            self._work_in_progress.pop(params["token"], None)
+
+    def _set_ready(self, is_ready: bool) -> None:
+        if self._is_ready and not is_ready:
+            self._unready_since = time.monotonic()
+        self._is_ready = is_ready
+
     def _on_status(self, params: Json) -> None:
         if params.get("health") == "error":
-            self._is_loading = False
+            self._set_ready(True)
             self._load_failure = f"{self.language.server} says: {params.get('message')}"[:200]
         else:
-            self._is_loading = not params["quiescent"]
+            self._set_ready(params["quiescent"])
             self._load_failure = None
 
     def _on_diagnostics(self, params: Json) -> None:
@@ -295,6 +411,11 @@ class LanguageServerClient:
 def text_for_server(text: str) -> str:
     """Replace each lone CR with a space, because it ends a line in LSP but not in Creor."""
     return "\r\n".join(part.replace("\r", " ") for part in text.split("\r\n"))
+
+
+def _reports_type_error_probe(diagnostic: Json) -> bool:
+    is_error = (diagnostic.get("severity") or 1) == 1
+    return is_error and _TYPE_ERROR_PROBE.strip("\n;") in str(diagnostic["message"])
 
 
 def _from_tsserver(diagnostic: Json) -> Json:

@@ -12,7 +12,7 @@ from pathlib import Path
 from creor.config.layers import Config
 from creor.gate.verdicts import Gate
 from creor.intel.languages import Language
-from creor.intel.rpc import ServerUnavailable
+from creor.intel.rpc import ServerUnavailable, StillLoading
 from creor.intel.server import LanguageServerClient
 from creor.protocol.base import CreorError, describe_error
 from creor.sandbox.environment import find_virtual_environment
@@ -121,6 +121,8 @@ class LanguageServerPool:
                     yield instance.server
                 slot.failures = 0
             except TimeoutError:
+                if instance.server.is_loading:
+                    raise StillLoading(f"{language.server} is still loading the project") from None
                 cause = f"{language.server} did not answer in {seconds:g} s"
                 await self._stop_after_failure(slot, cause)
                 raise ServerUnavailable(cause) from None

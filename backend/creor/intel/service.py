@@ -1,7 +1,8 @@
 """The entry points to code intelligence: one for the project, and one for a session."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+import logging
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -11,15 +12,17 @@ from creor.config.home import Home
 from creor.gate.verdicts import Gate
 from creor.intel.importers import ImporterIndex
 from creor.intel.languages import Language, languages
+from creor.intel.rpc import ServerUnavailable
 from creor.intel.search.index import CodeIndex
 from creor.intel.server import LanguageServerClient
-from creor.intel.servers import LanguageServerPool, SandboxLaunch, no_server_for
+from creor.intel.servers import LanguageServerPool, SandboxLaunch, command_for, no_server_for
 from creor.protocol.base import CreorError
 from creor.protocol.host import EditorIntel
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.inventory import Inventory
 
 MAX_TEXT_CHARS = 1_000_000  # A longer text is not shown to a language server.
+_logger = logging.getLogger(__name__)
 
 
 class CodeIntelligence:
@@ -34,6 +37,15 @@ class CodeIntelligence:
         self.servers = LanguageServerPool(workspace.root, self.inventory, confine)
         self.index = CodeIndex(workspace, self.inventory, home)
         self._importer_indexes: dict[tuple[str, ...], ImporterIndex] = {}
+        self._warm_ups: dict[tuple[str, Path], asyncio.Task[None]] = {}
+
+    def warm_up_once(
+        self, language: Language, folder: Path, work: Callable[[], Coroutine[None, None, None]]
+    ) -> None:
+        """Run `work` in the background, unless this server has been warmed up before."""
+        key = (language.server, folder)
+        if key not in self._warm_ups:
+            self._warm_ups[key] = asyncio.create_task(work())
 
     def importer_index(self, language: Language) -> ImporterIndex:
         suffixes = tuple(language.ids)
@@ -43,6 +55,10 @@ class CodeIntelligence:
 
     async def close(self) -> None:
         self.index.stop()
+        for task in self._warm_ups.values():
+            task.cancel()
+        if self._warm_ups:
+            await asyncio.wait(self._warm_ups.values())
         await self.servers.close()
         await asyncio.to_thread(self.inventory.close)
         await asyncio.to_thread(self.index.close)
@@ -94,6 +110,37 @@ class Intel:
         folder = language.folder_for(path, self.workspace.root)
         async with self.use_server(language, folder) as server:
             yield server, texts
+
+    async def start_server_for(self, path: Path) -> None:
+        """Have a file's server load its project in the background, to be ready for an edit."""
+        language = self.language_of(path)
+        if not (language and path.is_relative_to(self.workspace.root)):
+            return
+
+        def usable_folder() -> Path | None:
+            folder = language.folder_for(path, self.workspace.root)
+            try:
+                command_for(language, folder, self.gate)
+            except ServerUnavailable:
+                return None
+            return folder if self.may_read(path) else None
+
+        if folder := await asyncio.to_thread(usable_folder):
+            self.intelligence.warm_up_once(language, folder, lambda: self._load_project_of(path))
+
+    async def _load_project_of(self, path: Path) -> None:
+        try:
+            text = await asyncio.to_thread(self.text, path)
+            if text is None:
+                return
+            async with self.server_for(path, {path: text}) as (server, texts):
+                server.set_open_documents(texts)
+                await server.load_project_of(path)
+        except ServerUnavailable as error:
+            # The first check meets the same cause, and tells the user and the model.
+            _logger.info("A language server could not be started early: %s", error)
+        except Exception:
+            _logger.exception("Starting a language server early failed")
 
     def text(self, path: Path) -> str | None:
         """Read a file, or return None if it is not text or too long for a server. This blocks."""

@@ -19,7 +19,11 @@ _METHODS_ABOUT_ALL_USES = ("textDocument/references", "textDocument/rename")
 class SymbolRequester:
     """Sends requests to one server, and opens more documents where `texts` are not enough."""
 
-    def __init__(self, intel: Intel, server: LanguageServerClient, texts: dict[Path, str]) -> None:
+    def __init__(
+        self, intel: Intel, server: LanguageServerClient, *, path: Path, texts: dict[Path, str]
+    ) -> None:
+        """`path` is the file that the requests are about. It must be among the `texts`."""
+        self._path = path
         self._intel = intel
         self._server = server
         self._texts = texts
@@ -27,8 +31,13 @@ class SymbolRequester:
     async def request(self, method: str, params: Json) -> Any:
         server = self._server
         server.set_open_documents(self._texts)
-        if method in _METHODS_ABOUT_ALL_USES and not server.language.knows_closed_files:
-            await self._open_importers(params)
+        if method != "textDocument/documentSymbol":
+            await server.load_project_of(self._path)
+        if method in _METHODS_ABOUT_ALL_USES:
+            if not server.language.knows_closed_files:
+                await self._open_importers(params)
+            elif server.is_typescript(self._path):
+                await self._open_other_projects(params)
         answer = await server.request(method, params)
 
         # A server that reads a file itself may count its BOM, or decode it in another way. Its
@@ -55,24 +64,40 @@ class SymbolRequester:
         """Open the importers of the file in question, and of the one that declares the symbol."""
         location = {"textDocument": params["textDocument"], "position": params["position"]}
         declaration = await self._server.request("textDocument/declaration", location)
-        importer_texts = await asyncio.to_thread(self._read_with_importers, [location, declaration])
+        importer_texts = await asyncio.to_thread(
+            self._read_with_importers, [location, declaration], needs_all=True
+        )
         self._texts = importer_texts | self._texts
         # The diagnostics are not needed, but they arrive only when the files have been parsed.
         await self._server.diagnose(list(self._texts), self._texts)
 
-    def _read_with_importers(self, locations: list[Any]) -> dict[Path, str]:
+    async def _open_other_projects(self, params: Json) -> None:
+        """Open the likeliest importers, since TypeScript searches only the projects of open files.
+
+        An importer may have a tsconfig.json of its own, or none.
+        """
+        location = {"textDocument": params["textDocument"], "position": params["position"]}
+        definition = await self._server.request("textDocument/definition", location)
+        importer_texts = await asyncio.to_thread(
+            self._read_with_importers, [location, definition], needs_all=False
+        )
+        self._texts = importer_texts | self._texts
+        self._server.set_open_documents(self._texts)
+        await self._server.load_project_of(next(reversed(importer_texts), self._path))
+
+    def _read_with_importers(self, locations: list[Any], *, needs_all: bool) -> dict[Path, str]:
         intel = self._intel
         root = intel.workspace.root
         paths = [path for path in _paths_in(locations) if root in path.parents]
         files = {intel.workspace.display(path): TextChange("", "") for path in paths}
         index = intel.intelligence.importer_index(self._server.language)
         importers = index.importers_of(files, unsaved={}, limit=MAX_IMPORTERS)
-        if len(importers) > MAX_IMPORTERS:
+        if needs_all and len(importers) > MAX_IMPORTERS:
             raise ServerUnavailable(
                 f"over {MAX_IMPORTERS} files may use it, too many for this server"
             )
         texts = {}
-        for name in [*files, *importers]:
+        for name in [*files, *importers[:MAX_IMPORTERS]]:
             path = root / name
             if intel.may_read(path) and (text := intel.text(path)):
                 texts[path] = text

@@ -7,6 +7,7 @@ from creor.util.text import plural
 
 Severity = Literal["error", "warning", "information", "hint"]
 LISTED_PROBLEMS = 20
+_SUMMARIZED_GAPS = 2
 WAIT_SECONDS = 2  # After this long a change shows as "not checked", until the answer comes.
 
 
@@ -34,7 +35,16 @@ class Check(Model):
     unchecked: list[str] = []  # Each entry says what was left out, and why.
 
     @classmethod
-    def of(cls, new: list[Problem], fixed: int, unchecked: list[str], *, any_checked: bool) -> Self:
+    def of(
+        cls,
+        new: list[Problem],
+        fixed: int,
+        unchecked: list[str],
+        *,
+        any_checked: bool,
+        any_parsed: bool = False,
+    ) -> Self:
+        """`any_checked` says that a server has checked a file, and `any_parsed` only a parser."""
         new = sorted(new, key=lambda problem: problem.severity != "error")
         parts = [f"fixes {fixed}"] if fixed else []
         state: Literal["problems", "clean", "unchecked"] = "unchecked" if unchecked else "clean"
@@ -44,7 +54,11 @@ class Check(Model):
             parts.append(f"{plural(len(new), 'new problem')}: {first}")
         elif any_checked and not fixed:
             parts.append("no new problems")
-        parts += [f"not checked: {each}" for each in unchecked[:2]]
+        elif any_parsed and not fixed:
+            parts.append("no new syntax errors")
+        parts += [f"not checked: {each}" for each in unchecked[:_SUMMARIZED_GAPS]]
+        if len(unchecked) > _SUMMARIZED_GAPS:
+            parts.append(f"and {len(unchecked) - _SUMMARIZED_GAPS} more not checked")
         return cls(
             state=state,
             summary="; ".join(parts),

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,15 +18,17 @@ from creor.intel.checking import (
 from creor.intel.from_editor import EditorWatch
 from creor.intel.problems import TextChange
 from creor.intel.service import Intel
+from creor.intel.syntax import is_data
 from creor.protocol.base import CreorError
 from creor.protocol.checks import WAIT_SECONDS, Check
-from creor.protocol.events import Diagnostics
+from creor.protocol.events import Activity, Diagnostics
 from creor.protocol.messages import Note
 from creor.util.text import plural
 from creor.workspace.files import disk
 from creor.workspace.journal.store import Journal
 
 _SHORT_WAIT_SECONDS = 0.2  # A server that is known to be slow gets this long after a change.
+_FINAL_WAIT_SECONDS = 15  # The end of a turn waits this long for a late check.
 _MAX_NAMED_FILES = 3
 
 
@@ -47,7 +48,6 @@ class Diagnoser:
         self._last_step_number = 0
         self._running_check: asyncio.Task[_CheckOutcome] | None = None
         self._is_overdue = False
-        self._reported_causes: set[str] = set()
         self._editor_watch: EditorWatch | None = None
 
     async def begin(self, turn: Turn) -> None:
@@ -72,6 +72,17 @@ class Diagnoser:
 
     async def report(self, turn: Turn) -> None:
         """Call this before each request. A slow check goes on, and is reported at a later one."""
+        await self._report(turn, is_final=False)
+
+    async def report_late_check(self, turn: Turn) -> bool:
+        """Wait for a late check before the turn ends, and return whether it found problems."""
+        if not self._running_check:
+            return False
+        turn.transcript.show(Activity(text="Waiting for the language server…"))
+        check = await self._report(turn, is_final=True)
+        return bool(check and check.count)
+
+    async def _report(self, turn: Turn, *, is_final: bool) -> Check | None:
         intel = turn.intel
         has_new_changes = await self._collect_changes(turn, intel)
         was_interrupted = bool(self._unreported) and not self._running_check
@@ -81,29 +92,35 @@ class Diagnoser:
             self._running_check = asyncio.create_task(checking)
 
         was_overdue = self._is_overdue
-        outcome = await self._wait_for_outcome(has_new_changes=has_new_changes)
+        seconds: float = WAIT_SECONDS
+        if is_final:
+            seconds = _FINAL_WAIT_SECONDS
+        elif was_overdue:
+            seconds = _SHORT_WAIT_SECONDS if has_new_changes else 0
+        outcome = await self._wait_for_outcome(seconds)
         if outcome is None:
             self._is_overdue = True
-            if not was_overdue:
+            # Silence after a change means that it is clean, so every late change gets its note.
+            if has_new_changes or not was_overdue:
                 _record_check(turn, Check.overdue(), self._unreported)
-            return
+            return None
         findings = outcome.findings
         if self._editor_watch:
             unserved = {path: outcome.edits[path] for path in findings.unserved}
-            findings.new += await self._editor_watch.new_problems(intel, unserved)
-        self._drop_reported_causes(findings)
+            known_lines = {(problem.path, problem.line) for problem in findings.new}
+            for problem in await self._editor_watch.new_problems(intel, unserved):
+                if (problem.path, problem.line) not in known_lines:
+                    findings.new.append(problem)
         check = findings.check()
         if check and (check.state != "clean" or was_overdue):
             _record_check(turn, check, outcome.edits)
+        return check
 
-    async def _wait_for_outcome(self, *, has_new_changes: bool) -> _CheckOutcome | None:
+    async def _wait_for_outcome(self, seconds: float) -> _CheckOutcome | None:
         """Return None if the check is still running when the wait is over."""
         running = self._running_check
         if running is None:
             return _CheckOutcome()
-        seconds: float = WAIT_SECONDS
-        if self._is_overdue:
-            seconds = _SHORT_WAIT_SECONDS if has_new_changes else 0
         await asyncio.wait([running], timeout=seconds)
         if not running.done():
             return None
@@ -111,16 +128,6 @@ class Diagnoser:
         self._unreported = {}
         self._is_overdue = False
         return running.result()
-
-    def _drop_reported_causes(self, findings: Findings) -> None:
-        """Say only once that files go unchecked for a lasting cause, such as a missing server."""
-        already_reported = set(self._reported_causes)
-        self._reported_causes |= findings.lasting_causes
-        findings.unchecked = {
-            cause: names
-            for cause, names in findings.unchecked.items()
-            if cause not in already_reported
-        }
 
     async def _collect_changes(self, turn: Turn, intel: Intel) -> bool:
         """Take in the turn's new steps from the journal. Return whether any has changed code."""
@@ -156,18 +163,23 @@ class Diagnoser:
 async def _check_files(
     journal: Journal, intel: Intel, versions_before: dict[Path, str | None]
 ) -> _CheckOutcome:
-    paths = list(versions_before)
+    paths = sorted(versions_before, key=is_data)  # If there are too many, code matters more.
+    unreadable = []
 
     def load_texts() -> dict[Path, TextChange]:
         edits = {}
         for path in paths[:MAX_CHANGED]:
-            with suppress(CreorError, OSError):
+            try:
                 before = disk.decoded(journal.get(versions_before[path]))
                 edits[path] = TextChange(text_of(before), text_of(intel.workspace.read(path)))
+            except (CreorError, OSError):
+                unreadable.append(intel.workspace.display(path))
         return edits
 
     edits = await asyncio.to_thread(load_texts)
     findings = await check_edits(intel, edits, landed=True)
+    if unreadable:
+        findings.skip("it could not be read", *unreadable)
     skipped = [intel.workspace.display(path) for path in paths[MAX_CHANGED:]]
     if skipped:
         findings.skip(TOO_MANY_FILES_CAUSE, *skipped)
@@ -189,5 +201,5 @@ def _record_check(turn: Turn, check: Check, changed: Iterable[Path]) -> None:
         lines.append(f"{count} since your changes:\n{check.describe_problems()}")
     lines += [f"Not checked: {gap}." for gap in check.unchecked]
     if not lines:
-        lines.append(f"Now checked: no new problems in {target}.")
+        lines.append(f"Now checked: {check.summary} in {target}.")
     turn.transcript.record(Note(text="\n".join(lines)))

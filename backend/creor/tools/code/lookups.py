@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 from creor.intel import navigation
+from creor.intel.conflicts import conflict_in
 from creor.intel.from_editor import wait_for_changed_diagnostics
 from creor.intel.navigation import SourcePosition, SymbolLocation
 from creor.intel.problems import line_at, problems_in, quoted
@@ -31,12 +32,19 @@ _MAX_HOVER_CHARS = 8_000
 
 async def diagnostics(intel: Intel, path: Path, text: str, *, min_severity: Severity) -> Result:
     """List a file's problems. If Creor has no server for it, use those that the editor shows."""
+    name = intel.workspace.display(path)
+    if conflict := conflict_in(name, text):
+        note = "[The rest is not checked until the conflict is resolved.]"
+        return Result(f"{conflict.describe()}\n{note}", "1 problem")
     notes = []
     try:
         async with intel.server_for(path, {path: text}) as (server, texts):
             by_path = await server.diagnose([path], texts)
-            if path not in by_path:
-                raise ServerUnavailable(server.exclusion_cause)
+            gap = server.gap_in(path)
+            if gap and not by_path.get(path):
+                raise ServerUnavailable(gap)
+            if gap:
+                notes.append(f"[There may be more, as {gap}.]")
             units = server.units
     except NoServer as error:
         editor = intel.intelligence.editor
@@ -48,7 +56,7 @@ async def diagnostics(intel: Intel, path: Path, text: str, *, min_severity: Seve
         units = Units()
         notes.append("[From the editor, which may lag behind.]")
 
-    problems = problems_in(intel.workspace.display(path), text, by_path[path], units, min_severity)
+    problems = problems_in(name, text, by_path[path], units, min_severity)
     problems.sort(key=lambda problem: get_args(Severity).index(problem.severity))
     lines = [problem.describe() for problem in problems[:MAX_LISTED]]
     if not lines:
@@ -72,11 +80,35 @@ async def hover(context: Context, spot: SourcePosition, text: str) -> Result:
     return Result(f"{heading}\n{answer}", "found")
 
 
-async def definitions(context: Context, spot: SourcePosition) -> Result:
-    places = await navigation.definitions(context.intel, spot)
+async def definitions(context: Context, spots: list[SourcePosition]) -> Result:
+    """List the definitions of the symbols at these positions, which are all in one file."""
+    places: list[SymbolLocation] = []
+    for spot in spots:
+        found = await navigation.definitions(context.intel, spot)
+        places += [place for place in found if place not in places]
     return await asyncio.to_thread(
-        _list_places, context, places, noun="definition", requested_file=spot.path
+        _list_places, context, places, noun="definition", requested_file=spots[0].path
     )
+
+
+async def definitions_by_name(context: Context, name: str) -> Result:
+    places, failures = await navigation.symbols_named(context.intel, name)
+    return await _list_search(context, places, failures, noun="definition")
+
+
+async def only_definition(context: Context, name: str) -> SourcePosition:
+    """Return where the workspace defines a name, or raise an error that lists the candidates."""
+    places, failures = await navigation.symbols_named(context.intel, name)
+    readable = [place for place in places if _may_quote(context, place.path)]
+    if len(readable) != 1:
+        listing = await _list_search(context, places, failures, noun="definition")
+        raise CreorError(
+            f"Give `file_path` and `line` to say which `{name}` you mean.\n{listing.text}"
+        )
+    [place] = readable
+    lines = split_lines(await navigation.readable_text(context.intel, place.path))
+    column = _column_of(place, line_at(lines, place.position["line"]))
+    return SourcePosition(place.path, place.position["line"] + 1, column)
 
 
 async def references(context: Context, spot: SourcePosition, text: str) -> Result:
@@ -98,10 +130,16 @@ async def file_symbols(context: Context, path: Path, query: str) -> Result:
 
 async def workspace_symbols(context: Context, query: str) -> Result:
     places, failures = await navigation.workspace_symbols(context.intel, query)
+    return await _list_search(context, places, failures, noun="symbol")
+
+
+async def _list_search(
+    context: Context, places: list[SymbolLocation], failures: list[str], *, noun: str
+) -> Result:
     if failures and not places:
         raise ServerUnavailable("; ".join(failures))
     notes = [f"[Incomplete: {failure}.]" for failure in failures]
-    return await asyncio.to_thread(_list_places, context, places, noun="symbol", notes=notes)
+    return await asyncio.to_thread(_list_places, context, places, noun=noun, notes=notes)
 
 
 def _may_name(context: Context, path: Path) -> bool:
@@ -159,12 +197,17 @@ def _list_places(
 
 def _format_place(place: SymbolLocation, file_name: str, lines: list[str]) -> str:
     line = line_at(lines, place.position["line"])
-    column = place.position["character"]
+    location = f"{file_name}:{place.position['line'] + 1}:{_column_of(place, line)}"
+    return ": ".join(part for part in (location, place.label, quoted(line)) if part)
+
+
+def _column_of(place: SymbolLocation, line: str) -> int:
+    """Return a place's column, counted from 1 in characters."""
+    column: int = place.position["character"]
     if line:
         column = place.units.characters(line, column)
     if place.label:
         # A symbol's range may start at its keyword, so move on to its name.
         name = re.split("[ .]", place.label)[-1]
         column = max(line.find(name, column), column)
-    location = f"{file_name}:{place.position['line'] + 1}:{column + 1}"
-    return ": ".join(part for part in (location, place.label, quoted(line)) if part)
+    return column + 1

@@ -17,7 +17,7 @@ from creor.tools.base import Context, EditingTool, Params, ReadingTool, Tool
 from creor.tools.code import lookups
 from creor.tools.code.other_mentions import other_mentions
 from creor.tools.code.rename import rename_symbol
-from creor.tools.code.symbol_position import find_symbol
+from creor.tools.code.symbol_position import candidate_positions, find_symbol
 from creor.tools.result import Result
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.workspace import Workspace
@@ -55,6 +55,8 @@ class LspParams(Params):
     def _missing_arguments(self) -> list[str]:
         if self.operation == "symbols":
             return [] if self.file_path or self.query else ["file_path or query"]
+        if self.operation in ("definition", "references", "hover") and not self.file_path:
+            return [] if self.query else ["query, or file_path with line and column"]
         missing = []
         if not self.file_path:
             missing.append("file_path")
@@ -73,7 +75,8 @@ class _LspBase(Tool[LspParams]):
     title = "Look up"
     description = (
         "Ask a language server for a file's diagnostics; for hover, definition, references or "
-        "rename at a position; or for the symbols of a file or, with no file, of the workspace."
+        "rename at a position; or for the symbols of a file. With only a query, it searches the "
+        "workspace."
     )
     limits = (
         f"It lists up to {lookups.MAX_LISTED} places or problems. A rename is judged as an edit."
@@ -140,16 +143,32 @@ def _position(params: LspParams, path: Path, text: str) -> SourcePosition:
 
 async def _look_up(params: LspParams, context: Context) -> Result:
     if not params.file_path:
-        return await lookups.workspace_symbols(context, params.query)
+        return await _look_up_by_name(params, context)
     path = context.workspace.resolve(params.file_path)
     text = await readable_text(context.intel, path)
     if params.operation == "diagnostics":
         return await lookups.diagnostics(context.intel, path, text, min_severity=params.severity)
     if params.operation == "symbols":
         return await lookups.file_symbols(context, path, params.query)
-    spot = _position(params, path, text)
+    if params.operation == "definition" and not params.line:
+        return await lookups.definitions(context, candidate_positions(path, text, params.query))
+    return await _look_up_at(_position(params, path, text), text, params, context)
+
+
+async def _look_up_by_name(params: LspParams, context: Context) -> Result:
+    if params.operation == "symbols":
+        return await lookups.workspace_symbols(context, params.query)
+    if params.operation == "definition":
+        return await lookups.definitions_by_name(context, params.query)
+    spot = await lookups.only_definition(context, params.query)
+    return await _look_up_at(spot, await readable_text(context.intel, spot.path), params, context)
+
+
+async def _look_up_at(
+    spot: SourcePosition, text: str, params: LspParams, context: Context
+) -> Result:
     if params.operation == "hover":
         return await lookups.hover(context, spot, text)
     if params.operation == "definition":
-        return await lookups.definitions(context, spot)
+        return await lookups.definitions(context, [spot])
     return await lookups.references(context, spot, text)

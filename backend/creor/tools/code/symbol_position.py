@@ -33,6 +33,12 @@ def find_symbol(
     return SourcePosition(path, line_number, nearest + last_part_offset)
 
 
+def candidate_positions(path: Path, text: str, name: str) -> list[SourcePosition]:
+    """Return a position on each line that defines the name or, if none does, that mentions it."""
+    numbers = _lines_with(name, split_lines(text))[:_MAX_LISTED_LINE_NUMBERS]
+    return [find_symbol(path, text, name=name, line=number, column=None) for number in numbers]
+
+
 def _whole_word(name: str) -> str:
     return rf"(?<!\w){re.escape(name)}(?!\w)"
 
@@ -42,14 +48,18 @@ def _only_line_with(name: str, lines: list[str]) -> int:
 
     Any other choice could be a different symbol with the same name.
     """
-    word = re.compile(_whole_word(name))
-    definition = re.compile(_DEFINING_KEYWORD + word.pattern)
-    mentions = [number for number, line in enumerate(lines, 1) if word.search(line)]
-    definitions = [number for number in mentions if definition.search(lines[number - 1])]
-    candidates = definitions or mentions
-    if not candidates:
-        raise CreorError(f"`{name}` is not in that file.")
+    candidates = _lines_with(name, lines)
     if len(candidates) > 1:
         numbers = ", ".join(map(str, candidates[:_MAX_LISTED_LINE_NUMBERS]))
         raise CreorError(f"`{name}` is on lines {numbers}. Give one as `line`.")
     return candidates[0]
+
+
+def _lines_with(name: str, lines: list[str]) -> list[int]:
+    word = re.compile(_whole_word(name))
+    definition = re.compile(_DEFINING_KEYWORD + word.pattern)
+    mentions = [number for number, line in enumerate(lines, 1) if word.search(line)]
+    definitions = [number for number in mentions if definition.search(lines[number - 1])]
+    if not mentions:
+        raise CreorError(f"`{name}` is not in that file.")
+    return definitions or mentions

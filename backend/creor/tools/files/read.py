@@ -45,7 +45,9 @@ class Read(ReadingTool[ReadParams]):
 
     async def run(self, params: ReadParams, context: Context) -> Result:
         path = context.workspace.resolve(params.file_path)
-        return await asyncio.to_thread(_read, path, params, context)
+        result = await asyncio.to_thread(_read, path, params, context)
+        await context.intel.start_server_for(path)
+        return result
 
 
 def _read(path: Path, params: ReadParams, context: Context) -> Result:

@@ -42,7 +42,7 @@ class SeenFiles:
             self._told[path] = _version(after)
 
     def take_changed(self) -> list[Path]:
-        """Return the files that have changed since the model read them, or was last told."""
+        """Return the files that have changed since the model last read, edited or heard of them."""
         suspects = {self._touched.pop() for _ in range(len(self._touched))}
         suspects.update(list(self._workspace.buffers.open))
         changed = []

@@ -1,0 +1,121 @@
+"""Judges from an edit's text how it can affect other files."""
+
+import ast
+import re
+from collections.abc import Iterator
+from pathlib import PurePath
+
+from creor.intel import grammars
+from creor.intel.problems import TextChange
+from creor.workspace.files.lines import changed_spans, split_lines
+
+# In these languages a comment means nothing to other files, unless it is a directive. JavaScript
+# is not among them, because it has its types in comments.
+_PLAIN_COMMENT_SUFFIXES = frozenset(
+    ".ts .mts .cts .tsx .go .rs .java .c .h .cc .cpp .cxx .hh .hpp .hxx".split()  # noqa: SIM905
+)
+_DIRECTIVE = re.compile(rb"//go:|\+build|<reference|@jsx|@internal|(?i:deprecated)|#include")
+_TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore).*")
+_DEFINED_NAME = re.compile(
+    r"""\b(?:def|class|function|fn|func|struct|enum|interface|trait|type|const|static|define)
+        [ ]+(?:\([^)]*\)[ ]*)?(\w+)
+      | ^[ \t]*(?:[\w<>\[\],*&.]+[ ]+){0,5}[*&]*(?:self\.|this\.)?(\w+)[?!]?[ ]*(?:[:=(<;,]|$)""",
+    re.VERBOSE,
+)
+_STATEMENT = re.compile(
+    r"\s*(?:if|elif|else|for|while|switch|match|case|try|catch|except|finally|with|return|yield"
+    r"|raise|throw|assert|await|pass|break|continue|import|from|use)\b"
+)
+_FUNCTION_HEADING = re.compile(r"\b(?:def|function|fn|func)\b|\)[^()]*\{\s*$")
+_ATTRIBUTE_ASSIGNMENT = re.compile(r"\s*(?:self|this)\.\w+ *[:=]")
+_CONSTRUCTORS = ("__init__", "__new__", "constructor")
+
+
+def changes_only_comments(name: str, edit: TextChange) -> bool:
+    """Tell whether an edit changes nothing but comments, docstrings and layout. This blocks."""
+    if edit.before is None or edit.after is None:
+        return False
+    path = PurePath(name)
+    if path.suffix in grammars.PYTHON_SUFFIXES:
+        try:
+            return _python_code(edit.before) == _python_code(edit.after)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return False
+    if path.suffix in _PLAIN_COMMENT_SUFFIXES:
+        old_code = _tokens(path, edit.before)
+        return old_code is not None and old_code == _tokens(path, edit.after)
+    return False
+
+
+def changed_headings(edit: TextChange) -> Iterator[list[str]]:
+    """For each old line that changed, yield the headings of its blocks, and then the line."""
+    old_lines = split_lines(edit.before or "")
+    changed: set[int] = set()
+    for span in changed_spans(old_lines, split_lines(edit.after or "")):
+        if span.old_start == span.old_end:
+            changed.add(span.old_start - 1)  # An insertion counts as a change of the line above.
+        else:
+            changed.update(range(span.old_start, span.old_end))
+
+    enclosing: list[tuple[int, str]] = []  # Each item is an indentation and a line.
+    for index, line in enumerate(old_lines):
+        code = line.lstrip()
+        if code and code[0] not in ")]{":
+            indent = len(line) - len(code)
+            while enclosing and enclosing[-1][0] >= indent:
+                enclosing.pop()
+            enclosing.append((indent, line))
+        if index in changed:
+            yield [heading for _, heading in enclosing]
+
+
+def changed_names(edit: TextChange) -> set[str]:
+    """Guess the names of the functions, types and fields whose definitions an edit touches."""
+    names = set()
+    for headings in changed_headings(edit):
+        is_in_function = False
+        for heading in headings:
+            line = heading[:200]
+            is_local = is_in_function and not _ATTRIBUTE_ASSIGNMENT.match(line)
+            if is_local or _STATEMENT.match(line):
+                continue
+            if definition := _DEFINED_NAME.search(line):
+                names.add(definition[1] or definition[2])
+            if _FUNCTION_HEADING.search(line):
+                is_in_function = True
+    return names.difference(_CONSTRUCTORS)
+
+
+def _python_code(text: str) -> tuple[str, list[str]]:
+    """Return what a type checker sees of a module."""
+    tree = grammars.parse_python(text)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            node.body = [statement for statement in node.body if not _is_docstring(statement)]
+    return ast.dump(tree), _TYPE_COMMENT.findall(text)
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+        return False
+    return isinstance(statement.value.value, str)
+
+
+def _tokens(path: PurePath, text: str) -> list[tuple[str, bytes | None]] | None:
+    """Return the syntax tree as a flat list without comments, or None if it has errors."""
+    root = grammars.parse(path, text)
+    if root.has_error:
+        return None
+    tokens = []
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        is_comment = node.type.endswith("comment")
+        if is_comment and not _DIRECTIVE.search(node.text or b""):
+            continue
+        if is_comment or not node.children or "string" in node.type:
+            tokens.append((node.type, node.text))
+        else:
+            tokens.append((node.type, None))
+            pending += node.children
+    return tokens
