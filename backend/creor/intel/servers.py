@@ -14,7 +14,7 @@ from creor.gate.verdicts import Gate
 from creor.intel.adapters.selection import channel_type_for
 from creor.intel.checkers.cargo import CargoCheck
 from creor.intel.languages import Language
-from creor.intel.rpc import ServerUnavailable
+from creor.intel.rpc import ServerUnavailable, StillLoading
 from creor.intel.server import LanguageServerClient
 from creor.protocol.base import CreorError, describe_error
 from creor.sandbox.environment import find_virtual_environment
@@ -131,6 +131,8 @@ class LanguageServerPool:
                     yield instance.server
                 slot.failures = 0
             except TimeoutError:
+                if instance.server.is_loading:
+                    raise StillLoading(f"{language.server} is still loading the project") from None
                 cause = f"{language.server} did not answer in {seconds:g} s"
                 await self._stop_after_failure(slot, cause)
                 raise ServerUnavailable(cause) from None

@@ -14,11 +14,10 @@ from creor.intel.problems import TextChange, compare, problems_in, quoted
 from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import LanguageServerClient
 from creor.intel.servers import NoServer
-from creor.intel.service import MAX_TEXT_CHARS, Intel
+from creor.intel.service import Intel
 from creor.protocol.base import describe_error
 from creor.protocol.checks import Problem
 
-_MAX_LINTED = 50
 _logger = logging.getLogger(__name__)
 
 
@@ -26,30 +25,23 @@ class CheckFindings(Protocol):
     """This is the part of a check's findings that a checker adds to."""
 
     new: list[Problem]
-    lasting_causes: set[str]
 
     def skip(self, cause: str, *names: str) -> None: ...
 
 
 async def add_checker_findings(
-    intel: Intel, all_edits: Mapping[Path, TextChange], findings: CheckFindings
+    intel: Intel, edits: Mapping[Path, TextChange], findings: CheckFindings
 ) -> None:
     """Call this once the language servers' problems are in `findings`, so that none is repeated."""
     if not intel.gate.config.trusted:
         return  # Each of these programs may run the project's code.
-    root = intel.workspace.root
-    edits = {
-        path: edit
-        for path, edit in all_edits.items()
-        if edit.before != edit.after and path.is_relative_to(root) and intel.may_read(path)
-    }
     checkers = _Checkers(intel, edits, findings)
     await asyncio.gather(checkers.compile_rust(), checkers.lint())
 
 
 class _Checkers:
     def __init__(
-        self, intel: Intel, edits: dict[Path, TextChange], findings: CheckFindings
+        self, intel: Intel, edits: Mapping[Path, TextChange], findings: CheckFindings
     ) -> None:
         self._intel = intel
         self._edits = edits
@@ -62,9 +54,6 @@ class _Checkers:
         }
 
     async def compile_rust(self) -> None:
-        entry = self._intel.gate.config.language_servers.get("cargo")
-        if entry and not entry.enabled:
-            return
         paths_by_folder: defaultdict[Path, list[Path]] = defaultdict(list)
         rust = None
         for path in self._edits:
@@ -83,10 +72,7 @@ class _Checkers:
         groups = await asyncio.to_thread(self._files_by_linter)
         for (_, folder), (linter, paths) in groups.items():
             subjects = [f"{linter.server}'s rules in {self._name_of(path)}" for path in paths]
-            if left_out := subjects[_MAX_LINTED:]:
-                self._findings.skip(f"a linter takes {_MAX_LINTED} changed files", *left_out)
-            problems = self._new_lint_problems(linter, folder, paths[:_MAX_LINTED])
-            await self._add(problems, subjects[:_MAX_LINTED])
+            await self._add(self._new_lint_problems(linter, folder, paths), subjects)
 
     async def _add(self, checking: Awaitable[list[Problem]], subjects: list[str]) -> None:
         """Add a checker's problems, or say why there are none. A failure must not end the turn."""
@@ -96,7 +82,6 @@ class _Checkers:
             return  # A linter that is not installed is no gap in a check. `creor doctor` names it.
         except ServerUnavailable as error:
             self._findings.skip(str(error), *subjects)
-            self._findings.lasting_causes.add(str(error))
             return
         except Exception as error:
             _logger.exception("A checker failed")
@@ -113,6 +98,9 @@ class _Checkers:
     ) -> list[Problem]:
         cargo = self._intel.intelligence.servers.cargo
         gate = self._intel.gate
+        entry = gate.config.language_servers.get("cargo")
+        if entry and not entry.enabled:
+            raise ServerUnavailable("cargo is switched off in creor.json")
         texts_after = {path: edit.after for path, edit in self._edits.items()}
         new = await cargo.errors(folder, {**unsaved, **texts_after}, gate)
         if not new:
@@ -149,7 +137,7 @@ class _Checkers:
         """Group the edited files by the name and the folder of their linter. This blocks."""
         groups: dict[tuple[str, Path], tuple[Language, list[Path]]] = {}
         for path, edit in self._edits.items():
-            if edit.after is None or len(edit.after) > MAX_TEXT_CHARS:
+            if edit.after is None:
                 continue
             for linter, folder in linters_for(path, self._root, self._intel.gate.config):
                 _, paths = groups.setdefault((linter.server, folder), (linter, []))
