@@ -93,6 +93,9 @@ TRIALS = {
     "maven": Trial(
         files={
             "pom.xml": POM,
+            # jdtls cannot make these folders in its sandbox. A build with tests makes them.
+            "target/test-classes/.keep": "",
+            "target/classes/.keep": "",
             "src/main/java/geo/Shapes.java": JAVA_SHAPES,
             "src/main/java/app/Report.java": JAVA_REPORT,
         },

@@ -32,6 +32,10 @@ def running_stubs(project):
 def install_typescript(project, kind):
     """As copies, since the sandbox does not show a checkout under /tmp."""
     source, target = CHECKOUT / "node_modules", project / "node_modules"
+    add_node_to_path(project)
+    if kind == "alone":
+        shutil.copytree(source / "typescript", target / "typescript")
+        return
     packages, program, script = {
         "native": (
             {"typescript-7": "typescript", "@typescript": "@typescript"},
@@ -49,6 +53,9 @@ def install_typescript(project, kind):
     (target / ".bin").mkdir()
     (target / ".bin" / program).symlink_to(f"../{script}")
     (target / script).chmod(0o755)
+
+
+def add_node_to_path(project):
     project.env["PATH"] += os.pathsep + str(Path(shutil.which("node")).resolve().parent)
 
 

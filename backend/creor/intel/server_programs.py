@@ -54,30 +54,33 @@ def find_typescript(folder: Path, root: Path) -> list[str] | None:
     """Prefer the project's own TypeScript, then one on the PATH, and at last the editor's."""
     package = folder / "node_modules/typescript"
     scripts = folder / "node_modules/.bin"
-    if command := _server_of_package(package, tsc=program_in("tsc", scripts), root=root):
-        return command
+    tsc = program_in("tsc", scripts)
+    if tsc and _compiler_is_server(package):
+        return [tsc, "--lsp", "--stdio"]
     if tsgo := program_in("tsgo", scripts):
         return [tsgo, "--lsp", "--stdio"]
+    if wrapper := program_in("typescript-language-server", scripts):
+        return [wrapper, "--stdio"]
+    if command := _tsserver_in(package, root):
+        return command
 
-    name = "typescript-language-server"
-    if program := program_in(name, scripts) or find_program(name, root):
-        return [program, "--stdio"]
+    if wrapper := find_program("typescript-language-server", root):
+        return [wrapper, "--stdio"]
     if tsgo := find_program("tsgo", root):
         return [tsgo, "--lsp", "--stdio"]
-    tsc = find_program("tsc", root)
-    if tsc and (
-        command := _server_of_package(Path(tsc).resolve().parent.parent, tsc=tsc, root=root)
-    ):
-        return command
+    if tsc := find_program("tsc", root):
+        global_package = Path(tsc).resolve().parent.parent
+        if _compiler_is_server(global_package):
+            return [tsc, "--lsp", "--stdio"]
+        if command := _tsserver_in(global_package, root):
+            return command
     if editor_package := os.environ.get("CREOR_TYPESCRIPT"):
-        return _server_of_package(Path(editor_package), tsc=None, root=root)
+        return _tsserver_in(Path(editor_package), root)
     return None
 
 
-def _server_of_package(package: Path, *, tsc: str | None, root: Path) -> list[str] | None:
-    """Return the command of the server that comes with a TypeScript package."""
-    if tsc and _compiler_is_server(package):
-        return [tsc, "--lsp", "--stdio"]
+def _tsserver_in(package: Path, root: Path) -> list[str] | None:
+    """Return the command of the server that comes with TypeScript up to version 6."""
     script = package / "lib" / TSSERVER_SCRIPT
     if os.path.isfile(script) and (node := find_node(root)):
         return [

@@ -12,6 +12,8 @@ Json = dict[str, Any]
 # With these codes the server says that it checks only the syntax of a file, because the file is in
 # no project, or not on its project's class path.
 _SYNTAX_ONLY_CODES = ("16", "32")
+# The server would make these folders itself, but in its sandbox the project is read-only.
+_MAVEN_ADVICE = "a Maven project needs the folders target/classes and target/test-classes"
 
 
 class JdtlsChannel(RpcChannel):
@@ -45,10 +47,9 @@ class JdtlsChannel(RpcChannel):
         }
         await super().request("workspace/executeCommand", command)
         diagnostics = self._pushed.get(path_of(uri))
-        if diagnostics is None:
-            raise RequestRefused(None, f"{self._name} did not compile it")
-        if any(diagnostic.get("code") in _SYNTAX_ONLY_CODES for diagnostic in diagnostics):
-            raise RequestRefused(None, f"{self._name} finds it in no source folder of a project")
+        if diagnostics is None or any(map(_says_only_syntax_is_checked, diagnostics)):
+            cause = f"{self._name} finds it in no project that it could load ({_MAVEN_ADVICE})"
+            raise RequestRefused(None, cause)
         return diagnostics
 
     def _dispatch(self, message: Json) -> None:
@@ -61,3 +62,7 @@ class JdtlsChannel(RpcChannel):
                     self._ready.set_result(None)
             case _:
                 super()._dispatch(message)
+
+
+def _says_only_syntax_is_checked(diagnostic: Json) -> bool:
+    return diagnostic.get("code") in _SYNTAX_ONLY_CODES
