@@ -116,7 +116,10 @@ def test_creors_own_packages_are_not_the_projects(project):
 
 def test_of_many_users_the_affected_are_checked_and_the_rest_named(python):
     python.add({f"a{n}.py": "import shapes\n" for n in range(70)})
-    run = python.turn(edits("shapes.py", "width: int", "width: int, height: int"))
+    documents = edits(
+        "shapes.py", "    return", '    """This needs no check of its users."""\n    return'
+    )
+    run = python.turn(documents, edits("shapes.py", "width: int", "width: int, height: int"))
     [check] = [event["check"] for event in run.of_type("diagnostics")]
     assert [problem["path"] for problem in check["problems"]] == ["report.py"]
     assert "and 20 more, as a check takes the 50 files" in python.model.told
@@ -139,16 +142,53 @@ def test_a_file_as_users_save_it_gives_the_same_place(project, saved):
     assert (problem["line"], problem["column"]) == (2, 11)
 
 
-def test_an_unreadable_file_shows_in_no_report(python):
+def test_an_unreadable_user_is_a_gap_without_a_name(python):
     python.configure(permissions={"read": {"report.py": "deny"}})
-    assert reported(python.turn(edits("shapes.py", "width: int", "width: int, h: int"))) == []
+    run = python.turn(edits("shapes.py", "width: int", "width: int, h: int"))
+    assert "Not checked: a file that may use the change, as the rules" in python.model.told
+    assert "report.py" not in str(run.of_type("diagnostics"))
 
 
-def test_a_missing_server_is_told_once_and_prose_never(project):
-    project.turn(writes("a.md", "x"), writes("A.java", "x"), writes("B.java", "x"))
+def test_a_missing_server_is_told_every_time_and_prose_never(project):
+    project.turn(writes("a.md", "x"), writes("A.cs", "class A {}"), writes("B.cs", "class B {"))
     told = str(project.model.requests[-1]["messages"])
-    assert told.count("Not checked") == 1
-    assert "Not checked: A.java, as no language server is set for .java" in told
+    assert told.count("Not checked") == 2
+    assert "Not checked: A.cs, as no language server is set for .cs" in told
+    assert "B.cs:1:" in project.model.told
+
+
+def test_sound_syntax_alone_does_not_make_code_clean(project):
+    run = project.turn(writes("a.json", "{}"), writes("A.cs", "class A {}"), writes("b.toml", "["))
+    code, data = [event["check"] for event in run.of_type("diagnostics")]
+    assert code["state"] == "unchecked"
+    assert code["summary"].startswith("no new syntax errors; not checked: A.cs")
+    assert data["summary"].startswith("1 new problem: Invalid TOML")
+
+
+def test_a_stub_does_not_hide_a_broken_caller(python):
+    python.add({"shapes.pyi": "def area(width: int) -> int: ...\n"})
+    harmless = edits("shapes.py", "width * width", "width**2")
+    run = python.turn(harmless, edits("shapes.py", "width: int", "width: int, h: int"))
+    assert reported(run) == [["report.py:3"]]
+
+
+def test_a_user_that_does_not_import_the_module_breaks(project):
+    files = {
+        "box.py": "class Box:\n    def grow(self) -> None: ...\n",
+        "shop.py": "from box import Box\n\nstock = Box()\n",
+        "main.py": "from shop import stock\n\nstock.grow()\n",
+    }
+    run = project.add(files).turn(edits("box.py", "(self)", "(self, by: int)"))
+    assert reported(run) == [["main.py:3"]]
+
+
+def test_a_merge_conflict_is_one_problem(python):
+    conflict = "<<<<<<< HEAD\n    return 1\n=======\n    return 2\n>>>>>>> topic\n"
+    run = python.turn(
+        edits("shapes.py", "    return width * width\n", conflict),
+        edits("shapes.py", conflict, "    return 2\n"),
+    )
+    assert reported(run) == [["shapes.py:2"]]
 
 
 @pytest.mark.parametrize("kind", ["native", "tsserver"])
@@ -157,6 +197,8 @@ def test_typescript(project, kind):
     shapes = "export const area = (w: number) => w * w;\nconst old: string = 1;\n"
     report = 'import { area } from "./shapes";\nconst face = "😀"; area(2);\n'
     project.add({"tsconfig.json": "{}", "shapes.ts": shapes, "report.ts": report})
+    # The project leaves this importer out, and TypeScript does not check its types.
+    project.add({"script.js": 'import { area } from "./shapes";\n'})
     project.turn(edits("shapes.ts", "w * w", "w ** 2"), flags=["--auto", "low"])
     assert "needs /trust or `creor trust`" in project.model.told
 
@@ -173,6 +215,8 @@ def test_typescript(project, kind):
     assert run.statuses == ["ok"] * 5
     assert "report.ts:2:19: " in run.of_type("tool_end")[0]["output"]
     assert (project / "report.ts").read_text() == report.replace("area", "size")
+    assert "size" in (project / "script.js").read_text()
+    assert "script.js, as TypeScript checks only its syntax" in str(run.of_type("diagnostics"))
     problems = [p for event in run.of_type("diagnostics") for p in event["check"]["problems"]]
     assert [(p["path"], p["line"], p["column"]) for p in problems] == [("report.ts", 2, 19)]
     assert "shapes.ts:1:14: " in run.last["output"]

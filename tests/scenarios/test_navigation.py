@@ -39,6 +39,25 @@ def test_results_carry_their_source_lines(python):
     assert "`volume` is not on line 3" in miss
 
 
+def test_a_name_alone_is_enough(python):
+    python.add(
+        {"box.py": "class Box:\n    def size(self): ...\ndef size(): ...\ndef areas(): ...\n"}
+    )
+    anywhere, through_a_user, method, references, ambiguous = answers(
+        python,
+        {"operation": "definition", "query": "area"},
+        {"operation": "definition", "query": "area", "file_path": "report.py"},
+        {"operation": "definition", "query": "Box.size"},
+        {"operation": "references", "query": "area"},
+        {"operation": "references", "query": "size"},
+    )
+    assert anywhere == "shapes.py:1:5: function area: def area(width: int) -> int:"
+    assert through_a_user == "shapes.py:1:5: def area(width: int) -> int:"
+    assert method == "box.py:2:9: method size: def size(self): ..."
+    assert "report.py:3:7" in references
+    assert "which `size` you mean" in ambiguous
+
+
 def test_diagnostics_by_severity(project):
     project.add({"a.py": "def f():\n    unused = 1\n    return missing\n"})
     question = {"operation": "diagnostics", "file_path": "a.py"}
@@ -100,6 +119,13 @@ def test_mentions_that_the_server_misses_are_listed(python):
     asks = uses("lsp", operation="references", file_path="shapes.py", line=1, column=6)
     for end in python.turn(asks, RENAME).of_type("tool_end"):
         assert end["output"].endswith('may or may not mean it:]\nall.py:3: NAMES = ["area"]')
+
+
+def test_missed_code_is_listed_before_comments(python):
+    python.add({"a.py": "# The area.\n" * 20, "z.py": 'NAME = "area"\n'})
+    output = python.turn(RENAME).last["output"]
+    assert 'mean it:]\nz.py:1: NAME = "area"\na.py:1: # The area.' in output
+    assert output.endswith("[11 more, all in comments.]")
 
 
 def test_a_rename_sees_earlier_edits_of_its_reply(python):

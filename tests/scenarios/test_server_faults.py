@@ -16,29 +16,51 @@ def summaries(run):
     return [event["check"]["summary"] for event in run.of_type("diagnostics")]
 
 
-def test_a_push_for_an_older_text_is_not_believed(project):
-    run = use_stub(project, "stale").turn(ASKS, BREAKS)
-    assert summaries(run) == ["1 new problem: it is bad"]
+@pytest.mark.parametrize("fault", ["stale", "hasty", "registering"])
+def test_only_the_result_for_the_new_text_is_believed(project, fault):
+    run = use_stub(project, fault).turn(BREAKS)
+    assert summaries(run)[-1] == "1 new problem: it is bad"
 
 
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        ("silent", "has not answered yet"),
+        ("unlinked", "no `mod` declaration"),
         ("unversioned", "does not say which text"),
         ("garbled", "not LSP"),
     ],
 )
 def test_no_sound_answer_is_not_checked(project, fault, cause):
-    use_stub(project, fault).turn(BREAKS)
+    run = use_stub(project, fault).turn(BREAKS)
     assert "Not checked" in project.model.told
-    assert cause in project.model.told
+    assert summaries(run)[-1].startswith("not checked")
+    assert cause in summaries(run)[-1]
     assert not running_stubs(project)
 
 
 def test_a_silent_server_is_given_up(project):
     run = use_stub(project, "silent", timeouts={"language_server_seconds": 1}).turn(ASKS)
     assert run.last["output"] == "Not checked: stub did not answer in 1 s."
+
+
+def test_a_loading_server_is_not_stopped(project):
+    use_stub(project, "loading", timeouts={"language_server_seconds": 2})
+    survivors = []
+    looks = says(".").after(lambda: survivors.extend(running_stubs(project)))
+    run = project.turn(ASKS, looks)
+    assert run.last["output"] == "Not checked: stub is still loading the project."
+    assert survivors
+
+
+def test_a_server_starts_when_its_language_is_first_read(project):
+    started = says(".").after(lambda: wait_for(lambda: running_stubs(project)))
+    assert use_stub(project, "none").turn(reads("a.x"), started).statuses == ["ok"]
+
+
+def test_a_turn_does_not_end_before_a_late_result_with_problems(project):
+    go = (project.folder / "go").touch
+    use_stub(project, "slow").turn(BREAKS, says("Done.").after(go), says("I see."))
+    assert "1 new problem since your changes" in project.model.told
 
 
 def test_a_late_result_reaches_the_model_with_its_next_step(project):
@@ -51,7 +73,8 @@ def test_a_late_result_reaches_the_model_with_its_next_step(project):
 def test_a_late_result_is_for_the_file_as_it_is_by_then(project):
     go = (project.folder / "go").touch
     run = use_stub(project, "slow").turn(BREAKS, edits("a.x", "BAD", "three"), ASKS.after(go))
-    assert summaries(run)[1:] == ["no new problems"]
+    late = "not checked: the language server has not answered yet"
+    assert summaries(run) == [late, late, "no new problems"]
 
 
 def test_a_crashed_server_starts_again(project):

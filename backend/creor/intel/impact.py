@@ -15,11 +15,15 @@ _PLAIN_COMMENT_SUFFIXES = frozenset(
     ".ts .mts .cts .tsx .go .rs .java .c .h .cc .cpp .cxx .hh .hpp .hxx".split()  # noqa: SIM905
 )
 _DIRECTIVE = re.compile(rb"//go:|\+build|<reference|@jsx|@internal|(?i:deprecated)|#include")
+_PYTHON_COMMENT = re.compile(r"#.*|(\"{3}|'{3})(?s:.*?)\1")
+_SLASHED_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 _TYPE_COMMENT = re.compile(r"#\s*type:(?!\s*ignore).*")
+# The alternatives match a name after a keyword, a name before punctuation, and a field in Go.
 _DEFINED_NAME = re.compile(
     r"""\b(?:def|class|function|fn|func|struct|enum|interface|trait|type|const|static|define)
         [ ]+(?:\([^)]*\)[ ]*)?(\w+)
-      | ^[ \t]*(?:[\w<>\[\],*&.]+[ ]+){0,5}[*&]*(?:self\.|this\.)?(\w+)[?!]?[ ]*(?:[:=(<;,]|$)""",
+      | ^[ \t]*(?:[\w<>\[\],*&.]+[ ]+){0,5}[*&]*(?:self\.|this\.)?(\w+)[?!]?[ ]*[:=(<;,]
+      | ^\t([A-Z]\w*)[ ]""",
     re.VERBOSE,
 )
 _STATEMENT = re.compile(
@@ -27,16 +31,23 @@ _STATEMENT = re.compile(
     r"|raise|throw|assert|await|pass|break|continue|import|from|use)\b"
 )
 _FUNCTION_HEADING = re.compile(r"\b(?:def|function|fn|func)\b|\)[^()]*\{\s*$")
+# This matches a whole signature that gives the type of the result, so the body cannot change that.
+_TYPED_SIGNATURE = re.compile(r"(?:\bdef .*\) -> .*:|\b(?:func|fn) .*\{|\w\(.*\): .*\{)\s*$")
 _ATTRIBUTE_ASSIGNMENT = re.compile(r"\s*(?:self|this)\.\w+ *[:=]")
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 
 
 def changes_only_comments(name: str, edit: TextChange) -> bool:
-    """Tell whether an edit changes nothing but comments, docstrings and layout. This blocks."""
+    """Tell whether an edit changes nothing but comments and docstrings. This blocks."""
     if edit.before is None or edit.after is None:
         return False
     path = PurePath(name)
-    if path.suffix in grammars.PYTHON_SUFFIXES:
+    is_python = path.suffix in grammars.PYTHON_SUFFIXES
+    # Most edits change code, and this rough test shows that much faster than a parser would.
+    comment = _PYTHON_COMMENT if is_python else _SLASHED_COMMENT
+    if comment.sub("", edit.before).split() != comment.sub("", edit.after).split():
+        return False
+    if is_python:
         try:
             return _python_code(edit.before) == _python_code(edit.after)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -73,6 +84,9 @@ def changed_names(edit: TextChange) -> set[str]:
     """Guess the names of the functions, types and fields whose definitions an edit touches."""
     names = set()
     for headings in changed_headings(edit):
+        is_in_typed_body = any(_TYPED_SIGNATURE.search(each[:200]) for each in headings[:-1])
+        if is_in_typed_body and not _ATTRIBUTE_ASSIGNMENT.match(headings[-1]):
+            continue
         is_in_function = False
         for heading in headings:
             line = heading[:200]
@@ -80,7 +94,7 @@ def changed_names(edit: TextChange) -> set[str]:
             if is_local or _STATEMENT.match(line):
                 continue
             if definition := _DEFINED_NAME.search(line):
-                names.add(definition[1] or definition[2])
+                names.add(definition[definition.lastindex or 0])
             if _FUNCTION_HEADING.search(line):
                 is_in_function = True
     return names.difference(_CONSTRUCTORS)

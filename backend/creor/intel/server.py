@@ -252,15 +252,27 @@ class LanguageServerClient:
         return [path for path in paths if path not in self._known_included]
 
     def _send_document(self, path: Path, text: str) -> None:
+        if path not in self._open:
+            self._send_opening(path, text)
+            # Pyright looks at a file's importers again after a change, but not after an opening.
+            may_be_pyright = self.language.id_of(path) == "python" and self._name != "ty"
+            if not may_be_pyright:
+                return
         version = next(self._versions)
         document = {"uri": path.as_uri(), "version": version}
-        if path in self._open:
-            params = {"textDocument": document, "contentChanges": [{"text": text_for_server(text)}]}
-            self.channel.notify("textDocument/didChange", params)
-        else:
-            document["languageId"] = self.language.id_of(path) or ""
-            document["text"] = text_for_server(text)
-            self.channel.notify("textDocument/didOpen", {"textDocument": document})
+        params = {"textDocument": document, "contentChanges": [{"text": text_for_server(text)}]}
+        self.channel.notify("textDocument/didChange", params)
+        self._open[path] = _SentDocument(text, version)
+
+    def _send_opening(self, path: Path, text: str) -> None:
+        version = next(self._versions)
+        document = {
+            "uri": path.as_uri(),
+            "version": version,
+            "languageId": self.language.id_of(path) or "",
+            "text": text_for_server(text),
+        }
+        self.channel.notify("textDocument/didOpen", {"textDocument": document})
         self._open[path] = _SentDocument(text, version)
 
     async def _fetch_diagnostics(
