@@ -4,7 +4,7 @@ import pytest
 
 from creor.intel.conflicts import conflict_in, with_first_sides
 from creor.intel.impact import changed_names, changes_only_comments
-from creor.intel.problems import TextChange, trimmed_message
+from creor.intel.problems import TextChange, changes_inactive_code, trimmed_message
 from creor.intel.syntax import SyntaxNotChecked, compare_syntax
 
 
@@ -110,3 +110,12 @@ def test_which_names_an_edit_touches(text, names):
 def test_a_message_loses_its_lists_and_keeps_its_details():
     message = "No match\n\ninfo: Possible overloads:\ninfo:   (a) -> b\ninfo: `a` is missing"
     assert trimmed_message(message) == "No match\n`a` is missing"
+
+
+@pytest.mark.parametrize(
+    ("word", "is_inactive"), [("a", False), ("b", True), ("c", True), ("d", False)]
+)
+def test_a_change_in_inactive_code_is_noticed(word, is_inactive):
+    hint = {"code": "inactive-code", "range": {"start": {"line": 1}, "end": {"line": 2}}}
+    text = "a\nb\nc\nd\n"
+    assert changes_inactive_code(TextChange(text, text.replace(word, "x")), [hint]) == is_inactive

@@ -14,7 +14,7 @@ from creor.intel.conflicts import conflict_in, with_first_sides
 from creor.intel.impact import changes_only_comments
 from creor.intel.importers import MAX_IMPORTERS, is_import, module_name
 from creor.intel.languages import OTHER_CODE_SUFFIXES, Language
-from creor.intel.problems import TextChange, compare, problems_in
+from creor.intel.problems import TextChange, changes_inactive_code, compare, problems_in
 from creor.intel.rpc import ServerUnavailable, StillLoading
 from creor.intel.server import LanguageServerClient
 from creor.intel.servers import NoServer, command_for, no_server_for
@@ -205,6 +205,7 @@ class _LanguageCheck:
         self._deleted = [name for name, edit in self._edits_by_name.items() if edit.after is None]
         # The server also sees the unsaved buffers, and the files that import an edited one.
         self._other_texts: dict[Path, str] = {}
+        self._with_inactive_changes: set[Path] = set()
         # This maps each Python stub to the edit of the module that it hides from importers.
         self._edits_behind_stubs: dict[Path, TextChange] = {}
 
@@ -336,6 +337,8 @@ class _LanguageCheck:
     def _record_coverage(self, paths: list[Path], gaps: Mapping[Path, str]) -> None:
         for path, gap in gaps.items():
             self._findings.skip(gap, self._name_of(path))
+        for path in self._with_inactive_changes.intersection(paths):
+            self._findings.skip("a `#[cfg]` switches it off", f"part of {self._name_of(path)}")
         # A clean importer does not vouch for an edited file that was left out.
         edited = [path for path in paths if path in self._edits]
         if any(path not in gaps for path in edited):
@@ -410,6 +413,9 @@ class _LanguageCheck:
         diagnostics = await server.diagnose(present, texts)
         problems = []
         for path, found in diagnostics.items():
+            is_edited = is_after and path in self._edits
+            if is_edited and changes_inactive_code(self._edits[path], found):
+                self._with_inactive_changes.add(path)
             name = self._name_of(path)
             problems += problems_in(name, texts[path], found, units=server.units, least="warning")
         return problems

@@ -154,8 +154,9 @@ def _yaml_faults(text: str) -> Iterator[_SyntaxFault]:
     try:
         for event in yaml.parse(text, loader):
             if isinstance(event, yaml.AliasEvent) and event.anchor not in anchors:
-                problem = f"the anchor `{event.anchor}` is not defined"
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+                line = event.start_mark.line + 1 if event.start_mark else 1
+                yield _SyntaxFault(line, 1, f"Invalid YAML: `{event.anchor}` is not an anchor")
+                return
             if isinstance(event, yaml.NodeEvent):
                 anchors.add(event.anchor)
     except yaml.MarkedYAMLError as error:
