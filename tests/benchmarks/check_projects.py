@@ -44,7 +44,9 @@ def _debian_download(folder: Path, package: str) -> None:
 
 def _rich(folder: Path) -> Path:
     shutil.unpack_archive(_pip_download(folder, "rich==13.9.4"), folder / "rich", "zip")
-    (folder / "rich/pyproject.toml").write_text('[project]\nname = "rich"\nrequires-python = ">=3.11"\n')
+    (folder / "rich/pyproject.toml").write_text(
+        '[project]\nname = "rich"\nrequires-python = ">=3.11"\n'
+    )
     return folder / "rich"
 
 

@@ -32,7 +32,9 @@ PYTHON = {
 }
 TYPESCRIPT = {
     "renamed export": Mutation(r"^(export (?:function|class|const|interface) \w+)", r"\1Renamed"),
-    "new parameter": Mutation(r"^(export function \w+(?:<[^(\n]*>)?\()(?=.*\{$)", r"\1seeded: symbol, "),
+    "new parameter": Mutation(
+        r"^(export function \w+(?:<[^(\n]*>)?\()(?=.*\{$)", r"\1seeded: symbol, "
+    ),
     "wrong type": Mutation(r"(?<=\w): (number|boolean|string)\b(?=[,;)])", ": symbol"),
     "removed import": Mutation(r"^import \{.*\} from .*;\n", ""),
     "comment": Mutation(r"^( +)(return )", r"\1// This is a comment.\n\1\2"),
@@ -48,7 +50,9 @@ GO = {
 }
 RUST = {
     "renamed export": Mutation(r"^( *pub fn \w+)", r"\1_renamed"),
-    "new parameter": Mutation(r"^( *pub fn \w+\((?:&self, |&mut self, |(?=\w+:)))", r"\1_seeded: u8, "),
+    "new parameter": Mutation(
+        r"^( *pub fn \w+\((?:&self, |&mut self, |(?=\w+:)))", r"\1_seeded: u8, "
+    ),
     "wrong type": Mutation(r"\) -> (bool|usize|char) \{$", ") -> String {"),
     "removed import": Mutation(r"^use .*;\n", ""),
     "comment": Mutation(r"^( +)(let )", r"\1// This is a comment.\n\1\2"),

@@ -191,7 +191,7 @@ def test_a_merge_conflict_is_one_problem(python):
     assert reported(run) == [["shapes.py:2"]]
 
 
-@pytest.mark.parametrize("kind", ["native", "tsserver"])
+@pytest.mark.parametrize("kind", ["native", "tsserver", "alone"])
 def test_typescript(project, kind):
     install_typescript(project, kind)
     shapes = "export const area = (w: number) => w * w;\nconst old: string = 1;\n"

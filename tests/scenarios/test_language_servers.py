@@ -46,7 +46,9 @@ def test_a_missing_server_comes_with_how_to_get_it(project):
     project.add({"main.go": "package main\n"})
     advice = "run `go install golang.org/x/tools/gopls@latest`"
     assert advice in project.creor("doctor").stdout
-    assert advice in project.turn(uses("lsp", operation="symbols", file_path="main.go")).last["output"]
+    assert (
+        advice in project.turn(uses("lsp", operation="symbols", file_path="main.go")).last["output"]
+    )
 
 
 def test_doctor_starts_a_server_and_reports_a_broken_one(project):
@@ -63,7 +65,9 @@ def test_the_editors_typescript_serves_a_project_without_one(project):
     add_node_to_path(project)
     project.env["CREOR_TYPESCRIPT"] = str(TYPESCRIPT)
     project.configure_user(sandbox={"mode": "danger-full-access"})  # It may hide the checkout.
-    project.add({"a.ts": "/** A square. */\nexport class Shape {\n  area(): string { return 1; }\n}\n"})
+    project.add(
+        {"a.ts": "/** A square. */\nexport class Shape {\n  area(): string { return 1; }\n}\n"}
+    )
     run = project.turn(
         uses("lsp", operation="diagnostics", file_path="a.ts"),
         uses("lsp", operation="symbols", file_path="a.ts"),

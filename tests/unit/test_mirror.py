@@ -27,7 +27,9 @@ def contents(folder):
 
 def test_it_shows_changed_new_and_deleted_files_and_leaves_the_originals(mirror, crate):
     before = contents(crate / "src")
-    mirror.show({crate / "src/a.rs": "changed", crate / "src/b.rs": None, crate / "new/d.rs": "new"})
+    mirror.show(
+        {crate / "src/a.rs": "changed", crate / "src/b.rs": None, crate / "new/d.rs": "new"}
+    )
     assert contents(mirror.path_of(crate / "src")) == {"a.rs": "changed", "c.rs": "on disk"}
     assert contents(mirror.path_of(crate / "new")) == {"d.rs": "new"}
     assert contents(crate / "src") == before
