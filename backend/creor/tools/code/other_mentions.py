@@ -19,7 +19,7 @@ _MAX_SEARCHED_LINES = 2_000
 _COMMENT_START = re.compile(r"^\s*(?:\*(?:\s|/|$)|-- |>>> )|(?:^|\s)(?://|/\*|#(?:\s|:|$))")
 
 
-class _Mention(NamedTuple):
+class _LineWithName(NamedTuple):
     path: Path
     number: int
     line: str
@@ -45,7 +45,7 @@ async def other_mentions(
     language = context.intel.language_of(spot.path)
     suffixes = language.ids if language else [spot.path.suffix]
     mentions = [
-        _Mention(path, number, line)
+        _LineWithName(path, number, line)
         for path, edited_text in edited_texts.items()
         for number, line in enumerate(split_lines(edited_text), 1)
         if path.suffix.lower() in suffixes and re.search(pattern, line)
@@ -59,7 +59,7 @@ async def other_mentions(
                     match.path in edited_texts or (match.path, match.number) in already_listed
                 )
                 if match.path.suffix.lower() in suffixes and not is_known:
-                    mentions.append(_Mention(match.path, match.number, match.text))
+                    mentions.append(_LineWithName(match.path, match.number, match.text))
                 if len(mentions) > _MAX_SEARCHED_LINES:
                     break
     if not mentions:
