@@ -1,4 +1,4 @@
-// Sets everything up and runs every check. Arguments go to pytest.
+// Sets everything up and runs the checks. Arguments go to pytest.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { obtainAll, programOfVariable } from "./programs.mjs";
@@ -43,7 +43,8 @@ async function runChecks() {
 
 function runPytest(programs) {
   console.log("── pytest");
-  const args = ["-q", "-n", "2", "--dist", "loadgroup", "--durations", "10", ...process.argv.slice(2)];
+  const args = ["-q", "-n", "2", "--dist", "loadgroup", "--durations", "10", "-m", "not slow"];
+  args.push(...process.argv.slice(2)); // A later `-m` replaces the one above.
   return succeeds(venvProgram("pytest"), args, { env: { ...process.env, ...programs } });
 }
 

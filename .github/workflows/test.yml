@@ -20,7 +20,7 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y bubblewrap ripgrep
       # Ubuntu keeps user namespaces, which the sandbox needs, from unknown programs.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-      - run: npm test
+      - run: npm run test:all
 
   # Creor has never been run on these systems, so a failure here does not fail the workflow yet.
   other-systems:

@@ -37,8 +37,9 @@ function initialProvider({ status, saved }: ModelSetupProps): string {
 function faultOfServer({ provider, baseUrl }: ModelForm, status: ModelStatus): string | undefined {
   if (!/^[\w.-]+$/.test(provider)) return "Give the server a name made of letters, digits and dashes.";
   const taken = [...status.providers.map(({ id }) => id), EDITOR];
-  if (taken.includes(provider.toLowerCase()))
+  if (taken.includes(provider.toLowerCase())) {
     return `${provider} is a built-in provider. Choose another name.`;
+  }
   if (!baseUrl) return "Enter the server's base URL.";
   return undefined;
 }

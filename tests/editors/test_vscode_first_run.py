@@ -88,7 +88,10 @@ def test_from_no_backend_to_work_in_two_folders(project, start_vscode):
     expect(code.composer).to_have_value("my words")
     expect(code.page.locator(".notification-toast", has_text="Creor")).to_have_count(0)
     save_settings(project, {"creor.path": ""})
-    expect(code.panel.get_by_role("alert")).to_contain_text("needs Python 3.11 or later")
+    question = code.page.get_by_role("dialog").filter(has_text="needs Python 3.11 or later")
+    expect(question.get_by_role("button", name="Download")).to_be_visible()
+    question.get_by_role("button", name="Cancel").click()
+    expect(code.panel.get_by_role("alert")).to_contain_text("Choose Restart")
     save_settings(project, {})
     in_two_folders(project, code)
 

@@ -48,7 +48,10 @@ def test_mentions_attach_what_they_name_under_the_reading_rules(project):
     wanted = ["5     @property", "10         return math.pi", "2 unsaved", "shape.py file", "boom"]
     assert all(text in told for text in [*wanted, "unused import", "data:image/png"]), told
     assert "CANARY" not in told and "three" not in told
-    assert len(editor.events("heard")[0]["mentions"]) == 6 and len(editor.events("notice")) == 2
+    assert len(editor.events("heard")[0]["mentions"]) == 6
+    unmatched, *refused = (notice["text"] for notice in editor.events("notice"))
+    assert "No file or folder matches @property" in unmatched
+    assert len(refused) == 2
 
 
 def test_a_message_typed_during_a_turn_steers_its_next_step(project):
@@ -77,10 +80,9 @@ def test_a_message_typed_during_a_turn_steers_its_next_step(project):
     assert [m["role"] for m in second] == ["system", "user", "assistant", "tool", "user"]
     assert second[-1]["content"].startswith("use @b.txt") and "inside-b" in second[-1]["content"]
     assert third[: len(second)] == second and third[-1]["content"] == "one more thing"
-    assert (
-        fourth[-1]["content"].startswith("unheard @a.txt\n\nlast")
-        and "inside-a" in project.model.told
-    )
+    unheard, attached, last = fourth[-1]["content"].split("\n\n")
+    assert (unheard, last) == ("unheard @a.txt", "last")
+    assert "inside-a" in attached
 
 
 def test_what_is_written_on_a_card_outlives_compaction(project):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.editor import RICH, Editor, RequestFailed
-from support.model import runs, says, writes
+from support.model import runs, says, uses, writes
 
 
 @pytest.fixture
@@ -35,7 +35,10 @@ def test_a_lock_withholds_tools_and_refuses_them(project, editor, lock):
     assert status_of(editor, runs("touch f")) == "denied"
     assert "read" in offered(project)
     assert "write" not in offered(project)
-    assert ("bash" in offered(project)) == lock.startswith("/mode")  # It runs reading commands.
+    assert ("bash" in offered(project)) == (lock == "/mode plan")  # It runs reading commands.
+    if lock == "/mode Ask":
+        status_of(editor, uses("tool_search", query="bash"))
+        assert "bash" in offered(project)
     slash(editor, "/mode agent")
     slash(editor, "/permissions smart")
     assert status_of(editor, runs("touch f")) == "ok" and "bash" in offered(project)

@@ -100,6 +100,7 @@ def test_with_an_old_python_a_new_one_is_downloaded_once(project, machine):
     assert machine.install("no") == {"program": shown["program"]}
 
 
+@pytest.mark.slow
 def test_a_python_without_venv_is_used_through_uv(project, machine, built):
     shutil.unpack_archive(built / "python.tar.gz", machine.storage / "system")
     python = machine.storage / "system/python"
@@ -126,6 +127,7 @@ def test_a_python_with_the_wrong_checksum_is_refused(machine):
     assert not machine.environments()
 
 
+@pytest.mark.slow
 def test_a_suitable_python_needs_no_question(project, machine):
     machine.has_python(need("python3.13"))
     shown = machine.install("no")

@@ -94,6 +94,7 @@ def through(project, url, wire_format):
 
 
 @pytest.mark.parametrize("wire_format", ["chat", "responses", "messages"])
+@pytest.mark.slow
 def test_a_tool_call_and_its_result_pass_through_a_real_server(project, llama, wire_format):
     project.add({"note.txt": "The password is tulip.\n"})
     with steering_proxy(llama) as proxy:

@@ -31,6 +31,8 @@ SERVER_FLAGS = [
 ]
 VIEWPORT = {"width": 1280, "height": 800}
 DEFAULT_PANEL_PIXELS = 300
+# The walkthrough is a webview too, but only the panel is a view.
+PANEL_FRAME = "iframe.webview.ready[src*=webviewView]"
 SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.colorTheme": "Default Dark Modern",
@@ -55,7 +57,7 @@ class VsCode:
     def __init__(self, page, process=None):
         self.page = page
         self.process = process
-        self.panel = page.frame_locator("iframe.webview.ready").frame_locator("#active-frame")
+        self.panel = page.frame_locator(PANEL_FRAME).frame_locator("#active-frame")
         self.composer = self.panel.get_by_label("Message to Creor")
         self.card = self.panel.locator(".card")
         self.diff = page.locator(".monaco-diff-editor .editor.modified")
