@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import type { Approval, Check, Diagnostics, Problem } from "../src/wire.generated";
 import { post } from "./host";
 import { escapeInvisible } from "./text";
-import { Icon } from "./widgets";
+import { Button, Icon } from "./widgets";
 
 const ICONS = { checking: "loading", problems: "error", clean: "pass", unchecked: "question" };
 const TONES = { checking: "running", problems: "failed", clean: "ok", unchecked: "denied" };
@@ -51,7 +51,30 @@ function Problems({ check, approval }: ProblemsProps) {
             Not checked: <Message text={gap} />
           </li>
         ))}
+      {!approval &&
+        check.skipped_linters.map((note) => (
+          <li class="muted">
+            <Message text={note} />
+          </li>
+        ))}
     </ul>
+  );
+}
+
+/** Each button types a command into the user's terminal, where it runs once they press Enter. */
+function InstallButtons({ check }: { check: Check }) {
+  if (!check.installers.length) return null;
+  return (
+    <div class="installers">
+      {check.installers.map(({ server, command }) => (
+        <Button
+          title={`Type this into a terminal: ${command}`}
+          onClick={() => post({ type: "useCode", action: "terminal", code: command, language: "sh" })}
+        >
+          Install {server}…
+        </Button>
+      ))}
+    </div>
   );
 }
 
@@ -64,7 +87,7 @@ function headline({ summary, problems }: Check): string {
 
 function shortResult({ count, state, summary }: Check): string {
   if (count) return String(count);
-  return state === "clean" ? summary : "not checked";
+  return state === "clean" ? summary.replace(/;.*/s, "") : "not checked";
 }
 
 export function CheckResult({ check, approval }: ProblemsProps) {
@@ -75,6 +98,7 @@ export function CheckResult({ check, approval }: ProblemsProps) {
         <Message text={headline(check)} />
       </p>
       {check.count > 0 && <Problems check={check} approval={approval} />}
+      <InstallButtons check={check} />
     </div>
   );
 }
@@ -92,6 +116,7 @@ export function DiagnosticsTile({ target, check }: Diagnostics) {
         <span class="summary muted">{shortResult(check)}</span>
       </button>
       {open && <Problems check={check} />}
+      {open && <InstallButtons check={check} />}
     </div>
   );
 }

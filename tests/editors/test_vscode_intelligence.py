@@ -26,7 +26,8 @@ def test_a_card_warns_while_the_file_is_untouched(vscode, shared_project):
     vscode.composer.press("Enter")
 
     expect(vscode.card).to_contain_text("1 new problem:")
-    expect(vscode.card).to_contain_text("shapes.py:2 Name `hieght` used when not defined")
+    expect(vscode.card).to_contain_text("shapes.py:2 Name hieght used when not defined")
+    expect(vscode.card.locator(".check-message code")).to_have_text("hieght")
     expect(vscode.card).not_to_contain_text("old_mistake")
     assert shared_project.files() == before
     vscode.screenshot("check")

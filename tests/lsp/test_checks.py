@@ -1,5 +1,8 @@
 """A waiting edit is checked in memory."""
 
+import subprocess
+import sys
+
 import pytest
 
 from support.editor import RICH, Editor
@@ -36,6 +39,21 @@ def test_a_card_says_what_the_edit_would_do(python, change, summary):
     assert checked(editor)["summary"].startswith(summary)
     assert editor.sent("creor/approval")[0]["approval"]["check"]["state"] == "checking"
     assert python.files() == before
+
+
+def test_python_is_checked_against_the_interpreter_chosen_in_the_editor(project):
+    environment = project.folder / "elsewhere"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    [packages] = environment.glob("lib/*/site-packages")
+    (packages / "shapes.py").write_text(SHAPES)
+    editor = Editor(project, RICH | {"creor/intelligence": True, "creor/pythonInterpreter": True})
+    editor.chat(*[writes("a.py", "import shapes\n\nshapes.area()\n")] * 2)
+    assert "shapes" in editor.until(lambda: editor.card()["check"]["problems"])[0]["message"]
+
+    editor.python_interpreter = str(environment / "bin/python")
+    editor.answer("deny")
+    [problem] = editor.until(lambda: editor.card()["check"]["problems"])
+    assert "required parameter `width`" in problem["message"]
 
 
 def test_prose_gets_no_check(project):

@@ -12,6 +12,7 @@ from support.project import CHECKOUT
 from support.servers import add_node_to_path
 
 TYPESCRIPT = CHECKOUT / "node_modules/typescript"
+INSTALL_GOPLS = "go install golang.org/x/tools/gopls@latest"
 
 
 def add_program(project, name, script):
@@ -21,11 +22,15 @@ def add_program(project, name, script):
     (folder / name).write_text(f"#!/bin/sh\n{script}\n")
     (folder / name).chmod(0o755)
     project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
+    return folder / name
+
+
+def checks(run):
+    return [event["check"] for event in run.of_type("diagnostics")]
 
 
 def messages(run):
-    checks = [event["check"] for event in run.of_type("diagnostics")]
-    return [problem["message"] for check in checks for problem in check["problems"]]
+    return [problem["message"] for check in checks(run) for problem in check["problems"]]
 
 
 @pytest.fixture
@@ -41,14 +46,34 @@ def python_with_ruff(project):
     )
 
 
-def test_a_missing_server_comes_with_how_to_get_it(project):
+@pytest.mark.parametrize("has_go", [True, False])
+def test_a_missing_server_comes_with_how_to_get_it(project, has_go):
     project.env["PATH"] = str(project.home)
-    project.add({"main.go": "package main\n"})
-    advice = "run `go install golang.org/x/tools/gopls@latest`"
-    assert advice in project.creor("doctor").stdout
-    assert (
-        advice in project.turn(uses("lsp", operation="symbols", file_path="main.go")).last["output"]
-    )
+    if has_go:
+        add_program(project, "go", "exit 1")
+    [check] = checks(project.turn(writes("main.go", "package main\n")))
+    assert f"run `{INSTALL_GOPLS}`" in check["summary"]
+    offer = {"server": "gopls", "command": INSTALL_GOPLS}
+    assert check["installers"] == ([offer] if has_go else [])
+
+    report = project.creor("doctor").stdout
+    assert f"run `{INSTALL_GOPLS}`" in report
+    assert ("creor doctor --install" in report) == has_go
+
+
+def test_doctor_installs_a_server_only_when_asked_to(project):
+    # This stands in for the download, and puts a working server where `go install` would.
+    stub = shutil.copy(CHECKOUT / "tests/support/stub_server.py", project.folder)
+    server = add_program(project, "downloaded", f"exec python3 {stub} none")
+    add_program(project, "go", f"mkdir -p ~/go/bin && cp {server} ~/go/bin/gopls")
+    if shutil.which("gopls", path=project.env["PATH"]):
+        pytest.skip("gopls is installed for the whole system")
+    project.add({"main.go": ""}).creor("trust", stdin="y\n")
+    assert "no language server was found (gopls" in project.creor("doctor").stdout
+
+    report = project.creor("doctor", "--install").stdout
+    assert report.startswith(f"$ {INSTALL_GOPLS}\n")
+    assert f"ok      lsp      gopls: {project.home}/go/bin/gopls" in report
 
 
 def test_doctor_starts_a_server_and_reports_a_broken_one(project):
@@ -92,12 +117,38 @@ def test_ruff_adds_only_its_new_problems(python_with_ruff):
     ]
 
 
-@pytest.mark.parametrize("reason", ["not configured", "not trusted", "switched off"])
-def test_ruff_does_not_run(python_with_ruff, reason):
+@pytest.mark.parametrize("is_switched_off", [False, True])
+def test_ruff_runs_only_where_it_is_wanted(python_with_ruff, is_switched_off):
     project = python_with_ruff
-    if reason != "not configured":
+    if is_switched_off:
         project.add({"ruff.toml": 'lint.select = ["F"]\n'})
-    if reason == "switched off":
         project.configure_user(lsp={"ruff": {"enabled": False}})
-    flags = ["--auto", "low"] if reason == "not trusted" else ["--auto", "low", "--trust"]
-    assert messages(project.turn(writes("b.py", "import sys\n"), flags=flags)) == []
+    run = project.turn(writes("b.py", "import sys\n"))
+    assert messages(run) == []
+    assert "ruff" not in str(checks(run))
+
+
+def test_a_linter_that_may_not_run_is_named_once(python_with_ruff):
+    project = python_with_ruff.add({"ruff.toml": 'lint.select = ["F"]\n'})
+    run = project.turn(
+        uses("lsp", operation="diagnostics", file_path="a.py"),
+        writes("b.py", "import sys\n"),
+        writes("c.py", "import sys\n"),
+        flags=["--auto", "low"],
+    )
+    [summary] = [check["summary"] for check in checks(run) if check["skipped_linters"]]
+    assert summary == "no new problems; ruff did not run, as it needs /trust or `creor trust`"
+
+
+def test_eslint_adds_only_its_new_problems(project):
+    add_node_to_path(project)
+    project.configure_user(
+        sandbox={"mode": "danger-full-access"},  # It may hide the checkout.
+        lsp={"typescript": {"enabled": False}},
+    )
+    rules = 'export default [{ rules: { eqeqeq: "error" } }];\n'
+    project.add({"eslint.config.mjs": rules, "a.js": "let a = 1 == 2;\nlet b;\n"})
+    (project / "node_modules").mkdir()
+    (project / "node_modules/eslint").symlink_to(CHECKOUT / "node_modules/eslint")
+    run = project.turn(edits("a.js", "let b", "let b = a != 1"))
+    assert messages(run) == ["Expected '!==' and instead saw '!='. (eslint eqeqeq)"]

@@ -109,6 +109,14 @@ def test_the_model_is_told_once_of_a_file_that_changed_outside(project):
     assert told.count("Changed since you last read or edited them: f.") == 1
 
 
+def test_the_model_is_told_of_a_change_to_a_file_that_it_only_edited(project):
+    sleeps = [runs(f"sleep 0.{n}") for n in (2, 3, 4)]
+    change = sleeps[0].after(lambda: project.add({"f": "c\n"}))
+    project.add({"f": "a\n"}).turn(edits("f", "a", "b"), change, *sleeps[1:])
+    told = str(project.model.requests[-1])
+    assert told.count("Changed since you last read or edited them: f.") == 1
+
+
 def test_glob_sorts_by_time_and_honours_ignore_files(project):
     names = [
         "old.py",

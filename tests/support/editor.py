@@ -36,6 +36,7 @@ class Editor:
         self.skips_edits = False
         self.answers_edits = True
         self.has_prompts = True
+        self.python_interpreter = None
         self.session_id = None
         self._codec, self._unit = CODECS[encoding]
         self._numbers = itertools.count(1)  # Request IDs and document versions come from this.
@@ -219,6 +220,8 @@ class Editor:
                 del self.cards[params["approval_id"]]
             case "window/showDocument":
                 result = {"success": True}
+            case "creor/pythonInterpreter":
+                result = self.python_interpreter
             case "creor/save":
                 self._replace(params["uri"], self.format_on_save(self.buffers[params["uri"]]))
                 self._save(params["uri"])

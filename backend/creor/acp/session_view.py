@@ -77,6 +77,8 @@ class SessionView:
                     self.write_paragraph(fenced(event.check.describe_problems()))
                 for gap in event.check.unchecked:
                     self.write_paragraph(f"Not checked: {gap}.")
+                for note in event.check.skipped_linters:
+                    self.write_paragraph(f"{note}.")
             case events.SettingsChange():
                 self._outbox.put(
                     schema.CurrentModeUpdate(

@@ -411,11 +411,15 @@ def embeddings(
 
 
 @app.command()
-def doctor() -> None:
+def doctor(
+    install: Annotated[
+        bool, typer.Option("--install", help="First install gopls or rust-analyzer, if needed.")
+    ] = False,
+) -> None:
     """Check the settings, the model, the sandbox and the programs that Creor uses."""
     from creor.cli.doctor import report
 
-    raise typer.Exit(report())
+    raise typer.Exit(report(install=install))
 
 
 def _skip_needless_work() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from creor.cli.current_folder import current_config, current_gate, current_root
-from creor.cli.doctor_servers import try_servers
+from creor.cli.doctor_servers import install_missing_servers, try_servers
 from creor.cli.terminal import printable
 from creor.config.home import find_home
 from creor.config.layers import Config
@@ -26,9 +26,11 @@ class _Diagnosis(NamedTuple):
     text: str
 
 
-def report() -> int:
+def report(*, install: bool) -> int:
     """Print the findings, and return the exit status: 1 if any of them is a problem."""
     root = current_root()
+    if install:
+        install_missing_servers(current_gate(Settings(), trust=False))
     findings = [*_check_setup(), *_check_sandbox(root), *_check_programs(root)]
     for finding in findings:
         print(printable(f"{finding.level:<8}{finding.subject:<9}{finding.text}"))
@@ -71,7 +73,8 @@ def _check_model(config: Config) -> _Diagnosis:
 
 def _check_intelligence(gate: Gate) -> Iterator[_Diagnosis]:
     for server in asyncio.run(try_servers(gate)):
-        yield _Diagnosis(server.level, "lsp", server.text)
+        offer = " `creor doctor --install` runs that for you." if server.installer else ""
+        yield _Diagnosis(server.level, "lsp", server.text + offer)
     if model_files.is_installed(gate.places.home):
         yield _Diagnosis("ok", "index", f"Code search uses keywords and {model_files.REPOSITORY}.")
     else:

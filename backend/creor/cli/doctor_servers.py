@@ -1,6 +1,7 @@
-"""Starts each language server that a folder would use, for `creor doctor`."""
+"""Starts each server that a folder would use, and installs missing ones, for `creor doctor`."""
 
 import asyncio
+import subprocess
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -11,11 +12,15 @@ from creor.intel.languages import Language
 from creor.intel.rpc import ServerUnavailable
 from creor.intel.servers import NoServer, command_for
 from creor.intel.service import Intel
+from creor.protocol.base import CreorError
+from creor.protocol.checks import Installer
+from creor.sandbox.programs import find_program
 
 
 class ServerReport(NamedTuple):
     level: Literal["ok", "note", "problem"]
     text: str
+    installer: Installer | None = None
 
 
 async def try_servers(gate: Gate) -> list[ServerReport]:
@@ -32,12 +37,27 @@ async def try_servers(gate: Gate) -> list[ServerReport]:
             if is_configured or language.find(gate.root, gate.root):
                 report = await _try(intel, language, gate.root)
                 if report.level == "problem":
-                    # No file here needs this server, so its failure breaks nothing.
+                    # No file here needs this server, so it is neither a problem nor worth installing.
                     report = ServerReport("note", report.text)
                 reports.append(report)
         return reports
     finally:
         await project.close()
+
+
+def install_missing_servers(gate: Gate) -> None:
+    """Run the installer of each server that the folder's files need. They print what they do."""
+    reports = asyncio.run(try_servers(gate))
+    installers = [report.installer for report in reports if report.installer]
+    if not installers:
+        print("No server that Creor can install is missing.")
+    for installer in installers:
+        print(f"$ {installer.command}", flush=True)
+        name, *arguments = installer.command.split()
+        program = find_program(name, gate.root)
+        # rustup installs for the toolchain that the folder names, so this runs there.
+        if not program or subprocess.run([program, *arguments], cwd=gate.root).returncode != 0:
+            raise CreorError(f"{installer.server} could not be installed.")
 
 
 def _needed_servers(intel: Intel) -> dict[str, tuple[Language, Path]]:
@@ -66,9 +86,9 @@ async def _try(intel: Intel, language: Language, folder: Path) -> ServerReport:
         async with intel.use_server(language, folder):
             pass
     except NoServer as error:
-        return ServerReport("note", f"{error}.")
+        return ServerReport("note", f"{error}.", error.installer)
     except ServerUnavailable as error:
-        return ServerReport("problem", f"{error}.")
+        return ServerReport("problem", f"{error}.", error.installer)
     if arguments and arguments[0].endswith(".js"):
         program = arguments[0]  # The script says more than the path of Node does.
     return ServerReport("ok", f"{language.server}: {program}")

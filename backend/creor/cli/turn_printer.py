@@ -122,6 +122,8 @@ class TurnPrinter:
         if check.count:  # Otherwise the summary has named the gaps.
             for gap in check.unchecked:
                 self._print(f"    Not checked: {gap}.", "dim")
+            for note in check.skipped_linters:
+                self._print(f"    {note}.", "dim")
 
     def _call_heading(self, call_id: str, colour: str) -> Text:
         start = self._starts[call_id]

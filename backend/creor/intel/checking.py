@@ -22,7 +22,7 @@ from creor.intel.servers import NoServer, command_for, no_server_for
 from creor.intel.service import MAX_TEXT_CHARS, Intel
 from creor.protocol.base import describe_error
 from creor.protocol.changes import ChangeSet, Content
-from creor.protocol.checks import Check, Problem
+from creor.protocol.checks import Check, Installer, Problem
 from creor.util.text import plural
 
 MAX_CHANGED = 50
@@ -45,12 +45,19 @@ class Findings:
     unchecked: dict[str, list[str]] = field(default_factory=dict)
     # Creor has no server for these files, so the editor may be asked about them.
     unserved: list[Path] = field(default_factory=list)
+    skipped_linters: list[str] = field(default_factory=list)
+    installers: list[Installer] = field(default_factory=list)
 
     def skip(self, cause: str, *names: str) -> None:
         self.unchecked.setdefault(cause, []).extend(names)
 
-    def skip_unserved(self, cause: str, path: Path, name: str) -> None:
-        self.skip(cause, name)
+    def skip_unavailable(self, error: ServerUnavailable, *names: str) -> None:
+        self.skip(str(error), *names)
+        if error.installer and error.installer not in self.installers:
+            self.installers.append(error.installer)
+
+    def skip_unserved(self, error: NoServer, path: Path, name: str) -> None:
+        self.skip_unavailable(error, name)
         self.unserved.append(path)
 
     def check(self) -> Check | None:
@@ -60,7 +67,13 @@ class Findings:
         if not has_result:
             return None
         return Check.of(
-            self.new, self.fixed, gaps, any_checked=self.any_checked, any_parsed=self.any_parsed
+            self.new,
+            self.fixed,
+            gaps,
+            any_checked=self.any_checked,
+            any_parsed=self.any_parsed,
+            skipped_linters=self.skipped_linters,
+            installers=self.installers,
         )
 
 
@@ -110,7 +123,7 @@ async def check_edits(intel: Intel, edits: Mapping[Path, TextChange], *, landed:
         elif syntax.is_data(path):
             data_files.append(path)
         else:
-            findings.skip_unserved(str(no_server_for(path)), path, intel.workspace.display(path))
+            findings.skip_unserved(no_server_for(path), path, intel.workspace.display(path))
 
     conflicts = findings.new
     findings.new = []
@@ -227,7 +240,7 @@ class _LanguageCheck:
             try:
                 await self._check_once_loaded(folder, paths)
             except ServerUnavailable as error:
-                self._findings.skip(str(error), *map(self._name_of, paths))
+                self._findings.skip_unavailable(error, *map(self._name_of, paths))
 
     async def _check_once_loaded(self, folder: Path, paths: list[Path]) -> None:
         """Wait for as long as the server loads. The caller shows the check as late meanwhile."""
@@ -246,7 +259,7 @@ class _LanguageCheck:
             try:
                 command_for(self._language, folder, self._intel.gate)
             except NoServer as error:
-                self._findings.skip_unserved(str(error), path, self._name_of(path))
+                self._findings.skip_unserved(error, path, self._name_of(path))
             else:
                 edited.append(path)
         if not edited:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from creor.config.layers import Config
-from creor.intel.server_programs import AS_NODE, find_jdtls, find_ty, find_typescript
+from creor.intel.server_programs import AS_NODE, find_gopls, find_jdtls, find_ty, find_typescript
+from creor.protocol.checks import Installer
 from creor.sandbox.programs import find_program
 
 # A finder takes the server's folder and the workspace's root. It returns the command that starts
@@ -36,11 +37,20 @@ class Language:
     error_probe: str = ""
     # This tells the user how to install the server. It is an order, without a capital or a stop.
     how_to_get: str = ""
+    # Creor may offer to run this. It must need no root, and must not change the project.
+    install_command: str = ""
     # The server reads the files in its folder that match these patterns only when it starts.
     restarts_on: tuple[str, ...] = ()
+    interpreter: Path | None = None  # This is the Python that the user has chosen in the editor.
 
     def id_of(self, path: Path) -> str | None:
         return self.ids.get(path.suffix.lower())
+
+    def installer(self, root: Path) -> Installer | None:
+        """Return the command that installs this server, if the program that it runs is there."""
+        if self.install_command and find_program(self.install_command.split()[0], root):
+            return Installer(server=self.server, command=self.install_command)
+        return None
 
     def folder_for(self, path: Path, root: Path) -> Path:
         """Return the folder that the server for this file runs in."""
@@ -81,6 +91,8 @@ JAVASCRIPT_IDS = _ids_by_suffix(
     javascript="js mjs cjs",
     javascriptreact="jsx",
 )
+_INSTALL_GOPLS = "go install golang.org/x/tools/gopls@latest"
+_INSTALL_RUST_ANALYZER = "rustup component add rust-analyzer rust-src"
 # The server may not write in the project, and it has no network to download anything with.
 _JAVA_SETTINGS = {
     "java": {
@@ -121,8 +133,9 @@ BUILT_IN = (
     Language(
         server="gopls",
         ids=_ids_by_suffix(go="go"),
-        find=_first_on_path("gopls"),
-        how_to_get="run `go install golang.org/x/tools/gopls@latest`, and put it on the PATH",
+        find=find_gopls,
+        how_to_get=f"run `{_INSTALL_GOPLS}`",
+        install_command=_INSTALL_GOPLS,
         root_markers=("go.mod",),
         initialization={"pullDiagnostics": True},
     ),
@@ -130,7 +143,8 @@ BUILT_IN = (
         server="rust-analyzer",
         ids=_ids_by_suffix(rust="rs"),
         find=_first_on_path("rust-analyzer"),
-        how_to_get="run `rustup component add rust-analyzer rust-src`",
+        how_to_get=f"run `{_INSTALL_RUST_ANALYZER}`",
+        install_command=_INSTALL_RUST_ANALYZER,
         root_markers=("Cargo.lock",),
         initialization={"checkOnSave": False},  # Creor runs `cargo check` itself.
     ),
@@ -210,6 +224,7 @@ def languages(config: Config) -> list[Language]:
                 initialization={},
                 environment={},
                 how_to_get="",
+                install_command="",
                 runs_project_code=True,
             )
         ids = _configured_ids(entry.extensions, entry.language_id)

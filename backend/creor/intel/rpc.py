@@ -14,9 +14,10 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from creor.protocol.base import CreorError
+from creor.protocol.checks import Installer
 from creor.sandbox.spawning import Launch
 
 _MAX_MESSAGE_BYTES = 64 * 2**20
@@ -31,6 +32,10 @@ MessageHandler = Callable[[str, Any], Any]
 
 class ServerUnavailable(CreorError):
     """No answer can be had. The text gives the cause as a clause, for use inside a sentence."""
+
+    def __init__(self, cause: str, *, installer: Installer | None = None) -> None:
+        super().__init__(cause)
+        self.installer = installer  # This is set if installing the server may help.
 
 
 class RequestRefused(ServerUnavailable):
@@ -108,6 +113,10 @@ class RpcChannel:
                 self._process.kill()
             else:
                 os.killpg(self._process.pid, signal.SIGKILL)
+
+    def _announce_work(self, token: str, kind: Literal["begin", "end"]) -> None:
+        """Report progress in the child's name, since a server at work is not stopped as silent."""
+        self._handler("$/progress", {"token": token, "value": {"kind": kind}})
 
     def _send(self, **message: object) -> None:
         assert self._process.stdin

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from creor.sandbox.programs import find_program, program_in
+from creor.util.links import real_path
 
 # This makes VS Code's own program act as Node. Node itself ignores it.
 AS_NODE = {"ELECTRON_RUN_AS_NODE": "1"}
@@ -19,6 +20,17 @@ def find_ty(folder: Path, root: Path) -> list[str] | None:
     with suppress(FileNotFoundError):
         return [find_ty_bin(), "server"]
     return None
+
+
+def find_gopls(folder: Path, root: Path) -> list[str] | None:
+    """Look on the PATH, and then where `go install` puts programs, which is often not on it."""
+    go_path = os.environ.get("GOPATH", "").split(os.pathsep)[0] or Path.home() / "go"
+    installed = os.environ.get("GOBIN") or Path(go_path, "bin")
+    program = find_program("gopls", root)
+    # A command could have put a program into the workspace.
+    if not program and not real_path(installed).is_relative_to(root):
+        program = program_in("gopls", installed)
+    return [program] if program else None
 
 
 def find_jdtls(folder: Path, root: Path) -> list[str] | None:

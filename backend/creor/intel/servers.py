@@ -13,6 +13,7 @@ from creor.config.layers import Config
 from creor.gate.verdicts import Gate
 from creor.intel.adapters.selection import channel_type_for
 from creor.intel.checkers.cargo import CargoCheck
+from creor.intel.interpreter import environment_of
 from creor.intel.languages import Language
 from creor.intel.rpc import ServerUnavailable, StillLoading
 from creor.intel.server import LanguageServerClient
@@ -42,8 +43,8 @@ class _ServerInstance:
 
     server: LanguageServerClient
     startup: "asyncio.Task[Follower]"
-    # The server needs a new process when the config or the installed packages change.
-    started_with: tuple[Config, list[int]]
+    # The server needs a new process when the config, the interpreter or the packages change.
+    started_with: tuple[Config, Path | None, list[int]]
 
     def is_alive(self) -> bool:
         if not self.startup.done():
@@ -73,7 +74,8 @@ def command_for(language: Language, folder: Path, gate: Gate) -> list[str]:
     command = language.find(folder, gate.root)
     if not command:
         advice = f"; to get it, {language.how_to_get}" if language.how_to_get else ""
-        raise NoServer(f"no language server was found ({language.server}{advice})")
+        cause = f"no language server was found ({language.server}{advice})"
+        raise NoServer(cause, installer=language.installer(gate.root))
     if language.runs_project_code and not gate.config.trusted:
         raise NoServer(
             f"{language.server} may run the project's code, so it needs /trust or `creor trust`"
@@ -81,13 +83,17 @@ def command_for(language: Language, folder: Path, gate: Gate) -> list[str]:
     return command
 
 
-def _package_folder_times(root: Path, folder: Path) -> list[int]:
+def _package_folder_times(language: Language, folder: Path, root: Path) -> list[int]:
     """Return modification times that change when packages are installed.
 
     The folders of packages are ignored, so the file watcher sends no event for them.
     """
     folders = [folder / "node_modules", root / "node_modules"]
-    if environment := find_virtual_environment(root, folder):
+    if language.interpreter:
+        environment: Path | None = environment_of(language.interpreter)
+    else:
+        environment = find_virtual_environment(root, folder)
+    if environment:
         folders += environment.glob("lib/*/site-packages")
         folders.append(environment / "Lib/site-packages")
     return [os.stat(path).st_mtime_ns for path in folders if os.path.isdir(path)]
@@ -161,8 +167,9 @@ class LanguageServerPool:
         self, slot: _ServerSlot, *, language: Language, folder: Path, gate: Gate
     ) -> _ServerInstance:
         """Return the slot's process. Start one if there is none, or if it is outdated or dead."""
-        times = _package_folder_times(self._root, folder) + _settings_times(language, folder)
-        conditions = (gate.config, times)
+        times = _package_folder_times(language, folder, self._root)
+        times += _settings_times(language, folder)
+        conditions = (gate.config, language.interpreter, times)
         if slot.instance:
             if slot.instance.started_with != conditions:
                 await self._stop(slot)
@@ -205,7 +212,8 @@ class LanguageServerPool:
             if isinstance(error, ServerUnavailable) and server.language.how_to_get:
                 # The program may be only a stand-in, such as those that rustup installs.
                 advice = f"if it is not fully installed, {server.language.how_to_get}"
-                raise ServerUnavailable(f"{error}; {advice}") from error
+                installer = server.language.installer(self._root)
+                raise ServerUnavailable(f"{error}; {advice}", installer=installer) from error
             if isinstance(error, ServerUnavailable) or not isinstance(error, Exception):
                 raise
             if not isinstance(error, CreorError | OSError):

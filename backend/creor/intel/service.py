@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from creor.config.home import Home
 from creor.gate.verdicts import Gate
 from creor.intel.importers import ImporterIndex
+from creor.intel.interpreter import with_chosen_interpreter
 from creor.intel.languages import Language, languages
 from creor.intel.rpc import ServerUnavailable
 from creor.intel.search.index import CodeIndex
@@ -89,10 +90,16 @@ class Intel:
                 return language
         return None
 
-    def use_server(
+    @asynccontextmanager
+    async def use_server(
         self, language: Language, folder: Path, changed: Iterable[str] = ()
-    ) -> AbstractAsyncContextManager[LanguageServerClient]:
-        return self.intelligence.servers.use(language, folder, gate=self.gate, changed=changed)
+    ) -> AsyncIterator[LanguageServerClient]:
+        if editor := self.intelligence.editor:
+            root = self.workspace.root
+            language = await with_chosen_interpreter(language, editor, folder=folder, root=root)
+        servers = self.intelligence.servers
+        async with servers.use(language, folder, gate=self.gate, changed=changed) as server:
+            yield server
 
     @asynccontextmanager
     async def server_for(

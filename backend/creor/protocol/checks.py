@@ -1,5 +1,6 @@
 """The result of checking a change with language servers."""
 
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from creor.protocol.base import Model
@@ -26,6 +27,13 @@ class Problem(Model):
         return f"{place}: {self.severity}: {self.message}\n    {self.source_line}"
 
 
+class Installer(Model):
+    """A command that installs a missing server. It needs no root, and leaves the project alone."""
+
+    server: str
+    command: str
+
+
 class Check(Model):
     state: Literal["checking", "problems", "clean", "unchecked"]
     summary: str
@@ -33,6 +41,9 @@ class Check(Model):
     count: int = 0  # This counts all the new problems.
     fixed: int = 0
     unchecked: list[str] = []  # Each entry says what was left out, and why.
+    # Each entry names a linter that could not be started. That does not make a result unclean.
+    skipped_linters: list[str] = []
+    installers: list[Installer] = []
 
     @classmethod
     def of(
@@ -43,6 +54,8 @@ class Check(Model):
         *,
         any_checked: bool,
         any_parsed: bool = False,
+        skipped_linters: Sequence[str] = (),
+        installers: Sequence[Installer] = (),
     ) -> Self:
         """`any_checked` says that a server has checked a file, and `any_parsed` only a parser."""
         new = sorted(new, key=lambda problem: problem.severity != "error")
@@ -59,6 +72,7 @@ class Check(Model):
         parts += [f"not checked: {each}" for each in unchecked[:_SUMMARIZED_GAPS]]
         if len(unchecked) > _SUMMARIZED_GAPS:
             parts.append(f"and {len(unchecked) - _SUMMARIZED_GAPS} more not checked")
+        parts += skipped_linters
         return cls(
             state=state,
             summary="; ".join(parts),
@@ -66,6 +80,8 @@ class Check(Model):
             count=len(new),
             fixed=fixed,
             unchecked=unchecked,
+            skipped_linters=list(skipped_linters),
+            installers=list(installers),
         )
 
     @classmethod

@@ -67,6 +67,9 @@ class EditorIntel(Protocol):
 
     async def navigate(self, method: str, params: dict[str, Any]) -> Any: ...
 
+    async def python_interpreter(self, folder: Path) -> Path | None:
+        """Return the interpreter, or its environment, that the user has chosen for a folder."""
+
 
 class EditorModels(Protocol):
     """The editor's own models, such as Copilot's in VS Code."""

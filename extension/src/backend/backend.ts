@@ -7,6 +7,7 @@ import { askEditorModel, editorModels } from "./editorModels";
 import { InstallDeclined } from "./install/installer";
 import { navigate } from "./navigation";
 import { findProgram } from "./program";
+import { pythonInterpreter } from "./python";
 import { findRipgrep } from "./ripgrep";
 import { findTypeScript } from "./typescript";
 
@@ -43,6 +44,7 @@ function answerBackendRequests(client: LanguageClient): void {
   client.onRequest("creor/save", save);
   client.onRequest("creor/diagnostics", ({ uris }: { uris: string[] }) => diagnostics(uris));
   client.onRequest("creor/navigate", navigate);
+  client.onRequest("creor/pythonInterpreter", pythonInterpreter);
   client.onRequest("creor/editorModels", editorModels);
   client.onRequest("creor/modelRequest", (params: ModelRequestParams, token: vscode.CancellationToken) => {
     const sendText = (text: string) => client.sendNotification("creor/modelText", { id: params.id, text });
@@ -133,6 +135,7 @@ export class Backend implements vscode.Disposable {
         "creor/cards": true,
         "creor/save": true,
         "creor/intelligence": true,
+        "creor/pythonInterpreter": true,
         "creor/models": true,
       },
       errorHandler: {

@@ -49,6 +49,7 @@ class Diagnoser:
         self._running_check: asyncio.Task[_CheckOutcome] | None = None
         self._is_overdue = False
         self._editor_watch: EditorWatch | None = None
+        self._reported_linters: set[str] = set()  # A skipped linter alone is worth just one note.
 
     async def begin(self, turn: Turn) -> None:
         # A turn that was stopped may have left changes that no check has seen.
@@ -62,6 +63,7 @@ class Diagnoser:
     async def forget(self) -> None:
         await self.close()
         self._unreported = {}
+        self._reported_linters = set()
 
     async def close(self) -> None:
         """Stop the running check."""
@@ -112,7 +114,11 @@ class Diagnoser:
                 if (problem.path, problem.line) not in known_lines:
                     findings.new.append(problem)
         check = findings.check()
-        if check and (check.state != "clean" or was_overdue):
+        if not check:
+            return None
+        has_new_skipped_linter = not self._reported_linters.issuperset(check.skipped_linters)
+        if check.state != "clean" or was_overdue or has_new_skipped_linter:
+            self._reported_linters.update(check.skipped_linters)
             _record_check(turn, check, outcome.edits)
         return check
 
@@ -200,6 +206,8 @@ def _record_check(turn: Turn, check: Check, changed: Iterable[Path]) -> None:
         count = plural(check.count, "new problem")
         lines.append(f"{count} since your changes:\n{check.describe_problems()}")
     lines += [f"Not checked: {gap}." for gap in check.unchecked]
-    if not lines:
-        lines.append(f"Now checked: {check.summary} in {target}.")
+    if lines:
+        lines += [f"{note}." for note in check.skipped_linters]
+    else:
+        lines.append(f"Now checked {target}: {check.summary}.")
     turn.transcript.record(Note(text="\n".join(lines)))

@@ -29,6 +29,7 @@ class JdtlsChannel(RpcChannel):
 
     async def request(self, method: str, params: Any) -> Any:
         if method == "initialize":
+            self._announce_work("start-up", "begin")
             answer = await super().request(method, params)
             answer["capabilities"]["diagnosticProvider"] = {}
             return answer
@@ -60,6 +61,7 @@ class JdtlsChannel(RpcChannel):
             case "language/status":
                 if params["type"] == "ServiceReady" and not self._ready.done():
                     self._ready.set_result(None)
+                    self._announce_work("start-up", "end")
             case _:
                 super()._dispatch(message)
 

@@ -137,6 +137,10 @@ class TsserverChannel(RpcChannel):
             self._process.stdin.write(json.dumps(command).encode() + b"\n")
 
     def _dispatch(self, message: Json) -> None:
+        if message.get("event") == "projectLoadingStart":
+            self._announce_work(message["body"]["projectName"], "begin")
+        elif message.get("event") == "projectLoadingFinish":
+            self._announce_work(message["body"]["projectName"], "end")
         if message["type"] != "response":
             return
         response = {"id": message["request_seq"], "result": message.get("body")}

@@ -13,11 +13,12 @@ from creor.intel.languages import Language
 from creor.intel.problems import TextChange, compare, problems_in, quoted
 from creor.intel.rpc import ServerUnavailable
 from creor.intel.server import LanguageServerClient
-from creor.intel.servers import NoServer
 from creor.intel.service import Intel
 from creor.protocol.base import describe_error
 from creor.protocol.checks import Problem
 
+# Cargo runs the project's build scripts, and a linter may be a program from the project.
+_UNTRUSTED_CAUSE = "it needs /trust or `creor trust`"
 _logger = logging.getLogger(__name__)
 
 
@@ -25,6 +26,7 @@ class CheckFindings(Protocol):
     """This is the part of a check's findings that a checker adds to."""
 
     new: list[Problem]
+    skipped_linters: list[str]
 
     def skip(self, cause: str, *names: str) -> None: ...
 
@@ -33,8 +35,6 @@ async def add_checker_findings(
     intel: Intel, edits: Mapping[Path, TextChange], findings: CheckFindings
 ) -> None:
     """Call this once the language servers' problems are in `findings`, so that none is repeated."""
-    if not intel.gate.config.trusted:
-        return  # Each of these programs may run the project's code.
     checkers = _Checkers(intel, edits, findings)
     await asyncio.gather(checkers.compile_rust(), checkers.lint())
 
@@ -71,15 +71,25 @@ class _Checkers:
     async def lint(self) -> None:
         groups = await asyncio.to_thread(self._files_by_linter)
         for (_, folder), (linter, paths) in groups.items():
+            if cause := self._why_not_usable(linter, folder):
+                note = f"{linter.server} did not run, as {cause}"
+                if note not in self._findings.skipped_linters:
+                    self._findings.skipped_linters.append(note)
+                continue
             subjects = [f"{linter.server}'s rules in {self._name_of(path)}" for path in paths]
             await self._add(self._new_lint_problems(linter, folder, paths), subjects)
+
+    def _why_not_usable(self, linter: Language, folder: Path) -> str | None:
+        if not linter.find(folder, self._root):
+            return f"it was not found (to get it, {linter.how_to_get})"
+        if not self._intel.gate.config.trusted:
+            return _UNTRUSTED_CAUSE
+        return None
 
     async def _add(self, checking: Awaitable[list[Problem]], subjects: list[str]) -> None:
         """Add a checker's problems, or say why there are none. A failure must not end the turn."""
         try:
             problems = await checking
-        except NoServer:
-            return  # A linter that is not installed is no gap in a check. `creor doctor` names it.
         except ServerUnavailable as error:
             self._findings.skip(str(error), *subjects)
             return
@@ -101,6 +111,8 @@ class _Checkers:
         entry = gate.config.language_servers.get("cargo")
         if entry and not entry.enabled:
             raise ServerUnavailable("cargo is switched off in creor.json")
+        if not gate.config.trusted:
+            raise ServerUnavailable(_UNTRUSTED_CAUSE)
         texts_after = {path: edit.after for path, edit in self._edits.items()}
         new = await cargo.errors(folder, {**unsaved, **texts_after}, gate)
         if not new:

@@ -13,11 +13,13 @@ from creor.workspace.files.positions import path_of
 
 _DIAGNOSTICS_SECONDS = 2
 _NAVIGATION_SECONDS = 30
+_INTERPRETER_SECONDS = 30  # The editor may first have to start its support for Python.
 
 
 class ClientIntel:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, *, knows_interpreter: bool) -> None:
         self._connection = connection
+        self._knows_interpreter = knows_interpreter
 
     async def diagnostics(self, paths: list[Path]) -> EditorDiagnostics:
         params = {"uris": [path.as_uri() for path in paths]}
@@ -34,6 +36,15 @@ class ClientIntel:
     async def navigate(self, method: str, params: dict[str, Any]) -> Any:
         question = {"method": method, "params": params}
         return await self._ask("creor/navigate", question, _NAVIGATION_SECONDS)
+
+    async def python_interpreter(self, folder: Path) -> Path | None:
+        if not self._knows_interpreter:
+            return None
+        params = {"uri": folder.as_uri()}
+        answer = await self._ask("creor/pythonInterpreter", params, _INTERPRETER_SECONDS)
+        if isinstance(answer, str) and Path(answer).is_absolute():
+            return Path(answer)
+        return None
 
     async def _ask(self, method: str, params: object, seconds: float) -> Any:
         try:

@@ -21,7 +21,8 @@ class Window:
         self.documents = Documents(connection, can_save=client.save)
         self.diagnostics = DiagnosticsPublisher(connection)
         self.prompts = Prompts(connection, self.documents, self.diagnostics)
-        self.intel = ClientIntel(connection) if client.intelligence else None
+        intel = ClientIntel(connection, knows_interpreter=client.python_interpreter)
+        self.intel = intel if client.intelligence else None
         self.editor_models = ClientModels(connection) if client.models else None
         self.model_choice = ModelChoice()
         self.has_several_folders = False

@@ -15,6 +15,7 @@ class ClientOptions:
     cards: bool  # It shows approvals as cards, and takes `creor/approval`.
     save: bool  # It saves a buffer on `creor/save`.
     intelligence: bool  # It offers the diagnostics and navigation of its own language servers.
+    python_interpreter: bool  # It says which Python the user has chosen.
     models: bool  # It offers its own language models.
 
     @classmethod
@@ -35,5 +36,6 @@ class ClientOptions:
             cards=flag("creor/cards"),
             save=flag("creor/save"),
             intelligence=flag("creor/intelligence"),
+            python_interpreter=flag("creor/pythonInterpreter"),
             models=flag("creor/models"),
         )

@@ -38,8 +38,9 @@ class SeenFiles:
         """Note the model's own edit. If it knew the file before, it knows the result too."""
         if before is None or self.knows(path, before):
             self.saw(path, after)
-        elif path in self._told:
+        else:
             self._told[path] = _version(after)
+            self._watcher.watch(path)
 
     def take_changed(self) -> list[Path]:
         """Return the files that have changed since the model last read, edited or heard of them."""
