@@ -1,6 +1,6 @@
-"""Installs a conda package on a machine that has no conda client.
+"""Installs conda packages on a machine that has no conda client.
 
-Usage: conda_install.py CHANNEL PREFIX SPEC
+Usage: conda_install.py CHANNEL PREFIX SPEC...
 """
 
 import asyncio
@@ -9,8 +9,8 @@ import sys
 from rattler import VirtualPackage, install, solve
 
 
-async def main(channel: str, prefix: str, spec: str) -> None:
-    records = await solve([channel], [spec], virtual_packages=VirtualPackage.detect())
+async def main(channel: str, prefix: str, *specs: str) -> None:
+    records = await solve([channel], specs, virtual_packages=VirtualPackage.detect())
     await install(records, prefix, show_progress=sys.stderr.isatty())
 
 

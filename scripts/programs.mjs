@@ -19,6 +19,15 @@ const PACKAGES = {
   sshd: "openssh",
   tmux: "tmux",
 };
+/** Only the slow tests need these language servers, each of which comes with its compiler. */
+const SLOW_TEST_PACKAGES = {
+  clangd: "clang-tools",
+  gopls: "gopls go-nocgo",
+  jdtls: "jdtls",
+  "pyright-langserver": "pyright",
+  "rust-analyzer": "rust-analyzer rust rust-src",
+};
+const ALL_PACKAGES = { ...PACKAGES, ...SLOW_TEST_PACKAGES };
 
 /** Installs a program if need be. Returns its path, or undefined if it cannot be installed. */
 export function obtain(name) {
@@ -27,7 +36,7 @@ export function obtain(name) {
   if (!existsSync(completeMarker)) {
     console.log(`Getting ${name} from conda-forge…`);
     rmSync(prefix, { recursive: true, force: true });
-    if (!install(prefix, PACKAGES[name])) return undefined;
+    if (!install(prefix, ALL_PACKAGES[name].split(" "))) return undefined;
     writeFileSync(completeMarker, "");
   }
   return path.join(prefix, "bin", name);
@@ -39,22 +48,23 @@ function variableOfProgram(name) {
 }
 
 export function programOfVariable(variable) {
-  const name = Object.keys(PACKAGES).find((each) => variableOfProgram(each) === variable);
+  const name = Object.keys(ALL_PACKAGES).find((each) => variableOfProgram(each) === variable);
   return name ?? variable.replace(VARIABLE_PREFIX, "").toLowerCase();
 }
 
 /** Installs every program, and returns their paths as environment variables. */
-export function obtainAll() {
-  return Object.fromEntries(Object.keys(PACKAGES).map((name) => [variableOfProgram(name), obtain(name)]));
+export function obtainAll({ forSlowTests = false } = {}) {
+  const names = Object.keys(forSlowTests ? ALL_PACKAGES : PACKAGES);
+  return Object.fromEntries(names.map((name) => [variableOfProgram(name), obtain(name)]));
 }
 
 /** Uses conda if the machine has it, and the py-rattler library otherwise. */
-function install(prefix, spec) {
+function install(prefix, specs) {
   const conda = which("micromamba", "mamba", "conda");
   if (conda) {
     const channelFlags = ["--override-channels", "-c", "conda-forge"];
-    return succeeds(conda, ["create", "-y", "-q", "-p", prefix, ...channelFlags, spec]);
+    return succeeds(conda, ["create", "-y", "-q", "-p", prefix, ...channelFlags, ...specs]);
   }
   pipInstall("py-rattler");
-  return succeeds(venvProgram("python"), ["scripts/conda_install.py", "conda-forge", prefix, spec]);
+  return succeeds(venvProgram("python"), ["scripts/conda_install.py", "conda-forge", prefix, ...specs]);
 }

@@ -56,7 +56,7 @@ function warnOfMissingPrograms(variables) {
 
 setUp({ dev: true });
 const programs = {
-  ...obtainAll(),
+  ...obtainAll({ forSlowTests: process.argv.slice(2).some((argument) => /^slow\b/.test(argument)) }),
   CREOR_TEST_CHROMIUM:
     process.env.CREOR_TEST_CHROMIUM ?? which("chromium", "chromium-browser", "google-chrome"),
 };

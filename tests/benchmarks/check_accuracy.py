@@ -6,7 +6,7 @@ The scripted model proposes each edit to `creor serve`. The check on its card is
 edit is rejected. The oracle, which is the language's own checker, then runs on a copy of the whole
 project with that edit. The edit is a break if the oracle reports something that it did not before.
 
-The projects are downloaded with pip, npm and apt-get. Servers and compilers must be on the PATH.
+The projects are downloaded with pip, npm and apt-get. `npm run test:all` gets the servers.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from seeded_edits import Edit, seeded_edits
 from support.editor import RICH, Editor
 from support.model import edits
 from support.project import Project
-from support.servers import use_installed_toolchains
+from support.servers import add_toolchain, checked_card, stop_turn
 
 # A line of the oracle's output is a finding if it has a position, as in `:3:14` or `(3,14)`.
 POSITION = re.compile(r":\d+:\d+|\(\d+,\d+\)")
@@ -59,19 +59,10 @@ def propose(editor: Editor, edit: Edit) -> tuple[dict, float]:
     """Return the check on the edit's card, and the time from the model's reply to that check."""
     replied_at: list[float] = []
     reply = edits(edit.name, edit.before, edit.after)
-    editor.session_id = None
     editor.chat(reply.after(lambda: replied_at.append(time.perf_counter())))
-
-    def final_check() -> dict | None:
-        check = editor.card()["check"]
-        is_pending = check["state"] == "checking" or "not answered yet" in check["summary"]
-        return None if is_pending else check
-
-    check = editor.until(final_check, seconds=300)
+    check = checked_card(editor)["check"]
     seconds = time.perf_counter() - replied_at[0]
-    editor.command("creor.cancel", {"sessionId": editor.session_id})
-    editor.finish()
-    editor.until(lambda: not editor.cards)
+    stop_turn(editor)
     return check, seconds
 
 
@@ -80,7 +71,7 @@ def measure(real: RealProject, folder: Path, *, each: int, seed: int) -> list[Ou
     copy = real.download(folder / "download")
     project = Project(folder)
     shutil.copytree(copy, project.root, dirs_exist_ok=True)
-    use_installed_toolchains(project)
+    add_toolchain(project, real.program)
     names = [path.relative_to(copy).as_posix() for path in copy.glob(real.sources)]
     all_edits = list(seeded_edits(copy, names, real.mutations, each=each, seed=seed))
     baseline = run_oracle(real, copy, project.env)

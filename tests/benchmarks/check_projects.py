@@ -17,6 +17,7 @@ class RealProject(NamedTuple):
     download: Callable[[Path], Path]  # This takes an empty folder, and returns the project in it.
     sources: str  # The files that match this pattern are edited.
     mutations: dict[str, Mutation]
+    program: str  # The folder of this program goes on the PATH.
     oracle: str  # This shell command checks the whole project.
 
 
@@ -86,6 +87,7 @@ PROJECTS = {
         _rich,
         sources="rich/*.py",
         mutations=seeded_edits.PYTHON,
+        program="python3",
         oracle=f"'{TY}' check --output-format concise",
     ),
     "typescript": RealProject(
@@ -93,6 +95,7 @@ PROJECTS = {
         _rxjs,
         sources="src/internal/**/*.ts",
         mutations=seeded_edits.TYPESCRIPT,
+        program="node",
         oracle="node node_modules/typescript/lib/tsc.js --incremental false --pretty false",
     ),
     "go": RealProject(
@@ -100,6 +103,7 @@ PROJECTS = {
         _go_cmp,
         sources="cmp/**/*.go",
         mutations=seeded_edits.GO,
+        program="gopls",
         oracle="go vet ./...",
     ),
     "rust": RealProject(
@@ -107,6 +111,7 @@ PROJECTS = {
         _regex_syntax,
         sources="src/**/*.rs",
         mutations=seeded_edits.RUST,
+        program="rust-analyzer",
         oracle="cargo check --offline --lib --tests --message-format short 2>&1 | grep error",
     ),
     "c": RealProject(
@@ -114,6 +119,7 @@ PROJECTS = {
         _brotli,
         sources="*/*.[ch]",
         mutations=seeded_edits.C,
+        program="clangd",
         oracle="gcc -fsyntax-only -Iinclude */*.c 2>&1 | grep -E 'error|warning'",
     ),
 }

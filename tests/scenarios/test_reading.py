@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from support.documents import pdf
-from support.model import reads, runs, together, uses
+from support.model import edits, reads, runs, together, uses
 
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import psutil
 
+from support.programs import need
 from support.project import CHECKOUT
 
 SHAPES = "def area(width: int) -> int:\n    return width * width\n\n\nprint(old_mistake)\n"
@@ -59,11 +60,36 @@ def add_node_to_path(project):
     project.env["PATH"] += os.pathsep + str(Path(shutil.which("node")).resolve().parent)
 
 
-def use_installed_toolchains(project):
-    """Let Creor find the compilers and servers on this machine's PATH."""
-    project.env["PATH"] = os.environ["PATH"]
+def add_toolchain(project, server):
+    """Put a server on the PATH, with the compiler that is installed beside it."""
+    folder = Path(need(server)).parent
+    project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
+    # The programs in a folder of rustup's are only stand-ins, which need this to find the real ones.
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
-    # Some installations of Go and Java cannot start without these.
-    for name in ("GOROOT", "JAVA_HOME", "CONDA_PREFIX"):
-        if name in os.environ:
-            project.env[name] = os.environ[name]
+
+
+def checked_card(editor, seconds=300):
+    """Wait until the check on the oldest card has ended, however late, and return that card."""
+
+    def finished_card():
+        card = next(iter(editor.cards.values()), None)
+        if not card or card["check"]["state"] == "checking":
+            return None
+        return None if "has not answered yet" in card["check"]["summary"] else card
+
+    return editor.until(finished_card, seconds)
+
+
+def stop_turn(editor):
+    editor.command("creor.cancel", {"sessionId": editor.session_id})
+    editor.finish()
+    editor.until(lambda: not editor.cards)
+    editor.session_id = None
+
+
+def rejected_card(editor, reply):
+    """Have the model propose an edit, and return its checked card. The edit is not applied."""
+    editor.chat(reply)
+    card = checked_card(editor)
+    stop_turn(editor)
+    return card

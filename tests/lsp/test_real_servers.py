@@ -1,0 +1,181 @@
+"""Each language's usual server checks proposed edits, in the sandbox."""
+
+from dataclasses import dataclass
+
+import pytest
+
+from support.editor import RICH, Editor
+from support.model import edits, uses, writes
+from support.project import Project
+from support.servers import add_toolchain, rejected_card
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("servers"), pytest.mark.timeout(400)]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A small project in one language."""
+
+    server: str
+    files: dict[str, str]
+    edited: str  # This file defines `area`, which `caller` calls.
+    caller: str
+    parameter: tuple[str, str]  # This replacement adds a parameter.
+    mistake: str  # In place of `w * w`, this is an error.
+
+
+HEADER = "#pragma once\nstatic inline int area(int w) { return w * w; }\n"
+C_MAIN = '#include "shapes.h"\nint main(void) { return area(2); }\n'
+JAVA_SHAPES = (
+    "package geo;\n\npublic class Shapes {\n  public static int area(int w) { return w * w; }\n}\n"
+)
+JAVA_REPORT = """package app;
+
+import geo.Shapes;
+
+public class Report {
+  public int total = Shapes.area(2);
+}
+"""
+POM = """<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>demo</groupId><artifactId>demo</artifactId><version>1</version>
+</project>
+"""
+SAMPLES = {
+    "python": Sample(
+        server="pyright-langserver",
+        files={
+            "shapes.py": "def area(w: int) -> int:\n    return w * w\n",
+            "main.py": "from shapes import area\n\nprint(area(2))\n",
+        },
+        edited="shapes.py",
+        caller="main.py",
+        parameter=("w: int", "w: int, h: int"),
+        mistake='"wide"',
+    ),
+    "go": Sample(
+        server="gopls",
+        files={
+            "go.mod": "module demo\n\ngo 1.21\n",
+            "shapes.go": "package main\n\nfunc area(w int) int { return w * w }\n",
+            "main.go": 'package main\n\nimport "fmt"\n\nfunc main() { fmt.Println(area(2)) }\n',
+        },
+        edited="shapes.go",
+        caller="main.go",
+        parameter=("w int", "w int, h int"),
+        mistake='"wide"',
+    ),
+    "rust": Sample(
+        server="rust-analyzer",
+        files={
+            "Cargo.toml": '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n',
+            "Cargo.lock": 'version = 3\n\n[[package]]\nname = "demo"\nversion = "0.1.0"\n',
+            "src/shapes.rs": "pub fn area(w: usize) -> usize { w * w }\n",
+            "src/main.rs": 'mod shapes;\n\nfn main() { println!("{}", shapes::area(2)); }\n',
+        },
+        edited="src/shapes.rs",
+        caller="src/main.rs",
+        parameter=("w: usize", "w: usize, _h: usize"),
+        # Only the compiler's borrow checker finds this one.
+        mistake="let mut v = vec![w]; let first = &v[0]; v.clear(); *first",
+    ),
+    "c": Sample(
+        server="clangd",
+        files={"compile_flags.txt": "-xc\n", "shapes.h": HEADER, "main.c": C_MAIN},
+        edited="shapes.h",
+        caller="main.c",
+        parameter=("int w", "int w, int h"),
+        mistake="w * height",
+    ),
+    "c++": Sample(
+        server="clangd",
+        files={
+            "compile_flags.txt": "-xc++\n",
+            "shapes.h": HEADER,
+            "main.cpp": "#include <vector>\n" + C_MAIN,
+        },
+        edited="shapes.h",
+        caller="main.cpp",
+        parameter=("int w", "int w, int h"),
+        mistake='"wide"',
+    ),
+    "java": Sample(
+        server="jdtls",
+        files={"src/geo/Shapes.java": JAVA_SHAPES, "src/app/Report.java": JAVA_REPORT},
+        edited="src/geo/Shapes.java",
+        caller="src/app/Report.java",
+        parameter=("int w", "int w, int h"),
+        mistake='"wide"',
+    ),
+    "maven": Sample(
+        server="jdtls",
+        files={
+            "pom.xml": POM,
+            # jdtls cannot make these folders in its sandbox. A build with tests makes them.
+            "target/test-classes/.keep": "",
+            "target/classes/.keep": "",
+            "src/main/java/geo/Shapes.java": JAVA_SHAPES,
+            "src/main/java/app/Report.java": JAVA_REPORT,
+        },
+        edited="src/main/java/geo/Shapes.java",
+        caller="src/main/java/app/Report.java",
+        parameter=("int w", "int w, int h"),
+        mistake='"wide"',
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=SAMPLES)
+def sample(request):
+    return SAMPLES[request.param]
+
+
+@pytest.fixture(scope="module")
+def editor(sample, tmp_path_factory, forker):
+    """The tests of one language share a server. They accept no edit."""
+    project = Project(tmp_path_factory.mktemp("sample"), forker).add(sample.files)
+    add_toolchain(project, sample.server)
+    if sample.server == "pyright-langserver":
+        project.configure_user(lsp={"ty": {"command": [sample.server, "--stdio"]}})
+    yield Editor(project, RICH)
+    project.close()
+
+
+def files_with_problems(card):
+    return {problem["path"] for problem in card["check"]["problems"]}
+
+
+def test_the_first_rename_reaches_the_caller(editor, sample):
+    rename = uses("lsp", operation="rename", file_path=sample.edited, query="area", new_name="size")
+    card = rejected_card(editor, rename)
+    assert {file["path"] for file in card["files"]} == {sample.edited, sample.caller}
+    assert card["check"]["summary"] == "no new problems"
+
+
+def test_a_harmless_edit_is_clean(editor, sample):
+    card = rejected_card(editor, edits(sample.edited, "w * w", "w + w"))
+    assert card["check"]["summary"] == "no new problems"
+
+
+def test_a_new_parameter_breaks_the_caller(editor, sample):
+    card = rejected_card(editor, edits(sample.edited, *sample.parameter))
+    assert files_with_problems(card) == {sample.caller}
+
+
+def test_a_mistake_is_found_in_the_edited_file(editor, sample):
+    card = rejected_card(editor, edits(sample.edited, "w * w", sample.mistake))
+    assert files_with_problems(card) == {sample.edited}
+
+
+def test_the_server_leaves_the_project_alone(editor, sample):
+    rejected_card(editor, edits(sample.edited, "w * w", "w + w"))
+    assert editor.project.files() == {name: text.encode() for name, text in sample.files.items()}
+
+
+def test_a_rust_file_that_no_mod_names_is_not_called_clean(project):
+    add_toolchain(project, "rust-analyzer")
+    editor = Editor(project.add(SAMPLES["rust"].files), RICH)
+    card = rejected_card(editor, writes("src/stray.rs", 'fn stray() -> u8 { "text" }\n'))
+    assert card["check"]["state"] == "unchecked"
+    assert "no `mod` declaration" in card["check"]["summary"]
