@@ -104,7 +104,7 @@ export function CheckResult({ check, approval }: ProblemsProps) {
 }
 
 export function DiagnosticsTile({ target, check }: Diagnostics) {
-  const [open, setOpen] = useState(check.count > 0);
+  const [open, setOpen] = useState(check.count > 0 || check.installers.length > 0);
   return (
     <div class={`tile ${TONES[check.state]}`}>
       <button type="button" class="row" aria-expanded={open} title={target} onClick={() => setOpen(!open)}>

@@ -1,10 +1,14 @@
 """Language support in VS Code: completing files, checking edits and standing in for a server."""
 
+import json
+import subprocess
+import sys
+
 import pytest
 from playwright.sync_api import expect
 
-from support.model import edits, says, uses
-from support.servers import REPORT, SHAPES
+from support.model import edits, says, uses, writes
+from support.servers import REPORT, SHAPES, add_program
 
 pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
 
@@ -41,6 +45,50 @@ def test_a_card_warns_while_the_file_is_untouched(vscode, shared_project):
     vscode.button("report.py:3").click()
     expect(vscode.page.locator(".tab.active")).to_contain_text("report.py")
     vscode.screenshot("diagnostics")
+
+
+def test_typescript_is_checked_with_the_copy_in_vs_code(vscode, shared_project):
+    shapes = "export const area = (width: number) => width * width;\n"
+    report = 'import { area } from "./shapes";\n\nconsole.log(area(2));\n'
+    shared_project.add({"tsconfig.json": "{}", "shapes.ts": shapes, "report.ts": report})
+    shared_project.model.will(edits("shapes.ts", "width: number", "width: string, height: number"))
+    vscode.ask("add a height")
+    expect(vscode.card).to_contain_text("3 new problems:")
+    expect(vscode.card).to_contain_text("report.ts:3 Expected 2 arguments, but got 1.")
+    vscode.screenshot("typescript-check")
+
+
+@pytest.mark.slow
+def test_python_is_checked_against_the_interpreter_in_the_settings(start_vscode, project):
+    environment = project.folder / "elsewhere"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", environment], check=True)
+    [packages] = environment.glob("lib/*/site-packages")
+    (packages / "shapes.py").write_text(SHAPES)
+    settings = {"python.defaultInterpreterPath": "${workspaceFolder}/../elsewhere/bin/python"}
+    project.add({".vscode/settings.json": json.dumps(settings)})
+    project.model.will(writes("a.py", "import shapes\n\nshapes.area()\n"))
+    vscode = start_vscode()
+    vscode.open_panel()
+    vscode.ask("go")
+    expect(vscode.card).to_contain_text("No argument provided for required parameter width")
+
+
+@pytest.mark.slow
+def test_the_command_that_installs_a_missing_server_is_offered(start_vscode, project):
+    add_program(project, "go", "exit 1")
+    project.model.will(writes("main.go", "package main\n"), says("Written."))
+    vscode = start_vscode({"terminal.integrated.gpuAcceleration": "off"})
+    vscode.open_panel()
+    vscode.ask("go")
+    expect(vscode.card).to_contain_text("not checked: main.go, as no language server was found")
+    expect(vscode.card.get_by_role("button", name="Install gopls…")).to_be_visible()
+    vscode.screenshot("missing-server-card")
+    vscode.button("Accept").click()
+    vscode.expect_reply("Written.")
+    vscode.tile("Diagnostics").get_by_role("button", name="Install gopls…").click()
+    terminal = vscode.page.locator(".terminal-wrapper.active .xterm-rows")
+    expect(terminal).to_contain_text("go install golang.org/x/tools/gopls@latest")
+    vscode.screenshot("missing-server")
 
 
 def test_the_editor_stands_in_for_a_missing_server(vscode, shared_project):

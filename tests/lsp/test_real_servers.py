@@ -179,3 +179,28 @@ def test_a_rust_file_that_no_mod_names_is_not_called_clean(project):
     card = rejected_card(editor, writes("src/stray.rs", 'fn stray() -> u8 { "text" }\n'))
     assert card["check"]["state"] == "unchecked"
     assert "no `mod` declaration" in card["check"]["summary"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("#ifdef _WIN32\n\nint size = 1;\n#endif\n", "it is switched off"),
+        ("#include <absent.h>\nint size = 1;\n", "clangd cannot find one of its headers"),
+    ],
+    ids=["inactive", "missing header"],
+)
+def test_c_that_clangd_cannot_judge_is_not_called_clean(project, text, cause):
+    add_toolchain(project, "clangd")
+    editor = Editor(project.add({"a.c": text}), RICH)
+    card = rejected_card(editor, edits("a.c", "= 1", "= 2"))
+    assert card["check"]["state"] == "unchecked"
+    assert cause in card["check"]["summary"]
+
+
+def test_a_go_file_that_a_build_tag_leaves_out_is_not_called_clean(project):
+    add_toolchain(project, "gopls")
+    project.add(SAMPLES["go"].files)
+    project.add({"extra.go": "//go:build extra\n\npackage main\n\nvar size int = 1\n"})
+    card = rejected_card(Editor(project, RICH), edits("extra.go", "= 1", '= "one"'))
+    assert card["check"]["state"] == "unchecked"
+    assert "build tags" in card["check"]["summary"]

@@ -182,6 +182,12 @@ def test_a_user_that_does_not_import_the_module_breaks(project):
     assert reported(run) == [["main.py:3"]]
 
 
+def test_code_for_another_platform_is_not_called_clean(project):
+    project.add({"a.py": 'import sys\n\nif sys.platform == "haiku":\n    print(1)\n'})
+    project.turn(edits("a.py", "print(1)", "print(missing)"))
+    assert "Not checked: part of a.py, as it is switched off" in project.model.told
+
+
 def test_a_merge_conflict_is_one_problem(python):
     conflict = "<<<<<<< HEAD\n    return 1\n=======\n    return 2\n>>>>>>> topic\n"
     run = python.turn(

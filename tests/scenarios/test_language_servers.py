@@ -1,6 +1,5 @@
 """Finding and starting language servers and linters, and what is said when that fails."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
@@ -9,20 +8,10 @@ import pytest
 
 from support.model import edits, uses, writes
 from support.project import CHECKOUT
-from support.servers import add_node_to_path
+from support.servers import add_node_to_path, add_program
 
 TYPESCRIPT = CHECKOUT / "node_modules/typescript"
 INSTALL_GOPLS = "go install golang.org/x/tools/gopls@latest"
-
-
-def add_program(project, name, script):
-    """Put a program on the PATH, outside the workspace."""
-    folder = project.folder / "bin"
-    folder.mkdir(exist_ok=True)
-    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
-    (folder / name).chmod(0o755)
-    project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
-    return folder / name
 
 
 def checks(run):
@@ -84,6 +73,14 @@ def test_doctor_starts_a_server_and_reports_a_broken_one(project):
     assert "ok      lsp      ty: " in run.stdout
     assert "problem lsp      rust-analyzer stopped (error: Unknown binary)" in run.stdout
     assert "rustup component add rust-analyzer" in run.stdout
+
+
+def test_the_syntax_is_checked_when_the_server_is_broken(project):
+    add_program(project, "gopls", "exit 1")
+    run = project.turn(writes("main.go", "package main\nfunc main(] {}\n"))
+    [check] = checks(run)
+    assert [problem["line"] for problem in check["problems"]] == [2]
+    assert "gopls stopped" in check["unchecked"][0]
 
 
 def test_the_editors_typescript_serves_a_project_without_one(project):

@@ -56,6 +56,16 @@ def install_typescript(project, kind):
     (target / script).chmod(0o755)
 
 
+def add_program(project, name, script):
+    """Put a program on the PATH, outside the workspace."""
+    folder = project.folder / "bin"
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
+    return folder / name
+
+
 def add_node_to_path(project):
     project.env["PATH"] += os.pathsep + str(Path(shutil.which("node")).resolve().parent)
 

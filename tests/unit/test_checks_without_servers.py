@@ -2,9 +2,10 @@
 
 import pytest
 
+from creor.intel.blind_spots import LineRange, changes_any_of
 from creor.intel.conflicts import conflict_in, with_first_sides
 from creor.intel.impact import changed_names, changes_only_comments
-from creor.intel.problems import TextChange, changes_inactive_code, trimmed_message
+from creor.intel.problems import TextChange, trimmed_message
 from creor.intel.syntax import SyntaxNotChecked, compare_syntax
 
 
@@ -98,6 +99,8 @@ def test_which_edits_change_only_comments(name, before, after, only_comments):
         ("class A:\n    def __init__(self) -> None:\n        self.b = @\n", {"A", "b"}),
         ("def f():\n    local = @\n", {"f"}),
         ("def f() -> int:\n    local = @\n", set()),
+        ("def f(\n    a,\n) -> int:\n    local = @\n", set()),
+        ("def f(\n    a,\n) -> @:\n    pass\n", {"f"}),
         ("export interface A {\n  readonly b?: @;\n}\n", {"A", "b"}),
         ("func (a *A) Run(@) {\n}\n", {"Run"}),
         ("type A struct {\n\tSize @\n}\n", {"A", "Size"}),
@@ -116,6 +119,5 @@ def test_a_message_loses_its_lists_and_keeps_its_details():
     ("word", "is_inactive"), [("a", False), ("b", True), ("c", True), ("d", False)]
 )
 def test_a_change_in_inactive_code_is_noticed(word, is_inactive):
-    hint = {"code": "inactive-code", "range": {"start": {"line": 1}, "end": {"line": 2}}}
     text = "a\nb\nc\nd\n"
-    assert changes_inactive_code(TextChange(text, text.replace(word, "x")), [hint]) == is_inactive
+    assert changes_any_of(TextChange(text, text.replace(word, "x")), [LineRange(2, 3)]) == is_inactive

@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import closing
 
 import pytest
 from hypothesis import given
@@ -87,6 +88,38 @@ def test_users_are_found_by_their_imports(project, changed, user, text):
     index = ImporterIndex(project.root, inventory, [suffix])
     assert index.importers_of({changed: TextChange("", "x")}, unsaved={}, limit=9) == [user]
     inventory.close()
+
+
+IMPORTS_B = 'import { b } from "./middle";\n'
+
+
+@pytest.mark.parametrize(
+    ("middle", "is_affected"),
+    [
+        ("export const b = size();\n", True),
+        ("const a = size();\nexport const b = [a];\n", True),
+        ("export function b() {\n  return size();\n}\n", True),
+        ('export * from "./shapes";\n', True),
+        ("export function b(): void {\n  size();\n}\n", False),
+    ],
+)
+def test_a_changed_type_is_followed_through_other_files(project, middle, is_affected):
+    old = "export const size = () => 1;\n"
+    middle = 'import { size } from "./shapes";\n' + middle
+    project.add({"shapes.ts": old, "middle.ts": middle, "user.ts": IMPORTS_B})
+    edits = {"shapes.ts": TextChange(old, old.replace("1", "'one'"))}
+    with closing(Inventory(project.root, project.state)) as inventory:
+        users = ImporterIndex(project.root, inventory, [".ts"]).importers_of(edits, {}, limit=9)
+    assert ("user.ts" in users) == is_affected
+
+
+@pytest.mark.parametrize(("changed", "users"), [("a.h", ["a.c", "b.c", "b.h"]), ("a.c", [])])
+def test_a_header_reaches_every_file_that_includes_it_however_indirectly(project, changed, users):
+    project.add({"a.h": "", "a.c": '#include "a.h"', "b.h": "#include <x/a.h>"})
+    project.add({"b.c": '#include "b.h"', "c.c": '#include "data.h"'})
+    with closing(Inventory(project.root, project.state)) as inventory:
+        index = ImporterIndex(project.root, inventory, [".c", ".h"])
+        assert index.importers_of({changed: TextChange("", "x")}, unsaved={}, limit=9) == users
 
 
 @pytest.mark.parametrize("inotify", [True, False])

@@ -6,81 +6,35 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from creor.intel import syntax
-from creor.intel.checkers.findings import add_checker_findings
+from creor.intel.blind_spots import changes_any_of
+from creor.intel.checkers.runner import add_checker_findings
 from creor.intel.conflicts import conflict_in, with_first_sides
+from creor.intel.findings import Findings
 from creor.intel.impact import changes_only_comments
 from creor.intel.importers import MAX_IMPORTERS, is_import, module_name
 from creor.intel.languages import OTHER_CODE_SUFFIXES, Language
-from creor.intel.problems import TextChange, changes_inactive_code, compare, problems_in
+from creor.intel.problems import TextChange, compare, problems_in
 from creor.intel.rpc import ServerUnavailable, StillLoading
 from creor.intel.server import LanguageServerClient
 from creor.intel.servers import NoServer, command_for, no_server_for
 from creor.intel.service import MAX_TEXT_CHARS, Intel
 from creor.protocol.base import describe_error
 from creor.protocol.changes import ChangeSet, Content
-from creor.protocol.checks import Check, Installer, Problem
+from creor.protocol.checks import Problem
 from creor.util.text import plural
 
 MAX_CHANGED = 50
+# Counting the fixes in a file takes a second check of it, which is too slow for many files.
+_MAX_FILES_FOR_FIXES = 10
 _UNREADABLE_CAUSE = "the rules do not allow reading it"
+_INACTIVE_CAUSE = "it is switched off for this platform, version or set of features"
 TOO_MANY_FILES_CAUSE = f"a check takes {MAX_CHANGED} changed files"
 # Importers see a JavaScript file only through the declaration file beside it, if there is one.
 _DECLARATION_SUFFIXES = {".js": ".d.ts", ".jsx": ".d.ts", ".mjs": ".d.mts", ".cjs": ".d.cts"}
 _logger = logging.getLogger(__name__)
-
-
-@dataclass
-class Findings:
-    """What a check has found so far, and which files it had to leave out."""
-
-    new: list[Problem] = field(default_factory=list)
-    fixed: int = 0
-    any_checked: bool = False  # A server has checked a file in full.
-    any_parsed: bool = False  # At least the syntax of a file has been checked.
-    # This maps a cause, written as a clause, to the files that were left out for it.
-    unchecked: dict[str, list[str]] = field(default_factory=dict)
-    # Creor has no server for these files, so the editor may be asked about them.
-    unserved: list[Path] = field(default_factory=list)
-    skipped_linters: list[str] = field(default_factory=list)
-    installers: list[Installer] = field(default_factory=list)
-
-    def skip(self, cause: str, *names: str) -> None:
-        self.unchecked.setdefault(cause, []).extend(names)
-
-    def skip_unavailable(self, error: ServerUnavailable, *names: str) -> None:
-        self.skip(str(error), *names)
-        if error.installer and error.installer not in self.installers:
-            self.installers.append(error.installer)
-
-    def skip_unserved(self, error: NoServer, path: Path, name: str) -> None:
-        self.skip_unavailable(error, name)
-        self.unserved.append(path)
-
-    def check(self) -> Check | None:
-        """Return the result to report, or None if there was no code to check."""
-        gaps = [_describe_gap(cause, names) for cause, names in self.unchecked.items()]
-        has_result = gaps or self.any_checked or self.any_parsed or self.new
-        if not has_result:
-            return None
-        return Check.of(
-            self.new,
-            self.fixed,
-            gaps,
-            any_checked=self.any_checked,
-            any_parsed=self.any_parsed,
-            skipped_linters=self.skipped_linters,
-            installers=self.installers,
-        )
-
-
-def _describe_gap(cause: str, names: list[str]) -> str:
-    if len(names) > 1:
-        return f"{names[0]} and {len(names) - 1} more, as {cause}"
-    return f"{names[0]}, as {cause}"
 
 
 def text_of(content: Content | None) -> str | None:
@@ -133,7 +87,7 @@ async def check_edits(intel: Intel, edits: Mapping[Path, TextChange], *, landed:
     ]
     await asyncio.gather(*(check.run() for check in checks))
     await add_checker_findings(intel, selected, findings)
-    for path in [*data_files, *findings.unserved]:
+    for path in [*data_files, *findings.unserved, *findings.with_failed_server]:
         if syntax.has_parser(path) and selected[path].after is not None:
             name = intel.workspace.display(path)
             await _check_syntax(name, selected[path], findings, landed=landed)
@@ -220,6 +174,7 @@ class _LanguageCheck:
         self._deleted = [name for name, edit in self._edits_by_name.items() if edit.after is None]
         # The server also sees the unsaved buffers, and the files that import an edited one.
         self._other_texts: dict[Path, str] = {}
+        self._code_edits: dict[str, TextChange] = {}  # These change more than comments.
         self._with_inactive_changes: set[Path] = set()
         # This maps each Python stub to the edit of the module that it hides from importers.
         self._edits_behind_stubs: dict[Path, TextChange] = {}
@@ -241,6 +196,7 @@ class _LanguageCheck:
                 await self._check_once_loaded(folder, paths)
             except ServerUnavailable as error:
                 self._findings.skip_unavailable(error, *map(self._name_of, paths))
+                self._findings.with_failed_server += [path for path in paths if path in self._edits]
 
     async def _check_once_loaded(self, folder: Path, paths: list[Path]) -> None:
         """Wait for as long as the server loads. The caller shows the check as late meanwhile."""
@@ -265,19 +221,19 @@ class _LanguageCheck:
         if not edited:
             return []
         unsaved_texts = self._intel.unsaved(self._language)
-        code_edits = {
+        self._code_edits = {
             name: edit
             for name, edit in self._edits_by_name.items()
             if not changes_only_comments(name, edit)
         }
-        importer_texts = self._read_importers(code_edits, unsaved_texts) if code_edits else {}
+        importer_texts = self._read_importers(unsaved_texts) if self._code_edits else {}
         self._other_texts = unsaved_texts | importer_texts
-        self._find_stubs(code_edits)
+        self._find_stubs()
         return [*edited, *importer_texts]
 
-    def _find_stubs(self, code_edits: Mapping[str, TextChange]) -> None:
+    def _find_stubs(self) -> None:
         """Find the edited modules that importers see only through a stub or a declaration file."""
-        for name, edit in code_edits.items():
+        for name, edit in self._code_edits.items():
             path = self._root / name
             if edit.before is None:
                 continue
@@ -294,12 +250,10 @@ class _LanguageCheck:
             return self._edits[path].after is not None
         return path.is_file()
 
-    def _read_importers(
-        self, code_edits: Mapping[str, TextChange], unsaved_texts: Mapping[Path, str]
-    ) -> dict[Path, str]:
+    def _read_importers(self, unsaved_texts: Mapping[Path, str]) -> dict[Path, str]:
         unsaved_by_name = {self._name_of(path): text for path, text in unsaved_texts.items()}
         index = self._intel.intelligence.importer_index(self._language)
-        names = index.importers_of(code_edits, unsaved_by_name, MAX_IMPORTERS)
+        names = index.importers_of(self._code_edits, unsaved_by_name, MAX_IMPORTERS)
         paths = [self._root / name for name in names if name not in self._edits_by_name]
         readable = [path for path in paths if self._intel.may_read(path)]
         if len(readable) < len(paths):
@@ -353,7 +307,7 @@ class _LanguageCheck:
         for path, gap in gaps.items():
             self._findings.skip(gap, self._name_of(path))
         for path in self._with_inactive_changes.intersection(paths):
-            self._findings.skip("a `#[cfg]` switches it off", f"part of {self._name_of(path)}")
+            self._findings.skip(_INACTIVE_CAUSE, f"part of {self._name_of(path)}")
         # A clean importer does not vouch for an edited file that was left out.
         edited = [path for path in paths if path in self._edits]
         if any(path not in gaps for path in edited):
@@ -388,9 +342,9 @@ class _LanguageCheck:
         Most edits leave their files clean. Then the old problems serve only to count the fixes,
         and those are counted only for a proposal.
         """
-        if not self._landed:
+        if not self._landed and len(paths) <= _MAX_FILES_FOR_FIXES:
             return paths
-        if not new:
+        if self._landed and not new:
             return []
         with_problems = {problem.path for problem in new}
         return [
@@ -428,10 +382,11 @@ class _LanguageCheck:
         diagnostics = await server.diagnose(present, texts)
         problems = []
         for path, found in diagnostics.items():
-            is_edited = is_after and path in self._edits
-            if is_edited and changes_inactive_code(self._edits[path], found):
-                self._with_inactive_changes.add(path)
             name = self._name_of(path)
+            if is_after and name in self._code_edits:
+                inactive_lines = await server.inactive_lines(path, found)
+                if changes_any_of(self._code_edits[name], inactive_lines):
+                    self._with_inactive_changes.add(path)
             problems += problems_in(name, texts[path], found, units=server.units, least="warning")
         return problems
 

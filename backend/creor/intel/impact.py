@@ -33,8 +33,10 @@ _STATEMENT = re.compile(
 _FUNCTION_HEADING = re.compile(r"\b(?:def|function|fn|func)\b|\)[^()]*\{\s*$")
 # This matches a whole signature that gives the type of the result, so the body cannot change that.
 _TYPED_SIGNATURE = re.compile(r"(?:\bdef .*\) -> .*:|\b(?:func|fn) .*\{|\w\(.*\): .*\{)\s*$")
+_PYTHON_SIGNATURE = re.compile(r"\bdef .*:\s*$")
 _ATTRIBUTE_ASSIGNMENT = re.compile(r"\s*(?:self|this)\.\w+ *[:=]")
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
+_MAX_HEADING_CHARS = 200
 
 
 def changes_only_comments(name: str, edit: TextChange) -> bool:
@@ -67,37 +69,65 @@ def changed_headings(edit: TextChange) -> Iterator[list[str]]:
             changed.add(span.old_start - 1)  # An insertion counts as a change of the line above.
         else:
             changed.update(range(span.old_start, span.old_end))
-
-    enclosing: list[tuple[int, str]] = []  # Each item is an indentation and a line.
-    for index, line in enumerate(old_lines):
-        code = line.lstrip()
-        if code and code[0] not in ")]{":
-            indent = len(line) - len(code)
-            while enclosing and enclosing[-1][0] >= indent:
-                enclosing.pop()
-            enclosing.append((indent, line))
-        if index in changed:
-            yield [heading for _, heading in enclosing]
+    return _headings_of(old_lines, changed)
 
 
 def changed_names(edit: TextChange) -> set[str]:
     """Guess the names of the functions, types and fields whose definitions an edit touches."""
+    return {name for headings in changed_headings(edit) for name in _names_defined_by(headings)}
+
+
+def dependent_names(file_name: str, text: str, mention: re.Pattern[str]) -> set[str]:
+    """Guess which of a file's definitions take their type from a name that `mention` matches.
+
+    After `total = size()`, a change to `size` can break a file that mentions only `total`.
+    """
+    lines = split_lines(text)
+    mentioning = {index for index, line in enumerate(lines) if mention.search(line)}
+    is_python = file_name.endswith(grammars.PYTHON_SUFFIXES)
     names = set()
-    for headings in changed_headings(edit):
-        is_in_typed_body = any(_TYPED_SIGNATURE.search(each[:200]) for each in headings[:-1])
-        if is_in_typed_body and not _ATTRIBUTE_ASSIGNMENT.match(headings[-1]):
+    for headings in _headings_of(lines, mentioning):
+        # Without an annotation, a Python function may return anything.
+        is_in_python_body = is_python and any(map(_PYTHON_SIGNATURE.search, headings[:-1]))
+        if not is_in_python_body or _ATTRIBUTE_ASSIGNMENT.match(headings[-1]):
+            # Whoever depends on a member mentions that member, so its class is left out.
+            names.update(_names_defined_by(headings)[-1:])
+    return names
+
+
+def _headings_of(lines: list[str], indexes: set[int]) -> Iterator[list[str]]:
+    """For each of these lines, yield the headings of its blocks, and then the line."""
+    enclosing: list[tuple[int, str]] = []  # Each item is an indentation and a line.
+    for index, line in enumerate(lines[: max(indexes, default=-1) + 1]):
+        code = line.lstrip()
+        if code and code[0] not in "]{":
+            indent = len(line) - len(code)
+            heading = ""
+            while enclosing and enclosing[-1][0] >= indent:
+                _, heading = enclosing.pop()
+            # The end of a signature that spans lines is joined to its start.
+            start = heading.rstrip() if code[0] == ")" else ""
+            enclosing.append((indent, (start + line)[:_MAX_HEADING_CHARS]))
+        if index in indexes:
+            yield [heading for _, heading in enclosing]
+
+
+def _names_defined_by(headings: list[str]) -> list[str]:
+    """Return the names whose types a line can affect, from the outermost to the innermost."""
+    is_in_typed_body = any(map(_TYPED_SIGNATURE.search, headings[:-1]))
+    if is_in_typed_body and not _ATTRIBUTE_ASSIGNMENT.match(headings[-1]):
+        return []
+    names = []
+    is_in_function = False
+    for line in headings:
+        is_local = is_in_function and not _ATTRIBUTE_ASSIGNMENT.match(line)
+        if is_local or _STATEMENT.match(line):
             continue
-        is_in_function = False
-        for heading in headings:
-            line = heading[:200]
-            is_local = is_in_function and not _ATTRIBUTE_ASSIGNMENT.match(line)
-            if is_local or _STATEMENT.match(line):
-                continue
-            if definition := _DEFINED_NAME.search(line):
-                names.add(definition[definition.lastindex or 0])
-            if _FUNCTION_HEADING.search(line):
-                is_in_function = True
-    return names.difference(_CONSTRUCTORS)
+        if definition := _DEFINED_NAME.search(line):
+            names.append(definition[definition.lastindex or 0])
+        if _FUNCTION_HEADING.search(line):
+            is_in_function = True
+    return [name for name in names if name not in _CONSTRUCTORS]
 
 
 def _python_code(text: str) -> tuple[str, list[str]]:

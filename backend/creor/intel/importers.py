@@ -13,13 +13,14 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from creor.intel.impact import changed_headings, changed_names
+from creor.intel.impact import changed_headings, changed_names, dependent_names
 from creor.intel.problems import TextChange
 from creor.workspace.index.inventory import Follower, Inventory
 
 MAX_IMPORTERS = 50  # A server is shown at most this many importers at once.
 _READ_BYTES = 2**16  # Imports are looked for in this much of a file.
 _SEARCHED_BYTES = 2**20
+_MAX_DEPENDENCY_STEPS = 2  # A changed type is followed through this many other definitions.
 
 # Each pattern begins with a literal, which the regex engine can skip to. One combined pattern
 # would be much slower.
@@ -35,6 +36,8 @@ _QUOTED_IMPORTS = [
 # This finds `name::` in the reversed text, where the literal comes first.
 _REVERSED_SCOPE = re.compile(r"::(\w{1,100}+)\b")
 _IMPORT_FROM_DOTS = re.compile(r"""from[ \t]+["']?(\.{1,3})/?["' \t]""")
+_INCLUDED_FILE = re.compile(r"""include[ \t]*["<](?:[^">\n]*/)?([^">/\n]+)""")
+_EXPORT_OF_EVERYTHING = re.compile(r"import \*\s*(?:#|$)|export \* from", re.MULTILINE)
 _WORD = re.compile(r"[\w-]+")
 
 # A file with one of these stems is imported by the name of its folder.
@@ -42,6 +45,10 @@ _PACKAGE_INDEX_STEMS = ("__init__", "index", "mod", "lib", "init")
 # In these languages, the files of one folder see each other without an import.
 _FOLDER_SCOPED_SUFFIXES = (".go", ".java", ".kt", ".cs", ".swift")
 _RUST_ROOT_FILES = ("lib.rs", "main.rs", "mod.rs")
+# These files are included by their whole names, and pass on all that they include themselves.
+_C_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx")
+# This is among the words of a file that exports all of another module. No real word is like it.
+_EXPORTS_EVERYTHING = "*"
 
 
 def module_name(file_name: str) -> str:
@@ -78,16 +85,18 @@ class ImporterIndex:
     ) -> list[str]:
         """Return the files that an edit may affect.
 
-        Those import an edited file, directly or through a package's index. Or they import it
-        through other files, and mention a name whose definition has changed. If there are more
-        than `limit`, those that are likeliest to be affected come first.
+        Those import an edited file, directly or through files that pass on their imports. Or they
+        import it through other files, and mention a name whose type may have changed. If there
+        are more than `limit`, those that are likeliest to be affected come first.
         """
         unsaved_words = {name: _imported_words(name, text) for name, text in unsaved.items()}
         with self._lock:
             self._update()
             direct = self._follow_imports(edits, unsaved_words, through_any_file=False)
             indirect = self._follow_imports(edits, unsaved_words, through_any_file=True) - direct
-        users = self._mentioning_changed_names(indirect, edits, unsaved)
+        users = self._mentioning_changed_names(
+            edits, direct=direct, indirect=indirect, unsaved=unsaved
+        )
         names = sorted(direct - edits.keys()) + sorted(users)
         if len(names) <= limit:
             return names
@@ -109,27 +118,54 @@ class ImporterIndex:
             importers = {name for key in keys for name in self._files_by_word.get(key, ())}
             importers |= {name for name, words in unsaved_words.items() if words & keys}
             for name in importers - found:
-                if through_any_file or _passes_on_its_imports(name):
+                if through_any_file or self._passes_on_its_imports(name):
                     pending.append(name)
             found |= importers
         return found
 
+    def _passes_on_its_imports(self, name: str) -> bool:
+        is_package_index = os.path.basename(name).partition(".")[0] in _PACKAGE_INDEX_STEMS
+        exports_everything = _EXPORTS_EVERYTHING in self._words_by_file.get(name, ())
+        return is_package_index or exports_everything or name.endswith(_C_SUFFIXES)
+
     def _mentioning_changed_names(
-        self, files: Collection[str], edits: Mapping[str, TextChange], unsaved: Mapping[str, str]
-    ) -> list[str]:
-        if not files:
-            return []
+        self,
+        edits: Mapping[str, TextChange],
+        *,
+        direct: set[str],
+        indirect: set[str],
+        unsaved: Mapping[str, str],
+    ) -> set[str]:
+        """Return the `indirect` files that mention a changed name, or one that depends on it."""
+        if not indirect:
+            return set()
         names = {name for edit in edits.values() for name in changed_names(edit)}
         if not names:
-            return []
-        word = re.compile(rf"\b(?:{'|'.join(names)})\b")
-        mentioning = []
-        for file in files:
-            text = unsaved[file] if file in unsaved else self._read_start(file, _SEARCHED_BYTES)
-            # Most files fail the plain search, which is much faster than the pattern.
-            if any(name in text for name in names) and word.search(text):
-                mentioning.append(file)
-        return mentioning
+            return set()
+        texts = {file: self._read_start(file, _SEARCHED_BYTES) for file in direct | indirect}
+        texts |= {file: text for file, text in unsaved.items() if file in texts}
+        texts |= {file: edit.after or "" for file, edit in edits.items()}
+
+        users: set[str] = set()
+        known_names = set(names)
+        for steps_left in range(_MAX_DEPENDENCY_STEPS, -1, -1):
+            mention = re.compile(rf"\b(?:{'|'.join(names)})\b")
+            mentioning = {
+                file: text
+                for file, text in texts.items()
+                # Most files fail the plain search, which is much faster than the pattern.
+                if any(name in text for name in names) and mention.search(text)
+            }
+            users |= indirect & mentioning.keys()
+            if not steps_left or users == indirect:
+                break
+            names = set()
+            for file, text in mentioning.items():
+                names |= dependent_names(file, text, mention) - known_names
+            if not names:
+                break
+            known_names |= names
+        return users
 
     def _update(self) -> None:
         """Read every file on the first call, and after that only those that have changed."""
@@ -179,10 +215,6 @@ def _find_imports(text: str) -> list[str]:
     return imports
 
 
-def _passes_on_its_imports(file_name: str) -> bool:
-    return os.path.basename(file_name).partition(".")[0] in _PACKAGE_INDEX_STEMS
-
-
 def _folder_key(file_name: str) -> str:
     """Return a word for the file's folder. Its slash keeps it apart from every real word."""
     return f"{os.path.dirname(file_name)}/"
@@ -190,6 +222,9 @@ def _folder_key(file_name: str) -> str:
 
 def _words_that_import(file_name: str) -> Iterator[str]:
     """Yield the words by which another file may import this one."""
+    if file_name.endswith(_C_SUFFIXES):
+        yield os.path.basename(file_name)
+        return
     yield module_name(file_name)
     if file_name.endswith(_FOLDER_SCOPED_SUFFIXES):
         yield _folder_key(file_name)
@@ -199,7 +234,12 @@ def _words_that_import(file_name: str) -> Iterator[str]:
 
 def _imported_words(file_name: str, text: str) -> set[str]:
     """Return the words in a file's imports, and the folders that it imports without naming."""
+    if file_name.endswith(_C_SUFFIXES):
+        return set(_INCLUDED_FILE.findall(text))
     words = set(_WORD.findall("\n".join(_find_imports(text))))
+    may_export_everything = "import *" in text or "export *" in text
+    if may_export_everything and _EXPORT_OF_EVERYTHING.search(text):
+        words.add(_EXPORTS_EVERYTHING)
     folders = file_name.split("/")[:-1]
     for dots in _IMPORT_FROM_DOTS.findall(text):
         # One dot stands for the file's own folder, and two for the folder above it.

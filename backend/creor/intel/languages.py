@@ -202,7 +202,10 @@ BUILT_IN = (
 # These files are code, but no built-in server handles them. A check must say that it left them
 # out, because silence could be taken for "no problems".
 OTHER_CODE_SUFFIXES = frozenset(
-    _ids_by_suffix(code="kt cs fs php scala ex exs hs ml jl r vue svelte css scss")
+    _ids_by_suffix(
+        programs="kt kts cs fs vb php scala groovy clj ex exs erl hs ml jl r pl pm m mm cu nim elm",
+        web="vue svelte astro css scss less",
+    )
 )
 
 

@@ -106,20 +106,6 @@ class LineMap:
         return LineAnchor(spans_above, index - last_end)
 
 
-def changes_inactive_code(edit: TextChange, diagnostics: Iterable[dict[str, Any]]) -> bool:
-    """Tell whether an edit touches code that rust-analyzer skips because of a `#[cfg]`."""
-    spans = [each["range"] for each in diagnostics if each.get("code") == "inactive-code"]
-    if not spans:
-        return False
-    lines = LineMap(edit)
-    for span in spans:
-        first = lines.anchor(span["start"]["line"] + 1, is_new=True)
-        last = lines.anchor(span["end"]["line"] + 1, is_new=True)
-        if first.is_changed or last.spans_above > first.spans_above:
-            return True
-    return False
-
-
 def compare(
     old: list[Problem], new: list[Problem], edits: Mapping[str, TextChange]
 ) -> tuple[list[Problem], list[Problem]]:

@@ -13,6 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from creor.intel import blind_spots
+from creor.intel.blind_spots import LineRange
 from creor.intel.languages import Language
 from creor.intel.rpc import RequestRefused, RpcChannel, ServerUnavailable
 from creor.sandbox.spawning import Launch
@@ -212,12 +214,24 @@ class LanguageServerClient:
         for path in await self._excluded_files(diagnostics, texts):
             self._gaps[path] = f"the settings of {self.language.server} exclude it"
         for path, found in diagnostics.items():
-            if any(diagnostic.get("code") == "unlinked-file" for diagnostic in found):
-                self._gaps[path] = "no `mod` declaration makes it part of a crate"
+            if cause := blind_spots.why_left_out(found):
+                self._gaps[path] = cause
         diagnostics = {path: found for path, found in diagnostics.items() if path not in self._gaps}
+        for path, found in diagnostics.items():
+            if cause := blind_spots.why_incomplete(found):
+                self._gaps[path] = cause
         for path in await self._files_without_type_checks(list(diagnostics), texts):
             self._gaps[path] = "TypeScript checks only its syntax (see `checkJs` and `@ts-nocheck`)"
         return diagnostics
+
+    async def inactive_lines(self, path: Path, diagnostics: list[Json]) -> list[LineRange]:
+        """Return the lines of a file that the last `diagnose` skipped as switched off."""
+        if self._name != "clangd":
+            return blind_spots.inactive_lines_in_hints(diagnostics)
+        params = {"textDocument": {"uri": path.as_uri()}}
+        tokens = await self.request("textDocument/semanticTokens/full", params)
+        token_types = self._capabilities["semanticTokensProvider"]["legend"]["tokenTypes"]
+        return blind_spots.inactive_lines_in_tokens(tokens["data"], token_types.index("comment"))
 
     async def _files_without_type_checks(
         self, paths: list[Path], texts: Mapping[Path, str]

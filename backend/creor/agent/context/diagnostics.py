@@ -7,14 +7,8 @@ from pathlib import Path
 
 from creor.agent.state.background_tasks import discard_task
 from creor.agent.state.turn import Turn
-from creor.intel.checking import (
-    MAX_CHANGED,
-    TOO_MANY_FILES_CAUSE,
-    Findings,
-    check_edits,
-    is_code,
-    text_of,
-)
+from creor.intel.checking import MAX_CHANGED, TOO_MANY_FILES_CAUSE, check_edits, is_code, text_of
+from creor.intel.findings import Findings
 from creor.intel.from_editor import EditorWatch
 from creor.intel.problems import TextChange
 from creor.intel.service import Intel

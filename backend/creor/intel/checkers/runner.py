@@ -5,10 +5,10 @@ import logging
 from collections import defaultdict
 from collections.abc import Awaitable, Mapping
 from pathlib import Path
-from typing import Protocol
 
 from creor.intel.checkers.cargo import CompilerError
 from creor.intel.checkers.linters import linters_for
+from creor.intel.findings import Findings
 from creor.intel.languages import Language
 from creor.intel.problems import TextChange, compare, problems_in, quoted
 from creor.intel.rpc import ServerUnavailable
@@ -22,17 +22,8 @@ _UNTRUSTED_CAUSE = "it needs /trust or `creor trust`"
 _logger = logging.getLogger(__name__)
 
 
-class CheckFindings(Protocol):
-    """This is the part of a check's findings that a checker adds to."""
-
-    new: list[Problem]
-    skipped_linters: list[str]
-
-    def skip(self, cause: str, *names: str) -> None: ...
-
-
 async def add_checker_findings(
-    intel: Intel, edits: Mapping[Path, TextChange], findings: CheckFindings
+    intel: Intel, edits: Mapping[Path, TextChange], findings: Findings
 ) -> None:
     """Call this once the language servers' problems are in `findings`, so that none is repeated."""
     checkers = _Checkers(intel, edits, findings)
@@ -41,7 +32,7 @@ async def add_checker_findings(
 
 class _Checkers:
     def __init__(
-        self, intel: Intel, edits: Mapping[Path, TextChange], findings: CheckFindings
+        self, intel: Intel, edits: Mapping[Path, TextChange], findings: Findings
     ) -> None:
         self._intel = intel
         self._edits = edits
@@ -178,7 +169,7 @@ class _Checkers:
                 for diagnostic in found
             ]
             name = self._name_of(path)
-            problems += problems_in(name, present[path], labelled, server.units, "warning")
+            problems += problems_in(name, present[path], labelled, units=server.units, least="warning")
         return problems
 
 
