@@ -7,9 +7,10 @@ import pytest
 from creor.agent import session as session_module
 from creor.agent.context.user_message import UserMessage
 from creor.agent.scheduling.scheduler import Scheduler
-from creor.agent.session import Session, SessionOptions
+from creor.agent.session import Session
 from creor.agent.state.background_tasks import FailureReporter, TurnTasks
 from creor.agent.state.project import Project
+from creor.agent.state.session_options import SessionOptions
 from creor.config.home import Home
 from creor.protocol.events import Notice
 from creor.protocol.host import Host

@@ -11,12 +11,13 @@ from creor.acp.background import spawn
 from creor.acp.outbox import Outbox
 from creor.acp.prompts import PromptBlock, message_from
 from creor.acp.session_view import SessionView
-from creor.agent.session import Answered, Session, SessionOptions, resumed_settings
+from creor.agent.session import Answered, Session
 from creor.agent.state.project import Project
+from creor.agent.state.session_options import SessionOptions, resumed_settings
 from creor.agent.state.toolbox import ToolFilter
 from creor.config.faults import unknown
 from creor.protocol.base import ConfigError
-from creor.protocol.events import TurnEnd
+from creor.protocol.events import TurnEnd, Usage
 from creor.protocol.host import Host
 from creor.protocol.settings import MEANINGS
 from creor.sessions.log import SessionLog
@@ -38,7 +39,7 @@ class AcpChat:
         self._outbox = Outbox(client, log.id)
         self._view = SessionView(self._outbox, project.root)
         host = Host(self._view.show, PermissionAsker(self._outbox, self._view.calls))
-        options = SessionOptions(resumed_settings(log), tools=_TOOLS)
+        options = SessionOptions(resumed_settings(log), tools=_TOOLS, reviews_drafts=True)
         self.session = Session(project, log, host=host, options=options)
         self._turn: asyncio.Task[TurnEnd] | None = None
         self._greeting: asyncio.Task[None] | None = None
@@ -83,12 +84,10 @@ class AcpChat:
         submitted = self.session.submit(message)
         if isinstance(submitted, Answered):
             reply = await submitted.text()
-            self._view.write_paragraph(fenced(reply) if "\n" in reply else reply)
-            await self._outbox.flush()
-            return "end_turn"
-        self._turn = submitted.turn
+            if reply:
+                self._view.write_paragraph(fenced(reply) if "\n" in reply else reply)
         try:
-            end = await asyncio.shield(self._turn)
+            end = await self._follow(None if isinstance(submitted, Answered) else submitted.turn)
         except asyncio.CancelledError:  # The editor withdrew the request, or has gone.
             self.session.cancel()
             raise
@@ -98,6 +97,22 @@ class AcpChat:
         if end.error:
             raise RequestError(INTERNAL_ERROR, end.error.message)
         return _STOP_REASONS.get(end.reason, "end_turn")
+
+    async def _follow(self, turn: "asyncio.Task[TurnEnd] | None") -> TurnEnd:
+        """Wait for the turn, for its draft's review, and for any turn that the answer starts.
+
+        An editor takes permission requests only while its prompt is open.
+        """
+        end = TurnEnd(reason="done", usage=Usage())
+        if turn is None and not self.session.drafts.is_reviewing:
+            return end
+        while True:
+            if turn:
+                self._turn = turn
+                end = await asyncio.shield(turn)
+            turn = await self.session.follow_review()
+            if turn is None:
+                return end
 
     async def close(self) -> None:
         if self._greeting:

@@ -10,6 +10,7 @@ from creor.acp.outbox import Outbox
 from creor.acp.tool_calls import ToolCallView
 from creor.protocol import events
 from creor.protocol.board import Todos, Worktree
+from creor.protocol.drafts import Attempts
 from creor.util.markdown import fenced
 
 
@@ -79,6 +80,8 @@ class SessionView:
                     self.write_paragraph(f"Not checked: {gap}.")
                 for note in event.check.skipped_linters:
                     self.write_paragraph(f"{note}.")
+            case Attempts() if event.have_ended:
+                self.write_paragraph(fenced(event.describe_with_advice()))
             case events.SettingsChange():
                 self._outbox.put(
                     schema.CurrentModeUpdate(

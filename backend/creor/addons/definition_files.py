@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from creor.addons.documents import MAX_ADDON_CHARS, InstructionReader, entries
+from creor.addons.documents import MAX_ADDON_CHARS, InstructionReader
 from creor.config.home import shared_folder_names
 from creor.util.links import real_path
 
@@ -30,15 +30,15 @@ class DefinitionFile:
 
 def skill_files(reader: InstructionReader) -> Iterator[DefinitionFile]:
     for collection, is_users in _collections(reader, "skills"):
-        for folder in entries(collection):
-            if files := entries(folder, "skill.md"):
+        for folder in reader.entries(collection):
+            if files := reader.entries(folder, "skill.md"):
                 yield DefinitionFile(files[0], collection, is_users)
 
 
 def markdown_files(reader: InstructionReader, kind: str) -> Iterator[DefinitionFile]:
     """Yield the files of "commands" or "agents", which people also sort into subfolders."""
     for collection, is_users in _collections(reader, kind):
-        for path in _markdown_below(collection, depth=0, visited=set()):
+        for path in _markdown_below(reader, collection, depth=0, visited=set()):
             yield DefinitionFile(path, collection, is_users)
 
 
@@ -57,16 +57,18 @@ def _collections(reader: InstructionReader, kind: str) -> Iterator[tuple[Path, b
                 yield folder, False
 
 
-def _markdown_below(folder: Path, *, depth: int, visited: set[Path]) -> Iterator[Path]:
+def _markdown_below(
+    reader: InstructionReader, folder: Path, *, depth: int, visited: set[Path]
+) -> Iterator[Path]:
     """Follow links, with which people share these folders, but enter each folder only once."""
-    real_folder = real_path(folder)
+    real_folder = real_path(reader.locate(folder))
     if depth > _MAX_SUBFOLDER_DEPTH or real_folder in visited:
         return
     visited.add(real_folder)
-    for path in entries(folder):
+    for path in reader.entries(folder):
         if path.name.startswith(".") or path.name == "README.md":
             continue
         if path.suffix.lower() == ".md":
             yield path
         else:
-            yield from _markdown_below(path, depth=depth + 1, visited=visited)
+            yield from _markdown_below(reader, path, depth=depth + 1, visited=visited)

@@ -40,15 +40,25 @@ class InstructionReader:
         A file in the repository may be read although it is outside the workspace, if no other
         rule stands against that.
         """
-        path = real_path(path)
+        draft = self.gate.places.draft
+        path = draft.resolve_as_user(path) if draft else real_path(path)
         if not is_users and not self._may_read(path):
             raise CreorError("The rules do not allow reading it without asking.")
-        content = self.workspace.read(path)
+        content = self.workspace.read(self.locate(path))
         if content is None or content.text is None:
             raise CreorError("It is not a text file.")
         if len(content.text) > max_chars:
             raise CreorError(f"It is over {max_chars:,} characters. Shorten or split it.")
         return with_lf(content.text).strip()
+
+    def locate(self, path: Path) -> Path:
+        """Return where to read a path. In a draft, only the user's own version instructs."""
+        draft = self.gate.places.draft
+        return draft.users_version(path) if draft else path
+
+    def entries(self, folder: Path, *names: str) -> list[Path]:
+        """List a folder of instruction files, as the function `entries` does."""
+        return [folder / path.name for path in entries(self.locate(folder), *names)]
 
     def _may_read(self, path: Path) -> bool:
         is_around_workspace = path.is_relative_to(self.top) and not self.gate.is_inside(path)

@@ -9,7 +9,7 @@ from creor.agent.context.goals import GoalKeeper
 from creor.agent.context.mentions import deliver_messages
 from creor.agent.context.project_instructions import ProjectInstructions
 from creor.agent.context.server_instructions import report_server_instructions
-from creor.agent.context.standing import describe_standing
+from creor.agent.context.standing import OUT_OF_THE_DRAFT, describe_draft, describe_standing
 from creor.agent.context.system_prompt import describe_settings
 from creor.agent.context.user_message import UserMessage
 from creor.agent.dispatch.dispatcher import Dispatcher
@@ -222,6 +222,8 @@ class Loop:
             sandbox_works=turn.project.may_have_a_sandbox,
         )
         self._transcript.pin("standing", standing)
+        when_ended = OUT_OF_THE_DRAFT.format(root=turn.project.origin)
+        self._transcript.pin("draft", describe_draft(turn.permissions.gate), when_ended=when_ended)
 
     async def _next_reply(self) -> Reply:
         await self._model.connect(self._turn)

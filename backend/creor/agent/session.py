@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from creor.agent.context import goals
@@ -12,8 +13,11 @@ from creor.agent.context.diagnostics import Diagnoser
 from creor.agent.context.system_prompt import system_prompt
 from creor.agent.context.user_message import UserMessage
 from creor.agent.delegation.tool_services import services_for
+from creor.agent.drafting.attempts import Trial, TrialPlan
+from creor.agent.drafting.session_drafts import SessionDrafts
 from creor.agent.loop import Loop
 from creor.agent.model.connection import ModelConnection
+from creor.agent.slash.drafts import as_task
 from creor.agent.slash.mcp_prompts import fetch_mcp_prompt, is_mcp_prompt
 from creor.agent.slash.parsing import split_command
 from creor.agent.slash.registry import (
@@ -27,11 +31,11 @@ from creor.agent.slash.turn_commands import TurnCommand
 from creor.agent.state.background_tasks import FailureReporter, TurnTasks, log_failure
 from creor.agent.state.budget import ModelBudget
 from creor.agent.state.build_toolbox import build_toolbox
-from creor.agent.state.permissions import Permissions, Trust
+from creor.agent.state.permissions import Permissions
 from creor.agent.state.project import Project
 from creor.agent.state.questions import ApprovalQueue
 from creor.agent.state.secrets import Secrets
-from creor.agent.state.toolbox import ToolFilter
+from creor.agent.state.session_options import SessionOptions
 from creor.agent.state.transcript import Transcript
 from creor.agent.state.turn import AgentState, SessionResources, Turn
 from creor.agent.state.working_directory import WorkingDirectory
@@ -49,42 +53,21 @@ from creor.protocol.events import (
 )
 from creor.protocol.host import Host
 from creor.protocol.messages import Prompt
-from creor.protocol.settings import Settings
 from creor.providers.base import ModelSetupError
-from creor.providers.selection import ModelChoice, secret_variables
+from creor.providers.selection import secret_variables
 from creor.sandbox.process import Processes
 from creor.sessions.jobs import Jobs
 from creor.sessions.log import LogFailure, SessionLog
 from creor.sessions.records import Instructions, Steering
-from creor.util.hosts import HostPattern
 from creor.util.ids import new_id
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
 from creor.workspace.journal import store
 from creor.workspace.journal.housekeeping import enforce_quota
 
-
-@dataclass(frozen=True)
-class SessionOptions:
-    """What a front end chooses for a session."""
-
-    settings: Settings = field(default_factory=Settings)
-    trust: Trust = field(default_factory=Trust)
-    tools: ToolFilter = field(default_factory=ToolFilter)
-    max_requests: int = 500
-    allowed_hosts: tuple[HostPattern, ...] = ()
-    model: Callable[[], ModelChoice] = ModelChoice  # An editor's choice may change at any time.
-
-
-def resumed_settings(log: SessionLog) -> Settings:
-    """Return a session's last settings, except a choice to do without approvals or the sandbox.
-
-    The user would not expect to find such a choice still in force days later.
-    """
-    last = log.settings
-    policy = "smart" if last.policy == "bypass" else last.policy
-    sandbox = None if last.sandbox == "danger-full-access" else last.sandbox
-    return last.model_copy(update={"policy": policy, "sandbox": sandbox})
+_TURN_IS_RUNNING = "A turn of this session is running. Wait for it, or stop it."
+# A turn that runs in a draft is ended by the draft's own session.
+_Outcome = EndReason | TurnEnd
 
 
 @dataclass(frozen=True)
@@ -127,10 +110,13 @@ class Session:
             project, self._host, settings=options.settings, trust=options.trust
         )
         self.permissions.remember_for_session(list(map(grant_for_host, options.allowed_hosts)))
-        self.permissions.on_change = self._save_state
+        self.permissions.on_change = self._on_settings_changed
+        self.permissions.draft_sets_policy = options.draft_sets_policy
         self.model_choice = options.model
         self.jobs = Jobs(on_change=self._on_jobs_changed, on_output=host.show)
         self.secrets = Secrets(lambda: options.model().keys.values())
+        self.drafts = SessionDrafts(self, self._host, options, start_turn=self._start_follow_up)
+        self.permissions.on_revoke = self.drafts.turns.pass_on_consent
         self._resources = SessionResources(
             permissions=self.permissions,
             processes=Processes(),
@@ -153,10 +139,11 @@ class Session:
         # The rest describes the running turn, or else the last one.
         self._turn: Turn | None = None
         self._loop: Loop | None = None
-        self._work: asyncio.Task[EndReason] | None = None  # A cancel goes to this task.
+        self._work: asyncio.Task[_Outcome] | None = None  # A cancel goes to this task.
         self._ending: asyncio.Task[TurnEnd] | None = None  # This task reports how `_work` ended.
         self._is_prompt_logged = False
         self._early_messages: list[UserMessage] = []  # These came before the prompt was logged.
+        self._ran_elsewhere = False  # It was run by the process of a draft.
         self._is_closing = False
 
     @property
@@ -168,21 +155,23 @@ class Session:
     ) -> Answered | Started | Steered:
         """Take a message from the user. Every front end sends its messages here.
 
-        `before_steering` may raise, to keep the message from a turn that is running.
+        `before_steering` may raise, to keep the message from setting a card aside.
         """
         answer = run_slash_command(self, message.text)
         if answer is not None:
             return Answered(answer)
-        if self._ending is None or not self.is_running:
-            self._ending = self.start(message)
-            return Started(self._ending)
-        if before_steering:
+        if before_steering and (self.is_running or self.drafts.is_reviewing):
             before_steering()
-        self._steer(message)
+        if self._ending is None or not self.is_running:
+            return Started(self.start(message))
+        self.steer(message)
         return Steered(self._ending)
 
-    def withdraw(self, message_id: str) -> None:
+    async def withdraw(self, message_id: str) -> None:
         """Take a message out of the running turn's queue."""
+        if self.drafts.turns.is_running:
+            await (await self.drafts.turns.process()).withdraw(message_id)
+            return
         queue = self._loop.queued_messages if self._loop and self.is_running else []
         message = next((each for each in queue if each.id == message_id), None)
         if message is None:
@@ -199,10 +188,30 @@ class Session:
         self._loop = None
         self._is_prompt_logged = False
         self._early_messages = []
-        self._work = asyncio.create_task(self._run_turn(message))
-        return asyncio.create_task(self._report_ending(self._work, log_lock))
+        self._work = asyncio.create_task(self._run_message(message))
+        self._ending = asyncio.create_task(self._report_ending(self._work, log_lock))
+        return self._ending
+
+    async def follow_review(self) -> "asyncio.Task[TurnEnd] | None":
+        """Wait for a draft's review. Return the turn that the user's answer has started, if any."""
+        await self.drafts.wait_for_review()
+        return self._ending if self.is_running else None
+
+    async def job_board(self) -> tuple[JobList, dict[str, str]]:
+        """Return the jobs, and the end of each command's output by the job's id."""
+        if draft := self.drafts.turns.live_process():
+            with suppress(CreorError):
+                if logs := await draft.job_logs():
+                    return self.log.conversation.jobs, logs
+        return self.jobs.listed(), self.jobs.logs()
+
+    def expect_missed_changes(self) -> None:
+        """Look at the files afresh. Inside a draft, the user's saves raise no events."""
+        self._directory.seen.expect_missed_changes()
+        self.project.intelligence.inventory.expect_missed_changes()
 
     def cancel(self) -> None:
+        self.drafts.cancel_review()
         # A second cancel would cut the clean-up short.
         if self._work and not self._work.cancelling():
             self._work.cancel()
@@ -216,6 +225,7 @@ class Session:
         if self._undo_preparation:
             # Closing the project may cut it short, which is no failure to report.
             self._undo_preparation.cancel()
+        await self.drafts.close()
         await self.jobs.stop(self.jobs.running("command"))
         await self._diagnoser.close()
         await self._resources.processes.close()
@@ -223,9 +233,14 @@ class Session:
             await directory.close()
         await self._model.close()
 
-    def _steer(self, message: UserMessage) -> None:
+    def steer(self, message: UserMessage) -> None:
         """Queue a message for the running turn, which takes it in before its next request."""
         command_name, _ = split_command(message.text)
+        if self.drafts.turns.is_running:
+            if message.edits_in_place or needs_its_own_turn(command_name) or self._is_cancelled():
+                raise CreorError(_TURN_IS_RUNNING)
+            self.drafts.turns.steer(message)
+            return
         is_starting = not self._is_prompt_logged and not self._is_cancelled()
         if is_starting and not command_name:
             self._early_messages.append(message)
@@ -234,7 +249,7 @@ class Session:
         loop = self._loop
         can_steer = not self._is_ending() and not needs_its_own_turn(command_name)
         if not (can_steer and turn and loop):
-            raise CreorError("A turn of this session is running. Wait for it, or stop it.")
+            raise CreorError(_TURN_IS_RUNNING)
         check_is_known(message.text, turn.agent.toolbox.addons.skills, can_ask=turn.user.can_ask)
         parts = message.as_prompt(turn).model_dump(include={"attached", "context", "images"})
         if skill_text := TurnCommand.parse(message.text, turn).skill_text():
@@ -261,6 +276,15 @@ class Session:
         with suppress(CreorError), log_lock:
             self.log.append(change)
 
+    def _on_settings_changed(self, change: SettingsChange) -> None:
+        self._save_state(change)
+        self.drafts.turns.pass_on_consent()
+        if change.settings.draft and self.options.reviews_drafts:
+            self.drafts.turns.prepare()
+
+    def _start_follow_up(self, message: UserMessage) -> None:
+        self._resources.failures.watch(self.start(message), "The reply to a draft")
+
     def _on_jobs_changed(self, jobs: JobList) -> None:
         self._save_state(jobs)
         self._host.show(jobs)
@@ -268,7 +292,7 @@ class Session:
     def _warn_once(self, text: str) -> None:
         self.permissions.tell_once(self.secrets.redact(text))
 
-    async def _report_ending(self, work: "asyncio.Task[EndReason]", log_lock: ExitStack) -> TurnEnd:
+    async def _report_ending(self, work: "asyncio.Task[_Outcome]", log_lock: ExitStack) -> TurnEnd:
         with log_lock:
             await asyncio.wait([work])
             end = self._ending_of(work)
@@ -279,17 +303,23 @@ class Session:
                     self.log.append(end)
             self._work = None
         self._host.show(end)
+        if not self._is_closing:
+            self.drafts.offer_review(end)
         return end
 
-    def _ending_of(self, work: "asyncio.Task[EndReason]") -> TurnEnd:
+    def _ending_of(self, work: "asyncio.Task[_Outcome]") -> TurnEnd:
         usage = Usage()
-        if self._turn and self._is_prompt_logged:
+        if self._turn and self._is_prompt_logged and not self._ran_elsewhere:
             usage = self._turn.budget.usage
         if work.cancelled():
             return TurnEnd(reason="cancelled", usage=usage, interrupted=self._is_closing)
         if error := work.exception():
             return TurnEnd(reason="error", usage=usage, error=self._describe_failure(error))
-        return TurnEnd(reason=work.result(), usage=usage, error=None)
+        outcome = work.result()
+        if not isinstance(outcome, TurnEnd):
+            return TurnEnd(reason=outcome, usage=usage, error=None)
+        is_interrupted = outcome.reason == "cancelled" and self._is_closing
+        return outcome.model_copy(update={"interrupted": is_interrupted})
 
     def _describe_failure(self, error: BaseException) -> Failure | None:
         if not isinstance(error, Exception):
@@ -303,6 +333,40 @@ class Session:
         if isinstance(error, ConfigError):
             return Failure(message=message, fix="config", bad_setup=True)
         return Failure(message=message)
+
+    async def _run_message(self, message: UserMessage) -> _Outcome:
+        """Run the turn on the files that this process sees, or else have drafts run it."""
+        await self.drafts.put_review_aside()
+        self._ran_elsewhere = await self._is_for_a_draft(message)
+        if not self._ran_elsewhere:
+            return await self._run_turn(message)
+        prompt_count = len(self.log.all_prompts)
+        try:
+            return await self._run_in_drafts(message)
+        finally:
+            self._is_prompt_logged = len(self.log.all_prompts) > prompt_count
+
+    async def _is_for_a_draft(self, message: UserMessage) -> bool:
+        if self.project.draft or message.edits_in_place or not self.options.may_use_drafts:
+            return False
+        if split_command(message.text)[0] in ("draft", "drafts", "try"):
+            return True
+        gate = await self.permissions.refresh()
+        return self.drafts.is_chosen(by_default=gate.config.draft)
+
+    async def _run_in_drafts(self, message: UserMessage) -> TurnEnd:
+        name, words = split_command(message.text)
+        await self.permissions.refresh()  # The user is asked about trust once, and not per draft.
+        if name == "try":
+            plan = TrialPlan.parse(words)
+            self.drafts.refuse_if_it_holds_work()
+            self._is_prompt_logged = True  # No message can join the attempts.
+            trial = Trial(self, self._host, self.options, partial(Session, self.project))
+            return await trial.run(message, plan)
+        if name in ("draft", "drafts"):
+            self.drafts.choose(in_draft=True)
+        resolves = name == "drafts"
+        return await self.drafts.run_turn(as_task(message), self._early_messages, resolves=resolves)
 
     async def _run_turn(self, message: UserMessage) -> EndReason:
         turn = await self._new_turn(message.text)
@@ -322,7 +386,7 @@ class Session:
             self._loop = loop
         try:
             while self._loop and self._early_messages:
-                self._steer(self._early_messages.pop(0))
+                self.steer(self._early_messages.pop(0))
             for warning in warnings:
                 self.permissions.tell_once(warning)
             await self._recover_state()
@@ -360,7 +424,7 @@ class Session:
         )
         self._turn = turn
         if not self.log.conversation.system:
-            self._transcript.record(Instructions(text=await system_prompt(self.project.root)))
+            self._transcript.record(Instructions(text=await system_prompt(self.project.origin)))
         return turn
 
     def _was_last_turn_rewound(self) -> bool:

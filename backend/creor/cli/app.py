@@ -111,6 +111,14 @@ def exec_(
     search: Annotated[
         bool, typer.Option("--search", help="Offer the model the `websearch` tool.")
     ] = False,
+    draft: Annotated[
+        bool | None,
+        typer.Option(
+            "--draft/--no-draft",
+            help="Work on a private view of the folder. `creor drafts` applies it.",
+            show_default=False,
+        ),
+    ] = None,
     auto: flags.Auto = None,
     full_auto: flags.FullAuto = False,
     sandbox: flags.Sandbox = None,
@@ -148,8 +156,8 @@ def exec_(
         terminal = open_terminal() if asks_on_terminal else None
         raise typer.Exit(run_remotely(target, prompt_text, terminal))
 
-    from creor.agent.session import SessionOptions
     from creor.agent.state.permissions import Trust
+    from creor.agent.state.session_options import SessionOptions
     from creor.cli import unattended
 
     if use_spec or spec_model:
@@ -157,13 +165,14 @@ def exec_(
             raise typer.BadParameter(f"Spec mode contradicts --mode {mode}. Give one of them.")
         mode = "spec"
     settings = flags.settings_for(mode, auto=auto, full_auto=full_auto, sandbox=sandbox, yolo=yolo)
-    model_settings = {"model": model, "effort": effort, "spec_model": spec_model}
+    chosen = {"model": model, "effort": effort, "spec_model": spec_model, "draft": draft}
     options = SessionOptions(
-        settings=settings.model_copy(update=model_settings),
+        settings=settings.model_copy(update=chosen),
         trust=Trust(for_this_run=trust),
         tools=unattended.tool_filter(enabled_tools, disabled_tools, allows_search=search),
         max_requests=max_turns,
         allowed_hosts=flags.host_patterns(allow_host),
+        draft_sets_policy=auto not in ("read-only", "low"),
     )
     remote_input = None
     if context.obj:  # This process runs the command for another machine.
@@ -185,6 +194,35 @@ def exec_(
         asyncio.run(unattended.list_tools(run))
         return
     raise typer.Exit(unattended.execute(prompt, run))
+
+
+@app.command()
+def drafts(
+    context: typer.Context,
+    action: Annotated[
+        Literal["diff", "apply", "discard", "branch", "shell"] | None,
+        typer.Argument(help="Without one, the drafts are listed.", case_sensitive=False),
+    ] = None,
+    draft_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="The default is the latest draft.")
+    ] = None,
+    json: Json = False,
+    host: flags.RemoteHost = None,
+) -> None:
+    """List this folder's drafts; or show, apply, discard, branch or open a shell in one."""
+    if json and action:
+        raise typer.BadParameter("--json is for the list, so it takes no action.")
+    if host and action == "shell":
+        raise typer.BadParameter("Log in to that machine, and run `creor drafts shell` there.")
+    _hand_over_if_remote(host, context)
+    from creor.cli import drafts
+
+    if action is None:
+        drafts.show_list(as_json=json)
+    elif action == "shell":
+        raise typer.Exit(drafts.open_shell(draft_id))
+    else:
+        drafts.act(action, draft_id)
 
 
 @app.command()

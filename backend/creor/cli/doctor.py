@@ -16,7 +16,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.settings import Settings
 from creor.providers.selection import ModelChoice, ModelSelector
 from creor.sandbox.programs import find_program
-from creor.sandbox.support import find_support
+from creor.sandbox.support import find_support, why_no_private_view
 from creor.workspace.index.search import find_ripgrep
 
 
@@ -89,8 +89,9 @@ def _check_sandbox(root: Path) -> Iterator[_Diagnosis]:
         yield _Diagnosis("problem", "sandbox", text)
         return
     yield _Diagnosis("ok", "sandbox", support.name)
-    if support.no_preview:
-        yield _Diagnosis("note", "preview", support.no_preview)
+    if problem := why_no_private_view(root, find_home()):
+        text = f"There is none here, and each draft is a copy of the folder. {problem}"
+        yield _Diagnosis("note", "preview", text)
     else:
         yield _Diagnosis("ok", "preview", "")
 

@@ -8,6 +8,7 @@ from rich.text import Text
 from creor.cli.terminal import diff_heading, printable
 from creor.protocol import events
 from creor.protocol.board import JobInfo, JobList, Todos
+from creor.protocol.drafts import Attempts, DraftChange, DraftSummary
 from creor.protocol.events import Event
 
 _CALL_COLOURS = {"ok": "green", "error": "red", "denied": "yellow"}
@@ -64,6 +65,11 @@ class TurnPrinter:
                 self._print(f"! {event.text}", "yellow")
             case events.Diagnostics():
                 self._show_diagnostics(event)
+            case DraftChange(state="ready", summary=DraftSummary() as summary):
+                self._show_draft(event.id, summary)
+            case Attempts() if event.have_ended:
+                self._print(event.describe(), "none")
+                self._print("Go on with `creor drafts diff|apply|discard ID`.", "dim")
             case events.Message() | events.TurnEnd():
                 self._end_line()
 
@@ -101,6 +107,16 @@ class TurnPrinter:
                 self._print(f"    {diff_heading(diff)}", "dim")
         if event.left_out:
             self._print(f"    beyond undo: {', '.join(event.left_out)}", "dim")
+
+    def _show_draft(self, draft_id: str, summary: DraftSummary) -> None:
+        self._print_styled(_heading(f"Draft {draft_id}", f"· {summary.describe_size()}", "cyan"))
+        for line in summary.evidence():
+            self._print(f"    {line}", "dim")
+        if not summary.is_empty:
+            self._print(
+                "  └ Your files are as they were. Go on with `creor drafts diff|apply|discard`.",
+                "dim",
+            )
 
     def _show_failed_job(self, job: JobInfo) -> None:
         self._streaming_call_id = None  # A call that is printing needs its heading again.

@@ -4,13 +4,14 @@ import asyncio
 import os
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from creor.agent.context.user_message import UserMessage
-from creor.agent.session import Answered, Session, SessionOptions
+from creor.agent.session import Answered, Session
 from creor.agent.state.build_toolbox import build_toolbox
 from creor.agent.state.project import Project
+from creor.agent.state.session_options import SessionOptions
 from creor.agent.state.toolbox import ToolFilter
 from creor.cli.current_folder import current_gate, current_root
 from creor.cli.terminal import json_line, open_terminal, printable, read_prompt
@@ -111,7 +112,7 @@ async def _run_turn(prompt: str, run: UnattendedRun) -> TurnEnd:
             session.cancel()
 
     host = _build_host(show, project.root, run)
-    session = Session(project, log, host=host, options=run.options)
+    session = Session(project, log, host=host, options=_keeping_to_drafts(run.options, log))
     try:
         submitted = session.submit(UserMessage(prompt))
         if isinstance(submitted, Answered):
@@ -130,6 +131,13 @@ async def _run_turn(prompt: str, run: UnattendedRun) -> TurnEnd:
     finally:
         await session.close()
         await project.close()
+
+
+def _keeping_to_drafts(options: SessionOptions, log: SessionLog) -> SessionOptions:
+    """A session that began with --draft never moves to the real files unless --no-draft says so."""
+    if options.settings.draft is not None or not log.settings.draft:
+        return options
+    return replace(options, settings=options.settings.model_copy(update={"draft": True}))
 
 
 def _open_log(sessions: SessionStore, run: UnattendedRun) -> SessionLog:

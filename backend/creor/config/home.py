@@ -7,6 +7,9 @@ from pathlib import Path
 
 import platformdirs
 
+# These kinds of state describe a workspace's files, so a draft has its own of each.
+_KINDS_ABOUT_FILES = ("undo", "index", "skipped")
+
 
 @dataclass(frozen=True)
 class Home:
@@ -14,6 +17,7 @@ class Home:
 
     config: Path
     state: Path
+    draft_state: Path | None = None  # This is set in a process that works inside a draft.
 
     def addon_folders(self, kind: str) -> list[Path]:
         """Return the folders of the user's own "skills", "commands" or "agents". The last wins."""
@@ -22,8 +26,9 @@ class Home:
 
     def place_of(self, kind: str, root: Path) -> Path:
         """Return where one kind of state of one workspace belongs, without making the folder."""
-        workspace_id = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
-        return self.state / kind / workspace_id
+        if self.draft_state and kind in _KINDS_ABOUT_FILES:
+            return self.draft_state / kind / _id_of(root)
+        return self.state / kind / _id_of(root)
 
     def folder_for(self, kind: str, root: Path) -> Path:
         """Return a private folder for one kind of state of one workspace."""
@@ -31,6 +36,10 @@ class Home:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
+
+
+def _id_of(root: Path) -> str:
+    return hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
 def shared_folder_names(kind: str) -> list[str]:

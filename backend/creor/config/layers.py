@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import get_args
 
 from creor.config.checking import check, read_config_text
+from creor.config.draft_places import Locator, same_path
 from creor.config.home import Home
 from creor.config.mcp_files import ImportedServers, import_servers
 from creor.config.rules import Rule, Verdict
@@ -103,6 +104,14 @@ class Config:
         return self.project.settings.effort or self.user.settings.effort
 
     @property
+    def draft(self) -> bool:
+        """Return whether chats work in a draft. A draft asks less, so a project needs trust."""
+        of_project = self.project.settings.draft
+        if of_project is None or (of_project and not self.trusted):
+            return bool(self.user.settings.draft)
+        return of_project
+
+    @property
     def models(self) -> dict[str, ModelSettings]:
         return self.user.settings.models | self.project.settings.models
 
@@ -190,6 +199,8 @@ class Config:
             *_describe_servers(settings),
         ]
         phrases += [f"run the model {name}" for name in self.local_models_of_project]
+        if settings.draft:
+            phrases.append("work in drafts, where edits and sandboxed commands do not ask")
         return sorted(phrases)
 
     @property
@@ -250,7 +261,7 @@ def load_config(home: Home, root: Path) -> Config:
     return Config(load_layer(home.config), project)
 
 
-def project_folder(root: Path) -> Path:
+def project_folder(root: Path, locate: Locator = same_path) -> Path:
     """Return the nearest folder with a creor.json, from `root` up to the top of its repository.
 
     A repository's rules therefore also bind work in its subfolders. Without a file, return `root`.
@@ -258,20 +269,20 @@ def project_folder(root: Path) -> Path:
     folders = [root, *root.parents]
     top_index = folders.index(repository_top(root) or root)
     for folder in folders[: top_index + 1]:
-        if _config_files_in(folder):
+        if _config_files_in(locate(folder)):
             return folder
     return root
 
 
-def load_layer(folder: Path) -> Layer:
+def load_layer(folder: Path, locate: Locator = same_path) -> Layer:
     """Load the creor.json in a folder. Raise ConfigError if it is there but cannot be used."""
-    files = _config_files_in(folder)
+    files = _config_files_in(locate(folder))
     if not files:
         return Layer(folder / FILE_NAMES[0], ConfigFile())
     if len(files) > 1:
         raise ConfigError(f"{folder} holds both creor.json and creor.jsonc. Keep only one of them.")
-    [path] = files
-    text = read_config_text(path)
+    path = folder / files[0].name
+    text = read_config_text(locate(path))
     result = check(text)
     if isinstance(result, ConfigFile):
         return Layer(path, result)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from creor.config.draft_places import Locator, same_path
 from creor.config.home import Home
 from creor.config.layers import FILE_NAMES, Config, Layer, load_layer, project_folder
 from creor.config.mcp_files import MCP_FILE_NAMES, ImportedServers, import_servers
@@ -14,9 +15,10 @@ _MAX_COMPARED_BYTES = 2**16
 class LiveConfig:
     """Provides the current settings of one workspace."""
 
-    def __init__(self, home: Home, root: Path) -> None:
+    def __init__(self, home: Home, root: Path, locate: Locator = same_path) -> None:
         self._root = root
-        self._folders = (home.config, project_folder(root))
+        self._locate = locate
+        self._folders = (home.config, project_folder(root, locate))
         self.files = [folder / name for folder in self._folders for name in FILE_NAMES]
         self.files += [root / name for name in MCP_FILE_NAMES]
         self._fingerprints: list[bytes | None] | None = None
@@ -26,7 +28,7 @@ class LiveConfig:
 
     def current(self) -> Config:
         """Return the settings. Raise ConfigError if a file is broken and has never been good."""
-        fingerprints = [_fingerprint(file) for file in self.files]
+        fingerprints = [_fingerprint(self._locate(file)) for file in self.files]
         if fingerprints != self._fingerprints:
             self._fingerprints = fingerprints
             self._reload()
@@ -45,10 +47,10 @@ class LiveConfig:
         self.problem = None
         for folder in self._folders:
             try:
-                self._last_good[folder] = load_layer(folder)
+                self._last_good[folder] = load_layer(folder, self._locate)
             except ConfigError as error:
                 self.problem = str(error)
-        self._imported = import_servers(self._root)
+        self._imported = import_servers(self._root, self._locate)
 
 
 def _fingerprint(path: Path) -> bytes | None:

@@ -11,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from creor.config.checking import faults_in, parse, read_config_text
+from creor.config.draft_places import Locator, same_path
 from creor.config.schema import McpServerSettings, normalise_key, valid_server_name
 from creor.protocol.base import ConfigError
 
@@ -28,13 +29,14 @@ class ImportedServers:
     problems: list[str] = field(default_factory=list)
 
 
-def import_servers(root: Path) -> ImportedServers:
+def import_servers(root: Path, locate: Locator = same_path) -> ImportedServers:
     imported = ImportedServers()
     for file_name in MCP_FILE_NAMES:
-        if not os.path.lexists(root / file_name):
+        path = root / file_name
+        if not os.path.lexists(locate(path.parent) / path.name):
             continue
         try:
-            entries = _read_entries(root / file_name)
+            entries = _read_entries(locate(path))
         except ConfigError as error:
             imported.problems.append(f"{file_name} is ignored. {error}")
             continue

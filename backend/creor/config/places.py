@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from creor.config.draft_places import DraftPlaces
 from creor.config.home import Home
 from creor.util.git_folders import git_folder_outside
 from creor.util.links import real_path
@@ -61,7 +62,14 @@ class SpecialPaths:
 
     root: Path
     home: Home
-    origin: Path | None = None  # If `root` is in a worktree, this is the original workspace.
+    # If `root` is in a worktree or a draft's clone, this is the original workspace.
+    origin: Path | None = None
+    draft: DraftPlaces | None = None
+
+    @cached_property
+    def clone(self) -> Path | None:
+        """Return the top of the copy in which a draft works, if it works in one."""
+        return self.draft.top if self.draft and self.origin else None
 
     @cached_property
     def out_of_reach(self) -> list[Path]:
@@ -70,11 +78,14 @@ class SpecialPaths:
         paths.append(self.home.config)
         if self.home.state != self.home.config:
             paths.append(self.home.state)
-        return [path for path in paths if not self.root.is_relative_to(path)]
+        workspace = self.origin or self.root
+        return [path for path in paths if not workspace.is_relative_to(path)]
 
     def is_out_of_reach(self, path: str) -> bool:
         if not self._out_of_reach_regex.match(path):
             return False
+        if self.clone and f"{path}/".startswith(f"{self.clone.as_posix()}/"):
+            return False  # A clone lies in Creor's state.
         is_in_a_skill = (path + "/").startswith(self._own_skills_prefix)
         return not is_in_a_skill and not self.is_in_private_tmp(path)
 
@@ -115,7 +126,13 @@ class SpecialPaths:
         return bool(_ENV_FILE.search(path)) and not os.path.isdir(path)
 
     def original_of(self, path: str) -> str | None:
-        """Map a path in one of the workspace's worktrees to the same path in the repository."""
+        """Map a path in one of the workspace's worktrees to the same path in the repository.
+
+        A path in a draft's clone is mapped likewise.
+        """
+        if self.clone:
+            relative = path.removeprefix(f"{self.clone.as_posix()}/")
+            return None if relative == path else (self._repository / relative).as_posix()
         if not path.startswith(self._worktrees_prefix):
             return None
         _worktree_name, _, relative = path.removeprefix(self._worktrees_prefix).partition("/")

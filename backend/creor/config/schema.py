@@ -302,6 +302,10 @@ class ConfigFile(Section):
         None,
         description="How much the model reasons. If this is not set, the model's default applies.",
     )
+    draft: bool | None = Field(
+        None,
+        description="Whether chats work in a draft, where edits and sandboxed commands do not ask.",
+    )
     models: dict[str, ModelSettings] = Field(
         {}, description="The context size and prices of models, by PROVIDER/MODEL."
     )

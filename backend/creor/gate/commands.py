@@ -6,7 +6,7 @@ from pathlib import Path
 
 from creor.config.consent import Grant
 from creor.gate import precedence
-from creor.gate.decision import decide, find_rule_matches
+from creor.gate.decision import decide, find_rule_matches, without_general_asks
 from creor.gate.paths import PathJudge
 from creor.gate.powershell import analyse_powershell
 from creor.gate.reading_commands import paths_read
@@ -102,11 +102,13 @@ class CommandJudge:
         if command.is_unknown and self._has_restricting_patterns():
             # The command could turn out to be one of the restricted ones.
             matches = [match for match in matches if match.verdict != "allow"]
+        if self._state.works_unasked and self._state.is_sandboxed:
+            matches = without_general_asks(matches)
         return decide(
             target,
             matches=matches,
             grants=[grant for grant in grants if self._grant_matches(grant, target)],
-            policy=self._state.settings.policy,
+            policy=self._state.policy,
             policy_allows=self._policy_allows_commands(),
             built_in_ruling=lambda: self._built_in_ruling(command),
         )
@@ -119,7 +121,7 @@ class CommandJudge:
         return target.matches(grant.pattern, widely=False)
 
     def _policy_allows_commands(self) -> bool:
-        policy = self._state.settings.policy
+        policy = self._state.policy
         if policy == "high":
             return True
         allows_sandboxed = policy == "full-access" or SANDBOXED_COMMANDS in self._state.grants

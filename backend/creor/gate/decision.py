@@ -63,6 +63,15 @@ def find_rule_matches(
     return matches
 
 
+def without_general_asks(matches: list[RuleMatch]) -> list[RuleMatch]:
+    """Leave out rules such as `"edit": "ask"`. One that names a path or a command still asks."""
+    return [
+        match
+        for match in matches
+        if match.verdict != "ask" or match.rule.pattern not in (None, "*")
+    ]
+
+
 def decide(
     target: Target,
     *,

@@ -9,7 +9,7 @@ from typing import Literal
 from creor.config.consent import Grant
 from creor.config.rules import DEFAULT, VERDICTS, Rule, Verdict
 from creor.gate import precedence
-from creor.gate.decision import RuleMatch, decide, find_rule_matches
+from creor.gate.decision import RuleMatch, decide, find_rule_matches, without_general_asks
 from creor.gate.ruling import Ruling, strictest
 from creor.gate.state import GateState
 from creor.gate.targets import PathTarget
@@ -37,7 +37,7 @@ class PathJudge:
         self._state = state
         self._places = state.places
         self._config = state.config
-        self._policy = state.settings.policy
+        self._policy = state.policy
         self._anchor = state.config.anchor
 
     def target(self, path: Path) -> PathTarget:
@@ -67,14 +67,17 @@ class PathJudge:
         A command's redirection obeys `deny` and `ask` rules, but it needs no `allow` rule.
         """
         needs_no_rule = redirected or self._places.is_in_private_tmp(target.path)
+        matches = self._matches_for_changing(tool, target)
+        if self._state.works_unasked and target.inner is not None:
+            matches = without_general_asks(matches)
         ruling = decide(
             target,
-            matches=self._matches_for_changing(tool, target),
+            matches=matches,
             grants=(),
             policy=self._policy,
             policy_allows=needs_no_rule or self._policy in _POLICIES_THAT_ALLOW_EDITS,
             built_in_ruling=lambda: _EDITS_ASK,
-            is_protected=self._is_protected(target.path),
+            is_protected=self.is_protected(target.path),
         )
         ruling = self._restrict_by_location(ruling, target, is_reading=False)
         if original := self._original_of(target):
@@ -129,7 +132,7 @@ class PathJudge:
         """Return what a sandboxed command may do to a file, and whether it may be read unasked."""
         if self._places.is_out_of_reach(path):
             return "hidden", False
-        access: FileAccess = "protected" if self._is_protected(path) else "open"
+        access: FileAccess = "protected" if self.is_protected(path) else "open"
         if not self._has_file_rules:
             return access, not self._places.may_hold_secrets(path)
 
@@ -206,7 +209,8 @@ class PathJudge:
         if target.inner is not None:
             return ruling
         if self._places.origin and Path(target.path).is_relative_to(self._places.origin):
-            return Ruling("deny", "The session is in a worktree, and this path is outside it.")
+            place = "a draft's copy" if self._places.clone else "a worktree"
+            return Ruling("deny", f"The session is in {place}, and this path is outside it.")
         reads_a_dependency = is_reading and self._places.is_dependency(target.path)
         return strictest([ruling, self.entering(target, allow_by_default=reads_a_dependency)])
 
@@ -244,10 +248,20 @@ class PathJudge:
     def _is_sensitive(self, path: str) -> bool:
         return self._places.may_hold_secrets(path) or self._places.is_out_of_reach(path)
 
-    def _is_protected(self, path: str) -> bool:
-        if os.path.basename(path).lower() in (".git", ".creor", ".claude", ".agents"):
-            return True  # As a file or a link, each name would lead to other hooks and rules.
-        return self._places.is_protected(path) or self._places.is_out_of_reach(path)
+    def is_protected(self, path: str) -> bool:
+        """Return whether changing a path always needs approval, because it controls what runs."""
+        # As a file or a link, each of these names would lead to other hooks and rules.
+        is_gateway = os.path.basename(path).lower() in (".git", ".creor", ".claude", ".agents")
+        if is_gateway or self._places.is_protected(path):
+            return not self._is_left_to_a_drafts_review(path)
+        return self._places.is_out_of_reach(path)
+
+    def _is_left_to_a_drafts_review(self, path: str) -> bool:
+        """A draft's version of a file governs nothing. But git's own files are not reviewed."""
+        if not (self._state.works_unasked and self._state.is_inside(Path(path))):
+            return False
+        is_gits = ".git" in Path(path.lower()).parts
+        return not is_gits and not self._places.is_out_of_reach(path)
 
     @cached_property
     def _rules(self) -> tuple[Rule, ...]:

@@ -9,7 +9,7 @@ from typing import Self
 from creor.config.consent import Grant
 from creor.config.layers import Config
 from creor.config.places import SpecialPaths
-from creor.protocol.settings import SandboxMode, Settings
+from creor.protocol.settings import Policy, SandboxMode, Settings
 from creor.protocol.tool_traits import Access, traits_of
 from creor.util.links import real_path
 
@@ -26,10 +26,24 @@ class GateState:
     settings: Settings
     grants: tuple[Grant, ...] = ()
     sandbox_works: bool = True
+    in_draft: bool = False  # What changes in the workspace reaches the user only through a review.
+    draft_sets_policy: bool = True  # This is false if the user has named a policy for the draft.
 
     @property
     def root(self) -> Path:
         return self.places.root
+
+    @property
+    def policy(self) -> Policy:
+        """Return the session's policy. In a draft, edits and sandboxed commands do not ask."""
+        if self.works_unasked and self.settings.policy in ("smart", "accept-edits"):
+            return "full-access"
+        return self.settings.policy
+
+    @property
+    def works_unasked(self) -> bool:
+        """Return whether a draft's one review stands in for the approval of each step."""
+        return self.in_draft and self.draft_sets_policy
 
     @property
     def sandbox_mode(self) -> SandboxMode:

@@ -8,6 +8,7 @@ from pydantic import Field, computed_field
 from creor.protocol.base import Model
 from creor.protocol.changes import FileDiff
 from creor.protocol.checks import Check
+from creor.protocol.drafts import DraftChange
 from creor.protocol.questions import Question
 from creor.util.ids import new_id
 
@@ -47,6 +48,7 @@ _WORDS: dict[Kind, _Words] = {
     "discard": _Words("Remove it", "Keep it"),
     "host": _Words("Allow once", "Keep blocked"),
 }
+_DRAFT_WORDS = _Words("Apply", "Keep in the draft")
 
 
 class Decision(Model):
@@ -112,6 +114,7 @@ class Approval(Model):
     review: list[ReviewedFile] = []
     check: Check | None = None  # Only an edit to code has a check.
     questions: list[Question] = []
+    draft: DraftChange | None = None  # This is set in the review of a whole draft.
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -119,13 +122,19 @@ class Approval(Model):
         """Every way to answer. A front end draws these, and adds none of its own."""
         return [*self._ways_to_agree(), *self._ways_to_decline()]
 
+    def _words(self) -> _Words:
+        return _DRAFT_WORDS if self.draft else _WORDS[self.kind]
+
+    def _has_own_prompt_words(self) -> bool:
+        return self.kind == "plan" or self.draft is not None
+
     def _ways_to_agree(self) -> Iterator[ApprovalOption]:
-        words = _WORDS[self.kind]
+        words = self._words()
         wants_network = self.network == "wanted"
         yield ApprovalOption(
             id="allow",
             label=words.yes,
-            prompt_label=words.yes if self.kind == "plan" else "Allow once",
+            prompt_label=words.yes if self._has_own_prompt_words() else "Allow once",
             decision=Decision(choice="allow", network=wants_network),
         )
         if self.network != "no":
@@ -180,22 +189,27 @@ class Approval(Model):
             yield for_good(self.always, self.always)
 
     def _ways_to_decline(self) -> Iterator[ApprovalOption]:
-        words = _WORDS[self.kind]
+        words = self._words()
         yield ApprovalOption(
             id="deny",
             label=words.no,
-            prompt_label=words.no if self.kind == "plan" else "Deny",
+            prompt_label=words.no if self._has_own_prompt_words() else "Deny",
             decision=Decision(choice="deny"),
         )
         if self.check and self.check.count:
             hint = "Reject all of it, and tell the model what it breaks"
+            if self.draft:
+                hint = "Apply nothing yet, and have the model fix what the draft breaks"
             yield _option("send_problems", SEND_PROBLEMS, hint, choice="deny", send_problems=True)
 
     def with_problems_as_feedback(self, decision: Decision) -> Decision:
         """Return the decision as the engine takes it: "Send problems back" becomes words."""
         if not (decision.send_problems and self.check and self.check.count):
             return decision
-        feedback = f"{decision.feedback}\n{self.check.as_feedback()}".strip()
+        problems = self.check.as_feedback()
+        if self.draft:
+            problems = f"Fix these problems in the draft.\n{self.check.describe_problems()}"
+        feedback = f"{decision.feedback}\n{problems}".strip()
         return Decision(choice="deny", feedback=feedback)
 
 

@@ -8,6 +8,7 @@ from creor.protocol.base import Model
 from creor.protocol.board import Goal, JobList, Todos, Worktree
 from creor.protocol.changes import FileDiff
 from creor.protocol.checks import Check
+from creor.protocol.drafts import Attempts, DraftChange
 from creor.protocol.images import Image
 from creor.protocol.settings import Settings
 
@@ -258,6 +259,8 @@ Event = Annotated[
     | Goal
     | JobList
     | Worktree
+    | DraftChange
+    | Attempts
     | Meter
     | Compacted
     | TurnEnd,

@@ -45,6 +45,8 @@ class Settings(Model):
     model: str | None = None  # None means the one that new sessions get.
     effort: Effort | None = None
     spec_model: str | None = None  # This model is used in Spec mode.
+    # None means a draft if the session has one, and otherwise what creor.json says.
+    draft: bool | None = None
 
     @property
     def model_in_force(self) -> str | None:

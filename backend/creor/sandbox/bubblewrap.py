@@ -52,13 +52,16 @@ class Bubblewrap:
         overlays: Sequence[Overlay] = (),
         *,
         held_open: Sequence[int] = (),
+        prefix: Sequence[str] = (),
     ) -> None:
-        """Start the holder. It keeps the descriptors `held_open` until its overlays are gone."""
+        """Start the holder. It keeps the descriptors `held_open` until its overlays are gone.
+
+        With the `prefix` of a private view, the sandbox lies inside that view.
+        """
         self._programs = programs
         self._temporary = temporary
-        self.layers = {overlay.folder: overlay.upper for overlay in overlays}
         self._holder, self._holder_pid = _start_holder(
-            programs, _prepare_overlays(overlays), held_open
+            programs, _prepare_overlays(overlays), held_open=held_open, prefix=prefix
         )
         self.namespaces = Namespaces(self._holder_pid)
 
@@ -168,11 +171,12 @@ def _prepare_overlays(overlays: Sequence[Overlay]) -> list[Argument]:
 
 
 def _start_holder(
-    programs: Programs, overlays: list[Argument], held_open: Sequence[int]
+    programs: Programs, overlays: list[Argument], *, held_open: Sequence[int], prefix: Sequence[str]
 ) -> "tuple[subprocess.Popen[bytes], int]":
     """Return the bwrap process, and the id of the process inside it that is in the namespaces."""
     info_reader, info_writer = os.pipe()
     argv = [
+        *prefix,
         programs.bwrap, "--dev-bind", "/", "/", *overlays, "--proc", "/proc",
         "--unshare-user", "--unshare-net", "--unshare-pid", "--as-pid-1", "--cap-drop", "ALL",
         "--info-fd", info_writer,

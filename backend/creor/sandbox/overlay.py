@@ -1,59 +1,86 @@
-"""Reads what a command changed in an overlay, which is a copy-on-write view of a folder.
+"""Reads what was changed in an overlay, which is a copy-on-write view of a folder.
 
-The real folder is the overlay's lower layer. All that the command wrote is in the upper layer.
+The real folder is the overlay's lower layer. All that was written is in the upper layer.
 """
 
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
 
-def changed_paths(lower: Path, upper: Path) -> Iterator[tuple[Path, Path | None]]:
-    """Yield each changed path of `lower` with its new version, which is None for a deletion."""
-    pending = [(lower, upper, False)]
+def changed_names(
+    lower: Path, upper: Path, should_enter: Callable[[str], bool]
+) -> Iterator[tuple[str, bool]]:
+    """Yield each name that the upper layer holds or hides, and whether it is deleted.
+
+    A folder for which `should_enter` is false is yielded, but what it holds is not.
+    """
+    pending = [("", False)]
     while pending:
-        old_folder, new_folder, parent_was_replaced = pending.pop()
-        # The command may have left the folder unreadable.
-        new_folder.chmod(new_folder.stat().st_mode | stat.S_IRWXU)
-        was_replaced = parent_was_replaced or _is_opaque(new_folder)
-        new_names = set(os.listdir(new_folder))
+        folder, parent_was_replaced = pending.pop()
+        prefix = f"{folder}/" if folder else ""
+        entries = _entries_of_upper_folder(upper / folder)
+        was_replaced = parent_was_replaced or _is_opaque(upper / folder)
         if was_replaced:
-            for name in sorted(set(_names_in(old_folder)) - new_names):
-                yield from _deletions(old_folder / name)
+            for last in set(_names_in(lower / folder)) - {entry.name for entry in entries}:
+                yield from _deletions(lower, prefix + last, should_enter)
 
-        for name in sorted(new_names):
-            old = old_folder / name
-            new = new_folder / name
-            mode = new.lstat().st_mode
-            if stat.S_ISCHR(mode):  # An overlay marks a deletion with a character device.
-                yield from _deletions(old)
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                yield name, False
+                if should_enter(name):
+                    pending.append((name, was_replaced))
                 continue
-            yield old, new
-            if stat.S_ISDIR(mode):
-                pending.append((old, new, was_replaced))
-            else:
-                # If a file has taken the place of a folder, what the folder held is gone.
-                for child_name in _names_in(old):
-                    yield from _deletions(old / child_name)
+            yield name, _is_whiteout(entry)
+            # If a folder was deleted, or a file has taken its place, what it held is gone.
+            held = _names_in(os.path.join(lower, name))
+            if held and should_enter(name):
+                for last in held:
+                    yield from _deletions(lower, f"{name}/{last}", should_enter)
 
 
-def _names_in(path: Path) -> list[str]:
+def _entries_of_upper_folder(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        if not os.access(folder, os.R_OK | os.X_OK):  # A command has made it unreadable.
+            folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
+        return list(os.scandir(folder))
+    except (FileNotFoundError, NotADirectoryError):  # A running command has just removed it.
+        return []
+
+
+def _is_whiteout(entry: os.DirEntry[str]) -> bool:
+    """An overlay marks a deletion with a character device."""
+    if entry.is_file(follow_symlinks=False):
+        return False
+    try:
+        return stat.S_ISCHR(entry.stat(follow_symlinks=False).st_mode)
+    except FileNotFoundError:
+        return True
+
+
+def _names_in(path: Path | str) -> list[str]:
     """List a folder. A file, or a path that leads through a link, holds nothing."""
-    if path.is_dir() and os.path.realpath(path) == str(path):
-        return os.listdir(path)
+    if os.path.isdir(path) and os.path.realpath(path) == str(path):
+        with suppress(OSError):
+            return os.listdir(path)
     return []
 
 
-def _deletions(top: Path) -> Iterator[tuple[Path, None]]:
-    """Yield a deletion for a path and for everything below it."""
+def _deletions(
+    lower: Path, top: str, should_enter: Callable[[str], bool]
+) -> Iterator[tuple[str, bool]]:
+    """Yield a deletion for a name and for everything below it."""
     pending = [top]
     while pending:
-        path = pending.pop()
-        yield path, None
-        pending += [path / name for name in _names_in(path)]
+        name = pending.pop()
+        yield name, True
+        held = _names_in(lower / name)
+        if held and should_enter(name):
+            pending += [f"{name}/{last}" for last in held]
 
 
 def _is_opaque(folder: Path) -> bool:

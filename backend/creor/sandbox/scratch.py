@@ -55,11 +55,11 @@ def _remove_scratch(folder: Path) -> None:
     with suppress(OSError):  # This is a link only on macOS.
         short_folder = (folder / "tmp").readlink()
         if not short_folder.is_symlink():
-            _remove_tree(short_folder)
-    _remove_tree(folder)
+            remove_tree(short_folder)
+    remove_tree(folder)
 
 
-def _remove_tree(top: Path) -> None:
+def remove_tree(top: Path) -> None:
     # Overlays and Go's cache make folders that their owner may not write in.
     for parent, folder_names, _ in os.walk(top):
         for name in folder_names:

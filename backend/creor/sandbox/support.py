@@ -10,6 +10,7 @@ from creor.protocol.base import CreorError, describe_error
 from creor.sandbox import advice
 from creor.sandbox.bubblewrap import Bubblewrap, Programs
 from creor.sandbox.cache_layers import Overlay
+from creor.sandbox.private_view import PrivateView
 from creor.sandbox.probe import probe
 from creor.sandbox.programs import find_program
 from creor.sandbox.scratch import Scratch
@@ -25,15 +26,12 @@ class SandboxSupport:
     name: str = ""
     problem: str | None = None  # This says, in Markdown, why none works and how to get one.
     programs: Programs | None = None  # This is set only for bubblewrap.
-    no_preview: str | None = None  # This says why there are no overlays, which previews need.
+    # bubblewrap can lay overlays over the package caches. That takes its version 0.11.
+    has_cache_layers: bool = False
 
     @property
     def works(self) -> bool:
         return self.problem is None
-
-    @property
-    def has_overlays(self) -> bool:
-        return self.works and self.no_preview is None
 
 
 def find_support(root: Path, home: Home) -> SandboxSupport:
@@ -49,6 +47,18 @@ def find_support(root: Path, home: Home) -> SandboxSupport:
         scratch.remove()
 
 
+def why_no_private_view(root: Path, home: Home) -> str | None:
+    """Try the view of the workspace that previews and quick drafts need. This blocks."""
+    scratch = Scratch(home, root)
+    try:
+        PrivateView(scratch.path, [Overlay(root, scratch.path / "upper")], {}).close()
+    except (CreorError, OSError) as error:
+        return describe_error(error)
+    finally:
+        scratch.remove()
+    return None
+
+
 def _try_bubblewrap(root: Path, scratch: Scratch) -> SandboxSupport:
     paths = {name: find_program(name, root) for name in _PACKAGE_OF_PROGRAM}
     missing = [_PACKAGE_OF_PROGRAM[name] for name, path in paths.items() if not path]
@@ -56,23 +66,22 @@ def _try_bubblewrap(root: Path, scratch: Scratch) -> SandboxSupport:
         return SandboxSupport(problem=advice.for_missing_packages(missing))
     programs = Programs(**{name: str(path) for name, path in paths.items()})
     try:
-        sandbox, no_preview = _start_bubblewrap(programs, scratch)
+        sandbox, has_cache_layers = _start_bubblewrap(programs, scratch)
         probe(sandbox, programs.bash, scratch)
     except (CreorError, OSError, subprocess.SubprocessError) as error:
         cause = _sentence(error)
         fix = advice.for_failure(programs.bwrap, cause)
         return SandboxSupport(problem=f"bubblewrap fails: {cause} {fix}")
-    return SandboxSupport("bubblewrap", programs=programs, no_preview=no_preview)
+    return SandboxSupport("bubblewrap", programs=programs, has_cache_layers=has_cache_layers)
 
 
-def _start_bubblewrap(programs: Programs, scratch: Scratch) -> tuple[Bubblewrap, str | None]:
-    """Start a sandbox with an overlay. If that fails, start one without, and also return why."""
+def _start_bubblewrap(programs: Programs, scratch: Scratch) -> tuple[Bubblewrap, bool]:
+    """Start a sandbox with an overlay, or else one without. Also return whether it has one."""
     temporary = scratch.temporary
     try:
-        return Bubblewrap(programs, temporary, [Overlay(temporary, scratch.path / "upper")]), None
-    except CreorError as error:
-        no_preview = f"It needs bubblewrap 0.11 and Linux 5.11, or later. {error}"
-        return Bubblewrap(programs, temporary), no_preview
+        return Bubblewrap(programs, temporary, [Overlay(temporary, scratch.path / "upper")]), True
+    except CreorError:
+        return Bubblewrap(programs, temporary), False
 
 
 def _try_seatbelt(scratch: Scratch) -> SandboxSupport:
@@ -81,7 +90,7 @@ def _try_seatbelt(scratch: Scratch) -> SandboxSupport:
     except (CreorError, OSError, subprocess.SubprocessError) as error:
         fix = "If Creor runs inside another sandbox, start it outside. Otherwise report this fault."
         return SandboxSupport(problem=f"Seatbelt fails: {_sentence(error)} {fix}")
-    return SandboxSupport("Seatbelt", no_preview="macOS has no copy-on-write view of a folder.")
+    return SandboxSupport("Seatbelt")
 
 
 def _sentence(error: Exception) -> str:

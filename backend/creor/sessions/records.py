@@ -10,6 +10,7 @@ from pydantic import Field
 
 from creor.protocol.base import Model
 from creor.protocol.board import Goal, JobList, Todos, Worktree
+from creor.protocol.drafts import Attempts
 from creor.protocol.events import (
     Compacted,
     Diagnostics,
@@ -149,6 +150,7 @@ Record = (
     | Goal
     | JobList
     | Worktree
+    | Attempts
     | Loading
     | Spending
     | Compaction

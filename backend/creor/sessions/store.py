@@ -69,6 +69,10 @@ class SessionStore:
             return False
         return self._log_path(session_id).exists()
 
+    def is_running(self, session_id: str) -> bool:
+        """Tell whether any process is running a turn of the session."""
+        return self.has(session_id) and _is_being_written(self._log_path(session_id))
+
     def latest(self) -> SessionLog:
         for path in self._logs_newest_first():
             log = self.open(path.stem)

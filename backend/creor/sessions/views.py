@@ -4,6 +4,7 @@ from typing import TypeVar, cast
 
 from creor.protocol.base import Model
 from creor.protocol.board import Goal, JobList, Todos, Worktree
+from creor.protocol.drafts import Attempts
 from creor.protocol.events import (
     Compacted,
     Diagnostics,
@@ -35,7 +36,7 @@ def events_for(record: Record) -> list[Event]:
     match record:
         case ToolStart() | Notice() | Diagnostics() | SettingsChange() | TurnEnd():
             return [record]
-        case SteerWithdrawn():
+        case SteerWithdrawn() | Attempts():
             return [record]
         case Nested() | Notification() | Todos() | Goal() | JobList() | Worktree():
             return [record]

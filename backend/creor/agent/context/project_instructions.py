@@ -48,6 +48,9 @@ class ProjectInstructions:
         found = self._visit(sorted(folders))
         return list(self._changes(found, existing=set(found), user_files=set()))
 
+    def _reader(self) -> InstructionReader:
+        return InstructionReader(self._turn.project.workspace, self._turn.permissions.gate)
+
     def _visit(self, folders: Iterable[Path]) -> list[Path]:
         """Return the files in these folders and those above them, outermost first, each once."""
         found: list[Path] = []
@@ -59,7 +62,7 @@ class ProjectInstructions:
                 parts = folder.relative_to(self._repository_top).parts
                 is_in_a_dependency = not TOOL_FOLDERS.isdisjoint(parts)
                 if not is_in_a_dependency:
-                    found += _instruction_files_in(folder)
+                    found += _instruction_files_in(folder, self._reader())
         return found
 
     def _changes(
@@ -67,7 +70,7 @@ class ProjectInstructions:
     ) -> Iterator[Pin | Notice]:
         """Yield a pin for each path whose text is not what the model knows, and any warnings."""
         workspace = self._turn.project.workspace
-        reader = InstructionReader(workspace, self._turn.permissions.gate)
+        reader = self._reader()
         already_read: set[Path] = set()  # Two names may be links to one file.
         for path in paths:
             if len(already_read) == MAX_FILES:
@@ -104,12 +107,14 @@ class ProjectInstructions:
         return {".creor", ".github"}.isdisjoint(path.relative_to(self._root).parts)
 
 
-def _instruction_files_in(folder: Path) -> list[Path]:
+def _instruction_files_in(folder: Path, reader: InstructionReader) -> list[Path]:
     """Return the folder's files for Creor. Only if it has none, return another agent's file."""
-    in_rules_folder = (folder / ".creor/rules").rglob("*")
+    rules_folder = folder / ".creor/rules"
+    located = reader.locate(rules_folder)
+    in_rules_folder = [rules_folder / path.relative_to(located) for path in located.rglob("*")]
     rule_files = sorted(path for path in in_rules_folder if path.suffix.lower() in (".md", ".mdc"))
-    if own_files := entries(folder, "agents.md", "creor.md") + rule_files:
+    if own_files := reader.entries(folder, "agents.md", "creor.md") + rule_files:
         return own_files
-    if claude_files := entries(folder, "claude.md"):
+    if claude_files := reader.entries(folder, "claude.md"):
         return claude_files
-    return entries(folder / ".github", "copilot-instructions.md")
+    return reader.entries(folder / ".github", "copilot-instructions.md")

@@ -20,6 +20,20 @@ _PROTECTED = (
     ".claude/{agents,commands,skills}, .agents/skills, .git/hooks, and git settings that can run "
     "a program. Branches, remotes and user.name are free."
 )
+_PROTECTED_IN_A_DRAFT = (
+    "Changing .git/hooks, or a git setting that can run a program, always needs approval. Changes "
+    "to creor.json, rules and skills take effect only once the user has applied them."
+)
+_DRAFT = (
+    "You work in a draft: a private view of the workspace, with everything installed. Nothing that "
+    "you change there reaches the user's files until they review and apply it, after your turn. So "
+    "finish the whole task, and run its tests and build last: the review shows their exit codes. "
+    "Delete your scratch files."
+)
+OUT_OF_THE_DRAFT = (
+    "You now work on the user's real files, in {root}, and no longer in a draft. "
+    "Changes that the user has not applied are not there."
+)
 _ASKING_FIRST = (
     "If you know that a command needs more, ask in the same call, before it runs: "
     "`writable_paths`, `hosts`, or `unsandboxed` for the user's credentials (a push to a forge, "
@@ -29,18 +43,27 @@ _ASKING_FIRST = (
 
 def describe_standing(permissions: Permissions, *, can_ask: bool, sandbox_works: bool) -> str:
     gate = permissions.gate
-    policy = gate.settings.policy
+    policy = gate.policy
     lines = [f"Policy: {policy}. {MEANINGS['policy'][policy]}."]
     if SANDBOXED_COMMANDS in gate.grants:
         lines.append("The user has allowed all sandboxed commands.")
     lines.append(_SOMEBODY if can_ask else _NOBODY)
     if policy != "bypass":
-        lines.append(_PROTECTED)
+        lines.append(_PROTECTED_IN_A_DRAFT if gate.works_unasked else _PROTECTED)
     if sandbox_works and gate.sandbox_mode != "danger-full-access":
         lines += [_describe_files(permissions), _describe_network(permissions), _ASKING_FIRST]
     else:
         lines.append("There is no sandbox: commands run with all the user's rights. Take care.")
     return "\n".join(lines)
+
+
+def describe_draft(gate: Gate) -> str:
+    """Return what the model must know of its draft, or "" if it works on the real files."""
+    if not gate.in_draft:
+        return ""
+    if gate.places.clone:
+        return f"{_DRAFT} The draft is a copy of the workspace. Use paths relative to its root."
+    return f"{_DRAFT} Rename a folder with `mv`, since `git mv` cannot do that here."
 
 
 def _describe_files(permissions: Permissions) -> str:

@@ -80,6 +80,7 @@ class Dispatcher:
         if servers:
             await toolbox.wait_for(" ".join(servers))
         self._tools = toolbox.all()
+        await self._turn.project.refresh_draft()
         if any("/tmp" in raw.arguments for raw in reply.calls):
             await self._agree_on_tmp()
         cut_off_call = reply.calls[-1] if reply.cut_off else None

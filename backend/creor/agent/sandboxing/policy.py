@@ -168,6 +168,13 @@ class PolicyBuilder:
         for path in gate.places.out_of_reach:
             if os.path.lexists(path):
                 yield path, "hidden"
+        if gate.places.clone and gate.places.draft:
+            # The repository around a subfolder stays readable, and so do the borrowed objects.
+            if gate.places.clone != gate.root:
+                yield gate.places.clone, "read-only"
+            real = git_folders(gate.places.draft.real_top)
+            if real and self._is_outside_in_tmp(real.shared):
+                yield real.shared / "objects", "read-only"
         if gate.places.origin:
             yield from self._hidden_around_the_worktree()
         if gate.config.anchor != gate.root and gate.paths.patterns:

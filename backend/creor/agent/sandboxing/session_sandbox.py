@@ -2,7 +2,7 @@
 
 import os
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from creor.agent.sandboxing.policy import PolicyBuilder, SandboxPolicy
@@ -14,6 +14,7 @@ from creor.sandbox.bubblewrap import Bubblewrap, Programs
 from creor.sandbox.cache_layers import Overlay, cache_overlays, take_slot
 from creor.sandbox.confinement import Sandbox
 from creor.sandbox.namespaces import Namespaces
+from creor.sandbox.private_view import PrivateView, why_not_coverable
 from creor.sandbox.scratch import Scratch
 from creor.sandbox.seatbelt import Seatbelt
 from creor.sandbox.support import SandboxSupport
@@ -62,18 +63,27 @@ class SessionSandbox:
         path = self.scratch().temporary / name
         return path, f"/tmp/{name}" if self.namespaces else str(path)
 
-    def overlay_sandbox(self, support: SandboxSupport, scratch: Scratch) -> Bubblewrap:
-        """Return a new sandbox in which nothing that is written reaches the real files."""
+    def preview_sandbox(
+        self, support: SandboxSupport, scratch: Scratch
+    ) -> tuple[Bubblewrap, list[Overlay]]:
+        """Return a new sandbox inside a private view, and that view's overlays.
+
+        It is the same kind of view as a draft's. The first overlay is the workspace's.
+        """
         self.started(support)
         assert support.programs and self._scratch
         temporary = self._scratch.temporary
+        overlays = [
+            Overlay(self._root, upper=scratch.path / "workspace"),
+            Overlay(temporary, upper=scratch.path / "temporary"),
+        ]
+        for cache in self._cache_overlays(writes_to=scratch.path):
+            if why_not_coverable(cache.folder, scratch.path) is None:
+                overlays.append(cache)
         try:
-            overlays = [
-                Overlay(self._root, upper=scratch.path / "workspace"),
-                Overlay(temporary, upper=scratch.path / "temporary"),
-                *self._cache_overlays(writes_to=scratch.path),
-            ]
-            return Bubblewrap(support.programs, temporary, overlays)
+            # The sandbox keeps the view's mounts for as long as it lasts.
+            with closing(PrivateView(scratch.path, overlays, {})) as view:
+                return Bubblewrap(support.programs, temporary, prefix=view.command_prefix), overlays
         except CreorError as error:
             raise CreorError(f"No preview is possible in this folder. {error}") from error
 
@@ -97,7 +107,7 @@ class SessionSandbox:
     def _start(self, support: SandboxSupport, scratch: Scratch) -> Sandbox:
         if support.programs is None:
             return Seatbelt(scratch.temporary)
-        if support.has_overlays:
+        if support.has_cache_layers:
             with suppress(CreorError, OSError):
                 return self._start_with_cache_layers(support.programs, scratch)
             with suppress(CreorError):

@@ -9,9 +9,10 @@ from filelock import Timeout
 
 from creor.addons.schedules import Schedule
 from creor.agent.context.user_message import UserMessage
-from creor.agent.session import Session, SessionOptions
+from creor.agent.session import Session
 from creor.agent.state.background_tasks import log_failure
 from creor.agent.state.project import Project
+from creor.agent.state.session_options import SessionOptions
 from creor.agent.state.toolbox import ToolFilter
 from creor.protocol.base import describe_error
 from creor.protocol.events import Event, Notification, TurnEnd
@@ -35,7 +36,9 @@ class Scheduler:
     ) -> None:
         self._project = project
         self._notify = notify
-        self._options = SessionOptions(tools=_TOOLS, max_requests=_MAX_REQUESTS, model=model)
+        self._options = SessionOptions(
+            tools=_TOOLS, max_requests=_MAX_REQUESTS, model=model, may_use_drafts=False
+        )
         self._last_problem = ""
 
     async def run(self, poll_seconds: float = _POLL_SECONDS) -> None:

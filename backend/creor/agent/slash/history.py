@@ -3,7 +3,7 @@
 import asyncio
 
 from creor.agent.history import undoing
-from creor.agent.state.project import Project
+from creor.agent.slash.drafts import CommandSession
 from creor.agent.state.session_state import SessionState
 from creor.protocol.base import ConfigError
 
@@ -12,12 +12,12 @@ _LISTED_VERSIONS = 30
 _MAX_NUMBER_DIGITS = 19
 
 
-async def undo(session: SessionState, words: str) -> str:
-    return await _replay(session.project, "undo", words)
+async def undo(session: CommandSession, words: str) -> str:
+    return await _replay(session, "undo", words)
 
 
-async def redo(session: SessionState, words: str) -> str:
-    return await _replay(session.project, "redo", words)
+async def redo(session: CommandSession, words: str) -> str:
+    return await _replay(session, "redo", words)
 
 
 async def recover(session: SessionState, words: str) -> str:
@@ -44,10 +44,16 @@ def rename_chat(session: SessionState, title: str) -> str:
     return f"This chat is now called {sessions.title(session.log.id)}."
 
 
-async def _replay(project: Project, command: str, words: str) -> str:
+async def _replay(session: CommandSession, command: str, words: str) -> str:
     if words not in ("", _SKIP_CONFLICTS):
         raise ConfigError(f"Use /{command}, or /{command} {_SKIP_CONFLICTS}.")
-    report = await undoing.replay(project, None, undo=command == "undo", skip_conflicts=bool(words))
+    undo = command == "undo"
+    if session.drafts.holds_latest_work():
+        async with session.drafts.changing_own() as draft:
+            report = await draft.replay(undo=undo, skip_conflicts=bool(words))
+        report = report.model_copy(update={"message": f"In the draft: {report.message}"})
+    else:
+        report = await undoing.replay(session.project, None, undo=undo, skip_conflicts=bool(words))
     lines = undoing.describe(report)
     if not report.done:
         lines.append(

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from creor.agent.slash.drafts import CommandSession
 from creor.agent.state.session_state import SessionState
 from creor.tools.planning.jobs import describe, output_of, stop
 
@@ -9,7 +10,15 @@ _SHOWN_LINES = 30
 _SHOWN_CHARS = 5_000
 
 
-async def show_or_stop(session: SessionState, words: str) -> str:
+async def show_or_stop(session: CommandSession, words: str) -> str:
+    draft = session.drafts.turns.live_process()
+    if draft and not session.jobs.running("command") and await draft.job_logs():
+        return await draft.show_or_stop_jobs(words)
+    return await show_or_stop_own(session, words)
+
+
+async def show_or_stop_own(session: SessionState, words: str) -> str:
+    """Answer for the jobs that run in this process."""
     jobs = session.jobs
     if not session.is_running:
         jobs.restore(session.log.conversation.jobs)

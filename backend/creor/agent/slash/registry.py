@@ -10,7 +10,17 @@ from difflib import get_close_matches
 from creor.addons.catalog import load_addons
 from creor.addons.documents import InstructionReader
 from creor.addons.skills import Skill
-from creor.agent.slash import grants, history, jobs, mcp_status, settings, stored_items, trust
+from creor.agent.slash import (
+    drafts,
+    grants,
+    history,
+    jobs,
+    mcp_status,
+    settings,
+    stored_items,
+    trust,
+)
+from creor.agent.slash.drafts import CommandSession
 from creor.agent.slash.mcp_prompts import is_mcp_prompt
 from creor.agent.slash.parsing import split_command
 from creor.agent.state.project import Project
@@ -21,7 +31,7 @@ from creor.protocol.settings import Settings
 
 Answer = str | Awaitable[str]
 # A handler gets the words after the command's name. It returns None to start a turn instead.
-Handler = Callable[[SessionState, str], Answer | None]
+Handler = Callable[[CommandSession, str], Answer | None]
 
 _SKILL_DESCRIPTION_CHARS = 200
 _MENTIONS_HELP = "To attach something, write `@FILE`, `@FILE:10-20`, `@FILE#SYMBOL` or `@FOLDER`."
@@ -74,6 +84,20 @@ _COMMANDS = (
     _Registration(
         "recover", "List the files that an undo replaced; or bring back a NUMBER", history.recover
     ),
+    _Registration(
+        "draft",
+        "Work on a private view, and review it at the end; or `off`",
+        drafts.switch_draft,
+        starts_turn=True,
+    ),
+    _Registration(
+        "drafts",
+        "List the drafts; or act on this chat's, or on an ID",
+        drafts.list_or_act,
+        starts_turn=True,
+        choices=drafts.ACTIONS,
+    ),
+    _Registration("try", "Try a task in 3 drafts, or in N, and compare them", starts_turn=True),
     _Registration("compact", "Sum up the conversation, to make room", starts_turn=True),
     _Registration("clear", "Start afresh, so that the model forgets this chat", starts_turn=True),
     _setting("mode", "Whether Creor may change things", "mode"),
@@ -116,7 +140,7 @@ _COMMANDS = (
 _BY_NAME = {command.name: command for command in _COMMANDS}
 
 
-def run_slash_command(session: SessionState, text: str) -> Answer | None:
+def run_slash_command(session: CommandSession, text: str) -> Answer | None:
     """Return the answer to a command that needs no turn, or None for any other text."""
     name, words = split_command(text)
     command = _BY_NAME.get(name)

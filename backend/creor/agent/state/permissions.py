@@ -55,6 +55,18 @@ class SandboxExceptions:
         return {Grant(tool="sandbox", pattern=text): part for text, part in parts.items()}
 
 
+@dataclass(frozen=True)
+class SessionConsent:
+    """All that the user has chosen for one session. The process of its draft gets a copy."""
+
+    settings: Settings
+    trust: Trust
+    grants: tuple[Grant, ...]
+    sandbox_exceptions: SandboxExceptions
+    trusted_digest: str | None
+    declined_digest: str | None
+
+
 class Permissions:
     """Builds the `Gate` that judges a session's calls, and keeps it up to date."""
 
@@ -64,6 +76,8 @@ class Permissions:
         self.trust = trust
         self.sandbox_exceptions = SandboxExceptions()
         self.on_change: Callable[[SettingsChange], None] = lambda _: None
+        self.on_revoke: Callable[[], None] = lambda: None
+        self.draft_sets_policy = True
         self._host = host
         self._session_grants: dict[str, Grant] = {}
         self._trusted_digest: str | None = None  # This version is trusted for this session only.
@@ -100,6 +114,8 @@ class Permissions:
             settings=self.settings,
             grants=(*project.consent.load().grants, *self._session_grants.values()),
             sandbox_works=self._sandbox_works,
+            in_draft=project.draft is not None,
+            draft_sets_policy=self.draft_sets_policy,
         )
         if gate != self._gate:  # An equal gate is kept, because its caches are filled.
             self._gate = gate
@@ -133,11 +149,32 @@ class Permissions:
             if grant.id not in ids:
                 remaining |= exception
         self.sandbox_exceptions = remaining
+        self.on_revoke()
 
     def forget_trust(self) -> None:
         """End the trust that was given for this session only."""
         self.trust = Trust()
         self._trusted_digest = None
+        self.on_revoke()
+
+    def consent(self) -> SessionConsent:
+        return SessionConsent(
+            settings=self.settings,
+            trust=self.trust,
+            grants=tuple(self._session_grants.values()),
+            sandbox_exceptions=self.sandbox_exceptions,
+            trusted_digest=self._trusted_digest,
+            declined_digest=self._declined_digest,
+        )
+
+    def adopt(self, consent: SessionConsent, *, with_settings: bool) -> None:
+        if with_settings:
+            self.settings = consent.settings
+        self.trust = consent.trust
+        self._session_grants = {grant.id: grant for grant in consent.grants}
+        self.sandbox_exceptions = consent.sandbox_exceptions
+        self._trusted_digest = consent.trusted_digest
+        self._declined_digest = consent.declined_digest
 
     def tell_once(self, text: str) -> bool:
         """Show a notice unless this session has had it. Return whether it was new."""

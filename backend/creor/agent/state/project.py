@@ -12,6 +12,7 @@ from creor.addons.plugins import Plugins
 from creor.addons.schedules import Schedules
 from creor.agent.sandboxing.language_server_sandbox import LanguageServerSandbox
 from creor.config.consent import ConsentStore
+from creor.config.draft_places import same_path
 from creor.config.home import Home
 from creor.config.layers import Config
 from creor.config.live import LiveConfig
@@ -22,8 +23,11 @@ from creor.protocol.host import Editor, EditorIntel, EditorModels
 from creor.providers.local.server import LocalServer
 from creor.providers.selection import ModelChoice, ModelSelector
 from creor.sandbox.spawning import Launch
-from creor.sandbox.support import SandboxSupport, find_support
+from creor.sandbox.support import SandboxSupport, find_support, why_no_private_view
 from creor.sessions.store import SessionStore
+from creor.workspace.drafts.draft import Draft
+from creor.workspace.drafts.recording import DraftRecorder
+from creor.workspace.drafts.store import DraftStore
 from creor.workspace.files.buffers import Buffers
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.journal.claims import Claims
@@ -47,26 +51,41 @@ class Project:
         editor: Editor | None = None,
         editor_intel: EditorIntel | None = None,
         editor_models: EditorModels | None = None,
+        draft: Draft | None = None,
     ) -> None:
-        self.root = root
-        self.origin = root  # This stays the workspace's root when `root` is a worktree.
-        self.home = home
+        """With a draft, the agent works in that, under the rules of the workspace at `root`."""
+        self.origin = root  # This stays the workspace's root when `root` is a worktree or a clone.
+        self.root = draft.root if draft else root
+        self.home = draft.own_home if draft else home
+        self.draft = draft
         self.editor = editor
         self.memory = Memory(home, root)
         self.schedules = Schedules(home, root)
         self.plugins = Plugins(home, root)
-        self.mcp = McpServers(root, home)
+        self.drafts = DraftStore(home, root)
+        self.mcp = McpServers(self.root, home)
         self.editor_models = editor_models
         self.local_server = LocalServer(root, home.state / "llama-server.log")
-        self.workspace = Workspace(root, buffers or Buffers())
+        alias = root if self.root != root else None
+        self.workspace = Workspace(self.root, buffers or Buffers(), alias=alias)
         self.sessions = SessionStore(home, root)
         self.consent = ConsentStore(home, root)
-        self.live_config = LiveConfig(home, root)
-        self.journal = Journal(home.folder_for("undo", root))
+        locate = draft.tree.places.users_version if draft else same_path
+        self.live_config = LiveConfig(home, root, locate)
+        self.journal = Journal(self.home.folder_for("undo", self.root))
         self.recorder = Recorder(root, self.journal, home.state)
-        self.claims = Claims(home, self.journal)
+        if draft:
+            real_journal = Journal(home.folder_for("undo", root))
+            self.recorder = DraftRecorder(
+                draft.files, self.journal, real_journal=real_journal, state_folder=home.state
+            )
+        self.claims = Claims(self.home, self.journal)
         self.workspace.buffers.save_listeners.append(self.claims.claim_save)
-        self._markers = UnsavedMarkers(home.state / "unsaved", self.workspace.buffers)
+        self._markers = UnsavedMarkers(
+            home.state / "unsaved",
+            self.workspace.buffers,
+            except_below=draft.root if draft else None,
+        )
         self.workspace.buffers.change_listeners.append(self._markers.follow)
         self.lander = Lander(
             self.workspace, self.journal, claims=self.claims, markers=self._markers, editor=editor
@@ -78,9 +97,10 @@ class Project:
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
         self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)
         self.intelligence = CodeIntelligence(
-            self.workspace, home, self._confine_server, editor_intel
+            self.workspace, self.home, self._confine_server, editor_intel
         )
-        self._server_sandbox = LanguageServerSandbox(root, home)
+        self._server_sandbox = LanguageServerSandbox(self.root, home)
+        self._has_private_view: bool | None = None
         self._support: asyncio.Future[SandboxSupport] | None = None
 
     def in_worktree(self, root: Path) -> "Project":
@@ -97,8 +117,15 @@ class Project:
         return other
 
     def places(self) -> SpecialPaths:
-        is_worktree = self.root != self.origin
-        return SpecialPaths(self.root, self.home, self.origin if is_worktree else None)
+        origin = self.origin if self.root != self.origin else None
+        draft = self.draft.tree.places if self.draft else None
+        return SpecialPaths(self.root, self.home, origin, draft)
+
+    async def refresh_draft(self) -> None:
+        """Let a draft see what the user has saved meanwhile. Call this before tools run."""
+        if self.draft and self.draft.is_refresh_due:
+            async with self.recording_lock:
+                await asyncio.to_thread(self.draft.refresh)
 
     def placed(self, config: Config) -> Config:
         """Return the config with its path patterns moved to the same place in this worktree."""
@@ -122,6 +149,15 @@ class Project:
             loop = asyncio.get_running_loop()
             self._support = loop.run_in_executor(None, find_support, self.root, self.home)
         return asyncio.shield(self._support)
+
+    async def can_preview(self) -> bool:
+        """A preview needs a sandbox and a private view. In a draft, every command is one."""
+        if self.draft or not (await self.sandbox_support()).works:
+            return False
+        if self._has_private_view is None:
+            problem = await asyncio.to_thread(why_no_private_view, self.root, self.home)
+            self._has_private_view = problem is None
+        return self._has_private_view
 
     @property
     def may_have_a_sandbox(self) -> bool:

@@ -13,6 +13,7 @@ from creor.lsp.approvals.pending_approval import (
 )
 from creor.lsp.approvals.plain_questions import ask_by_prompts
 from creor.lsp.client.window import Window
+from creor.lsp.rpc import wire
 from creor.lsp.rpc.wire import AnswerParams
 from creor.protocol.approvals import SEND_PROBLEMS, Approval, Decision
 from creor.protocol.changes import FileDiff
@@ -22,6 +23,7 @@ from creor.workspace.changes.review import FileReview, Review
 from creor.workspace.files.workspace import Workspace
 
 _PROMPT_LINES = 30
+_REVIEW_HUNKS = "Review the changes"
 _SHOW_ALL = "Show the whole diff"
 
 
@@ -102,6 +104,11 @@ class PlainApprovals:
     async def _show_review(self, waiting: PendingApproval, review: Review, *, focus: bool) -> None:
         """Bring the review into view, since marks in files that nobody has open go unseen."""
         first_lines = _first_undecided_lines(review)
+        is_new_draft = waiting.approval.draft is not None and not review.has_decisions
+        if is_new_draft and not waiting.decisions and not self._window.client.cards:
+            if not await self._offer_draft(waiting):
+                return
+            focus = True
         can_open_files = await self._open_first_file(first_lines, focus=focus)
         if self._window.client.cards:  # The card has every diff.
             return
@@ -122,6 +129,23 @@ class PlainApprovals:
             await self._review_in_prompt(waiting, files, is_everything=is_everything)
         elif not focus:
             self._say_where_review_waits(first_lines)
+
+    async def _offer_draft(self, waiting: PendingApproval) -> bool:
+        """Show a draft's evidence, which marks cannot. Return whether the user wants its hunks."""
+        if waiting.check_task:  # A prompt cannot be filled in later.
+            await asyncio.wait([waiting.check_task], timeout=WAIT_SECONDS + 0.1)
+        approval = waiting.approval
+        choices = {option.prompt_label: option.decision for option in approval.options}
+        lines = [f"{self._prefix}: {approval.title} {approval.reason}", approval.detail]
+        if approval.check:
+            lines.append(approval.check.summary)
+        text = "\n".join(line for line in lines if line)
+        chosen = await self._prompts.choose(text, [_REVIEW_HUNKS, *choices])
+        if chosen is None:
+            self._put_aside(waiting)
+        elif chosen in choices:
+            await self._answer(wire.AnswerParams(approval_id=approval.id, decision=choices[chosen]))
+        return chosen == _REVIEW_HUNKS
 
     async def _open_first_file(self, first_lines: dict[Path, int], *, focus: bool) -> bool:
         """Show one file of a review, and return whether Creor can mark it."""

@@ -38,6 +38,9 @@ class SessionAsker:
 
     async def review(self, approval: Approval, proposal: Proposal) -> tuple[Decision, ChangeSet]:
         review = await asyncio.to_thread(Review, proposal.changes)
+        if approval.draft:  # The draft itself is stored, and can be reviewed again at any time.
+            waiting = PendingApproval(self._session_id, approval, review, proposal.check)
+            return await self._approvals.wait(waiting), review.accepted()
         file = self._stored.file_for(approval.id)
         saver = ReviewSaver(self._connection, file=file, review=review, origin=proposal.origin)
         waiting = PendingApproval(

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from creor.agent.context.user_message import Excerpt, UserMessage, pasted_image
-from creor.agent.session import Answered, Session, SessionOptions, Steered, resumed_settings
+from creor.agent.session import Answered, Session, Steered
 from creor.agent.slash.grants import remaining_grants
 from creor.agent.slash.registry import available_commands, built_in_commands
 from creor.agent.state.permissions import Permissions, Trust
 from creor.agent.state.project import Project
+from creor.agent.state.session_options import SessionOptions, resumed_settings
 from creor.lsp.approvals.manager import ApprovalManager
 from creor.lsp.approvals.restored_reviews import RestoredReviews
 from creor.lsp.approvals.session_asker import SessionAsker
@@ -82,7 +83,7 @@ class Chats:
         view = self.view_of(session_id)
 
         def with_reply(reply: str) -> ChatResult:
-            if not self._client.events:
+            if reply and not self._client.events:
                 view.show_message(reply)
             return {"sessionId": session_id, "reply": reply}
 
@@ -132,7 +133,7 @@ class Chats:
         return log.id
 
     async def withdraw(self, params: wire.WithdrawParams) -> None:
-        (await self.load_session(params.session_id)).withdraw(params.id)
+        await (await self.load_session(params.session_id)).withdraw(params.id)
 
     def offer_stored_reviews(self, session: Session) -> None:
         if chat := self._open.get(session.log.id):
@@ -159,11 +160,16 @@ class Chats:
         effort = settings.effort or session.model_choice().effort
         configured_sandbox = DEFAULT_SANDBOX
         commands = built_in_commands()
+        drafts_by_default = False
         with suppress(ConfigError):  # The next turn reports a broken creor.json.
             config = self._project.config()
             configured_sandbox = config.sandbox_mode
             effort = effort or config.effort
+            drafts_by_default = config.draft
             commands = await available_commands(self._project)
+        in_draft = session.drafts.is_chosen(by_default=drafts_by_default)
+        if in_draft:
+            session.drafts.turns.prepare()
         return wire.SessionSettings(
             session_id=session.log.id,
             folder=self._folder_uri,
@@ -173,6 +179,7 @@ class Chats:
             model=await self._next_model(session),
             config_problem=self._project.live_config.problem,
             effort=effort,
+            in_draft=in_draft,
             meanings=MEANINGS,
             commands=commands,
         )
@@ -223,6 +230,7 @@ class Chats:
             settings=resumed_settings(log),
             trust=Trust(by_editor=self._folder_uri in self._window.trusted_folders),
             model=partial(self._model_choice, log),
+            reviews_drafts=True,
         )
         session = Session(self._project, log, host=host, options=options)
         restored_reviews = RestoredReviews(

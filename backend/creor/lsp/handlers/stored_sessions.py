@@ -39,8 +39,9 @@ class StoredSessionRequests:
         changes = await self._changes_of(turn_ids)
 
         # The state is read after the wait, or else it could undo the news of a job that has ended.
+        jobs, job_logs = await session.job_board()
         conversation = session.log.conversation
-        board: list[Board] = [conversation.todos, session.jobs.listed(), conversation.worktree]
+        board: list[Board] = [conversation.todos, jobs, conversation.worktree]
         if conversation.goal:
             board.append(conversation.goal)
         usage = context_usage(session.log) if session.log.prompts() else None
@@ -50,7 +51,8 @@ class StoredSessionRequests:
             earlier=earlier,
             meter=usage,
             board=board,
-            job_logs=session.jobs.logs(),
+            draft=session.drafts.current(),
+            job_logs=job_logs,
         )
 
     async def entries(self, params: wire.EntriesParams) -> wire.Entries:

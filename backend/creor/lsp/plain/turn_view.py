@@ -7,6 +7,7 @@ from creor.lsp.plain.chat_file import ChatFile
 from creor.lsp.rpc.connection import Connection
 from creor.protocol import events
 from creor.protocol.board import JobInfo, JobList
+from creor.protocol.drafts import Attempts
 
 _MAX_STATUS_CHARS = 100
 _MAX_LAST_LINE_CHARS = 200
@@ -59,7 +60,11 @@ class PlainView:
             case events.Compacted() if not self._reply:
                 self._reply = "The conversation is compacted."
             case events.Notice():
-                self.show_message(event.text, lsp.MessageType.Warning)
+                is_news = event.level == "info" and self.progress is None
+                level = lsp.MessageType.Info if is_news else lsp.MessageType.Warning
+                self.show_message(event.text, level)
+            case Attempts() if event.have_ended:
+                self.show_message(event.describe_with_advice())
             case JobList():
                 for job in event.commands_failed_since(self._jobs):
                     self.show_message(_describe_failure(job), lsp.MessageType.Warning)

@@ -10,6 +10,7 @@ from creor.protocol.approvals import Approval, Decision, Scope
 from creor.protocol.base import Model
 from creor.protocol.board import Board
 from creor.protocol.changes import FileDiff, RewindPreview, TurnChanges, UndoReport
+from creor.protocol.drafts import DraftChange
 from creor.protocol.editor_models import EditorModel, EditorReply, EditorRequest
 from creor.protocol.events import Event, Failure, Meter
 from creor.protocol.settings import Effort, SandboxMode, Settings
@@ -192,6 +193,7 @@ class SessionSettings(SessionParams):
     model: str | None  # The next request goes to this model. It is None if none can be asked.
     config_problem: str | None  # This says what is wrong with a creor.json.
     effort: Effort | None  # This is the effort in force, wherever it was set.
+    in_draft: bool  # The next message works in a draft, wherever that was set.
     meanings: dict[str, dict[str, str]]
     commands: list[SlashCommand]
 
@@ -252,6 +254,7 @@ class SessionHistory(Model):
     earlier: int  # This is 0 when there is no earlier page.
     meter: Meter | None
     board: list[Board]  # This holds the latest state of each kind.
+    draft: DraftChange | None
     job_logs: dict[str, str]  # This holds the end of each command's output, by the job's ID.
 
 

@@ -21,8 +21,11 @@ class Workspace:
     root: Path
     buffers: Buffers = field(default_factory=Buffers)
     private_tmp: PrivateTmp | None = None
+    alias: Path | None = None  # In a draft's clone, paths below this mean the same in the clone.
 
     def resolve(self, text: str, *, follow: bool = True) -> Path:
+        if self.alias and Path(text).is_relative_to(self.alias):
+            text = str(self.root / Path(text).relative_to(self.alias))
         if self.private_tmp and "\0" not in text and os.path.isabs(text):
             text = str(self.private_tmp.locate(Path(text)))
         return paths.resolve(text, self.root, follow=follow)

@@ -27,7 +27,7 @@ _SHARED = ("refs", "packed-refs", "reftable", "logs/refs/stash")
 _OPERATION_FOLDERS = ("rebase-merge", "rebase-apply", "sequencer")
 
 
-class _SavedFile(NamedTuple):
+class SavedFile(NamedTuple):
     data: bytes
     modified_at: int  # git compares the index's time with those of the files.
 
@@ -37,14 +37,14 @@ class GitCheckpoint:
 
     def __init__(self, folders: GitFolders) -> None:
         self.folders = folders
-        self._files: dict[Path, _SavedFile] = {}
+        self._files: dict[Path, SavedFile] = {}
         self._worktrees = self._linked_worktrees()
         total_bytes = 0
         for path, status in self._state_files():
             total_bytes += status.st_size
             if total_bytes > _MAX_BYTES or len(self._files) >= _MAX_FILES:
                 raise CreorError("The repository's state is too large to copy.")
-            self._files[path] = _SavedFile(path.read_bytes(), status.st_mtime_ns)
+            self._files[path] = SavedFile(path.read_bytes(), status.st_mtime_ns)
 
     def restore(self) -> None:
         current = dict(self._state_files())
@@ -55,7 +55,7 @@ class GitCheckpoint:
                     path.parent.rmdir()
         for path, saved in self._files.items():
             if path not in current or current[path].st_mtime_ns != saved.modified_at:
-                _replace_file(path, saved)
+                replace_file(path, saved)
         saved_folders = {path.parent for path in self._files}
         leftovers = {self.folders.own / name for name in _OPERATION_FOLDERS} - saved_folders
         for folder in leftovers | (self._linked_worktrees() - self._worktrees):
@@ -84,7 +84,8 @@ class GitCheckpoint:
                 yield path, status
 
 
-def _replace_file(path: Path, saved: _SavedFile) -> None:
+def replace_file(path: Path, saved: SavedFile) -> None:
+    """Write one of git's files as git does, by a rename, and follow no link to it."""
     if real_path(path.parent) != path.parent:
         raise CreorError(f"A folder above {path} has become a link.")
     path.parent.mkdir(parents=True, exist_ok=True)

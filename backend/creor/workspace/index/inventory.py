@@ -46,6 +46,7 @@ class Inventory:
         self._folders = {""}
         self._followers: set[Follower] = set()
         self._closed = False
+        self._has_missed_changes = False
 
     def files(self) -> dict[str, str]:
         """Return each file's name from the root, with a stamp that changes with the file."""
@@ -92,6 +93,10 @@ class Inventory:
         folders.update(dict.fromkeys(sorted(follower.folders - old), "created"))
         return folders | files
 
+    def expect_missed_changes(self) -> None:
+        """Have the next call look at every file. A draft gets no events for the user's saves."""
+        self._has_missed_changes = True
+
     def close(self) -> None:
         self._closed = True
         with self._lock:
@@ -102,6 +107,9 @@ class Inventory:
         if self._closed:
             return
         names = self._feed.drain() if self._feed else None
+        if self._has_missed_changes:
+            self._has_missed_changes = False
+            names = None
         if self._feed is None and self._uses_inotify:
             self._feed = ChangeFeed(str(self._root))
         elif self._feed is None:

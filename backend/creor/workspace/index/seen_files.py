@@ -55,6 +55,10 @@ class SeenFiles:
                     changed.append(path)
         return changed
 
+    def expect_missed_changes(self) -> None:
+        """Have the next `take_changed` look at every file that the model knows."""
+        self._touched.update(list(self._told))
+
     def forget(self) -> None:
         self._known.clear()
         self._told.clear()

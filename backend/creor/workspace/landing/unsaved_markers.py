@@ -19,7 +19,9 @@ from creor.workspace.files.buffers import Buffers
 
 
 class UnsavedMarkers:
-    def __init__(self, folder: Path, buffers: Buffers) -> None:
+    def __init__(self, folder: Path, buffers: Buffers, except_below: Path | None = None) -> None:
+        """No editor shows the files below `except_below`, which is the root of a draft."""
+        self._except_below = except_below
         self._folder = folder
         self._buffers = buffers
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="unsaved-markers")
@@ -36,6 +38,8 @@ class UnsavedMarkers:
     def is_unsaved_elsewhere(self, path: Path) -> bool:
         """Tell whether the editor of another process has unsaved text for the file. This blocks."""
         if path in self._buffers.open or not self._folder.is_dir():
+            return False
+        if self._except_below and path.is_relative_to(self._except_below):
             return False
         for marker in self._folder.glob(f"{_name_of(path)}.*"):
             if path in self._markers and self._markers[path][0].lock_file == str(marker):

@@ -264,7 +264,7 @@ class _CommandRequest(PermissionRequest):
             return False
         if not self._command.workdir.is_relative_to(self._project.root):
             return False
-        return (await self._project.sandbox_support()).has_overlays
+        return await self._project.can_preview()
 
     def _network_offer(self) -> _NetworkOffer:
         """Say whether the card offers the whole network, and whether the model has asked for it."""

@@ -1,4 +1,4 @@
-"""Runs a command on a copy-on-write view, and turns what it changed there into a change set."""
+"""Runs one command in a private view, as a draft does, and turns its work into a change set."""
 
 import asyncio
 import os
@@ -12,14 +12,14 @@ from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, FileChange
 from creor.sandbox.bubblewrap import Bubblewrap
+from creor.sandbox.cache_layers import Overlay
 from creor.sandbox.confinement import Confinement
-from creor.sandbox.overlay import changed_paths
+from creor.sandbox.overlay import changed_names
 from creor.sandbox.process import Processes
 from creor.sandbox.scratch import Scratch
 from creor.sandbox.spawning import Launch
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.files import disk
-from creor.workspace.files.paths import display
 from creor.workspace.files.tree import NEVER_LISTED, TOOL_FOLDERS
 from creor.workspace.undo.replaying import readable
 
@@ -41,11 +41,12 @@ async def run_preview(run: CommandRun, judged: JudgedCommand, launch: Launch) ->
     support = await project.sandbox_support()
     scratch = Scratch(project.home, project.root)
     processes = Processes()
-    overlay: Bubblewrap | None = None
+    sandbox: Bubblewrap | None = None
+    overlays: list[Overlay] = []
 
     def confine() -> Launch:
-        nonlocal overlay
-        overlay = session_sandbox.overlay_sandbox(support, scratch)
+        nonlocal sandbox, overlays
+        sandbox, overlays = session_sandbox.preview_sandbox(support, scratch)
         policy = session_sandbox.policy_builder(gate).policy_for_command(
             judged.analysis,
             opened=frozenset(),
@@ -56,36 +57,36 @@ async def run_preview(run: CommandRun, judged: JudgedCommand, launch: Launch) ->
         paths = {
             path: reach
             for path, reach in policy.confinement.paths.items()
-            if reach != "writable" or any(map(path.is_relative_to, overlay.layers))
+            if reach != "writable" or any(path.is_relative_to(each.folder) for each in overlays)
         }
-        return overlay.confine(launch, Confinement(paths))
+        return sandbox.confine(launch, Confinement(paths))
 
     try:
         started_at_ns = time.time_ns()
         await run.execute(processes, await run_uninterrupted(asyncio.to_thread(confine)))
         await processes.close()
-        assert overlay
-        upper_layer = overlay.layers[project.root]
+        upper_layer = overlays[0].upper
         return await asyncio.to_thread(_collect_changes, gate, upper_layer, started_at_ns)
     finally:
         await run_uninterrupted(processes.close())
-        if overlay:
-            overlay.close()
+        if sandbox:
+            sandbox.close()
         await run_uninterrupted(asyncio.to_thread(scratch.remove))
 
 
 def _collect_changes(gate: Gate, upper_layer: Path, started_at_ns: int) -> Preview:
     preview = Preview()
     total_bytes = 0
-    for path, written in changed_paths(gate.root, upper_layer):
-        name = display(path, gate.root)
+    for name, is_deleted in changed_names(gate.root, upper_layer, _is_no_tool_folder):
+        path = gate.root / name
         if tool_folder := _enclosing_tool_folder(name):
             preview.left_out.add(tool_folder)
             continue
         if not gate.may_make_writable(path):
             preview.left_out.add(name)
             continue
-        change = FileChange(path, disk.read_raw(path), disk.read_raw(written) if written else None)
+        written = None if is_deleted else disk.read_raw(upper_layer / name)
+        change = FileChange(path, disk.read_raw(path), written)
         if not change.alters:
             continue
         is_existing_file = change.before is not None and change.before.kind != "folder"
@@ -99,6 +100,10 @@ def _collect_changes(gate: Gate, upper_layer: Path, started_at_ns: int) -> Previ
             )
         preview.changes.append(readable(change))
     return preview
+
+
+def _is_no_tool_folder(name: str) -> bool:
+    return _enclosing_tool_folder(name) is None
 
 
 def _enclosing_tool_folder(name: str) -> str | None:

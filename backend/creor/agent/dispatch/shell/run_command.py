@@ -37,6 +37,7 @@ from creor.tools.base import Command, CommandTool
 from creor.tools.result import Result
 from creor.util.hosts import HostAndPort
 from creor.util.text import plural
+from creor.workspace.drafts.evidence import is_test_or_build
 
 
 async def run_command(turn: Turn, call: Call, tool: CommandTool[Any]) -> None:
@@ -82,6 +83,7 @@ class _CommandCall:
             return
         try:
             await self._run_in_foreground(judged)
+            await self._note_evidence(judged)
         except (CreorError, OSError) as error:
             self._runs[-1].ending = f"failed: {describe_error(error)}"
             self._runs[-1].exit_code = None
@@ -173,6 +175,14 @@ class _CommandCall:
                 return
             judged = replace(judged, allowed_once=judged.allowed_once | exception)
             run.show("\n[Run again]\n")
+
+    async def _note_evidence(self, judged: JudgedCommand) -> None:
+        """A draft's review shows how the last tests and builds ended."""
+        draft = self._turn.project.draft
+        exit_code = self._runs[-1].exit_code
+        if draft and is_test_or_build(judged.analysis.script):
+            text = self._turn.redact(judged.command.text)
+            await asyncio.to_thread(draft.note_command, text, exit_code)
 
     async def _exception_for_a_rerun(
         self, run: CommandRun, judged: JudgedCommand

@@ -1,0 +1,1 @@
+"""Drafts: private views of the workspace, and what has changed in them."""
