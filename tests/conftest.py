@@ -50,3 +50,11 @@ def project_of_each_user(request, forker):
     yield made
     made.close()
     shutil.rmtree(folder)
+
+
+@pytest.fixture
+def kind(request, project):
+    """Make the project's new drafts overlays or clones."""
+    if request.param == "clone":
+        project.env["CREOR_DRAFTS"] = "clone"
+    return request.param

@@ -2,6 +2,7 @@
 import * as vscode from "vscode";
 import { attach, chooseAttachments } from "./chat/attachments";
 import type { Chat } from "./chat/chat";
+import { chooseDraft, toggleDraft } from "./chat/drafts";
 import { chooseFolder } from "./chat/folders";
 import { exportChat, forkChat, listChats, listEntries } from "./chat/history";
 import { chooseEffort, chooseModel, showModelSetup } from "./chat/modelPicker";
@@ -37,6 +38,8 @@ export function createCommands({ chat, panel, picker, settingsPage, changeDiffs 
     showLog: () => chat.backend.log.show(),
     chooseFolder: () => chat.showingErrors(() => chooseFolder(chat, picker)),
     nextMode: () => nextMode(chat),
+    toggleDraft: () => toggleDraft(chat),
+    showDrafts: () => chat.showingErrors(() => chooseDraft(chat, picker, panel)),
     chooseMode: () => chooseSetting(chat, picker, "mode"),
     choosePermissions: () => chooseSetting(chat, picker, "policy"),
     chooseSandbox: () => chooseSetting(chat, picker, "sandbox"),

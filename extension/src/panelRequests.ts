@@ -5,6 +5,7 @@ import type { Chat } from "./chat/chat";
 import { existingFiles, openUri, showPlace } from "./chat/chatFiles";
 import { useCode } from "./chat/codeBlocks";
 import { complete } from "./chat/completions";
+import { discardDraft, openDraftTerminal } from "./chat/drafts";
 import { deleteChat, exportChat, forkChat, listChats, listEntries, renameChat } from "./chat/history";
 import type { JobTerminals } from "./chat/jobTerminals";
 import { saveModel, testModel } from "./chat/modelPicker";
@@ -124,6 +125,10 @@ export async function handlePanelRequest(
       return showPlace(chat, picker, request);
     case "openUri":
       return openUri(vscode.Uri.parse(request.uri, true));
+    case "openDraftTerminal":
+      return openDraftTerminal(chat, request.id);
+    case "discardDraft":
+      return discardDraft(chat, request.id);
     case "showJobLog":
       return jobTerminals.show(request.jobId);
     case "openJobAddress":

@@ -67,6 +67,10 @@ export interface Wire {
       params: ServerParams;
       result: Done;
     };
+    "creor/drafts": {
+      params: InFolder;
+      result: DraftList;
+    };
     "creor/entries": {
       params: EntriesParams;
       result: Entries;
@@ -306,6 +310,8 @@ export interface SessionHistory {
     | Goal
     | JobList
     | Worktree
+    | DraftChange
+    | Attempts
     | Meter
     | Compacted
     | TurnEnd
@@ -314,6 +320,7 @@ export interface SessionHistory {
   earlier: number;
   meter: Meter | null;
   board: (Todos | Goal | JobList | Worktree)[];
+  draft: DraftChange | null;
   job_logs: {
     [k: string]: string;
   };
@@ -486,6 +493,8 @@ export interface Check {
   count: number;
   fixed: number;
   unchecked: string[];
+  skipped_linters: string[];
+  installers: Installer[];
 }
 /**
  * Lines and columns count from 1, in characters.
@@ -497,6 +506,13 @@ export interface Problem {
   severity: "error" | "warning" | "information" | "hint";
   message: string;
   source_line: string;
+}
+/**
+ * A command that installs a missing server. It needs no root, and leaves the project alone.
+ */
+export interface Installer {
+  server: string;
+  command: string;
 }
 /**
  * The session's mode, policy or sandbox from here on.
@@ -512,6 +528,7 @@ export interface Settings {
   model: string | null;
   effort: ("low" | "medium" | "high") | null;
   spec_model: string | null;
+  draft: boolean | null;
 }
 /**
  * A message for a user who may not be looking at the chat.
@@ -554,6 +571,8 @@ export interface Nested {
     | Goal
     | JobList
     | Worktree
+    | DraftChange
+    | Attempts
     | Meter
     | Compacted
     | TurnEnd;
@@ -598,6 +617,66 @@ export interface Worktree {
   type: "worktree";
   name: string;
   root: string;
+}
+/**
+ * The state of the session's draft. It replaces the last event of this type.
+ */
+export interface DraftChange {
+  type: "draft";
+  id: string;
+  state: "working" | "ready" | "applied" | "discarded";
+  summary: DraftSummary | null;
+  applied_as: string | null;
+}
+/**
+ * What a draft holds that the workspace lacks, and the evidence that it works.
+ */
+export interface DraftSummary {
+  files: DraftFile[];
+  file_count: number;
+  added: number;
+  removed: number;
+  commands: DraftCommand[];
+  commits: string[];
+  notes: string[];
+  conflicts: string[];
+  holds_other_work: boolean;
+}
+export interface DraftFile {
+  path: string;
+  added: number;
+  removed: number;
+  is_protected: boolean;
+  is_ignored: boolean;
+}
+/**
+ * The latest run of one test or build command.
+ */
+export interface DraftCommand {
+  command: string;
+  exit_code: number | null;
+  is_stale: boolean;
+}
+/**
+ * The drafts of one `/try`, side by side. It replaces the turn's last event of this type.
+ */
+export interface Attempts {
+  type: "attempts";
+  attempts: Attempt[];
+}
+/**
+ * One of several drafts in which the same task was tried.
+ */
+export interface Attempt {
+  session: string;
+  model: string | null;
+  state: "working" | "done" | "failed" | "stopped";
+  draft: string | null;
+  summary: DraftSummary | null;
+  check: Check | null;
+  reply: string;
+  tokens: number;
+  cost: number | null;
 }
 /**
  * How full the context is, and what the session has cost.
@@ -691,6 +770,7 @@ export interface Settings1 {
   model?: string | null;
   effort?: ("low" | "medium" | "high") | null;
   spec_model?: string | null;
+  draft?: boolean | null;
 }
 export interface SessionSettings {
   session_id: string;
@@ -701,6 +781,7 @@ export interface SessionSettings {
   model: string | null;
   config_problem: string | null;
   effort: ("low" | "medium" | "high") | null;
+  in_draft: boolean;
   meanings: {
     [k: string]: {
       [k: string]: string;
@@ -787,6 +868,23 @@ export interface AddServerParams {
 export interface ServerParams {
   folder?: string | null;
   name: string;
+}
+export interface DraftList {
+  drafts: ListedDraft[];
+}
+export interface ListedDraft {
+  id: string;
+  title: string;
+  session: string;
+  kind: "overlay" | "clone";
+  is_working: boolean;
+  age_seconds: number;
+  size_bytes: number;
+  summary: DraftSummary | null;
+  /**
+   * Its changes, size and age, for people.
+   */
+  status: string;
 }
 export interface EntriesParams {
   folder?: string | null;
@@ -1025,6 +1123,8 @@ export interface EventParams {
     | Goal
     | JobList
     | Worktree
+    | DraftChange
+    | Attempts
     | Meter
     | Compacted
     | TurnEnd;
@@ -1072,6 +1172,7 @@ export interface Approval {
   review: ReviewedFile[];
   check: Check | null;
   questions: Question[];
+  draft: DraftChange | null;
   /**
    * Every way to answer. A front end draws these, and adds none of its own.
    */

@@ -88,7 +88,16 @@ export function turnChanges(turn: string): wire.TurnChanges {
 }
 
 export function history(fields: Partial<wire.SessionHistory>): wire.SessionHistory {
-  return { events: [], changes: [], earlier: 0, meter: null, board: [], job_logs: {}, ...fields };
+  return {
+    events: [],
+    changes: [],
+    earlier: 0,
+    meter: null,
+    board: [],
+    job_logs: {},
+    draft: null,
+    ...fields,
+  };
 }
 
 export function approval(fields: Partial<wire.Approval>): wire.Approval {
@@ -112,6 +121,7 @@ export function approval(fields: Partial<wire.Approval>): wire.Approval {
     files: [],
     review: [],
     check: null,
+    draft: null,
     questions: [],
     options: [],
     ...fields,

@@ -1,9 +1,10 @@
 // Lays out the panel, and looks after its keyboard focus.
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { RefObject } from "preact";
-import type { PanelState, Problem } from "../src/shared/state";
+import { openDraft, type PanelState, type Problem } from "../src/shared/state";
 import type { Turn } from "../src/shared/timeline";
 import { Board } from "./Board";
+import { Card } from "./Card";
 import { ChatChanges, UndoOutcome } from "./Changes";
 import { Composer } from "./Composer";
 import { EditedPlans, JobsContext, RewindPreview } from "./contexts";
@@ -84,7 +85,7 @@ function needsModelSetup({ model, choosingModel, session }: PanelState): boolean
 }
 
 function hasNothingToShow(state: PanelState): boolean {
-  if (state.turns.length || needsModelSetup(state)) return false;
+  if (state.turns.length || state.approvals.length || needsModelSetup(state)) return false;
   const banner = state.problem ?? state.undo ?? state.reply ?? state.session?.config_problem;
   return !banner;
 }
@@ -108,6 +109,7 @@ function ChatView({ state }: { state: PanelState }) {
   const lastChangedIndex = turns.findLastIndex(
     ({ changes }) => changes && changes.restored_count < changes.file_count,
   );
+  const hasDraftWork = Boolean(openDraft(state.board)?.summary?.file_count);
   return (
     <>
       {hasNothingToShow(state) && <Welcome />}
@@ -126,10 +128,11 @@ function ChatView({ state }: { state: PanelState }) {
           laterTurnCount={lastIndex - index}
           nextTurnId={nextTurnIds[index]}
           busy={state.running}
-          hasChanges={index <= lastChangedIndex}
+          hasChanges={hasDraftWork || index <= lastChangedIndex}
           approval={index === lastIndex ? approvals[0] : undefined}
         />
       ))}
+      {!turns.length && approvals[0] && <Card key={approvals[0].id} approval={approvals[0]} />}
       {state.undo && <UndoOutcome {...state.undo} />}
       {state.reply && (
         <Banner level="info">
@@ -184,7 +187,7 @@ function Layout({ state, composerInput }: LayoutProps) {
           </button>
         )}
       </div>
-      <Board {...state.board} jobs={state.jobs} />
+      <Board {...state.board} jobs={state.jobs} isReviewing={state.approvals.some(({ draft }) => draft)} />
       <BackgroundChats chats={state.backgroundChats} />
       <Composer state={state} input={composerInput} />
       {state.session && <Controls {...state.session} folderName={state.folderName} />}

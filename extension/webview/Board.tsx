@@ -1,9 +1,10 @@
-// Draws the board above the composer: the current goal, todos, jobs and worktree.
+// Draws the board above the composer: the current draft, goal, todos, jobs and worktree.
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { isJobRunning, type JobsState, outcomeOf, webAddressesOf } from "../src/shared/jobs";
-import type { BoardState } from "../src/shared/state";
+import { type BoardState, openDraft } from "../src/shared/state";
 import type { Goal, JobInfo, Todo, Worktree } from "../src/wire.generated";
+import { DraftBar } from "./Draft";
 import { post, sendPrompt } from "./host";
 import { JobLinks } from "./JobLinks";
 import { escapeInvisible } from "./text";
@@ -142,8 +143,15 @@ function WorktreeLine({ name, root }: Worktree) {
 
 const isOpenJob = ({ status }: JobInfo) => status === "running" || status === "pending";
 
-export function Board({ todos, goal, jobs, worktree }: BoardState & { jobs: JobsState }) {
+interface BoardProps extends BoardState {
+  jobs: JobsState;
+  isReviewing: boolean;
+}
+
+export function Board({ todos, goal, jobs, worktree, draft, isReviewing }: BoardProps) {
   const sections: ComponentChildren[] = [];
+  const current = openDraft({ draft });
+  if (current) sections.push(<DraftBar key="draft" draft={current} isReviewing={isReviewing} />);
   if (worktree?.name) sections.push(<WorktreeLine key="worktree" {...worktree} />);
   if (goal && goal.status !== "cleared") sections.push(<GoalLine key="goal" {...goal} />);
   if (todos?.todos.length) sections.push(<Todos key="todos" todos={todos.todos} />);

@@ -18,6 +18,7 @@ import {
 import { useCardShortcuts, useUnsentText } from "./cardHooks";
 import { CheckResult } from "./Checks";
 import { EditedPlans } from "./contexts";
+import { DraftEvidence } from "./Draft";
 import { post } from "./host";
 import { QuestionField } from "./QuestionField";
 import { ReviewFiles, ReviewProgress } from "./Review";
@@ -124,7 +125,7 @@ export function Card({ approval }: { approval: Approval }) {
       <h2 aria-live="assertive">
         <Icon name={ICONS[kind]} /> <span>{escapeInvisible(approval.title)}</span>
       </h2>
-      <Detail approval={approval} />
+      {approval.draft ? <DraftEvidence approval={approval} /> : <Detail approval={approval} />}
       {approval.questions.map((question, index) => (
         <QuestionField
           question={question}
@@ -147,6 +148,7 @@ export function Card({ approval }: { approval: Approval }) {
         <ReviewProgress
           approvalId={approval.id}
           summary={review}
+          isDraft={approval.draft !== null}
           rejectRest={() => answer(options.decline, { keep_accepted: true })}
         />
       )}
@@ -183,7 +185,7 @@ export function Card({ approval }: { approval: Approval }) {
         </SplitButton>
         {options.besideAgree.map(optionButton)}
         <Button look={feedback ? "primary" : "secondary"} title="Shift+Alt+Enter" onClick={decline}>
-          {declineLabel(options, review)}
+          {approval.draft ? options.decline.label : declineLabel(options, review)}
         </Button>
         {options.others.map(optionButton)}
       </div>

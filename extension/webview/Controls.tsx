@@ -28,6 +28,10 @@ function Control({ name, value, meaning, icon, risky, command }: ControlProps) {
 }
 
 const MODE_ICONS = { agent: "tools", plan: "checklist", ask: "comment", spec: "book" };
+const IN_A_DRAFT =
+  "A draft. The agent edits and runs commands unasked on a private view, and you review one diff at the end. Click to work on your files.";
+const ON_THE_FILES =
+  "Your files, step by step. Click to work in a draft, where you review one tested diff at the end.";
 const SANDBOX_NAMES = {
   "read-only": "read-only",
   "workspace-write": "sandboxed",
@@ -39,6 +43,7 @@ export function Controls({
   sandbox,
   sandbox_problem,
   meanings,
+  in_draft,
   folderName,
 }: SessionSettings & { folderName?: string }) {
   const sandboxName = sandbox_problem ? "unsandboxed" : SANDBOX_NAMES[sandbox];
@@ -59,6 +64,13 @@ export function Controls({
         meaning={`${meanings.mode?.[mode]} (Shift+Tab)`}
         icon={MODE_ICONS[mode]}
         command="chooseMode"
+      />
+      <Control
+        name="Works on"
+        value={in_draft ? "draft" : "direct"}
+        meaning={in_draft ? IN_A_DRAFT : ON_THE_FILES}
+        icon={in_draft ? "layers-active" : "layers"}
+        command="toggleDraft"
       />
       <Control
         name="Permissions"

@@ -157,11 +157,13 @@ export function ReviewFiles({ approval, mayAccept }: { approval: Approval; mayAc
 interface ReviewProgressProps {
   approvalId: string;
   summary: ReviewSummary;
+  /** What the user rejects stays in the draft. */
+  isDraft: boolean;
   rejectRest: () => void;
 }
 
 /** This line is there from the start, so that a decision moves nothing on the card. */
-export function ReviewProgress({ approvalId, summary, rejectRest }: ReviewProgressProps) {
+export function ReviewProgress({ approvalId, summary, isDraft, rejectRest }: ReviewProgressProps) {
   const { fileCount, decidedFileCount, hunkCount, acceptedCount, rejectedCount } = summary;
   let progress = `${acceptedCount + rejectedCount} of ${hunkCount} decided`;
   if (fileCount > 1) progress = `${decidedFileCount} of ${fileCount} files`;
@@ -170,7 +172,7 @@ export function ReviewProgress({ approvalId, summary, rejectRest }: ReviewProgre
       <span class="muted grow">{progress}</span>
       {acceptedCount > 0 && (
         <Button look="link" title="Apply only what you have accepted" onClick={rejectRest}>
-          Reject the rest
+          {isDraft ? "Apply only these" : "Reject the rest"}
         </Button>
       )}
       {fileCount > 1 && (

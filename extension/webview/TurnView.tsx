@@ -4,6 +4,7 @@ import type { TimelineItem, Turn } from "../src/shared/timeline";
 import type { Approval, Retry } from "../src/wire.generated";
 import { AnswerActions } from "./AnswerActions";
 import { Aside } from "./Aside";
+import { AttemptsTable } from "./Attempts";
 import type { TurnStatus } from "./callStatus";
 import { Card } from "./Card";
 import { Changes } from "./Changes";
@@ -60,6 +61,8 @@ function drawItem(item: TimelineItem, turnStatus: TurnStatus) {
     }
     case "diagnostics":
       return <DiagnosticsTile {...item.event} />;
+    case "attempts":
+      return <AttemptsTable attempts={item.event.attempts} />;
     case "steer":
       return <Steering {...item.event} />;
     case "mentions":

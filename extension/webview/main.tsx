@@ -6,6 +6,7 @@ import { guardClicks } from "./clickGuard";
 import { reportKeyboard } from "./keyboardReport";
 import "./styles/base.css";
 import "./styles/board.css";
+import "./styles/drafts.css";
 import "./styles/history.css";
 import "./styles/markdown.css";
 import "./styles/menu.css";

@@ -4,7 +4,10 @@ The projects are click and zod, as their registries serve them, so this needs th
 has a new home folder, with empty caches. A scripted model types the commands, and a scripted user
 accepts every edit and answers every other card either widely or with "Allow once".
 
-It exits with 1 if a command fails, or if the wide answer takes more than three cards.
+Each task also runs in a draft, with its registry allowed beforehand.
+
+It exits with 1 if a command fails, if the wide answer takes more than three cards, or if the draft
+takes anything but one review.
 """
 
 import argparse
@@ -32,6 +35,7 @@ from support.sandbox import NOBODY, as_nobody
 
 MAX_CARDS = 3
 WIDE_ANSWERS = ("allow_sandboxed", "allow_always", "allow")
+REGISTRIES = ["pypi.org", "*.pythonhosted.org", "registry.npmjs.org"]
 TOOLS = ("uv==0.13.15", "pre-commit==4.7.0")
 SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 PRE_COMMIT_CONFIG = """\
@@ -195,7 +199,7 @@ def answer_cards(editor, preferred_answers):
     kinds = []
     while True:
         editor.until(lambda: editor.cards or editor.events("turn_end"), seconds=400)
-        if not editor.cards:
+        if editor.events("turn_end"):
             return kinds
         card = editor.card()
         decisions = {option["id"]: option["decision"] for option in card["options"]}
@@ -206,7 +210,15 @@ def answer_cards(editor, preferred_answers):
             editor.answer(**next(decisions[id] for id in preferred_answers if id in decisions))
 
 
-def play(task, *, tools, preferred_answers, is_ordinary_user):
+def review_draft(editor):
+    """Apply the draft, and return the outcomes of the tests that its review shows."""
+    summary = editor.answer("allow")["draft"]["summary"]
+    editor.until(lambda: any(each["applied_as"] for each in editor.events("draft")))
+    assert editor.project.git("status", "--short")
+    return summary["commands"]
+
+
+def play(task, *, tools, preferred_answers, is_ordinary_user, in_draft=False):
     """Return the kinds of the cards, and the results of the calls."""
     # The sandbox has a /tmp of its own, and so would not see the tools in the real one.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
@@ -215,6 +227,8 @@ def play(task, *, tools, preferred_answers, is_ordinary_user):
         for name in ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "PIP_CERT"):
             project.env[name] = SYSTEM_CERTIFICATES
         check_out(project, task)
+        if in_draft:
+            project.configure_user(draft=True, sandbox={"allowed_hosts": REGISTRIES})
         if is_ordinary_user:
             project.prefix = as_nobody()
             subprocess.run(["chown", "-Rh", f"{NOBODY}:{NOBODY}", folder], check=True)
@@ -227,6 +241,9 @@ def play(task, *, tools, preferred_answers, is_ordinary_user):
             assert not editor.events("retry"), "The user could not open the server."
             results = editor.events("tool_end")
             assert len(results) == len(script)
+            if in_draft:
+                assert not project.git("status", "--short")
+                assert review_draft(editor)
             return kinds, results
         finally:
             project.close()
@@ -245,15 +262,16 @@ def measure(task, tools, is_ordinary_user):
     wide, results = play(task, preferred_answers=WIDE_ANSWERS, **options)
     seconds = time.monotonic() - started
     narrow, narrow_results = play(task, preferred_answers=["allow"], **options)
-    failed = [
-        end for end in results + narrow_results if end["status"] != "ok" or end.get("exit_code")
-    ]
+    drafted, draft_results = play(task, preferred_answers=["allow"], in_draft=True, **options)
+    all_results = results + narrow_results + draft_results
+    failed = [end for end in all_results if end["status"] != "ok" or end.get("exit_code")]
     commands = sum(end["tool"] == "bash" for end in results)
     cards = f"{len(wide)} ({', '.join(wide)})"
-    print(f"| {task.name} | {commands} | {cards} | {len(narrow)} | {len(failed)} | {seconds:.0f} |")
+    cells = [task.name, commands, cards, len(narrow), len(drafted), len(failed), round(seconds)]
+    print(f"| {' | '.join(map(str, cells))} |")
     for end in failed:
         print(end["output"], file=sys.stderr)
-    return not failed and len(wide) <= MAX_CARDS
+    return not failed and not drafted and len(wide) <= MAX_CARDS
 
 
 def main():
@@ -262,8 +280,8 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as tools:
         install_tools(Path(tools))
-        print("| Project | Commands | Cards, wide answers | Cards, once each | Failed | Seconds |")
-        print("|---" * 6 + "|")
+        print("| Project | Commands | Cards, wide | Once each | In a draft | Failed | Seconds |")
+        print("|---" * 7 + "|")
         outcomes = [measure(task, Path(tools), arguments.as_nobody) for task in TASKS]
     sys.exit(not all(outcomes))
 

@@ -257,3 +257,23 @@ def test_after_a_conflict_the_rest_of_the_edit_is_offered(project):
     asyncio.run(scenario())
     assert project.files() == {"a": b"mine\n", "b": b"two\n"}
     assert "This change was left out" in project.model.told
+
+
+def test_a_draft_is_one_permission_request_at_the_end_of_its_turn(project):
+    project.add({"a.txt": "one\n"})
+    project.model.will(edits("a.txt", "one", "two"), runs("echo b > b.txt; make --version"))
+
+    async def scenario():
+        async with opened(project) as editor:
+            await editor.begin(project)
+            editor.answers = ["reject_once", "allow_once"]
+            assert await editor.send("/draft go") == "end_turn"
+            assert project.files() == {"a.txt": b"one\n"}
+            [request] = editor.asked
+            assert [each["type"] for each in request["content"]].count("diff") == 2
+            assert "make --version: exit" in json.dumps(request)
+            await editor.send("/drafts review")
+            assert "Applied 2 files" in editor.text()
+
+    asyncio.run(scenario())
+    assert project.files() == {"a.txt": b"two\n", "b.txt": b"b\n"}

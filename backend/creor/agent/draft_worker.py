@@ -1,6 +1,6 @@
 """The program that works inside one draft. It runs the ordinary engine there, for another process.
 
-`drafting/process.py` starts it, and names the methods that it answers.
+`util/start_up.py` starts it, and `drafting/process.py` is its client.
 """
 
 import asyncio
@@ -291,7 +291,3 @@ def main() -> None:
     draft.close()
     sys.stderr.flush()
     os._exit(0)  # The thread that reads the pipe would otherwise delay the interpreter's end.
-
-
-if __name__ == "__main__":
-    main()

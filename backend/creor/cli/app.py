@@ -1,6 +1,5 @@
 """The `creor` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
-import atexit
 import gc
 import io
 import sys
@@ -11,6 +10,7 @@ import typer
 
 from creor import __version__
 from creor.cli import flags
+from creor.util.start_up import skip_needless_work, start_draft_worker_early
 
 app = typer.Typer(
     help="A coding agent that shows what it will do, changes nothing else, and can take it back.",
@@ -156,6 +156,8 @@ def exec_(
         terminal = open_terminal() if asks_on_terminal else None
         raise typer.Exit(run_remotely(target, prompt_text, terminal))
 
+    if draft:
+        start_draft_worker_early()
     from creor.agent.state.permissions import Trust
     from creor.agent.state.session_options import SessionOptions
     from creor.cli import unattended
@@ -215,6 +217,8 @@ def drafts(
     if host and action == "shell":
         raise typer.BadParameter("Log in to that machine, and run `creor drafts shell` there.")
     _hand_over_if_remote(host, context)
+    if action in ("diff", "apply", "branch"):
+        start_draft_worker_early()
     from creor.cli import drafts
 
     if action is None:
@@ -460,15 +464,8 @@ def doctor(
     raise typer.Exit(report(install=install))
 
 
-def _skip_needless_work() -> None:
-    # Where click is installed, httpx loads its own command line, unless that import fails.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    gc.set_threshold(50_000)  # Imports make many objects, and no garbage.
-    atexit.register(gc.freeze)  # A process that is ending need not look for garbage.
-
-
 def main() -> None:
-    _skip_needless_work()
+    skip_needless_work()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -13,11 +13,12 @@ from creor.agent.drafting.listing import list_drafts
 from creor.agent.drafting.process import DraftProcess, opened
 from creor.agent.state.project import Project
 from creor.cli.current_folder import current_root
-from creor.cli.terminal import json_line, printable
+from creor.cli.terminal import diff_heading, json_line, printable
 from creor.config.home import Home, find_home
 from creor.protocol.base import CreorError
 from creor.sessions.store import SessionStore
 from creor.util.repository import repository_top
+from creor.workspace.changes.diffs import diff_of, hunks_text
 from creor.workspace.drafts.draft import Draft
 from creor.workspace.drafts.patch import as_git_patch
 from creor.workspace.drafts.store import DraftStore
@@ -52,9 +53,8 @@ def open_shell(draft_id: str | None) -> int:
     try:
         draft.refresh()
         stored.update(summary=None)
-        process = subprocess.Popen(
-            [shell], cwd=draft.root, env=os.environ | {"CREOR_DRAFT": stored.id}
-        )
+        environment = draft.with_users_hooks(os.environ | {"CREOR_DRAFT": stored.id})
+        process = subprocess.Popen([shell], cwd=draft.root, env=environment)
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the shell.
         status = process.wait()
         draft.refresh()  # This notes the bases of what the shell has written.
@@ -97,12 +97,19 @@ async def _act(action: Action, draft_id: str | None) -> None:
 async def _print_diff(project: Project, draft: DraftProcess) -> None:
     """The patch alone goes to stdout, so that it can be piped to `git apply`."""
     contents = await draft.contents()
-    patch = await asyncio.to_thread(as_git_patch, contents.reviewable, project.root)
+    hooks = [
+        each for each in contents.reviewable if each.path.is_relative_to(project.root / ".git")
+    ]
+    files = [each for each in contents.reviewable if each not in hooks]
+    patch = await asyncio.to_thread(as_git_patch, files, project.root)
     if sys.stdout.isatty():
         print(printable(patch.decode(errors="replace")), end="", flush=True)
     else:
         sys.stdout.buffer.write(patch)
         sys.stdout.flush()
+    for hook in hooks:  # A patch cannot hold one of git's own files.
+        diff = diff_of(hook, project.root)
+        print(printable(f"{diff_heading(diff)}\n{hunks_text(diff.hunks)}"), file=sys.stderr)
     for line in contents.summary.evidence():
         print(printable(line), file=sys.stderr)
 

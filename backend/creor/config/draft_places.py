@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+GIT_HOOKS = ".git/hooks"
 _MAX_LINKS = 40
 
 # This says where to read a file that governs the agent. In a draft, that is the user's version.

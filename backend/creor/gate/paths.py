@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from creor.config.consent import Grant
+from creor.config.draft_places import GIT_HOOKS
 from creor.config.rules import DEFAULT, VERDICTS, Rule, Verdict
 from creor.gate import precedence
 from creor.gate.decision import RuleMatch, decide, find_rule_matches, without_general_asks
@@ -211,6 +212,9 @@ class PathJudge:
         if self._places.origin and Path(target.path).is_relative_to(self._places.origin):
             place = "a draft's copy" if self._places.clone else "a worktree"
             return Ruling("deny", f"The session is in {place}, and this path is outside it.")
+        clone = self._places.clone
+        if clone and not is_reading and Path(target.path).is_relative_to(clone):
+            return Ruling("deny", "A draft holds only changes in the workspace, and not above it.")
         reads_a_dependency = is_reading and self._places.is_dependency(target.path)
         return strictest([ruling, self.entering(target, allow_by_default=reads_a_dependency)])
 
@@ -257,9 +261,12 @@ class PathJudge:
         return self._places.is_out_of_reach(path)
 
     def _is_left_to_a_drafts_review(self, path: str) -> bool:
-        """A draft's version of a file governs nothing. But git's own files are not reviewed."""
-        if not (self._state.works_unasked and self._state.is_inside(Path(path))):
+        """A draft's version of a file governs nothing. Of git's files, a review has the hooks."""
+        draft = self._places.draft
+        if not (draft and self._state.works_unasked and self._state.is_inside(Path(path))):
             return False
+        if Path(path).is_relative_to(self._state.root / GIT_HOOKS):
+            return draft.users_version(self._state.root / ".git").is_dir()
         is_gits = ".git" in Path(path.lower()).parts
         return not is_gits and not self._places.is_out_of_reach(path)
 

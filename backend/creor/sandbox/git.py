@@ -8,6 +8,8 @@ from creor.protocol.base import CreorError
 from creor.sandbox.programs import find_program, running_program
 
 MAX_OUTPUT_BYTES = 64 * 2**20
+# Without this, git looks for the repository no higher than a mount, such as a draft's overlay.
+DISCOVERY_VARIABLE = "GIT_DISCOVERY_ACROSS_FILESYSTEM"
 _PASSIVE_OPTIONS = (
     "--no-optional-locks",
     "-c",
@@ -39,7 +41,7 @@ def read_from_git(root: Path, folder: Path, *arguments: str, stdin: bytes = b"")
         result = subprocess.run(
             [program, *_PASSIVE_OPTIONS, *_OFFLINE_OPTIONS, *arguments],
             cwd=folder,
-            env=environment | {"GIT_NO_LAZY_FETCH": "1"},
+            env=environment | {"GIT_NO_LAZY_FETCH": "1", DISCOVERY_VARIABLE: "1"},
             input=stdin,
             capture_output=True,
             timeout=_BLOCKING_SECONDS,

@@ -63,6 +63,11 @@ export class Backend implements vscode.Disposable {
     private readonly onCrash: () => void,
   ) {}
 
+  /** Returns the path of the `creor` program. */
+  program(): Promise<string> {
+    return findProgram(this.context, this.log);
+  }
+
   async request<Method extends keyof Requests>(
     method: Method,
     params: Requests[Method]["params"],

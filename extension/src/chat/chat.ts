@@ -443,6 +443,8 @@ function mayHaveChangedFiles(event: AgentEvent, isBetweenTurns: boolean): boolea
       return event.files.length > 0;
     case "turn_end":
       return true;
+    case "draft":
+      return event.applied_as !== null;
     case "notice":
       // A review from before a restart is applied between turns, and a notice reports that.
       return isBetweenTurns;

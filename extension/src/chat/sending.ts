@@ -11,7 +11,7 @@ const UNDO_OR_REDO = /^\/(un|re)do\b/i;
 
 interface ChatAnswer {
   sessionId: string;
-  /** A slash command that starts no turn answers with this text. */
+  /** A slash command that starts no turn answers with this text, which may be empty. */
   reply?: string;
 }
 
@@ -57,13 +57,14 @@ async function deliver(chat: Chat, message: ChatArguments): Promise<void> {
   }
   if (sessionId && sessionId !== chat.sessionId) return; // The user has switched to another chat.
 
-  if (answer.reply) {
+  const isAnswered = typeof answer.reply === "string";
+  if (isAnswered) {
     if (startsTurn) removePlaceholderTurn(chat);
     if (UNDO_OR_REDO.test(message.prompt) && !chat.state.running) await chat.reloadHistory();
     chat.set({ reply: answer.reply }, { unset: ["problem"] });
   }
-  if (startsTurn && !answer.reply) chat.set({ chatId: answer.sessionId });
-  if (!startsTurn && !answer.reply) chat.unset("problem");
+  if (startsTurn && !isAnswered) chat.set({ chatId: answer.sessionId });
+  if (!startsTurn && !isAnswered) chat.unset("problem");
   await chat.setSessionId(answer.sessionId);
 }
 

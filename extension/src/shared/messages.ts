@@ -35,6 +35,7 @@ export type PanelCommand =
   | "openFolder"
   | "chooseFolder"
   | "nextMode"
+  | "toggleDraft"
   | "chooseMode"
   | "choosePermissions"
   | "chooseSandbox";
@@ -77,6 +78,7 @@ export type PanelRequest =
   | { type: "openChat" | "deleteChat" | "exportChat"; id: string }
   | { type: "renameChat"; id: string; title: string }
   | { type: "showPlace"; path: string; line: number; column: number }
+  | { type: "openDraftTerminal" | "discardDraft"; id: string }
   | { type: "showJobLog"; jobId: string }
   | { type: "openJobAddress"; url: string }
   | { type: "saveModel"; form: ModelForm }

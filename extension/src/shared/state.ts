@@ -29,6 +29,7 @@ export interface BoardState {
   todos?: wire.Todos;
   goal?: wire.Goal;
   worktree?: wire.Worktree;
+  draft?: wire.DraftChange;
 }
 
 /** This part of the state belongs to one chat, and is kept up to date while another is shown. */
@@ -143,7 +144,7 @@ export const INITIAL_STATE: PanelState = {
   editedPlans: {},
 };
 
-const BOARD_EVENTS = ["todos", "goal", "worktree"];
+const BOARD_EVENTS = ["todos", "goal", "worktree", "draft"];
 
 /** Copies only the fields that belong to one chat. */
 export function chatStateOf({
@@ -158,9 +159,14 @@ export function chatStateOf({
   return { turns, running, approvals, earlierPageEnd, meter, board, jobs };
 }
 
-/** A chat is working while its turn, or one of its background jobs, is running. */
-export function isWorking({ running, jobs }: ChatState): boolean {
-  return running || jobs.list.some(isJobRunning);
+/** A chat is working while its turn or a background job runs, and while a draft's review waits. */
+export function isWorking({ running, jobs, approvals }: ChatState): boolean {
+  return running || jobs.list.some(isJobRunning) || approvals.some(({ draft }) => draft);
+}
+
+/** Returns the chat's draft, unless that has been applied or discarded. */
+export function openDraft({ draft }: BoardState): wire.DraftChange | undefined {
+  return draft?.state === "working" || draft?.state === "ready" ? draft : undefined;
 }
 
 export function backgroundStatus(chat: ChatState): BackgroundChat["status"] {
@@ -204,7 +210,7 @@ export function reduce(state: PanelState, action: Action): PanelState {
         turns: isEarlier ? withEarlierPage(state.turns, page) : [...page, ...failedAtTheEnd(state.turns)],
         earlierPageEnd: history.earlier,
         meter: history.meter,
-        board: history.board.reduce(boardAfter, {}),
+        board: history.board.reduce(boardAfter, history.draft ? { draft: history.draft } : {}),
         jobs: isEarlier ? state.jobs : jobsFromHistory(history),
       };
     }

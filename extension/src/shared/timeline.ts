@@ -27,6 +27,7 @@ export type TimelineItem =
   | { kind: "notice"; event: wire.Notice }
   | { kind: "link"; event: wire.Notification }
   | { kind: "compaction"; event: wire.Compacted }
+  | { kind: "attempts"; event: wire.Attempts }
   | { kind: "diagnostics"; event: wire.Diagnostics };
 
 /** A turn is one message of the user's, and everything that the agent does about it. */
@@ -48,7 +49,16 @@ export interface Turn {
   changes?: wire.TurnChanges;
 }
 
-const EVENTS_OUTSIDE_THE_TIMELINE = ["usage", "settings", "todos", "goal", "jobs", "job_output", "worktree"];
+const EVENTS_OUTSIDE_THE_TIMELINE = [
+  "usage",
+  "settings",
+  "todos",
+  "goal",
+  "jobs",
+  "job_output",
+  "worktree",
+  "draft",
+];
 export const MAX_LIVE_OUTPUT_CHARS = 30_000;
 
 /** A placeholder is a message that was sent, but whose turn has neither started nor failed. */
@@ -165,6 +175,11 @@ function itemsAfter(items: TimelineItem[], event: AgentEvent): TimelineItem[] {
       return [...items, { kind: "compaction", event }];
     case "diagnostics":
       return [...items, { kind: "diagnostics", event }];
+    case "attempts": {
+      const index = items.findIndex(({ kind }) => kind === "attempts");
+      const item: TimelineItem = { kind: "attempts", event };
+      return index < 0 ? [...items, item] : items.with(index, item);
+    }
     case "notification":
       if (!event.url) return items;
       return [...items, { kind: "link", event }];

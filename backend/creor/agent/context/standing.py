@@ -21,8 +21,8 @@ _PROTECTED = (
     "a program. Branches, remotes and user.name are free."
 )
 _PROTECTED_IN_A_DRAFT = (
-    "Changing .git/hooks, or a git setting that can run a program, always needs approval. Changes "
-    "to creor.json, rules and skills take effect only once the user has applied them."
+    "A git setting that can run a program always needs approval. Changes to creor.json, rules and "
+    "skills take effect only once the user has applied them."
 )
 _DRAFT = (
     "You work in a draft: a private view of the workspace, with everything installed. Nothing that "

@@ -3,6 +3,8 @@
 import time
 from contextlib import suppress
 
+from pydantic import computed_field
+
 from creor.protocol.base import ConfigError, Model
 from creor.protocol.drafts import DraftKind, DraftSummary
 from creor.sessions.store import SessionStore
@@ -22,11 +24,17 @@ class ListedDraft(Model):
     size_bytes: int
     summary: DraftSummary | None  # This is None if its files may have changed since it was made.
 
-    def describe(self) -> str:
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def status(self) -> str:
+        """Its changes, size and age, for people."""
         changes = self.summary.describe_size() if self.summary else "not yet reviewed"
         if self.is_working:
             changes = "working"
-        return f"{self.id}  {changes} · {self._size()} · {self._age()}  {self.title}"
+        return f"{changes} · {self._size()} · {self._age()}"
+
+    def describe(self) -> str:
+        return f"{self.id}  {self.status}  {self.title}"
 
     def _size(self) -> str:
         if self.size_bytes < 2**20:

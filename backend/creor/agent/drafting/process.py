@@ -5,8 +5,6 @@ unchanged, and this process only relays what the user sees and answers.
 """
 
 import asyncio
-import subprocess
-import sys
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -20,6 +18,7 @@ from creor.protocol.changes import ChangeSet, RewindPreview, UndoReport
 from creor.protocol.checks import Check
 from creor.protocol.drafts import DraftSummary
 from creor.protocol.events import TurnEnd
+from creor.util.start_up import start_draft_worker
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.changes.review_conflicts import find_conflicts
 from creor.workspace.drafts.commits import CommitPack
@@ -46,13 +45,7 @@ class DraftProcess:
     def __init__(self, project: Project, handlers: Handlers | None = None) -> None:
         self._project = project
         self._stored: StoredDraft | None = None
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "creor.agent.draft_worker"],
-            cwd=project.root.anchor,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # Ctrl+C should cancel the turn, and not end this process.
-        )
+        self._process = start_draft_worker()
         assert self._process.stdout and self._process.stdin
         self._channel = Channel(self._process.stdout, self._process.stdin)
         self._channel.start(handlers or {})

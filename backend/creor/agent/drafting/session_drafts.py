@@ -135,7 +135,6 @@ class SessionDrafts:
         """With no id, return the session's own draft."""
         stored = self._project.drafts.find(draft_id) if draft_id else self.turns.stored()
         if stored is None:
-            self._host.show(DraftChange(id="", state="discarded"))
             raise ConfigError("This chat has no draft. Name one by its id, which /drafts lists.")
         return stored
 

@@ -45,7 +45,7 @@ class Folder:
         self.chats = Chats(window=window, project=project, approvals=self.approvals, folder_uri=uri)
         self.chats.on_plain_event = self.landed.follow
         self.plain_chats = PlainChats(window, project.sessions, self.chats)
-        self.undo = UndoRequests(window, project, on_change=self.landed.update_soon)
+        self.undo = UndoRequests(window, project, self.chats, on_change=self.landed.update_soon)
         self.overview = OverviewRequests(project, self.chats)
         self.stored = StoredSessionRequests(project, self.chats)
         self.mentions = MentionRequests(project)

@@ -31,6 +31,7 @@ _HANDLERS: dict[str, Callable[[Folder], _Handler]] = {
     "creor/rename": lambda folder: folder.stored.rename,
     "creor/delete": lambda folder: folder.stored.delete,
     "creor/fork": lambda folder: folder.stored.fork,
+    "creor/drafts": lambda folder: folder.stored.drafts,
     "creor/entries": lambda folder: folder.stored.entries,
     "creor/export": lambda folder: folder.stored.export,
     "creor/settings": lambda folder: folder.chats.settings,

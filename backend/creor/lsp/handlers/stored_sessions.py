@@ -1,8 +1,9 @@
-"""Handles the editor's requests about a folder's stored sessions, memory and schedules."""
+"""Handles the editor's requests about a folder's stored sessions, drafts, memory and schedules."""
 
 import asyncio
 from itertools import islice
 
+from creor.agent.drafting.listing import list_drafts
 from creor.agent.history import undoing
 from creor.agent.slash import stored_items
 from creor.agent.state.project import Project
@@ -61,6 +62,10 @@ class StoredSessionRequests:
             stored_items.entries, self._project, params.kind, params.remove
         )
         return wire.Entries(entries=remaining)
+
+    async def drafts(self, params: wire.InFolder) -> wire.DraftList:
+        listed = await asyncio.to_thread(list_drafts, self._project.drafts, self._stored)
+        return wire.DraftList(drafts=listed)
 
     async def rename(self, params: wire.RenameParams) -> None:
         self._stored.rename(params.session_id, params.title)

@@ -6,13 +6,16 @@ from pathlib import Path
 
 from lsprotocol import types as lsp
 
+from creor.agent.drafting.session_drafts import SessionDrafts
 from creor.agent.history import undoing
 from creor.agent.state.project import Project
 from creor.lsp.client.window import Window
+from creor.lsp.handlers.chats import Chats
 from creor.lsp.rpc import wire
 from creor.protocol.base import CreorError
 from creor.protocol.changes import Content, RewindPreview, TurnChanges, UndoReport
 from creor.util.tasks import run_uninterrupted
+from creor.util.text import plural
 from creor.workspace.changes.diffs import hunks_text
 from creor.workspace.journal.store import JournalTurn
 
@@ -22,7 +25,10 @@ _MAX_HUNKS_SHOWN = 3
 
 
 class UndoRequests:
-    def __init__(self, window: Window, project: Project, *, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, window: Window, project: Project, chats: Chats, *, on_change: Callable[[], None]
+    ) -> None:
+        self._chats = chats
         self._on_change = on_change
         self._window = window
         self._connection = window.connection
@@ -77,8 +83,17 @@ class UndoRequests:
         )
 
     async def rewind(self, params: wire.RewindParams) -> UndoReport:
+        """A chat's draft goes back with it. It comes first, while the log still has the turn."""
+        in_draft = None
+        if params.files and (drafts := await self._drafts_of(params.session_id)):
+            async with drafts.changing_own() as draft:
+                in_draft = await draft.rewind(
+                    params.session_id, params.turn, skip_conflicts=params.skip_conflicts
+                )
+            if not in_draft.done:
+                return in_draft
         log = await asyncio.to_thread(self._project.sessions.open, params.session_id)
-        return await undoing.rewind(
+        report = await undoing.rewind(
             self._project,
             log,
             params.turn,
@@ -86,10 +101,23 @@ class UndoRequests:
             conversation=params.conversation,
             skip_conflicts=params.skip_conflicts,
         )
+        if not (in_draft and in_draft.files):
+            return report
+        note = (
+            f"In the draft, {plural(len(in_draft.files), 'file')} went back. /redo restores that."
+        )
+        return report.model_copy(update={"notes": [*report.notes, note]})
 
     async def preview_rewind(self, params: wire.RewindPreviewParams) -> RewindPreview:
         log = await asyncio.to_thread(self._project.sessions.open, params.session_id)
-        return await undoing.preview_rewind(self._project, log, params.turn)
+        preview = await undoing.preview_rewind(self._project, log, params.turn)
+        drafts = await self._drafts_of(params.session_id)
+        if drafts is None:
+            return preview
+        in_draft = await (await drafts.turns.process()).preview_rewind(log.id, params.turn)
+        files = [diff.model_copy(update={"note": "in the draft"}) for diff in in_draft.files]
+        both = {"files": preview.files + files, "conflicts": preview.conflicts + in_draft.conflicts}
+        return preview.model_copy(update=both)
 
     async def unrewind(self, params: wire.UnrewindParams) -> UndoReport:
         log = await asyncio.to_thread(self._project.sessions.open, params.session_id)
@@ -125,6 +153,12 @@ class UndoRequests:
             self._say_outcome(await run_uninterrupted(work))
         except CreorError as error:
             self._connection.show_message(str(error), lsp.MessageType.Error)
+
+    async def _drafts_of(self, session_id: str) -> SessionDrafts | None:
+        """Return None if the session has no draft."""
+        if await asyncio.to_thread(self._project.drafts.of_session, session_id):
+            return (await self._chats.load_session(session_id)).drafts
+        return None
 
     async def _turns_of(self, session_id: str) -> list[JournalTurn]:
         if not self._project.sessions.has(session_id):  # A chat is stored from its first message.

@@ -3,6 +3,7 @@
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt
 from pydantic.alias_generators import to_camel
 
+from creor.agent.drafting.listing import ListedDraft
 from creor.agent.slash.registry import SlashCommand
 from creor.agent.slash.stored_items import Entry, Kind
 from creor.config.rules import Verdict
@@ -196,6 +197,10 @@ class SessionSettings(SessionParams):
     in_draft: bool  # The next message works in a draft, wherever that was set.
     meanings: dict[str, dict[str, str]]
     commands: list[SlashCommand]
+
+
+class DraftList(Model):
+    drafts: list[ListedDraft]
 
 
 class GrantsParams(InFolder):
@@ -414,6 +419,7 @@ REQUESTS: dict[str, tuple[type[Model], type[Model]]] = {
     "creor/trust": (TrustParams, Done),
     "creor/addServer": (AddServerParams, Done),
     "creor/restartServer": (ServerParams, Done),
+    "creor/drafts": (InFolder, DraftList),
     "creor/entries": (EntriesParams, Entries),
     "creor/findFiles": (FindFilesParams, FoundFiles),
     "creor/findSymbols": (FindFilesParams, FoundSymbols),

@@ -8,6 +8,7 @@ from pathlib import Path
 from creor.protocol.base import CreorError
 from creor.sandbox.git import read_from_git
 from creor.util.git_folders import GitFolders, git_folders
+from creor.util.repository import repository_top
 from creor.workspace.git.checkpoint import SavedFile, replace_file
 from creor.workspace.journal.repositories import Repository
 
@@ -115,7 +116,8 @@ def make_branches(root: Path, pack: CommitPack, draft_id: str) -> list[str]:
     """
     existing = read_from_git(root, root, "for-each-ref", "--format=%(refname)", "refs/heads")
     taken = {line.removeprefix("refs/heads/") for line in os.fsdecode(existing).splitlines()}
-    read_from_git(root, root, "index-pack", "--stdin", "--strict", stdin=pack.data)
+    top = repository_top(root) or root  # In a subfolder, index-pack misses the existing objects.
+    read_from_git(root, top, "index-pack", "--stdin", "--strict", stdin=pack.data)
     names = []
     for branch, commit in pack.tips.items():
         name = branch if branch and branch not in taken else f"creor/{draft_id}"

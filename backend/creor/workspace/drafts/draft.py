@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from creor.config.draft_places import GIT_HOOKS
 from creor.config.home import Home
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, Content
@@ -64,6 +65,17 @@ class Draft:
             "code there, and not the draft's. To test the draft, put its source folder on "
             "PYTHONPATH, or make a new environment in it."
         ]
+
+    def with_users_hooks(self, environment: dict[str, str]) -> dict[str, str]:
+        """Return an environment for outside the sandbox, where no hook of the draft's may run."""
+        if not any(name.startswith(GIT_HOOKS) for name in self.files.scan().offered):
+            return environment
+        number = int(environment.get("GIT_CONFIG_COUNT") or 0)
+        return environment | {
+            "GIT_CONFIG_COUNT": str(number + 1),
+            f"GIT_CONFIG_KEY_{number}": "core.hooksPath",
+            f"GIT_CONFIG_VALUE_{number}": str(self.tree.real_root / GIT_HOOKS),
+        }
 
     def begin_turn(self, unsaved: Mapping[str, Content], *, marks_conflicts: bool) -> list[str]:
         """Bring the draft up to date with the user's work. Return the files that conflict."""

@@ -114,7 +114,7 @@ class DraftFiles:
             written.skipped[name] = Gap.REPOSITORY
         elif max(sizes, default=0) > disk.MAX_EDIT_BYTES:
             written.skipped[name] = Gap.TOO_LARGE
-        elif not selection.is_disposable(name, status):
+        elif is_folder or not selection.is_disposable(name, status):
             written.offered.add(name)
 
     def _add_bases(self, bases: Mapping[str, Content | None]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from creor.config.draft_places import DraftPlaces
 from creor.protocol.changes import Content
 from creor.sandbox.cache_layers import Overlay
+from creor.sandbox.git import DISCOVERY_VARIABLE
 from creor.sandbox.overlay import changed_names
 from creor.sandbox.private_view import PrivateView
 from creor.util.git_folders import GitFolders, git_folders
@@ -38,6 +39,8 @@ class OverlayTree(DraftTree):
             self._mark_refreshed(time.time_ns())
         self._view = PrivateView(folder, overlays, originals)
         self._view.enter()
+        if git and git.top != root:
+            os.environ[DISCOVERY_VARIABLE] = "1"
 
     def written(self, should_enter: FolderTest) -> Iterator[str]:
         return (name for name, _ in changed_names(self.real_root, self._upper, should_enter))

@@ -46,8 +46,9 @@ def take_in_users_work(
             base = files.bases.get(name) if name in written.offered else drafts
             if not FileChange(tree.root / name, base, users).alters:
                 continue
+            is_changed_by_draft = FileChange(tree.root / name, base, drafts).alters
             try:
-                merged = merge(base, users, drafts)
+                merged = merge(base, users, drafts) if is_changed_by_draft else users
             except MergeConflict:
                 conflicts.append(name)
                 merged = _with_markers(base, users, drafts) if marks_conflicts else None

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from creor.config.draft_places import GIT_HOOKS
 from creor.workspace.journal.coverage import Coverage, Gap
 from creor.workspace.journal.repositories import Repositories
 
@@ -24,22 +25,27 @@ class Selection:
         self._root = root
         self._repositories = repositories or Repositories(root)
         # For each folder, this has the reason to skip it, and whether git ignores it.
-        self._folders: dict[str, tuple[Gap | None, bool]] = {"": (None, False)}
+        self._folders: dict[str, tuple[Gap | None, bool]] = {
+            "": (None, False),
+            GIT_HOOKS: (None, False),
+        }
 
     def gap_of_folder(self, name: str) -> Gap | None:
         return self._classify(name)[0]
 
     def should_enter(self, folder: str) -> bool:
-        """A skipped folder is entered only for the files in it that git tracks."""
+        """A skipped folder is entered only for the files in it that git tracks, or for hooks."""
         gap = self.gap_of_folder(folder)
         if gap is None:
             return True
         if gap is Gap.REPOSITORY:
-            return False
+            return folder == ".git"
         return bool(self._repositories.tracked_inside(self._root / folder))
 
     def skipped_folder_of(self, name: str) -> str | None:
         """Return the outermost skipped folder around a file, unless git tracks that file."""
+        if f"{name}/".startswith(f"{GIT_HOOKS}/"):
+            return None
         parts = name.split("/")
         for depth in range(1, len(parts)):
             folder = "/".join(parts[:depth])
@@ -54,7 +60,7 @@ class Selection:
         return not self._repositories.is_tracked(self._root / name)
 
     def is_ignored(self, name: str) -> bool:
-        if not self.coverage.is_ignored(name):
+        if name.startswith(GIT_HOOKS) or not self.coverage.is_ignored(name):
             return False
         return not self._repositories.is_tracked(self._root / name)
 

@@ -8,11 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from creor.protocol.base import CreorError
-from creor.protocol.changes import ChangeSet, Content, FileChange
+from creor.protocol.changes import ChangeSet, Content, FileChange, same_content
 from creor.protocol.drafts import DraftCommand, DraftFile, DraftSummary
 from creor.workspace.changes.review import FileReview
 from creor.workspace.drafts.files import DraftFiles, WrittenNames
 from creor.workspace.drafts.store import RecordedCommand
+from creor.workspace.drafts.trees import DraftTree
 from creor.workspace.files import disk
 from creor.workspace.files.paths import display
 from creor.workspace.journal.coverage import Gap, is_cache_name
@@ -57,6 +58,9 @@ def summarize(
             )
     listed.sort(key=lambda file: (not file.is_protected, not file.is_ignored))
     left_out = _left_out(files, written)
+    notes = [_NOTES[gap].format(_join(names)) for gap, names in left_out.items()]
+    if _has_changed_git_settings(files.tree):
+        notes.append("Applying leaves out the draft's changes to .git/config, such as a remote.")
     digests = digests_of(files, written)
     return DraftSummary(
         files=listed[:_LISTED_FILES],
@@ -65,7 +69,7 @@ def summarize(
         removed=sum(file.removed for file in listed),
         commands=[_describe_command(command, files, digests) for command in commands],
         commits=commits,
-        notes=[_NOTES[gap].format(_join(names)) for gap, names in left_out.items()],
+        notes=notes,
         holds_other_work=any(gap is not Gap.BUILD_FOLDER for gap in left_out),
     )
 
@@ -133,6 +137,15 @@ def _left_out(files: DraftFiles, written: WrittenNames) -> dict[Gap, list[str]]:
         if not is_folder or tree.has_changed_inside(name, is_no_cache):
             left_out[gap].append(name)
     return left_out
+
+
+def _has_changed_git_settings(tree: DraftTree) -> bool:
+    if ".git/config" not in tree.written(lambda folder: folder == ".git"):
+        return False
+    with suppress(CreorError, OSError):
+        users = disk.read_raw(tree.real_root / ".git/config")
+        return bool(users) and not same_content(users, disk.read_raw(tree.root / ".git/config"))
+    return False
 
 
 def _join(names: list[str]) -> str:

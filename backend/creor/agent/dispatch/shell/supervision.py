@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from creor.agent.dispatch.shell.execution import CommandRun
@@ -14,6 +15,7 @@ from creor.agent.dispatch.shell.quarantine import quarantine_new_paths
 from creor.agent.dispatch.shell.servers import announce_other_servers
 from creor.agent.dispatch.shell.undo_recording import recorded
 from creor.agent.sandboxing.session_sandbox import make_placeholders, remove_unused_placeholders
+from creor.agent.state.project import Project
 from creor.sandbox.spawning import Launch
 from creor.sandbox.support import SandboxSupport
 from creor.util.tasks import run_uninterrupted
@@ -47,7 +49,7 @@ async def supervised(
                 recorded(turn, judged.command.text, run.effects)
             )
         if not judged.is_confined(turn.permissions):
-            yield launch
+            yield await _without_sandbox(turn.project, launch)
             return
         try:
             confined_launch = await run_uninterrupted(asyncio.to_thread(sandboxed.confine, launch))
@@ -55,6 +57,13 @@ async def supervised(
             yield confined_launch
         finally:
             await run_uninterrupted(sandboxed.check_afterwards(recording))
+
+
+async def _without_sandbox(project: Project, launch: Launch) -> Launch:
+    if project.draft is None:
+        return launch
+    environment = await asyncio.to_thread(project.draft.with_users_hooks, launch.environment)
+    return replace(launch, environment=environment)
 
 
 class _SandboxedRun:

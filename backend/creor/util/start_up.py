@@ -1,0 +1,39 @@
+"""Makes Creor's processes start quickly. This module imports nothing that is slow."""
+
+import atexit
+import gc
+import os
+import subprocess
+import sys
+
+_DRAFT_WORKER = """
+from creor.util.start_up import skip_needless_work
+skip_needless_work()
+from creor.agent.draft_worker import main
+main()
+"""
+_started_early: "list[subprocess.Popen[bytes]]" = []
+
+
+def skip_needless_work() -> None:
+    # Where click is installed, httpx loads its own command line, unless that import fails.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    gc.set_threshold(50_000)  # Imports make many objects, and no garbage.
+    atexit.register(gc.freeze)  # A process that is ending need not look for garbage.
+
+
+def start_draft_worker_early() -> None:
+    """Let the process for a draft load while this one does. Unused, it ends when this one does."""
+    _started_early.append(start_draft_worker())
+
+
+def start_draft_worker() -> "subprocess.Popen[bytes]":
+    if _started_early:
+        return _started_early.pop()
+    return subprocess.Popen(
+        [sys.executable, "-P", "-c", _DRAFT_WORKER],
+        cwd=os.path.abspath(os.sep),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,  # Ctrl+C should cancel the turn, and not end this process.
+    )

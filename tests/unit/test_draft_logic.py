@@ -1,0 +1,148 @@
+"""The parts of drafts that need no process: bases, markers, evidence, `/try` and the store."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from creor.agent.drafting.attempts import TrialPlan
+from creor.config.draft_places import DraftPlaces
+from creor.config.home import Home
+from creor.gate.shell import analyse
+from creor.protocol.base import ConfigError, PromptError
+from creor.protocol.changes import FileChange
+from creor.protocol.decoding import decode
+from creor.protocol.drafts import DraftSummary
+from creor.workspace.changes.merging import merge, merge_with_markers
+from creor.workspace.changes.review import FileReview
+from creor.workspace.drafts.evidence import is_test_or_build
+from creor.workspace.drafts.rebasing import base_after_applying
+from creor.workspace.drafts.store import DraftRecord, DraftStore
+from support.drafts import LINES, changed
+
+
+def change(before, after):
+    return FileChange(Path("/a.txt"), decode(before.encode()), decode(after.encode()))
+
+
+@settings(max_examples=60)
+@given(
+    st.dictionaries(st.sampled_from(range(0, 30, 3)), st.sampled_from(["", "x\n", "x\ny\n"])),
+    st.randoms(),
+)
+def test_applying_in_two_parts_gives_the_whole_draft(replacements, random):
+    draft = LINES
+    for number, new in replacements.items():
+        draft = draft.replace(f"line {number}\n", new)
+    offered = change(LINES, draft)
+    review = FileReview(offered)
+    for hunk in list(review.hunks()):
+        review.decide(random.random() < 0.5, hunk.id)
+    first = review.accepted() or change(LINES, LINES)
+    base = base_after_applying(offered, first)
+    assert base.text == first.after.text
+    assert merge(base, first.after, offered.after).text == draft
+
+
+def test_a_retyped_hunk_is_settled_and_a_rejected_one_is_not():
+    offered = change(LINES, changed(changed(LINES, 2, "first"), 12, "second"))
+    retyped = change(LINES, changed(LINES, 2, "my own words"))
+    assert base_after_applying(offered, retyped).text == changed(LINES, 2, "first")
+
+
+def test_a_hunk_that_lost_a_conflict_stays_in_the_draft():
+    offered = change(LINES, changed(changed(LINES, 2, "first"), 12, "second"))
+    mine = changed(LINES, 2, "mine")
+    accepted = change(mine, changed(mine, 12, "second"))
+    assert base_after_applying(offered, accepted).text == changed(LINES, 12, "second")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_markers_stand_only_around_the_lines_that_clash(newline):
+    texts = ["a\nb\nc\nd\ne", "A\nb\nc\nd\nmine", "a\nb\nC\nd\ntheirs"]
+    merged = merge_with_markers(*(text.replace("\n", newline) for text in texts), ("me", "it"))
+    expected = "A\nb\nC\nd\n<<<<<<< me\nmine\n=======\ntheirs\n>>>>>>> it\n"
+    assert merged == expected.replace("\n", newline)
+
+
+@pytest.mark.parametrize(
+    ("command", "is_evidence"),
+    [
+        ("uv run pytest -q tests/test_a.py", True),
+        ("cd web && CI=1 npm run test:unit", True),
+        ("timeout 60 .venv/bin/python -m unittest", True),
+        ("npx tsc --noEmit", True),
+        ("cargo clippy", True),
+        ("go vet ./...", True),
+        ("node --test", True),
+        ("./gradlew assemble", True),
+        ("pip install pytest", False),
+        ("npm install -D vitest", False),
+        ("cat tests/test_a.py", False),
+        ("grep -r test .", False),
+        ("test -f build", False),
+        ("python -c 'import test'", False),
+        ("python latest.py", False),
+    ],
+)
+def test_tests_and_builds_are_told_from_other_commands(command, is_evidence):
+    assert is_test_or_build(analyse(command, Path("/"), "")) == is_evidence
+
+
+@pytest.mark.parametrize(
+    ("words", "task", "models"),
+    [
+        ("fix it", "fix it", [None] * 3),
+        ("2 fix 3 bugs", "fix 3 bugs", [None] * 2),
+        ("model=a/b model=c/d fix\nit", "fix\nit", ["a/b", "c/d"]),
+        ("3 model=a/b model=c/d go", "go", ["a/b", "c/d", "a/b"]),
+    ],
+)
+def test_try_reads_a_count_and_models(words, task, models):
+    assert TrialPlan.parse(words) == TrialPlan(task, models)
+
+
+@pytest.mark.parametrize(
+    "words", ["", "3", "0 go", "6 go", "model=a/b", "1 model=a/b model=c/d go"]
+)
+def test_try_refuses_what_it_cannot_do(words):
+    with pytest.raises(PromptError, match="Use /try"):
+        TrialPlan.parse(words)
+
+
+def test_a_draft_cannot_redirect_a_link_to_the_rules(tmp_path):
+    view = tmp_path / "view"
+    real = tmp_path / "real"
+    for folder in (view, real):
+        folder.mkdir()
+    (view / "creor.json").symlink_to("planted.json")
+    (real / "creor.json").symlink_to(view / "settings.json")
+    assert DraftPlaces(view, real).users_version(view / "creor.json") == real / "settings.json"
+
+
+def test_only_old_drafts_without_work_are_ever_removed_unasked(tmp_path):
+    store = DraftStore(Home(tmp_path, tmp_path), tmp_path / "work")
+    records = {
+        "empty": DraftRecord(summary=DraftSummary()),
+        "in use": DraftRecord(summary=DraftSummary()),
+        "young": DraftRecord(summary=DraftSummary(), updated_at=2**32),
+        "cut off": DraftRecord(),
+        "files": DraftRecord(summary=DraftSummary(file_count=1)),
+        "commits": DraftRecord(summary=DraftSummary(commits=["a b"])),
+        "newer": DraftRecord(format=2, summary=DraftSummary()),
+    }
+    drafts = {name: store.reserve() for name in records}
+    for name, record in records.items():
+        drafts[name].create(record)
+    abandoned = store.reserve()
+    os.utime(abandoned.folder, (0, 0))
+    with drafts["in use"].in_use():
+        store.remove_leftovers()
+    assert [name for name, draft in drafts.items() if not draft.folder.exists()] == ["empty"]
+    assert not abandoned.folder.exists()
+    assert json.loads((drafts["files"].folder / "draft.json").read_text())["format"] == 1
+    with pytest.raises(ConfigError, match="newer Creor"):
+        drafts["newer"].load()
