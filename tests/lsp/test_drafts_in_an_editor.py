@@ -165,7 +165,7 @@ def test_a_plain_editor_gets_the_evidence_and_then_marks(project):
     editor.chat(TWO_HUNKS, runs("make --version"), prompt="/draft go")
     prompt = editor.choose("Review the changes")
     assert "Apply the draft? 1 file +2 −2" in prompt and "make --version: exit" in prompt
-    editor.act("a.txt", "Accept file")
+    editor.act("a.txt", "Creor: Accept all")
     editor.until(lambda: "second" in editor.text("a.txt"))
 
 

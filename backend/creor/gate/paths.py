@@ -263,10 +263,11 @@ class PathJudge:
     def _is_left_to_a_drafts_review(self, path: str) -> bool:
         """A draft's version of a file governs nothing. Of git's files, a review has the hooks."""
         draft = self._places.draft
-        if not (draft and self._state.works_unasked and self._state.is_inside(Path(path))):
+        if not (self._state.works_unasked and self._state.is_inside(Path(path))):
             return False
         if Path(path).is_relative_to(self._state.root / GIT_HOOKS):
-            return draft.users_version(self._state.root / ".git").is_dir()
+            git_folder = self._state.root / ".git"  # In a linked worktree, this is a file.
+            return (draft.users_version(git_folder) if draft else git_folder).is_dir()
         is_gits = ".git" in Path(path.lower()).parts
         return not is_gits and not self._places.is_out_of_reach(path)
 
