@@ -656,6 +656,7 @@ export interface DraftCommand {
   command: string;
   exit_code: number | null;
   is_stale: boolean;
+  may_hide_failure: boolean;
 }
 /**
  * The drafts of one `/try`, side by side. It replaces the turn's last event of this type.

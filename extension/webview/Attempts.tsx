@@ -11,7 +11,7 @@ function Files({ state, summary }: Attempt) {
   if (!summary) return <>–</>;
   return (
     <span title={summary.files.map(({ path }) => path).join("\n")}>
-      {summary.file_count}{" "}
+      {plural(summary.file_count, "file")}{" "}
       <span class="muted">
         +{summary.added} −{summary.removed}
       </span>
@@ -44,7 +44,7 @@ function Tests({ summary }: Attempt) {
 }
 
 function Cost({ state, cost, tokens }: Attempt) {
-  if (state === "working") return <>–</>;
+  if (state === "working" || (!tokens && !cost)) return <>–</>;
   return <>{cost === null ? plural(tokens, "token") : `$${cost.toFixed(2)}`}</>;
 }
 

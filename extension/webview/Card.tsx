@@ -125,7 +125,7 @@ export function Card({ approval }: { approval: Approval }) {
       <h2 aria-live="assertive">
         <Icon name={ICONS[kind]} /> <span>{escapeInvisible(approval.title)}</span>
       </h2>
-      {approval.draft ? <DraftEvidence approval={approval} /> : <Detail approval={approval} />}
+      {!approval.draft && <Detail approval={approval} />}
       {approval.questions.map((question, index) => (
         <QuestionField
           question={question}
@@ -152,6 +152,7 @@ export function Card({ approval }: { approval: Approval }) {
           rejectRest={() => answer(options.decline, { keep_accepted: true })}
         />
       )}
+      <DraftEvidence approval={approval} />
       {approval.check && <CheckResult check={approval.check} approval={approval} />}
       {isCompact && (
         <div class="notes">

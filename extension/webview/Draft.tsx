@@ -9,14 +9,15 @@ export function describeSize({ file_count, added, removed }: DraftSummary): stri
   return file_count ? `${plural(file_count, "file")} +${added} −${removed}` : "no changes";
 }
 
-/** A pass that is stale proves nothing about the files as they are, so it gets no tick. */
-export function toneOf({ exit_code, is_stale }: DraftCommand): "ok" | "failed" | "unsure" {
+/** A pass that is stale, or that is not the tests' own, proves nothing. It gets no tick. */
+export function toneOf({ exit_code, is_stale, may_hide_failure }: DraftCommand): "ok" | "failed" | "unsure" {
   if (exit_code !== 0) return "failed";
-  return is_stale ? "unsure" : "ok";
+  return is_stale || may_hide_failure ? "unsure" : "ok";
 }
 
-export function describeOutcome({ exit_code, is_stale }: DraftCommand): string {
-  const outcome = exit_code === null ? "did not finish" : `exit ${exit_code}`;
+export function describeOutcome({ exit_code, is_stale, may_hide_failure }: DraftCommand): string {
+  let outcome = exit_code === null ? "did not finish" : `exit ${exit_code}`;
+  if (may_hide_failure) outcome += " of its last part only";
   return is_stale ? `${outcome}, stale` : outcome;
 }
 

@@ -237,6 +237,7 @@ def test_the_review_has_the_tests_and_names_all_that_it_leaves_out(project, kind
         runs(f"{litter}; bash test.sh"),
     )
     summary = run.summary
+    assert [each.pop("may_hide_failure") for each in summary["commands"]] == [False, False]
     assert summary["commands"] == [
         {"command": "sh test.sh", "exit_code": 3, "is_stale": True},
         {"command": f"{litter}; bash test.sh", "exit_code": 0, "is_stale": False},

@@ -9,6 +9,8 @@ import creor
 
 PACKAGE = Path(creor.__file__).parent
 MODULES_THAT_ASK = {"agent/dispatch/authorize.py", "agent/state/questions.py"}
+# These only carry the cards of those two from a draft's process to the front end.
+MODULES_THAT_RELAY = {"agent/drafting/relay.py", "agent/drafting/stand_ins.py"}
 
 
 def uses_an_asker(source, *, is_tool):
@@ -30,7 +32,7 @@ def test_no_other_module_calls_an_asker():
         for path in (PACKAGE / package).rglob("*.py")
         if uses_an_asker(path.read_text(encoding="utf-8"), is_tool=package == "tools")
     }
-    assert found == MODULES_THAT_ASK
+    assert found == MODULES_THAT_ASK | MODULES_THAT_RELAY
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ from creor.protocol.decoding import decode
 from creor.protocol.drafts import DraftSummary
 from creor.workspace.changes.merging import merge, merge_with_markers
 from creor.workspace.changes.review import FileReview
-from creor.workspace.drafts.evidence import is_test_or_build
+from creor.workspace.drafts.evidence import hides_exit_code, is_test_or_build
 from creor.workspace.drafts.rebasing import base_after_applying
 from creor.workspace.drafts.store import DraftRecord, DraftStore
 from support.drafts import LINES, changed
@@ -90,6 +90,21 @@ def test_markers_stand_only_around_the_lines_that_clash(newline):
 )
 def test_tests_and_builds_are_told_from_other_commands(command, is_evidence):
     assert is_test_or_build(analyse(command, Path("/"), "")) == is_evidence
+
+
+@pytest.mark.parametrize(
+    ("command", "is_hidden"),
+    [
+        ("pytest -q 2>&1 | tail", True),
+        ("pytest; git commit -am done", True),
+        ("npm test || true", True),
+        ("make\necho done", True),
+        ("cd tests; pytest -k 'a|b' 2>&1 &&\n  ruff check\n", False),
+        ("cat list | grep x; make \\\n  all", False),
+    ],
+)
+def test_an_exit_code_that_is_not_the_tests_own_is_noticed(command, is_hidden):
+    assert hides_exit_code(command, analyse(command, Path("/"), "")) == is_hidden
 
 
 @pytest.mark.parametrize(

@@ -104,9 +104,12 @@ class DraftWorker:
 
     def _run_turn(self, request: TurnRequest) -> "asyncio.Future[TurnEnd]":
         self._model = request.model
+        self._project.mcp.from_editor = request.editor_servers
         if self._session is None:
             self._session = self._new_session(request.setup)
         self._adopt_consent(request.consent)
+        for name, value in request.secrets.items():
+            self._session.secrets.keep(name, value)
         self._early_messages = []
         self._is_cancelled = False
         # If the other process dies, closing the session ends the turn in good order.
@@ -125,6 +128,8 @@ class DraftWorker:
             self._steer(message)
         end = await turn
         self._send_consent()
+        for name, value in session.secrets.granted.items():
+            self._channel.notify("secret", name, value)
         return end
 
     async def _prepare_turn(self, session: Session, request: TurnRequest) -> None:

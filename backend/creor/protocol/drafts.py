@@ -23,9 +23,12 @@ class DraftCommand(Model):
     command: str
     exit_code: int | None  # This is None if it timed out, or could not start.
     is_stale: bool  # Files have changed since it ran.
+    may_hide_failure: bool  # The exit code is that of a later command, as in `pytest | tail`.
 
     def describe(self) -> str:
         outcome = "did not finish" if self.exit_code is None else f"exit {self.exit_code}"
+        if self.may_hide_failure:
+            outcome += " of its last part only"
         if self.is_stale:
             outcome += ", stale: files changed after it"
         first_line, _, more_lines = self.command.partition("\n")

@@ -27,7 +27,8 @@ _PROTECTED_IN_A_DRAFT = (
 _DRAFT = (
     "You work in a draft: a private view of the workspace, with everything installed. Nothing that "
     "you change there reaches the user's files until they review and apply it, after your turn. So "
-    "finish the whole task, and run its tests and build last: the review shows their exit codes. "
+    "finish the whole task, and run its tests and build last, each by itself: the review shows "
+    "their exit codes. "
     "Delete your scratch files."
 )
 OUT_OF_THE_DRAFT = (

@@ -30,7 +30,7 @@ _USAGE = f"Use /try TASK, /try N TASK with N up to {MAX_COUNT}, or /try model=A 
 _ARGUMENTS = re.compile(r"(?:([0-9]{1,9})\s+)?((?:model=\S+\s+)*)(.*)", re.DOTALL)
 _REPLY_CHARS = 300
 _CHECK_SECONDS = 60
-_TITLE_CHARS = 100
+_TITLE_CHARS = 80
 
 
 class AttemptSession(SessionState, Protocol):
@@ -125,9 +125,11 @@ class Trial:
             if self._attempts[index].state == "working":
                 draft = session.drafts.current()
                 self._update(index, state="stopped", draft=draft.id if draft else None)
+            title = f"Try {index + 1}: {' '.join(message.text.split())}"[:_TITLE_CHARS]
+            if stored := session.drafts.turns.stored():
+                stored.update(title=title)
             if log.all_prompts:
-                title = f"Try {index + 1}: {' '.join(message.text.split())}"
-                self._session.project.sessions.rename(log.id, title[:_TITLE_CHARS])
+                self._session.project.sessions.rename(log.id, title)
 
     def _session_for(self, index: int, log: SessionLog) -> AttemptSession:
         permissions = self._session.permissions

@@ -82,6 +82,8 @@ class DraftTurns:
             unsaved=await asyncio.to_thread(_unsaved_files, self._project.workspace),
             consent=self._session.permissions.consent(),
             model=self._options.model(),
+            editor_servers=self._project.mcp.from_editor,
+            secrets=self._session.secrets.granted,
             marks_conflicts=marks_conflicts,
         )
         ending = process.run_turn(request)

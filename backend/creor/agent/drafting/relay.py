@@ -28,6 +28,7 @@ class SessionRelay:
             "record": self._record,
             "show": self._show,
             "consent": self._adopt_consent,
+            "secret": session.secrets.keep,
             "ask": self._pass_on_card,
             "editor_models": self._editor_models,
             "editor_reply": self._editor_reply,

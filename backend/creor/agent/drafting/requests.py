@@ -1,12 +1,13 @@
 """The values that Creor sends to the process that works inside a draft."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from creor.agent.context.user_message import UserMessage
 from creor.agent.state.permissions import SessionConsent
 from creor.agent.state.toolbox import ToolFilter
 from creor.config.home import Home
+from creor.config.schema import McpServerSettings
 from creor.protocol.changes import Content
 from creor.providers.selection import ModelChoice
 from creor.workspace.drafts.store import DraftRecord
@@ -39,5 +40,7 @@ class TurnRequest:
     setup: SessionSetup
     consent: SessionConsent
     model: ModelChoice
+    editor_servers: dict[str, McpServerSettings]
+    secrets: dict[str, str] = field(repr=False)  # The user has given these to commands.
     unsaved: dict[str, Content]  # These are the editor's unsaved files, by their names.
     marks_conflicts: bool

@@ -19,17 +19,25 @@ from creor.tools.result import Result
 
 
 async def review_draft(
-    draft: DraftProcess, contents: DraftContents, *, permissions: Permissions, user: UserDialog
+    draft: DraftProcess,
+    contents: DraftContents,
+    *,
+    title: str,
+    permissions: Permissions,
+    user: UserDialog,
 ) -> CardAnswer:
     """Return the user's decision, and the changes to apply."""
-    request = _DraftReview(permissions.project, draft, contents)
+    request = _DraftReview(permissions.project, draft, contents, title=title)
     await permissions.refresh()
     await authorize(request, permissions, user)
     return request.answer
 
 
 class _DraftReview(PermissionRequest):
-    def __init__(self, project: Project, draft: DraftProcess, contents: DraftContents) -> None:
+    def __init__(
+        self, project: Project, draft: DraftProcess, contents: DraftContents, *, title: str
+    ) -> None:
+        self._title = title
         self.answer = CardAnswer(Decision(choice="deny"))
         self._project = project
         self._draft = draft
@@ -46,7 +54,7 @@ class _DraftReview(PermissionRequest):
         has_code = any(is_code(self._intel, change.path) for change in self._proposed)
         approval = Approval(
             kind="edit",
-            title="Apply the draft?",
+            title=self._title,
             reason=ruling.reason,
             detail="\n".join(self._summary.evidence()),
             check=Check.pending() if has_code else None,

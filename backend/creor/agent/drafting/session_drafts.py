@@ -254,7 +254,12 @@ class SessionDrafts:
         unlogged = Transcript(UnsavedLog(self._session.log), self._host.show)
         user = UserDialog(self._host.asker, unlogged, CallsInFlight())
         permissions = self._session.permissions
-        answer = await review_draft(draft, contents, permissions=permissions, user=user)
+        title = "Apply the draft?"
+        if not self._is_own(draft.stored):
+            title = f"Apply the draft “{draft.stored.load().title}”?"
+        answer = await review_draft(
+            draft, contents, title=title, permissions=permissions, user=user
+        )
         if answer.accepted:
             async with self._busy:
                 await run_uninterrupted(self._apply_and_tell(draft, contents, answer.accepted))
@@ -290,7 +295,8 @@ class SessionDrafts:
             await asyncio.to_thread(stored.discard)
         if is_over and is_own:
             await self.turns.close()
-            self.turns.prepare()
+            if self._can_review:
+                self.turns.prepare()
         if is_own:
             change = DraftChange(
                 id=stored.id,

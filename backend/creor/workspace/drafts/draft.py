@@ -96,11 +96,13 @@ class Draft:
         self.tree.refresh(self.files.scan)
         self._refreshed_at = time.monotonic()
 
-    def note_command(self, text: str, exit_code: int | None) -> None:
+    def note_command(self, text: str, exit_code: int | None, *, may_hide_failure: bool) -> None:
         """Keep the outcome of a test or build command, as evidence for the review."""
         digests = digests_of(self.files, self.files.scan())
         others = [each for each in self.stored.load().commands if each.command != text]
-        latest = RecordedCommand(command=text, exit_code=exit_code, digests=digests)
+        latest = RecordedCommand(
+            command=text, exit_code=exit_code, may_hide_failure=may_hide_failure, digests=digests
+        )
         self.stored.update(commands=[*others, latest][-_KEPT_COMMANDS:])
 
     def review(self, is_protected: Callable[[Path], bool]) -> tuple[ChangeSet, DraftSummary]:

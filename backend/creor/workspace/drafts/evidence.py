@@ -18,11 +18,21 @@ _CHECKERS = re.compile(
     r"|(py|vi|c|unit|doc|nex|run)tests?"
     r"|(.*[-_:.])?(tests?|build|lint|check|typecheck|verify)([-_:.].*)?"
 )
+_QUOTED_OR_AND = re.compile(r"""'[^']*'|"[^"]*"|&&\s*|>&|&>""")
+_OTHER_OPERATOR = re.compile(r"[;|&\n]\s*\S")
 _SHELL_BUILTINS = ("test",)
 
 
 def is_test_or_build(script: Script) -> bool:
     return any(_is_checker([word.text for word in command.words]) for command in script.commands)
+
+
+def hides_exit_code(text: str, script: Script) -> bool:
+    """Tell whether the line can succeed although its tests fail, as `pytest | tail` does."""
+    checker = next(each for each in script.commands if _is_checker([w.text for w in each.words]))
+    program = re.search(rf"(?<![\w./-]){re.escape(checker.words[0].text)}(?![\w./-])", text)
+    rest = text[program.end() if program else 0 :].replace("\\\n", " ")
+    return bool(_OTHER_OPERATOR.search(_QUOTED_OR_AND.sub(" ", rest)))
 
 
 def _is_checker(words: Sequence[str]) -> bool:

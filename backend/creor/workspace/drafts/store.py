@@ -19,12 +19,13 @@ from creor.util.ids import new_id
 
 _RECORD_NAME = "draft.json"
 _KEEP_EMPTY_SECONDS = 24 * 3600
-_CREATION_SECONDS = 10  # A folder this young may be about to get its first user.
+_CREATION_SECONDS = 300  # A folder this young may be about to get its first user.
 
 
 class RecordedCommand(Model):
     command: str
     exit_code: int | None
+    may_hide_failure: bool
     digests: dict[str, str]  # This says what each written file held when the command ended.
 
 

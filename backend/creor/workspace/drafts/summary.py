@@ -112,7 +112,12 @@ def _describe_command(
         return then != digests.get(name, "")
 
     is_stale = any(map(has_changed, digests.keys() | recorded.digests.keys()))
-    return DraftCommand(command=recorded.command, exit_code=recorded.exit_code, is_stale=is_stale)
+    return DraftCommand(
+        command=recorded.command,
+        exit_code=recorded.exit_code,
+        is_stale=is_stale,
+        may_hide_failure=recorded.may_hide_failure,
+    )
 
 
 def _digest(content: Content | None) -> str:

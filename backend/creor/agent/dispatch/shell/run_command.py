@@ -37,7 +37,7 @@ from creor.tools.base import Command, CommandTool
 from creor.tools.result import Result
 from creor.util.hosts import HostAndPort
 from creor.util.text import plural
-from creor.workspace.drafts.evidence import is_test_or_build
+from creor.workspace.drafts.evidence import hides_exit_code, is_test_or_build
 
 
 async def run_command(turn: Turn, call: Call, tool: CommandTool[Any]) -> None:
@@ -182,7 +182,8 @@ class _CommandCall:
         exit_code = self._runs[-1].exit_code
         if draft and is_test_or_build(judged.analysis.script):
             text = self._turn.redact(judged.command.text)
-            await asyncio.to_thread(draft.note_command, text, exit_code)
+            may_hide = exit_code == 0 and hides_exit_code(text, judged.analysis.script)
+            await asyncio.to_thread(draft.note_command, text, exit_code, may_hide_failure=may_hide)
 
     async def _exception_for_a_rerun(
         self, run: CommandRun, judged: JudgedCommand
