@@ -248,7 +248,7 @@ class DraftWorker:
         def is_protected(path: Path) -> bool:
             return paths.is_protected(path.as_posix())
 
-        return await asyncio.to_thread(self._draft.review, is_protected)
+        return await asyncio.to_thread(self._draft.contents, is_protected)
 
     async def _check(self, changes: ChangeSet) -> Check | None:
         project = self._project

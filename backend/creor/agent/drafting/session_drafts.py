@@ -109,7 +109,7 @@ class SessionDrafts:
         if is_due and self._can_review:
             self._review = asyncio.create_task(self._run_review(None))
 
-    async def review(self, draft_id: str | None) -> None:
+    async def show_review(self, draft_id: str | None) -> None:
         """Put a draft before the user. This returns at once."""
         stored = self.find(draft_id)
         applying.refuse_while_working(self._project, stored)
@@ -164,7 +164,7 @@ class SessionDrafts:
             text = await applying.make_branch(self._project, draft)
             await self._show_state(draft, (await draft.contents()).summary)
         if was_reviewing and self.turns.stored():
-            await self.review(None)
+            await self.show_review(None)
         return text
 
     @asynccontextmanager

@@ -69,7 +69,7 @@ async def _act(session: CommandSession, action: str, draft_id: str | None) -> st
         case "branch":
             return await drafts.make_branch(draft_id)
         case "review":
-            await drafts.review(draft_id)
+            await drafts.show_review(draft_id)
             return ""
     project = session.project
     listed = await asyncio.to_thread(list_drafts, project.drafts, project.sessions)

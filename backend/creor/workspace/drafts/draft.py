@@ -105,7 +105,7 @@ class Draft:
         )
         self.stored.update(commands=[*others, latest][-_KEPT_COMMANDS:])
 
-    def review(self, is_protected: Callable[[Path], bool]) -> tuple[ChangeSet, DraftSummary]:
+    def contents(self, is_protected: Callable[[Path], bool]) -> tuple[ChangeSet, DraftSummary]:
         """Return the draft's changes against their bases, and what is to be said about them."""
         written = self.files.scan()
         changes = with_moves(list(map(readable, self.files.changes(written))))
