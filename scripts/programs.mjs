@@ -19,13 +19,12 @@ const PACKAGES = {
   sshd: "openssh",
   tmux: "tmux",
 };
-/** Only the slow tests need these language servers, each of which comes with its compiler. */
+/** Only the slow tests need these language servers. They take Rust's from the PATH. */
 const SLOW_TEST_PACKAGES = {
   clangd: "clang-tools",
   gopls: "gopls go-nocgo",
   jdtls: "jdtls",
   "pyright-langserver": "pyright",
-  "rust-analyzer": "rust-analyzer rust rust-src",
 };
 const ALL_PACKAGES = { ...PACKAGES, ...SLOW_TEST_PACKAGES };
 

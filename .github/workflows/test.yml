@@ -20,6 +20,7 @@ jobs:
       - run: sudo apt-get update && sudo apt-get install -y bubblewrap ripgrep
       # Ubuntu keeps user namespaces, which the sandbox needs, from unknown programs.
       - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: rustup component add rust-analyzer rust-src
       - run: npm run test:all
 
   # Creor has never been run on these systems, so a failure here does not fail the workflow yet.

@@ -60,12 +60,16 @@ RUST = {
 }
 C = {
     "renamed export": Mutation(r"^(BROTLI_INTERNAL [\w* ]+ \w+)\(", r"\1Renamed("),
-    "new parameter": Mutation(r"^((?:static|BROTLI_INTERNAL) [\w* ]+ \w+\()(?!void)", r"\1int seeded, "),
+    "new parameter": Mutation(
+        r"^((?:static|BROTLI_INTERNAL) [\w* ]+ \w+\()(?!void)", r"\1int seeded, "
+    ),
     "wrong type": Mutation(r"^(  )(?:size_t|int|uint32_t)( \w+;)$", r"\1struct { int seeded; }\2"),
     "removed import": Mutation(r'^#include "[\w./]+"\n', ""),
     "comment": Mutation(r"^( +)(return .*;)$", r"\1/* This is a comment. */\n\1\2"),
-    "new function": Mutation(r"^(#include <brotli/types.h>\n)", r"\1int BrotliSeeded(int value);\n"),
-}  # fmt: skip
+    "new function": Mutation(
+        r"^(#include <brotli/types.h>\n)", r"\1int BrotliSeeded(int value);\n"
+    ),
+}
 
 
 def seeded_edits(

@@ -20,8 +20,12 @@ def need(name):
     chosen = os.environ.get(f"CREOR_TEST_{name.upper().replace('-', '_').replace('.', '_')}")
     found = chosen or shutil.which(name, path=CACHE / name / "bin") or shutil.which(name)
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NOT TESTED: {name} is missing")
+        report_missing(name)
     return found
+
+
+def report_missing(name):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"NOT TESTED: {name} is missing")
 
 
 def free_port():

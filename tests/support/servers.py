@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from support.programs import need
+from support.programs import need, report_missing
 from support.project import CHECKOUT
 
 SHAPES = "def area(width: int) -> int:\n    return width * width\n\n\nprint(old_mistake)\n"
@@ -72,9 +73,12 @@ def add_node_to_path(project):
 
 def add_toolchain(project, server):
     """Put a server on the PATH, with the compiler that is installed beside it."""
-    folder = Path(need(server)).parent
+    program = need(server)
+    if server == "rust-analyzer" and subprocess.run([program, "--version"]).returncode != 0:
+        report_missing(server)  # rustup has a stand-in for it even if it is not installed.
+    folder = Path(program).parent
     project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
-    # The programs in a folder of rustup's are only stand-ins, which need this to find the real ones.
+    # rustup's programs are only stand-ins, which need this to find the real ones.
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
 

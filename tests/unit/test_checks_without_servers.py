@@ -120,4 +120,6 @@ def test_a_message_loses_its_lists_and_keeps_its_details():
 )
 def test_a_change_in_inactive_code_is_noticed(word, is_inactive):
     text = "a\nb\nc\nd\n"
-    assert changes_any_of(TextChange(text, text.replace(word, "x")), [LineRange(2, 3)]) == is_inactive
+    assert (
+        changes_any_of(TextChange(text, text.replace(word, "x")), [LineRange(2, 3)]) == is_inactive
+    )

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from creor.config.schema import BUILT_IN_SERVERS
+from creor.intel.checkers.linters import LINTERS
 from creor.intel.importers import ImporterIndex
 from creor.intel.languages import BUILT_IN
 from creor.intel.problems import TextChange, compare, problems_in
@@ -178,4 +179,6 @@ def test_fuzzy_names(query, ranked):
 
 
 def test_the_schema_knows_the_built_in_servers():
-    assert tuple(language.server for language in BUILT_IN) == BUILT_IN_SERVERS
+    servers = [language.server for language in BUILT_IN]
+    linters = [linter.language.server for linter in LINTERS]
+    assert (*servers, *linters, "cargo") == BUILT_IN_SERVERS

@@ -37,7 +37,7 @@ async def try_servers(gate: Gate) -> list[ServerReport]:
             if is_configured or language.find(gate.root, gate.root):
                 report = await _try(intel, language, gate.root)
                 if report.level == "problem":
-                    # No file here needs this server, so it is neither a problem nor worth installing.
+                    # No file here needs this server, so it is not worth repairing.
                     report = ServerReport("note", report.text)
                 reports.append(report)
         return reports

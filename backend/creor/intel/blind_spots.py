@@ -42,7 +42,7 @@ def inactive_lines_in_hints(diagnostics: Iterable[Json]) -> list[LineRange]:
     """Return the lines that rust-analyzer or ty skips as code for another platform or feature."""
     ranges = []
     for diagnostic in diagnostics:
-        is_unreachable = diagnostic["message"] == "Code is unreachable"
+        is_unreachable = str(diagnostic["message"]).startswith("Code is unreachable")
         if is_unreachable or diagnostic.get("code") == "inactive-code":
             span = diagnostic["range"]
             ranges.append(LineRange(span["start"]["line"] + 1, span["end"]["line"] + 1))
@@ -50,8 +50,8 @@ def inactive_lines_in_hints(diagnostics: Iterable[Json]) -> list[LineRange]:
 
 
 def inactive_lines_in_tokens(numbers: Sequence[int], comment_type: int) -> list[LineRange]:
-    """Return the lines that clangd skips. Its semantic tokens call those, and no others, comments."""
-    ranges = []
+    """Return the lines that clangd skips, which alone are comments among its semantic tokens."""
+    ranges: list[LineRange] = []
     line = 1
     is_in_range = False
     for start in range(0, len(numbers), _NUMBERS_IN_A_TOKEN):

@@ -1,4 +1,4 @@
-"""Converts tsserver's answers to LSP's. tsserver counts lines and columns from 1, and LSP from 0."""
+"""Converts tsserver's answers to LSP's. Its lines and columns count from 1, and LSP's from 0."""
 
 from pathlib import Path
 from typing import Any

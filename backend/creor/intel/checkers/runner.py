@@ -31,9 +31,7 @@ async def add_checker_findings(
 
 
 class _Checkers:
-    def __init__(
-        self, intel: Intel, edits: Mapping[Path, TextChange], findings: Findings
-    ) -> None:
+    def __init__(self, intel: Intel, edits: Mapping[Path, TextChange], findings: Findings) -> None:
         self._intel = intel
         self._edits = edits
         self._findings = findings
@@ -169,7 +167,9 @@ class _Checkers:
                 for diagnostic in found
             ]
             name = self._name_of(path)
-            problems += problems_in(name, present[path], labelled, units=server.units, least="warning")
+            problems += problems_in(
+                name, present[path], labelled, units=server.units, least="warning"
+            )
         return problems
 
 
