@@ -24,7 +24,7 @@ const SLOW_TEST_PACKAGES = {
   clangd: "clang-tools",
   gopls: "gopls go-nocgo",
   jdtls: "jdtls",
-  "pyright-langserver": "pyright",
+  "pyright-langserver": "pyright nodejs>=20",
 };
 const ALL_PACKAGES = { ...PACKAGES, ...SLOW_TEST_PACKAGES };
 

@@ -203,4 +203,4 @@ def test_a_go_file_that_a_build_tag_leaves_out_is_not_called_clean(project):
     project.add({"extra.go": "//go:build extra\n\npackage main\n\nvar size int = 1\n"})
     card = rejected_card(Editor(project, RICH), edits("extra.go", "= 1", '= "one"'))
     assert card["check"]["state"] == "unchecked"
-    assert "build tags" in card["check"]["summary"]
+    assert card["check"]["summary"].startswith("not checked: extra.go, as gopls finds it in no")

@@ -78,6 +78,8 @@ def add_toolchain(project, server):
         report_missing(server)  # rustup has a stand-in for it even if it is not installed.
     folder = Path(program).parent
     project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
+    if server == "jdtls":
+        project.env["CONDA_PREFIX"] = str(folder.parent)  # conda-forge's launcher needs this.
     # rustup's programs are only stand-ins, which need this to find the real ones.
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
 
@@ -86,6 +88,7 @@ def checked_card(editor, seconds=300):
     """Wait until the check on the oldest card has ended, however late, and return that card."""
 
     def finished_card():
+        assert not editor.events("turn_end"), editor.events("tool_end")
         card = next(iter(editor.cards.values()), None)
         if not card or card["check"]["state"] == "checking":
             return None

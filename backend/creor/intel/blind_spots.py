@@ -23,8 +23,13 @@ def why_left_out(diagnostics: Iterable[Json]) -> str | None:
     for diagnostic in diagnostics:
         if diagnostic.get("code") == "unlinked-file":
             return "no `mod` declaration makes it part of a crate"
-        if str(diagnostic["message"]).startswith("No packages found for open file"):
-            return "gopls finds it in no package (see go.mod and the file's build tags)"
+    return None
+
+
+def why_refused(refusal: str) -> str | None:
+    """Return the cause of a refusal to check a file, if it does not concern other files too."""
+    if "no package metadata" in refusal:
+        return "gopls finds it in no package (see go.mod and the file's build tags)"
     return None
 
 

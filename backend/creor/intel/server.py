@@ -321,7 +321,14 @@ class LanguageServerClient:
 
     async def _pull_diagnostics(self, path: Path) -> list[Json]:
         params = {"textDocument": {"uri": path.as_uri()}}
-        report = await self.request(_PULL_METHOD, params)
+        try:
+            report = await self.request(_PULL_METHOD, params)
+        except RequestRefused as refusal:
+            cause = blind_spots.why_refused(str(refusal))
+            if not cause:
+                raise
+            self._gaps[path] = cause
+            return []
         return list(report["items"] or ())
 
     async def _ask_tsserver(self, path: Path) -> list[Json]:

@@ -23,6 +23,7 @@ from creor.util.tasks import run_uninterrupted
 _ARGUMENTS = (
     "check", "--workspace", "--all-targets", "--keep-going", "--offline", "--quiet",
     "--message-format=json",
+    "--locked",  # Without a sandbox, cargo could otherwise rewrite the project's own Cargo.lock.
 )  # fmt: skip
 _TIMEOUT_SECONDS = 600  # The first run also checks every dependency.
 
