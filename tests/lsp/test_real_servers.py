@@ -72,7 +72,7 @@ SAMPLES = {
             "Cargo.toml": '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n',
             "Cargo.lock": 'version = 3\n\n[[package]]\nname = "demo"\nversion = "0.1.0"\n',
             "src/shapes.rs": "pub fn area(w: usize) -> usize { w * w }\n",
-            "src/main.rs": 'mod shapes;\n\nfn main() { println!("{}", shapes::area(2)); }\n',
+            "src/main.rs": "mod shapes;\n\nfn main() { shapes::area(2); }\n",
         },
         edited="src/shapes.rs",
         caller="src/main.rs",

@@ -146,6 +146,7 @@ BUILT_IN = (
         how_to_get=f"run `{_INSTALL_RUST_ANALYZER}`",
         install_command=_INSTALL_RUST_ANALYZER,
         root_markers=("Cargo.lock",),
+        environment={"CARGO_NET_OFFLINE": "true"},  # Cargo would wait for a network in vain.
         initialization={"checkOnSave": False},  # Creor runs `cargo check` itself.
     ),
     Language(

@@ -104,6 +104,11 @@ class LanguageServerClient:
             starts.append(self._unready_since)
         return any(time.monotonic() - start < _MAX_LOADING_SECONDS for start in starts)
 
+    @property
+    def may_be_pyright(self) -> bool:
+        """Pyright does not say its name, so any unknown Python server is treated like it."""
+        return "python" in self.language.ids.values() and self._name not in ("ty", "ruff")
+
     def is_typescript(self, path: Path) -> bool:
         """Tell whether a file is in one of the two languages that TypeScript's servers handle."""
         return (self.language.id_of(path) or "").startswith(("javascript", "typescript"))
@@ -150,6 +155,9 @@ class LanguageServerClient:
         if self._name == "rust-analyzer":
             self._set_ready(False)  # Until it has loaded the project, every file looks clean.
         self.channel.notify("initialized", {})
+        if self.may_be_pyright:
+            # Pyright answers nothing until it has been told to read its settings.
+            self.channel.notify("workspace/didChangeConfiguration", {"settings": None})
 
     async def stop(self) -> None:
         if self._channel:
@@ -274,8 +282,7 @@ class LanguageServerClient:
         if path not in self._open:
             self._send_opening(path, text)
             # Pyright looks at a file's importers again after a change, but not after an opening.
-            may_be_pyright = self.language.id_of(path) == "python" and self._name != "ty"
-            if not may_be_pyright:
+            if not self.may_be_pyright:
                 return
         version = next(self._versions)
         document = {"uri": path.as_uri(), "version": version}

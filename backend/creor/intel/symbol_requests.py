@@ -36,8 +36,8 @@ class SymbolRequester:
         if method in _METHODS_ABOUT_ALL_USES:
             if not server.language.knows_closed_files:
                 await self._open_importers(params)
-            elif server.is_typescript(self._path):
-                await self._open_other_projects(params)
+            elif server.is_typescript(self._path) or server.may_be_pyright:
+                await self._open_likeliest_importers(params)
         answer = await server.request(method, params)
 
         # A server that reads a file itself may count its BOM, or decode it in another way. Its
@@ -71,10 +71,11 @@ class SymbolRequester:
         # The diagnostics are not needed, but they arrive only when the files have been parsed.
         await self._server.diagnose(list(self._texts), self._texts)
 
-    async def _open_other_projects(self, params: Json) -> None:
-        """Open the likeliest importers, since TypeScript searches only the projects of open files.
+    async def _open_likeliest_importers(self, params: Json) -> None:
+        """Open the importers that the server may overlook.
 
-        An importer may have a tsconfig.json of its own, or none.
+        TypeScript searches only the projects of open files, and an importer may have a
+        tsconfig.json of its own, or none. Pyright answers before it has listed the project's files.
         """
         location = {"textDocument": params["textDocument"], "position": params["position"]}
         definition = await self._server.request("textDocument/definition", location)

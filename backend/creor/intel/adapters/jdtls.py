@@ -26,6 +26,15 @@ class JdtlsChannel(RpcChannel):
         self._ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._pushed: dict[Path | None, list[Json]] = {}
         self._compiling = asyncio.Lock()
+        # Other files see the new text of these documents only once they have been compiled.
+        self._changed_uris: set[str] = set()
+
+    def notify(self, method: str, params: Any) -> None:
+        if method in ("textDocument/didOpen", "textDocument/didChange"):
+            self._changed_uris.add(params["textDocument"]["uri"])
+        elif method == "textDocument/didClose":
+            self._changed_uris.discard(params["textDocument"]["uri"])
+        super().notify(method, params)
 
     async def request(self, method: str, params: Any) -> Any:
         if method == "initialize":
@@ -36,17 +45,22 @@ class JdtlsChannel(RpcChannel):
         await self.wait_unless_ended(self._ready)
         if method == "textDocument/diagnostic":
             async with self._compiling:
-                return {"items": await self._compile(params["textDocument"]["uri"])}
+                while self._changed_uris:
+                    await self._compile(self._changed_uris.pop())
+                return {"items": await self._diagnose(params["textDocument"]["uri"])}
         return await super().request(method, params)
 
-    async def _compile(self, uri: str) -> list[Json]:
+    async def _compile(self, uri: str) -> None:
         """The server pushes the file's diagnostics just before it answers this command."""
-        self._pushed.pop(path_of(uri), None)
         command = {
             "command": "java.project.refreshDiagnostics",
             "arguments": [uri, "thisFile", False],
         }
         await super().request("workspace/executeCommand", command)
+
+    async def _diagnose(self, uri: str) -> list[Json]:
+        self._pushed.pop(path_of(uri), None)
+        await self._compile(uri)
         diagnostics = self._pushed.get(path_of(uri))
         if diagnostics is None or any(map(_says_only_syntax_is_checked, diagnostics)):
             cause = f"{self._name} finds it in no project that it could load ({_MAVEN_ADVICE})"
