@@ -21,7 +21,7 @@ const PACKAGES = {
 };
 /** Only the slow tests need these language servers. They take Rust's from the PATH. */
 const SLOW_TEST_PACKAGES = {
-  clangd: "clang-tools",
+  clangd: "clang-tools=22 clang-22", // The second has headers such as stddef.h, for the same version.
   gopls: "gopls go-nocgo",
   jdtls: "jdtls",
   "pyright-langserver": "pyright nodejs>=20",
