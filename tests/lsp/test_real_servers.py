@@ -72,7 +72,7 @@ SAMPLES = {
             "Cargo.toml": '[package]\nname = "demo"\nversion = "0.1.0"\nedition = "2021"\n',
             "Cargo.lock": 'version = 3\n\n[[package]]\nname = "demo"\nversion = "0.1.0"\n',
             "src/shapes.rs": "pub fn area(w: usize) -> usize { w * w }\n",
-            "src/main.rs": 'mod shapes;\n\nfn main() { println!("{}", shapes::area(2)); }\n',
+            "src/main.rs": "mod shapes;\n\nfn main() { shapes::area(2); }\n",
         },
         edited="src/shapes.rs",
         caller="src/main.rs",
@@ -203,4 +203,4 @@ def test_a_go_file_that_a_build_tag_leaves_out_is_not_called_clean(project):
     project.add({"extra.go": "//go:build extra\n\npackage main\n\nvar size int = 1\n"})
     card = rejected_card(Editor(project, RICH), edits("extra.go", "= 1", '= "one"'))
     assert card["check"]["state"] == "unchecked"
-    assert "build tags" in card["check"]["summary"]
+    assert card["check"]["summary"].startswith("not checked: extra.go, as gopls finds it in no")
