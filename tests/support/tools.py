@@ -14,19 +14,16 @@ from creor.workspace.landing import writing
 def apply_tool(root, name, **arguments):
     workspace, tool = Workspace(root), TOOLS[name]
     seen = SeenFiles(workspace)
-    try:
-        if name == "write":
-            path = workspace.resolve(arguments["file_path"])
-            seen.saw(path, workspace.read(path))
-        draft = PendingEdits(workspace)
-        tool.propose(
-            tool.params.model_validate(arguments),
-            draft,
-            Context(workspace, seen, lambda *_: True, None, None, None, None),
-        )
-        writing.write(writing.new_folders(draft.changes()) + draft.changes())
-    finally:
-        seen.close()
+    if name == "write":
+        path = workspace.resolve(arguments["file_path"])
+        seen.saw(path, workspace.read(path))
+    draft = PendingEdits(workspace)
+    tool.propose(
+        tool.params.model_validate(arguments),
+        draft,
+        Context(workspace, seen, lambda *_: True, None, None, None, None),
+    )
+    writing.write(writing.new_folders(draft.changes()) + draft.changes())
 
 
 def changed(before, name, **arguments):

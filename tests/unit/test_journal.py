@@ -72,7 +72,7 @@ def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
         project = Project(root, Home(folder, folder))
         await asyncio.to_thread(project.recorder.rescan)
         if not has_feed:  # as on macOS and Windows
-            project.recorder.snapshot._feed.close()
+            project.tree_index.close()
         for actions in steps:
             if actions and actions[0][0] == "edit":
                 with suppress(CreorError):
@@ -105,7 +105,7 @@ def test_without_inotify_a_change_deep_in_a_skipped_folder_is_named(tmp_path):
     async def play():
         project = Project(root, Home(tmp_path, tmp_path))
         await asyncio.to_thread(project.recorder.rescan)
-        project.recorder.snapshot._feed.close()
+        project.tree_index.close()
         turn = JournalTurn("turn", "session", "")
         recording = await asyncio.to_thread(project.recorder.begin, turn, "")
         (root / "changed/node_modules/a/index.js").write_text("22")

@@ -140,7 +140,7 @@ class DraftWorker:
 
         async with self._project.recording_lock:
             conflicts = await asyncio.to_thread(prepare)
-        session.expect_missed_changes()
+        self._project.tree_index.forget()  # Inside a draft, the user's saves raise no events.
         if conflicts and request.marks_conflicts:
             session.jobs.inbox.append(
                 f"The conflicts are in: {listing(conflicts)}. A file without markers is not text, "

@@ -205,11 +205,6 @@ class Session:
                     return self.log.conversation.jobs, logs
         return self.jobs.listed(), self.jobs.logs()
 
-    def expect_missed_changes(self) -> None:
-        """Look at the files afresh. Inside a draft, the user's saves raise no events."""
-        self._directory.seen.expect_missed_changes()
-        self.project.intelligence.inventory.expect_missed_changes()
-
     def cancel(self) -> None:
         self.drafts.cancel_review()
         # A second cancel would cut the clean-up short.

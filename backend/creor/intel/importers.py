@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from creor.intel.impact import changed_headings, changed_names, dependent_names
+from creor.intel.import_cache import ImportCache, by_folder, digest_of
 from creor.intel.problems import TextChange
 from creor.workspace.index.inventory import Follower, Inventory
 
@@ -71,7 +72,10 @@ class ImporterIndex:
     Its methods block, so call them from a worker thread.
     """
 
-    def __init__(self, root: Path, inventory: Inventory, suffixes: Collection[str]) -> None:
+    def __init__(
+        self, root: Path, inventory: Inventory, suffixes: Collection[str], cache: Path | None = None
+    ) -> None:
+        self._cache = cache
         self._root = root
         self._inventory = inventory
         self._suffixes = tuple(suffixes)
@@ -167,21 +171,44 @@ class ImporterIndex:
             known_names |= names
         return users
 
+    def load(self) -> None:
+        """Bring the map up to date, so that the first check need not wait for that."""
+        with self._lock:
+            self._update()
+
     def _update(self) -> None:
-        """Read every file on the first call, and after that only those that have changed."""
         if self._follower is None:
             self._follower = self._inventory.follow()
-            names: Collection[str] = self._inventory.files()
-        else:
-            names = self._inventory.changes(self._follower)
-        for name in names:
+            self._index_all_files()
+        for name in self._inventory.changes(self._follower):
             if name.lower().endswith(self._suffixes):
                 self._index_file(name)
 
+    def _index_all_files(self) -> None:
+        """Read only the folders that have changed since the last run."""
+        files = self._inventory.files()
+        cache = ImportCache(self._cache)
+        names = (name for name in files if name.lower().endswith(self._suffixes))
+        for folder, its_names in by_folder(names).items():
+            digest = digest_of(its_names, files)
+            words_by_file = cache.get(folder, digest)
+            if words_by_file is None:
+                words_by_file = {name: self._read_words(name) for name in its_names}
+                cache.put(folder, digest, words_by_file)
+            for name, words in words_by_file.items():
+                self._set_words(name, words)
+        cache.save()
+
     def _index_file(self, name: str) -> None:
+        self._set_words(name, self._read_words(name))
+
+    def _read_words(self, name: str) -> list[str]:
+        return list(_imported_words(name, self._read_start(name)))
+
+    def _set_words(self, name: str, new_words: Collection[str]) -> None:
         for word in self._words_by_file.pop(name, ()):
             self._files_by_word[word].discard(name)
-        words = tuple(map(sys.intern, _imported_words(name, self._read_start(name))))
+        words = tuple(map(sys.intern, new_words))
         if words:
             self._words_by_file[name] = words
         for word in words:

@@ -21,6 +21,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.host import EditorIntel
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.inventory import Inventory
+from creor.workspace.index.tree_index import TreeIndex
 
 MAX_TEXT_CHARS = 1_000_000  # A longer text is not shown to a language server.
 _logger = logging.getLogger(__name__)
@@ -30,11 +31,17 @@ class CodeIntelligence:
     """Owns a project's language servers and indexes. None of them starts before it is needed."""
 
     def __init__(
-        self, workspace: Workspace, home: Home, confine: SandboxLaunch, editor: EditorIntel | None
+        self,
+        workspace: Workspace,
+        home: Home,
+        confine: SandboxLaunch,
+        editor: EditorIntel | None,
+        tree_index: TreeIndex,
     ) -> None:
         self.workspace = workspace
         self.editor = editor
-        self.inventory = Inventory(workspace.root, skip=home.state)
+        self._home = home
+        self.inventory = Inventory(workspace.root, home.state, tree_index)
         self.servers = LanguageServerPool(workspace.root, self.inventory, confine)
         self.index = CodeIndex(workspace, self.inventory, home)
         self._importer_indexes: dict[tuple[str, ...], ImporterIndex] = {}
@@ -50,7 +57,9 @@ class CodeIntelligence:
 
     def importer_index(self, language: Language) -> ImporterIndex:
         suffixes = tuple(language.ids)
-        empty_index = ImporterIndex(self.workspace.root, self.inventory, suffixes)
+        root = self.workspace.root
+        cache = self._home.place_of("index", root) / f"imports-1{'-'.join(suffixes[:2])}.json"
+        empty_index = ImporterIndex(root, self.inventory, suffixes, cache)
         # Worker threads call this, and `setdefault` gives all of them the same index.
         return self._importer_indexes.setdefault(suffixes, empty_index)
 

@@ -72,11 +72,17 @@ async def post_for_events(
     headers = {"Content-Type": "application/json", "Accept": "text/event-stream"}
     with _explained_failures(endpoint, endpoint.stall_seconds):
         async with client.stream("POST", url, content=body, headers=headers) as response:
-            if not response.is_success:
-                raise await _read_error(response, endpoint)
-            _refuse_web_page(response, endpoint)
-            async for data in _parse_events(response.aiter_bytes()):
-                yield data
+            try:
+                if not response.is_success:
+                    raise await _read_error(response, endpoint)
+                _refuse_web_page(response, endpoint)
+                async for data in _parse_events(response.aiter_bytes()):
+                    yield data
+            finally:
+                await response.aclose()
+                # httpx links a response and its stream in a cycle, which would keep the request's
+                # body, and so a copy of the whole conversation, until the collector next runs.
+                response.stream = httpx.ByteStream(b"")
 
 
 def _server_of(endpoint: Endpoint) -> str:

@@ -3,8 +3,10 @@
 import os
 import sys
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
 
+_CREOR_ENVIRONMENT = Path(sys.prefix).resolve()
 _SCRIPTS_FOLDER = "Scripts" if os.name == "nt" else "bin"
 # These keep programs from waiting for a person, and keep their output plain and immediate.
 _UNATTENDED = {
@@ -44,15 +46,21 @@ def command_environment(root: Path, workdir: Path, secret_names: Collection[str]
     }
     search_path = variables.get("PATH", os.defpath).split(os.pathsep)
 
-    creor_environment = Path(sys.prefix).resolve()
+    creor_environment = _CREOR_ENVIRONMENT
     is_virtual_environment = sys.prefix != sys.base_prefix
     if is_virtual_environment and not creor_environment.is_relative_to(root):
         creor_scripts = creor_environment / _SCRIPTS_FOLDER
-        search_path = [entry for entry in search_path if Path(entry).resolve() != creor_scripts]
-        if Path(variables.get("VIRTUAL_ENV", "")).resolve() == creor_environment:
+        search_path = [entry for entry in search_path if not _leads_to(entry, creor_scripts)]
+        if _leads_to(variables.get("VIRTUAL_ENV", ""), creor_environment):
             variables.pop("VIRTUAL_ENV", None)
 
     if project_environment := find_virtual_environment(root, workdir):
         search_path.insert(0, str(project_environment / _SCRIPTS_FOLDER))
         variables["VIRTUAL_ENV"] = str(project_environment)
     return variables | _UNATTENDED | {"PATH": os.pathsep.join(search_path), "PWD": str(workdir)}
+
+
+@lru_cache(maxsize=256)
+def _leads_to(text: str, folder: Path) -> bool:
+    """A relative path is not resolved, since Creor's current folder may have been deleted."""
+    return os.path.isabs(text) and Path(text).resolve() == folder

@@ -60,6 +60,15 @@ def update_index(root: Path, folder: Path, option: str, names: list[str]) -> Non
     read_from_git(root, folder, *overrides, "update-index", option, "-z", "--stdin", stdin=listed)
 
 
+def files_differing_from_index(root: Path) -> list[str]:
+    """Return the tracked files below `root` that differ from the index, or may. This blocks."""
+    overrides = _options_that_disable_filters(read_from_git(root, root, *_LIST_SETTINGS))
+    strictly = ("-c", "core.checkStat=default", "-c", "core.trustctime=true")
+    options = ("--name-only", "--relative", "--ignore-submodules", "-z")
+    listed = read_from_git(root, root, *overrides, *strictly, "diff-files", *options)
+    return os.fsdecode(listed).split("\0")[:-1]
+
+
 class Git:
     """Runs git in one folder, with the repository's own filters switched off."""
 

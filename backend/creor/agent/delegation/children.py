@@ -94,7 +94,6 @@ class _ChildAgent:
             result = failed(f"{self._name} failed. {describe_error(error)}")
             status = "failed"
         finally:
-            turn.directory.seen.close()
             await run_uninterrupted(asyncio.gather(model.close(), diagnoser.close()))
             self._report_to_parent(result, status)
         return result

@@ -30,6 +30,7 @@ from creor.workspace.drafts.recording import DraftRecorder
 from creor.workspace.drafts.store import DraftStore
 from creor.workspace.files.buffers import Buffers
 from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.tree_index import TreeIndex
 from creor.workspace.journal.claims import Claims
 from creor.workspace.journal.recorder import Recorder
 from creor.workspace.journal.store import Journal
@@ -73,11 +74,16 @@ class Project:
         locate = draft.tree.places.users_version if draft else same_path
         self.live_config = LiveConfig(home, root, locate)
         self.journal = Journal(self.home.folder_for("undo", self.root))
-        self.recorder = Recorder(root, self.journal, home.state)
+        self.tree_index = TreeIndex(str(self.root))
+        self.recorder = Recorder(root, self.journal, home.state, self.tree_index)
         if draft:
             real_journal = Journal(home.folder_for("undo", root))
             self.recorder = DraftRecorder(
-                draft.files, self.journal, real_journal=real_journal, state_folder=home.state
+                draft.files,
+                self.journal,
+                real_journal=real_journal,
+                state_folder=home.state,
+                index=self.tree_index,
             )
         self.claims = Claims(self.home, self.journal)
         self.workspace.buffers.save_listeners.append(self.claims.claim_save)
@@ -97,7 +103,7 @@ class Project:
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
         self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)
         self.intelligence = CodeIntelligence(
-            self.workspace, self.home, self._confine_server, editor_intel
+            self.workspace, self.home, self._confine_server, editor_intel, self.tree_index
         )
         self._server_sandbox = LanguageServerSandbox(self.root, home)
         self._has_private_view: bool | None = None
@@ -108,11 +114,12 @@ class Project:
         other = copy.copy(self)
         other.root = root
         other.workspace = Workspace(root, self.workspace.buffers)
-        other.recorder = Recorder(root, self.journal, self.home.state)
+        other.tree_index = TreeIndex(str(root))
+        other.recorder = Recorder(root, self.journal, self.home.state, other.tree_index)
         other._server_sandbox = LanguageServerSandbox(root, self.home)
         editor = self.intelligence.editor
         other.intelligence = CodeIntelligence(
-            other.workspace, self.home, other._confine_server, editor
+            other.workspace, self.home, other._confine_server, editor, other.tree_index
         )
         return other
 

@@ -46,7 +46,7 @@ class WorkingDirectory:
         self.tmp.folder = self.sandbox.scratch().temporary if has_own_tmp else None
 
     def with_nothing_seen(self) -> "WorkingDirectory":
-        """Return the same folder for a child agent, which must close the copy's `seen` alone."""
+        """Return the same folder for a child agent."""
         other = copy.copy(self)
         other.seen = SeenFiles(self.project.workspace)
         return other
@@ -54,6 +54,5 @@ class WorkingDirectory:
     async def close(self) -> None:
         await self.network.close()
         await asyncio.to_thread(self.sandbox.close)
-        self.seen.close()
         if self.worktree.name:
             await self.project.close_own_services()

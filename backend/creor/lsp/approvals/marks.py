@@ -124,25 +124,46 @@ class ReviewMarks:
         self._diagnostics = window.diagnostics
         self._approvals = approvals
         self._root = root
+        self._source = f"marks of {root}"
         self._marks: dict[Path, list[_HunkMark]] = {}
+        self._marked_uris: set[str] = set()
 
     def update(self) -> None:
-        """Call this after a decision, and after typing, which moves the hunks."""
+        """Call this after a decision."""
         if not self._marks and not self._approvals.waiting:
             return
-        self._marks = {}
-        for waiting in self._approvals.waiting.values():
-            files = waiting.review.files if waiting.review else {}
-            for file in files.values():
-                path = file.change.moved_from or file.change.path
-                for mark in self._build_marks(waiting, file, path):
-                    self._marks.setdefault(path, []).append(mark)
+        self._marks = self._build_all(only=None)
         by_uri = {
             self._documents.uri_of(path): [mark.diagnostic() for mark in marks]
             for path, marks in self._marks.items()
         }
-        self._diagnostics.replace(f"marks of {self._root}", by_uri)
+        self._marked_uris = set(by_uri)
+        self._diagnostics.replace(self._source, by_uri)
         self._connection.spawn(self._connection.refresh_code_lenses())
+
+    def after_typing(self, uri: str) -> None:
+        """Typing moves the hunks of that one file, and so does opening or closing it."""
+        path = path_of(uri) if self._marks else None
+        if path is None or path not in self._marks:
+            return
+        if self._documents.uri_of(path) not in self._marked_uris:
+            self.update()  # The editor has opened the file under another spelling of its address.
+            return
+        self._marks[path] = self._build_all(only=path).get(path, [])
+        diagnostics = [mark.diagnostic() for mark in self._marks[path]]
+        self._diagnostics.replace_one(self._source, self._documents.uri_of(path), diagnostics)
+        self._connection.spawn(self._connection.refresh_code_lenses())
+
+    def _build_all(self, *, only: Path | None) -> dict[Path, list[_HunkMark]]:
+        marks: dict[Path, list[_HunkMark]] = {}
+        for waiting in self._approvals.waiting.values():
+            files = waiting.review.files if waiting.review else {}
+            for file in files.values():
+                path = file.change.moved_from or file.change.path
+                if only in (None, path):
+                    for mark in self._build_marks(waiting, file, path):
+                        marks.setdefault(path, []).append(mark)
+        return marks
 
     def code_actions(self, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         marks = self._marks_in(params.text_document.uri)

@@ -17,8 +17,15 @@ class DiagnosticsPublisher:
         old = self._sources.get(source, {})
         self._sources[source] = new
         for uri in old.keys() | new.keys():
-            combined: list[lsp.Diagnostic] = []
-            for by_uri in self._sources.values():
-                combined += by_uri.get(uri, [])
-            params = lsp.PublishDiagnosticsParams(uri, combined)
-            self._connection.text_document_publish_diagnostics(params)
+            self._publish(uri)
+
+    def replace_one(self, source: str, uri: str, diagnostics: list[lsp.Diagnostic]) -> None:
+        self._sources.setdefault(source, {})[uri] = diagnostics
+        self._publish(uri)
+
+    def _publish(self, uri: str) -> None:
+        combined: list[lsp.Diagnostic] = []
+        for by_uri in self._sources.values():
+            combined += by_uri.get(uri, [])
+        params = lsp.PublishDiagnosticsParams(uri, combined)
+        self._connection.text_document_publish_diagnostics(params)

@@ -239,7 +239,7 @@ class MessageRouter:
 
     def _update_diagnostics(self, uri: str) -> None:
         for folder in self._folders:
-            folder.marks.update()
+            folder.marks.after_typing(uri)
             folder.landed.after_typing(uri)
         self._config_help.update(uri)
 

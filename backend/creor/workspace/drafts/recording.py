@@ -6,7 +6,7 @@ from pathlib import Path
 from creor.protocol.changes import Content
 from creor.workspace.drafts.files import DraftFiles
 from creor.workspace.files.paths import display
-from creor.workspace.index.feed import ChangeFeed
+from creor.workspace.index.tree_index import TreeIndex
 from creor.workspace.journal.capturing import Outdated
 from creor.workspace.journal.entries import SnapshotEntry
 from creor.workspace.journal.recorder import Recorder
@@ -19,12 +19,12 @@ from creor.workspace.journal.store import Journal, JournalTurn, Step
 class DraftSnapshot(Snapshot):
     """Holds only the files that the draft has written. Each one starts out as its base."""
 
-    def __init__(self, files: DraftFiles, journal: Journal, state_folder: Path) -> None:
-        super().__init__(files.tree.root, journal, state_folder)
+    def __init__(
+        self, files: DraftFiles, journal: Journal, state_folder: Path, index: TreeIndex
+    ) -> None:
+        super().__init__(files.tree.root, journal, state_folder, index)
         self.repositories = files.repositories
         self._files = files
-        self._unused_feed = ChangeFeed(str(self.root))
-        self._unused_feed.close()
         files.on_first_write = self._start_from
 
     def _start_from(self, bases: Mapping[str, Content | None]) -> None:
@@ -36,7 +36,7 @@ class DraftSnapshot(Snapshot):
     def _update(self, killed: Sequence[RunningCommand]) -> None:
         written = self._files.scan()
         coverage = written.selection.coverage
-        scanner = Scanner(self.root, coverage, self.repositories, self._unused_feed)
+        scanner = Scanner(self.root, coverage, self.repositories, self._index)
         known = self.entries.at_and_below("")
         gone = []
         outdated = []
@@ -54,10 +54,16 @@ class DraftSnapshot(Snapshot):
 
 class DraftRecorder(Recorder):
     def __init__(
-        self, files: DraftFiles, journal: Journal, *, real_journal: Journal, state_folder: Path
+        self,
+        files: DraftFiles,
+        journal: Journal,
+        *,
+        real_journal: Journal,
+        state_folder: Path,
+        index: TreeIndex,
     ) -> None:
         super().__init__(files.tree.root, journal, state_folder)
-        self.snapshot = DraftSnapshot(files, journal, state_folder)
+        self.snapshot = DraftSnapshot(files, journal, state_folder, index)
         self._files = files
         self._real_journal = real_journal
 

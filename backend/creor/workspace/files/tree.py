@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -72,15 +72,23 @@ class Tree:
                 return verdict
         return False
 
-    def walk(
-        self, start: str = "", before_listing: Callable[[str], None] | None = None
-    ) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def unignored_files(self, folder: str, files: dict[str, str]) -> dict[str, str]:
+        """Return those of one folder's files that are not ignored, with their values."""
+        prefix = f"{folder}/" if folder else ""
+        has_special_name = any(prefix + last in files for last in NEVER_LISTED)
+        if not self._chain(folder) and not has_special_name:
+            return files
+        return {
+            name: value
+            for name, value in files.items()
+            if not self.is_ignored(name, is_folder=False)
+        }
+
+    def walk(self, start: str = "") -> Iterator[tuple[str, os.DirEntry[str]]]:
         """Yield everything below `start` that is not ignored, without following links."""
         folders = [start]
         while folders:
             folder = folders.pop()
-            if before_listing:
-                before_listing(folder)
             try:
                 entries = list(os.scandir(os.path.join(self.root, folder)))
             except OSError:

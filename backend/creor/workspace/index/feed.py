@@ -48,11 +48,15 @@ class ChangeFeed:
         if any(event.mask & self._flags.Q_OVERFLOW for event in events):
             return None
         names = set()
+        was_root_deleted = False
         for event in events:
             folder = self._folders.get(event.wd)
+            if event.mask & self._flags.IGNORED:  # The folder is gone, and so is its watch.
+                self._folders.pop(event.wd, None)
+                was_root_deleted = was_root_deleted or folder == ""
             if event.name and folder is not None:
                 names.add(f"{folder}/{event.name}" if folder else event.name)
-        return names
+        return None if was_root_deleted else names
 
     def close(self) -> None:
         if self._queue is not None:

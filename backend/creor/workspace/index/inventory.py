@@ -5,13 +5,11 @@ import stat
 import sys
 import threading
 from collections.abc import Iterable
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Literal
 
 from creor.workspace.files.tree import IGNORE_FILES, Tree
-from creor.workspace.index.feed import ChangeFeed
+from creor.workspace.index.tree_index import TreeIndex, file_signature
 from creor.workspace.index.watcher import TreeWatcher
 
 MAX_ENTRIES = 250_000
@@ -27,26 +25,29 @@ class Follower:
         self.folders = folders  # These are the folders as the reader last knew them.
 
 
-def _stamp(status: os.stat_result) -> str:
-    """The stamp has no inode, because on Windows a listing gives 0 for it and `lstat` does not."""
-    return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
-
-
 class Inventory:
     """Nothing is read or watched before the first call. Call it from a worker thread."""
 
-    def __init__(self, root: Path, skip: Path, *, inotify: bool = sys.platform == "linux") -> None:
+    def __init__(
+        self,
+        root: Path,
+        skip: Path,
+        index: TreeIndex | None = None,
+        *,
+        inotify: bool = sys.platform == "linux",
+    ) -> None:
         self._root = root
         self._skip = skip
+        self._index = index or TreeIndex(str(root))
+        self._reader = self._index.new_reader()
         self._uses_inotify = inotify
         self._lock = threading.Lock()
-        self._feed: ChangeFeed | TreeWatcher | None = None
+        self._watcher: TreeWatcher | None = None  # This stands in where there is no inotify.
         self._tree = Tree(root, skip)
         self._files: dict[str, str] = {}
         self._folders = {""}
         self._followers: set[Follower] = set()
         self._closed = False
-        self._has_missed_changes = False
 
     def files(self) -> dict[str, str]:
         """Return each file's name from the root, with a stamp that changes with the file."""
@@ -93,27 +94,17 @@ class Inventory:
         folders.update(dict.fromkeys(sorted(follower.folders - old), "created"))
         return folders | files
 
-    def expect_missed_changes(self) -> None:
-        """Have the next call look at every file. A draft gets no events for the user's saves."""
-        self._has_missed_changes = True
-
     def close(self) -> None:
         self._closed = True
         with self._lock:
-            if self._feed:
-                self._feed.close()
+            self._index.close()
+            if self._watcher:
+                self._watcher.close()
 
     def _catch_up(self, hints: Iterable[str] = ()) -> None:
         if self._closed:
             return
-        names = self._feed.drain() if self._feed else None
-        if self._has_missed_changes:
-            self._has_missed_changes = False
-            names = None
-        if self._feed is None and self._uses_inotify:
-            self._feed = ChangeFeed(str(self._root))
-        elif self._feed is None:
-            self._feed = TreeWatcher(str(self._root))
+        names = self._changed_names()
         if names is None or any(name.rpartition("/")[2] in IGNORE_FILES for name in names):
             self._tree = Tree(self._root, self._skip)
             self._scan("")
@@ -121,6 +112,15 @@ class Inventory:
         for name in sorted({*reported, *hints}):
             if name.rpartition("/")[0] in self._folders:
                 self._look(name, is_certain=name in reported)
+
+    def _changed_names(self) -> set[str] | None:
+        names = self._index.changes(self._reader)
+        if self._uses_inotify:
+            return names
+        if self._watcher is None:
+            self._watcher = TreeWatcher(str(self._root))
+            return None
+        return self._watcher.drain()
 
     def _look(self, name: str, *, is_certain: bool) -> None:
         """Update one path. After an event it counts as changed even if its stamp is the same."""
@@ -132,32 +132,36 @@ class Inventory:
         if status and self._tree.is_ignored(name, is_folder=is_folder):
             status = None
             is_folder = False
-        stamp = _stamp(status) if status and stat.S_ISREG(status.st_mode) else None
+        stamp = file_signature(status) if status and stat.S_ISREG(status.st_mode) else None
         if stamp != self._files.get(name) or (stamp and is_certain):
             self._set(name, stamp)
         if is_folder or name in self._folders:
             self._scan(name, exists=is_folder)
 
     def _scan(self, folder: str, *, exists: bool = True) -> None:
-        assert self._feed
         prefix = f"{folder}/" if folder else ""
-        found = {}
-        folders = {folder} if exists else set()
-        entries = self._tree.walk(folder, self._feed.watch) if exists else iter(())
-        for name, entry in islice(entries, MAX_ENTRIES):
+        found: dict[str, str] = {}
+        pending = [folder] if exists else []
+        folders = set(pending)
+        while pending and len(found) + len(folders) < MAX_ENTRIES:
             if self._closed:
                 return
-            with suppress(OSError):
-                if entry.is_dir(follow_symlinks=False):
+            parent = pending.pop()
+            listing = self._index.listing(parent)
+            found |= self._tree.unignored_files(parent, listing.files)
+            for name in listing.folders:
+                if not self._tree.is_ignored(name, is_folder=True):
                     folders.add(name)
-                elif entry.is_file(follow_symlinks=False):
-                    found[name] = _stamp(entry.stat(follow_symlinks=False))
+                    pending.append(name)
         if folder in self._folders:
             gone = [name for name in self._files if name.startswith(prefix) and name not in found]
             for name in gone:
                 self._set(name, None)
             self._folders = {name for name in self._folders if not f"{name}/".startswith(prefix)}
         self._folders |= folders
+        if not (self._files or self._followers):
+            self._files = found
+            return
         for name, stamp in found.items():
             if stamp != self._files.get(name):
                 self._set(name, stamp)

@@ -66,7 +66,7 @@ class Watcher:
 
 
 class TreeWatcher:
-    """A `ChangeFeed` for systems without inotify. Its events come a moment after the change."""
+    """Watches a whole tree where there is no inotify. Events come a moment after the change."""
 
     def __init__(self, root: str) -> None:
         from watchdog.observers import Observer
@@ -77,9 +77,6 @@ class TreeWatcher:
         with suppress(OSError):
             _schedule(self._observer, self, root, recursive=True)
             self._observer.start()
-
-    def watch(self, folder: str) -> None:
-        """The whole tree is watched already."""
 
     def dispatch(self, event: "FileSystemEvent") -> None:
         for path in _paths(event):

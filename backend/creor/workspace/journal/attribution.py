@@ -29,6 +29,10 @@ class Attribution:
         self._killed_at: dict[int, int] = {}
         self._noted_turns: set[str] = set()
 
+    @property
+    def has_commands(self) -> bool:
+        return bool(self._commands)
+
     def treat_as_killed(self, command: RunningCommand) -> None:
         """Changes from after its last sign of life are then not counted as this command's."""
         self._killed_at[command.number] = Lease(self._journal, command.lease).last_sign_of_life()

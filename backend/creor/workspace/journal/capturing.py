@@ -9,19 +9,16 @@ from typing import NamedTuple
 from creor.protocol.base import CreorError
 from creor.protocol.changes import Content
 from creor.workspace.files import disk
+from creor.workspace.index.tree_index import file_signature, settling_nanoseconds
 from creor.workspace.journal.attribution import Attribution
 from creor.workspace.journal.coverage import Budget, Gap, Priority, priority_of
 from creor.workspace.journal.entries import (
     EntryTable,
     SnapshotEntry,
-    file_signature,
     folder_signature,
 )
 from creor.workspace.journal.scanning import Found, Scanner
 from creor.workspace.journal.store import Journal
-
-# Some file systems stamp times this coarsely, so a younger file can change under the same stamp.
-COARSE_CLOCK_NANOSECONDS = 2 * 10**9
 
 
 class Outdated(NamedTuple):
@@ -59,7 +56,7 @@ class Capturer:
         if status is None:
             self.forget(name, attribution)
             return
-        old = self._entries.get(name)
+        old = self._old_entry(name, attribution)
         if old:
             self._budget.add(old.priority, -old.size)
         if stat.S_ISDIR(status.st_mode):
@@ -72,7 +69,7 @@ class Capturer:
             attribution.record(name, old, new, status.st_ctime_ns)
 
     def forget(self, name: str, attribution: Attribution) -> None:
-        old = self._entries.get(name)
+        old = self._old_entry(name, attribution)
         if old is None:
             return
         self._budget.add(old.priority, -old.size)
@@ -80,6 +77,10 @@ class Capturer:
         # A path that is still there was not deleted. It has only ceased to be covered.
         if self._scanner.is_gone(name):
             attribution.record(name, old, None, self._latest_time_of_deletion(name))
+
+    def _old_entry(self, name: str, attribution: Attribution) -> SnapshotEntry | None:
+        """The old content is needed only if a command may have changed it."""
+        return self._entries.get(name) if attribution.has_commands else self._entries.peek(name)
 
     def _latest_time_of_deletion(self, name: str) -> int:
         """A deletion stamps the folder that it happens in, and so does each later change there."""
@@ -113,6 +114,6 @@ class Capturer:
             content = None
         if content is None:
             return SnapshotEntry(signature, 0, None, Gap.UNREADABLE, priority)
-        if time.time_ns() - status.st_ctime_ns < COARSE_CLOCK_NANOSECONDS:
+        if time.time_ns() - status.st_ctime_ns < settling_nanoseconds(status):
             signature += " (read again)"
         return SnapshotEntry(signature, status.st_size, self._journal.put(content), None, priority)

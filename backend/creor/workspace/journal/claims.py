@@ -18,9 +18,10 @@ from creor.protocol.changes import ChangeSet, Content, FileChange
 from creor.workspace.files import disk
 from creor.workspace.files.buffers import shows
 from creor.workspace.files.paths import display
+from creor.workspace.index.tree_index import file_signature
 from creor.workspace.journal.attribution import Attribution
 from creor.workspace.journal.database import FILE_NAME
-from creor.workspace.journal.entries import EntryTable, SnapshotEntry, file_signature
+from creor.workspace.journal.entries import EntryTable, SnapshotEntry
 from creor.workspace.journal.running_commands import RunningCommand, running_commands
 from creor.workspace.journal.saved_versions import save_versions
 from creor.workspace.journal.store import Journal, Step, same_bytes

@@ -2,15 +2,20 @@
 
 import hashlib
 import os
+import sys
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from creor.protocol.changes import Content
 from creor.workspace.journal.coverage import Gap, Priority
+from creor.workspace.journal.git_copies import MARK, GitCopies, is_borrowed, object_id
 from creor.workspace.journal.store import Journal, is_folder
 
 _COLUMNS = "signature, size, version, gap, priority"
+_IS_STORED_FILE = "(gap IS NULL AND coalesce(version, '') LIKE 'file:%')"
+_NAME_CODEC = (sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
 
 
 class SnapshotEntry(NamedTuple):
@@ -36,10 +41,6 @@ class SnapshotEntry(NamedTuple):
         return self.signature.startswith("folder:") or self.is_covered_folder
 
 
-def file_signature(status: os.stat_result) -> str:
-    return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}@{status.st_ctime_ns}"
-
-
 def folder_signature(status: os.stat_result, gap: Gap | None) -> str:
     if gap in (Gap.BUILD_FOLDER, Gap.LARGE_FOLDER):
         # Its entries have no rows, so its time stamp is what shows that one came or went.
@@ -55,7 +56,64 @@ class EntryTable:
         self._tree = int.from_bytes(hashlib.sha256(os.fsencode(root)).digest()[:6])
 
     def get(self, name: str) -> SnapshotEntry | None:
+        """Return an entry whose version, if it has one, is stored in the journal itself."""
+        entry = self.peek(name)
+        if entry and is_borrowed(entry.version):
+            self.copy_from_git([name])
+            return self.peek(name)
+        return entry
+
+    def peek(self, name: str) -> SnapshotEntry | None:
+        """Return an entry whose version may only refer to one of git's objects."""
         return self._select("name = ?", [os.fsencode(name)]).get(name)
+
+    def copy_from_git(self, names: Collection[str]) -> None:
+        """Store the content of those entries that only refer to git's objects."""
+        with self._journal.transaction():
+            entries = {name: entry for name in names if (entry := self.peek(name))}
+            versions = {
+                name: entry.version or ""
+                for name, entry in entries.items()
+                if is_borrowed(entry.version)
+            }
+            if not versions:
+                return
+            contents = GitCopies(self._journal.folder).read(set(map(object_id, versions.values())))
+            for name, version in versions.items():
+                data = contents.get(object_id(version))
+                if data is None:
+                    self.set(name, entries[name]._replace(version=None, gap=Gap.UNREADABLE))
+                else:
+                    content = Content(data, mode=int(version.split(":")[1], 8))
+                    stored = self._journal.put(content)
+                    self.set(name, entries[name]._replace(version=stored, size=len(data)))
+
+    def borrowed_ids(self) -> set[str]:
+        """Return the git objects that any tree of the journal refers to."""
+        query = "SELECT version FROM snapshot WHERE instr(version, ?)"
+        with self._journal.transaction(write=False) as db:
+            return {object_id(version) for (version,) in db.execute(query, [MARK])}
+
+    def is_empty(self) -> bool:
+        with self._journal.transaction(write=False) as db:
+            query = "SELECT 1 FROM snapshot WHERE tree = ? LIMIT 1"
+            return db.execute(query, [self._tree]).fetchone() is None
+
+    def add_missing(self, entries: Mapping[str, SnapshotEntry]) -> None:
+        rows = [(self._tree, os.fsencode(name), *entry) for name, entry in entries.items()]
+        with self._journal.transaction() as db:
+            db.executemany("INSERT OR IGNORE INTO snapshot VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def known_at(self, top: str) -> "KnownEntries":
+        """Return the entries at and below a name, in the form that a scan goes through fastest."""
+        if top:
+            return KnownEntries(self, {}, self.at_and_below(top))
+        query = f"SELECT name, signature FROM snapshot WHERE tree = ? AND {_IS_STORED_FILE}"
+        with self._journal.transaction(write=False) as db:
+            rows = db.execute(query, [self._tree])
+            # A hash takes a third of the memory, and in 64 bits a change is not missed by chance.
+            hashes = {name.decode(*_NAME_CODEC): hash(signature) for name, signature in rows}
+            return KnownEntries(self, hashes, self._select(f"NOT {_IS_STORED_FILE}", []))
 
     def at_and_below(self, name: str) -> dict[str, SnapshotEntry]:
         """Return the entry of that name and all inside it. The root's name is empty."""
@@ -64,7 +122,7 @@ class EntryTable:
         start = os.fsencode(name)
         # "0" follows "/" in ASCII, so this range holds exactly the names inside the folder.
         found = self._select("name > ? AND name < ?", [start + b"/", start + b"0"])
-        if own := self.get(name):
+        if own := self.peek(name):
             found[name] = own
         return found
 
@@ -105,3 +163,34 @@ class EntryTable:
                 )
                 for name, signature, size, version, gap, priority in rows
             }
+
+
+class KnownEntries:
+    """The entries that one scan has not met yet."""
+
+    def __init__(
+        self, table: EntryTable, hashes: dict[str, int], others: dict[str, SnapshotEntry]
+    ) -> None:
+        self.others = others  # This has every folder.
+        self._table = table
+        self._hashes = hashes  # Most stored files have only the hash of their signature here.
+
+    def changed_among(self, signatures: Mapping[str, str]) -> list[str]:
+        """Tick off the files that surely are as they were, and return the rest."""
+        hashes = self._hashes
+        changed = []
+        for name, signature in signatures.items():
+            if hashes.get(name) == hash(signature):
+                del hashes[name]
+            else:
+                changed.append(name)
+        return changed
+
+    def pop(self, name: str) -> SnapshotEntry | None:
+        if self._hashes.pop(name, None) is not None:
+            return self._table.peek(name)
+        return self.others.pop(name, None)
+
+    def unmet(self) -> dict[str, SnapshotEntry]:
+        loaded = {name: entry for name in self._hashes if (entry := self._table.peek(name))}
+        return loaded | self.others

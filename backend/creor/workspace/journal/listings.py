@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from itertools import islice
 
-from creor.workspace.journal.entries import file_signature
+from creor.workspace.index.tree_index import file_signature
 
 # Every scan pays for these, and there is one before and one after each command.
 _MAX_FILES_IN_ONE_FOLDER = 1_000

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from creor.protocol.base import CreorError
+from creor.workspace.index.tree_index import TreeIndex, settling_nanoseconds
 from creor.workspace.journal import uncovered
-from creor.workspace.journal.capturing import COARSE_CLOCK_NANOSECONDS
 from creor.workspace.journal.coverage import Gap
 from creor.workspace.journal.following_head import without_followed_changes
 from creor.workspace.journal.head_notes import HeadMoves, git_command
@@ -27,7 +27,6 @@ from creor.workspace.journal.running_commands import (
 from creor.workspace.journal.snapshot import Snapshot, WorkspaceTooLarge
 from creor.workspace.journal.store import Journal, JournalTurn, Step, joined
 
-_FINE_CLOCK_NANOSECONDS = 20_000_000
 _GAPS_TO_WARN_OF = (Gap.TOO_LARGE, Gap.NO_SPACE, Gap.UNREADABLE, Gap.LARGE_FOLDER)
 
 
@@ -50,8 +49,10 @@ class CommandChanges:
 class Recorder:
     """Serves the workspace or one worktree. Its methods block, so call them in a worker thread."""
 
-    def __init__(self, root: Path, journal: Journal, state_folder: Path) -> None:
-        self.snapshot = Snapshot(root, journal, state_folder)
+    def __init__(
+        self, root: Path, journal: Journal, state_folder: Path, index: TreeIndex | None = None
+    ) -> None:
+        self.snapshot = Snapshot(root, journal, state_folder, index or TreeIndex(str(root)))
         self._root = root
         self._journal = journal
         self._state_folder = state_folder
@@ -262,6 +263,5 @@ def _was_moved_in(step: Step, command: RunningCommand) -> bool:
         status = step.path.lstat()
     except OSError:
         return False
-    has_fine_clock = status.st_mtime_ns % 10**9 != 0
-    margin = _FINE_CLOCK_NANOSECONDS if has_fine_clock else COARSE_CLOCK_NANOSECONDS
+    margin = settling_nanoseconds(status)
     return stat.S_ISREG(status.st_mode) and status.st_mtime_ns < command.started_at - margin

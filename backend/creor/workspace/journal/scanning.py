@@ -3,15 +3,15 @@
 import os
 import stat
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from creor.workspace.files.paths import display
-from creor.workspace.index.feed import ChangeFeed
+from creor.workspace.index.tree_index import TreeIndex
 from creor.workspace.journal.coverage import Coverage, Gap, Priority, is_cache_name
-from creor.workspace.journal.entries import SnapshotEntry
+from creor.workspace.journal.entries import KnownEntries
 from creor.workspace.journal.listings import Listings
 from creor.workspace.journal.repositories import Repositories
 
@@ -33,25 +33,28 @@ class Scanner:
     """Serves one reading of the ignore rules."""
 
     def __init__(
-        self, root: Path, coverage: Coverage, repositories: Repositories, feed: ChangeFeed
+        self, root: Path, coverage: Coverage, repositories: Repositories, index: TreeIndex
     ) -> None:
         self.coverage = coverage
         self.listings = Listings()  # This is filled only if the feed cannot report changes.
         self._root = root
         self._repositories = repositories
-        self._feed = feed
+        self._index = index
+        self.entry_count = 0  # The latest walk has met this many.
         self._watched_skipped_folders: set[tuple[str, int]] = set()
         self._watches_left = _WATCHES_IN_ALL_SKIPPED_FOLDERS
 
     def walk(
-        self, top: str, *, in_ignored_folder: bool, frozen: Mapping[str, SnapshotEntry] | None
+        self, top: str, *, in_ignored_folder: bool, known: KnownEntries, is_frozen: bool
     ) -> Iterator[Found]:
         """Yield `top` and all below it, but of a skipped folder's files only the tracked ones.
 
-        While a command runs, `frozen` holds the known entries, and each folder stays covered or
-        skipped as it was. Otherwise a change of the ignore rules would pass for a change of files.
+        Files that are `known` as they are may be left out. While a command runs, the walk is
+        frozen: each folder stays covered or skipped as it was. Otherwise a change of the ignore
+        rules would pass for a change of files.
         """
-        pending = [(top, in_ignored_folder)] if top else self._children("", False)
+        self.entry_count = 0
+        pending = [(top, in_ignored_folder)] if top else self._children("", False, known)
         while pending:
             name, is_ignored = pending.pop()
             status = self.status_of(name)
@@ -60,18 +63,18 @@ class Scanner:
             if not stat.S_ISDIR(status.st_mode):
                 yield Found(name, status, is_ignored)
                 continue
-            known = frozen.get(name) if frozen else None
-            if known and known.is_folder and known.signature:
-                gap = known.gap
-                is_ignored = known.priority is Priority.IGNORED_FOLDER
+            frozen = known.others.get(name) if is_frozen else None
+            if frozen and frozen.is_folder and frozen.signature:
+                gap = frozen.gap
+                is_ignored = frozen.priority is Priority.IGNORED_FOLDER
             else:
                 gap, is_ignored = self.coverage.classify_folder(name, in_ignored_folder=is_ignored)
             yield Found(name, status, is_ignored, gap)
             if gap is None:
-                pending += self._children(name, is_ignored)
+                pending += self._children(name, is_ignored, known)
             elif gap is not Gap.REPOSITORY:
                 self._watch_near_the_top(name, status, gap)
-                if frozen is None:
+                if not is_frozen:
                     yield from self._tracked_inside(name)
 
     def find_again(self, name: str) -> Found | None:
@@ -83,7 +86,7 @@ class Scanner:
         if status is None:
             return None
         if stat.S_ISDIR(status.st_mode):
-            self._feed.watch(name)
+            self._index.watch(name)
         return Found(name, status, False)
 
     def is_gone(self, name: str) -> bool:
@@ -105,15 +108,17 @@ class Scanner:
     def is_tracked(self, name: str) -> bool:
         return self._repositories.is_tracked(self._root / name)
 
-    def _children(self, folder: str, is_ignored: bool) -> list[tuple[str, bool]]:
-        # The watch comes first, so that no change falls between it and the listing.
-        self._feed.watch(folder)
-        prefix = f"{folder}/" if folder else ""
-        try:
-            names = os.listdir(os.path.join(self._root, folder))
-        except OSError:
-            return []
-        return [(prefix + name, is_ignored) for name in names]
+    def _children(
+        self, folder: str, is_ignored: bool, known: KnownEntries
+    ) -> list[tuple[str, bool]]:
+        """Return a folder's entries, less the files that have not changed."""
+        listing = self._index.listing(folder)
+        self.entry_count += len(listing.files) + len(listing.folders) + len(listing.others)
+        files = listing.files
+        if listing.hard_linked:
+            files = {name: files[name] for name in files.keys() - listing.hard_linked}
+        names = [*known.changed_among(files), *listing.hard_linked, *listing.others]
+        return [(name, is_ignored) for name in (*listing.folders, *names)]
 
     def _tracked_inside(self, folder: str) -> Iterator[Found]:
         names: set[str] = set()
@@ -123,7 +128,7 @@ class Scanner:
                 names.add(name)
                 name = name.rpartition("/")[0]
         if names:
-            self._feed.watch(folder)
+            self._index.watch(folder)
         for name in sorted(names):
             if found := self.find_again(name):
                 yield found
@@ -137,11 +142,11 @@ class Scanner:
             if not folders:
                 return
             folder = folders.popleft()
-            self._feed.watch(folder)
+            self._index.watch(folder)
             self._watches_left -= 1
             with suppress(OSError), os.scandir(os.path.join(self._root, folder)) as listing:
                 entries = list(listing)
-                if not self._feed.is_open:
+                if not self._index.is_watching:
                     self.listings.add(folder, entries)
                 for entry in entries:
                     if entry.is_dir(follow_symlinks=False) and not is_cache_name(entry.name):

@@ -3,14 +3,16 @@
 import shutil
 import stat
 import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from creor.protocol.base import CreorError
 from creor.workspace.files.paths import display
-from creor.workspace.index.feed import ChangeFeed
+from creor.workspace.index.tree_index import TreeIndex, file_signature
 from creor.workspace.journal.attribution import Attribution
+from creor.workspace.journal.borrowing import borrow_from_git, release_old_packs
 from creor.workspace.journal.capturing import Capturer, Outdated
 from creor.workspace.journal.coverage import (
     MAX_ENTRIES,
@@ -23,7 +25,6 @@ from creor.workspace.journal.coverage import (
 from creor.workspace.journal.entries import (
     EntryTable,
     SnapshotEntry,
-    file_signature,
     folder_signature,
 )
 from creor.workspace.journal.listings import Listings
@@ -33,11 +34,14 @@ from creor.workspace.journal.scanning import Found, Scanner
 from creor.workspace.journal.store import Journal
 
 _PATHS_IN_ONE_TRANSACTION = 200
+_RECOUNT_SECONDS = 600
 
 
 class WorkspaceTooLarge(CreorError):
     def __init__(self) -> None:
-        super().__init__(f"The workspace holds more than {MAX_ENTRIES:,} files.")
+        super().__init__(
+            f"The workspace holds more than {MAX_ENTRIES:,} files. Open a smaller folder."
+        )
 
 
 class Snapshot:
@@ -47,16 +51,19 @@ class Snapshot:
     cannot leave this one believing in a copy that was never stored.
     """
 
-    def __init__(self, root: Path, journal: Journal, state_folder: Path) -> None:
+    def __init__(self, root: Path, journal: Journal, state_folder: Path, index: TreeIndex) -> None:
         self.root = root
         self.entries = EntryTable(journal, root)
         self.repositories = Repositories(root)
         self.own_commands: set[int] = set()  # These run in this process, and its feed serves them.
+        self.progress = ""  # This says what a long update is doing.
         self._journal = journal
         self._state_folder = state_folder
         self._lock = threading.Lock()
         self._is_closing = False
-        self._feed: ChangeFeed | None = None
+        self._index = index
+        self._reader = index.new_reader()
+        self._too_large_until = 0.0  # Until this time, the tree is not counted again.
         self._scanner: Scanner | None = None  # This is None while a whole scan is due.
         self._listings = Listings()
         self._budget = Budget(0, Counter())
@@ -66,8 +73,9 @@ class Snapshot:
     def rescan(self) -> None:
         """Look at every path. This finds the changes that send no event, as on a network drive."""
         with self._lock:
-            self._scanner = None
+            self._index.forget()
             self._update(())
+            release_old_packs(self._journal, self.root)
 
     def update(self, killed: Sequence[RunningCommand] = ()) -> None:
         """Store what has changed, and record it as the work of the commands that are running."""
@@ -77,12 +85,11 @@ class Snapshot:
     def close(self) -> None:
         self._is_closing = True
         with self._lock:
-            if self._feed:
-                self._feed.close()
+            self._index.close()
 
     def _update(self, killed: Sequence[RunningCommand]) -> None:
-        if self._feed is None:
-            self._feed = ChangeFeed(str(self.root))
+        if time.monotonic() < self._too_large_until:
+            raise WorkspaceTooLarge
         is_frozen = any(
             command.root == self.root and command.started_at is not None
             for command in running_commands(self._journal)
@@ -90,7 +97,7 @@ class Snapshot:
         scanner = self._scanner
         # If this update fails, the events that it has drained are gone. So a whole scan is due.
         self._scanner = None
-        events = self._feed.drain()
+        events = self._index.changes(self._reader)
         changed = events or set()
         if any(name.rpartition("/")[2] == ".gitignore" for name in changed):
             self._rules_have_changed = True
@@ -101,9 +108,13 @@ class Snapshot:
         tops = self._tops_of(changed | newly_tracked | self._hard_linked, newly_tracked)
         if scanner is None or events is None:
             coverage = Coverage(self.root, self._state_folder)
-            scanner = Scanner(self.root, coverage, self.repositories, self._feed)
+            scanner = Scanner(self.root, coverage, self.repositories, self._index)
+            if not is_frozen and self.entries.is_empty():
+                self.progress = "asking git about the files"
+                borrow_from_git(self._journal, self.root)
             self._budget = self._new_budget()
             tops = {"": False}
+        self.progress = "looking at the files"
         gone, outdated = self._compare(scanner, tops, is_frozen=is_frozen)
         if events is None:
             # The whole scan has found all else, so this only records changes in skipped folders.
@@ -135,14 +146,14 @@ class Snapshot:
                 if folder in tops:
                     break
                 if folder != name and folder not in folders:
-                    folders[folder] = self.entries.get(folder)
+                    folders[folder] = self.entries.peek(folder)
                 entry = folders.get(folder)
                 if folder == name or entry is None or not entry.is_folder:
                     tops[folder] = in_ignored_folder
                     break
                 if entry.gap:
                     # A tracked file is covered even inside a skipped folder.
-                    if name in newly_tracked or self.entries.get(name):
+                    if name in newly_tracked or self.entries.peek(name):
                         tops[folder] = in_ignored_folder
                     elif not any(map(is_cache_name, parts[depth:])):
                         changed_inside[folder] = entry.gap
@@ -165,16 +176,19 @@ class Snapshot:
         gone = []
         outdated = []
         for top, in_ignored_folder in tops.items():
-            known = self.entries.at_and_below(top)
-            frozen = known if is_frozen else None
-            walk = scanner.walk(top, in_ignored_folder=in_ignored_folder, frozen=frozen)
-            for count, found in enumerate(walk, 1):
+            known = self.entries.known_at(top)
+            walk = scanner.walk(
+                top, in_ignored_folder=in_ignored_folder, known=known, is_frozen=is_frozen
+            )
+            for found in walk:
                 self._stop_if_closing()
-                if count > MAX_ENTRIES:
+                if scanner.entry_count > MAX_ENTRIES:
+                    self._too_large_until = time.monotonic() + _RECOUNT_SECONDS
+                    self._index.forget()
                     raise WorkspaceTooLarge
-                if self._is_outdated(found, known.pop(found.name, None)):
+                if self._is_outdated(found, known.pop(found.name)):
                     outdated.append(Outdated.of(found, scanner))
-            for name, entry in known.items():
+            for name, entry in known.unmet().items():
                 still_there = scanner.find_again(name) if is_frozen else None
                 if still_there is None:
                     gone.append(name)
@@ -213,7 +227,12 @@ class Snapshot:
                 attribution = Attribution(self._journal, self.root)
                 for command in killed:
                     attribution.treat_as_killed(command)
-                for item in work[start : start + _PATHS_IN_ONE_TRANSACTION]:
+                batch = work[start : start + _PATHS_IN_ONE_TRANSACTION]
+                self.progress = f"{start:,} of {len(work):,} files are copied"
+                if attribution.has_commands:  # This asks git once, and not for each file.
+                    names = [item.name if isinstance(item, Outdated) else item for item in batch]
+                    self.entries.copy_from_git(names)
+                for item in batch:
                     if isinstance(item, Outdated):
                         capturer.capture(item, attribution)
                     else:
