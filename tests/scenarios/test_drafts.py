@@ -366,3 +366,11 @@ def test_a_bad_command_line_gets_a_clear_error(project):
     assert "There are no drafts" in drafts(project, "apply", code=1).stderr
     assert "There is no draft ../x" in drafts(project, "discard", "../x", code=2).stderr
     assert "Use /try" in project.turn(flags=[], prompt="/try 9 go", code=2).error
+
+
+def test_a_folder_that_the_user_moves_into_one_that_the_draft_deleted_is_kept(project):
+    project.add({"src/a.txt": "a\n", "lib/deep/mine.txt": "mine\n"})
+    draft_turn(project, runs("rm -r src"))
+    (project / "lib").rename(project / "src/lib")
+    drafts(project, "apply")
+    assert project.files() == {"src/lib/deep/mine.txt": b"mine\n"}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,7 @@ from creor.protocol.decoding import decode
 from creor.protocol.drafts import DraftSummary
 from creor.workspace.changes.merging import merge, merge_with_markers
 from creor.workspace.changes.review import FileReview
+from creor.workspace.drafts.draft import Draft
 from creor.workspace.drafts.evidence import hides_exit_code, is_test_or_build
 from creor.workspace.drafts.rebasing import base_after_applying
 from creor.workspace.drafts.store import DraftRecord, DraftStore
@@ -161,3 +163,75 @@ def test_only_old_drafts_without_work_are_ever_removed_unasked(tmp_path):
     assert json.loads((drafts["files"].folder / "draft.json").read_text())["format"] == 1
     with pytest.raises(ConfigError, match="newer Creor"):
         drafts["newer"].load()
+
+
+def new_clone(tmp_path, monkeypatch, files):
+    """Return a draft of these files. Only a clone can be opened inside the tests' own process."""
+    monkeypatch.setenv("CREOR_DRAFTS", "clone")
+    root = tmp_path / "work"
+    root.mkdir(exist_ok=True)
+    for name, text in files.items():
+        (root / name).write_text(text)
+    home = Home(tmp_path / "state", tmp_path / "state")
+    return Draft(DraftStore(home, root).reserve(), root, home, new=DraftRecord())
+
+
+def summary_of(draft):
+    return draft.contents(lambda _: False)[1]
+
+
+def test_a_clone_offers_the_deletion_of_a_file_that_came_after_it(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {})
+    (draft.origin / "later.txt").write_text("later\n")
+    draft.begin_turn({}, marks_conflicts=False)
+    (draft.root / "later.txt").unlink()
+    draft.begin_turn({}, marks_conflicts=False)
+    assert [(file.path, file.removed) for file in summary_of(draft).files] == [("later.txt", 1)]
+
+
+def test_a_clone_follows_a_file_that_becomes_a_folder_and_back(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {"a": "file"})
+    users = draft.origin / "a"
+    users.unlink()
+    users.mkdir()
+    (users / "inner").write_text("inner")
+    draft.begin_turn({}, marks_conflicts=False)
+    assert (draft.root / "a/inner").read_text() == "inner"
+    shutil.rmtree(users)
+    users.write_text("again")
+    draft.begin_turn({}, marks_conflicts=False)
+    assert (draft.root / "a").read_text() == "again"
+    assert summary_of(draft).is_empty
+
+
+def test_a_full_disk_does_not_cut_short_a_file_of_the_draft(tmp_path, monkeypatch):
+    resource = pytest.importorskip("resource")
+    draft = new_clone(tmp_path, monkeypatch, {"a.txt": LINES})
+    (draft.root / "a.txt").write_text(changed(LINES, 25, "agent"))
+    (draft.origin / "a.txt").write_text(changed(LINES, 2, "mine" * 2**20))
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, limits[1]))
+    try:
+        draft.begin_turn({}, marks_conflicts=False)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert os.listdir(draft.root) == ["a.txt"]
+    assert (draft.root / "a.txt").read_text() == changed(LINES, 25, "agent")
+
+
+def test_markers_that_the_agent_has_left_are_named(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {"a.txt": "old\n"})
+    (draft.root / "a.txt").write_text("agent\n")
+    (draft.origin / "a.txt").write_text("mine\n")
+    assert draft.begin_turn({}, marks_conflicts=True) == ["a.txt"]
+    assert summary_of(draft).notes == ["Conflict markers are still in a.txt."]
+
+
+def test_a_clone_does_not_read_through_a_link_that_has_replaced_a_folder(tmp_path, monkeypatch):
+    (tmp_path / "work/old/deep").mkdir(parents=True)
+    draft = new_clone(tmp_path, monkeypatch, {"old/deep/a.txt": "a\n"})
+    (draft.root / "old").rename(draft.root / "new")
+    (draft.root / "old").symlink_to("new")
+    changes, _ = draft.contents(lambda _: False)
+    moves = [(each.moved_from, each.path) for each in changes if each.moved_from]
+    assert moves == [(draft.origin / "old/deep/a.txt", draft.origin / "new/deep/a.txt")]

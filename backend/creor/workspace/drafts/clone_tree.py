@@ -18,6 +18,8 @@ from creor.workspace.files import disk
 class CloneTree(DraftTree):
     """Beside the copy that the agent works in, a second one keeps the files as they were."""
 
+    shows_users_saves = False
+
     def __init__(self, folder: Path, origin: Path, state_folder: Path) -> None:
         """Make the copies if they are missing. The first holds the whole repository."""
         real_top = repository_top(origin) or origin
@@ -69,11 +71,12 @@ class CloneTree(DraftTree):
         self, root: Path, should_enter: FolderTest, *, changed_after_ns: int
     ) -> Iterator[str]:
         """Yield the names at which `root` may differ from the originals."""
-        pending = [""]
+        pending = [("", False)]
         while pending:
-            folder = pending.pop()
+            folder, is_gone = pending.pop()
             old = _listing(self._originals / folder)
-            new = _listing(root / folder)
+            # If a link has taken the place of a folder, nothing is to be read through it.
+            new = {} if is_gone else _listing(root / folder)
             for last in old.keys() | new.keys():
                 name = f"{folder}/{last}" if folder else last
                 sides = [side[last] for side in (old, new) if last in side]
@@ -82,7 +85,8 @@ class CloneTree(DraftTree):
                     yield name
                     continue
                 if is_folder:
-                    pending.append(name)
+                    is_folder_now = last in new and stat.S_ISDIR(new[last].st_mode)
+                    pending.append((name, not is_folder_now))
                 if len(sides) == 1 or _differ(*sides, changed_after_ns=changed_after_ns):
                     yield name
 

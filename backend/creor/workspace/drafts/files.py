@@ -50,7 +50,11 @@ class DraftFiles:
         selection = Selection(tree.root, tree.real_root, self._state_folder, self.repositories)
         written = WrittenNames(selection)
         with_base = self.bases.names()
-        for name in tree.written(selection.should_enter):
+        candidates = set(tree.written(selection.should_enter))
+        if not tree.shows_users_saves:
+            # A file that came after the copy was made leaves no trace when the draft deletes it.
+            candidates |= with_base
+        for name in candidates:
             self._sort_in(name, written)
         # An edit gives a base to a file in a skipped folder too, and so puts it in the review.
         written.offered |= {name for name in with_base if selection.skipped_folder_of(name)}
@@ -74,7 +78,7 @@ class DraftFiles:
 
     def forget_unwritten(self, written: WrittenNames) -> None:
         """A file that the draft made and deleted again is the user's alone once more."""
-        self.bases.forget(self.bases.names() - written.offered)
+        self.bases.forget(self.bases.names() - written.offered - written.skipped.keys())
 
     def changes(self, written: WrittenNames) -> ChangeSet:
         """Return each change from its base to the draft's version, at the draft's paths."""

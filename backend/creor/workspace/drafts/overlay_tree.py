@@ -12,12 +12,14 @@ from creor.sandbox.git import DISCOVERY_VARIABLE
 from creor.sandbox.overlay import changed_names
 from creor.sandbox.private_view import PrivateView
 from creor.util.git_folders import GitFolders, git_folders
-from creor.workspace.drafts.trees import DraftTree, FolderTest
+from creor.workspace.drafts.trees import DraftTree, FolderTest, UnknownOriginal
 
 _CLOCK_TICK_NANOSECONDS = 10_000_000  # A file's time stamp may lag behind the clock by this much.
 
 
 class OverlayTree(DraftTree):
+    shows_users_saves = True
+
     def __init__(self, folder: Path, root: Path) -> None:
         """Move this process, which must have no other thread, into the draft's view."""
         self.root = root
@@ -58,7 +60,10 @@ class OverlayTree(DraftTree):
 
     def original(self, name: str) -> Content | None:
         since_ns = self._refresh_marker.stat().st_mtime_ns
-        return self._users_file_if_unchanged(name, since_ns=since_ns)
+        content = self._users_file_if_unchanged(name, since_ns=since_ns)
+        if content and self._may_have_moved_in(name, since_ns=since_ns):
+            raise UnknownOriginal
+        return content
 
     def left_behind(self, should_enter: FolderTest) -> Iterator[str]:
         return iter(())
@@ -68,6 +73,17 @@ class OverlayTree(DraftTree):
         self._view.refresh()
         note_originals()
         self._mark_refreshed(began_at)
+
+    def _may_have_moved_in(self, name: str, *, since_ns: int) -> bool:
+        """Tell whether the user may have put the name into a folder that the draft had deleted.
+
+        Moving a folder leaves the time stamps of its files as they were, so its own must tell.
+        """
+        while name and not os.path.lexists(self._upper / name):
+            name = name.rpartition("/")[0]
+            if name and os.lstat(self.real_root / name).st_ctime_ns >= since_ns:
+                return True
+        return False
 
     def _mark_refreshed(self, moment_ns: int) -> None:
         moment_ns -= _CLOCK_TICK_NANOSECONDS

@@ -1,10 +1,13 @@
 """Keeps a draft's bases in step with the user's files, as those change and as hunks are applied."""
 
+import os
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, Content, FileChange, same_content
+from creor.util.ids import new_id
 from creor.workspace.changes.merging import (
     MergeConflict,
     line_edits,
@@ -38,7 +41,7 @@ def take_in_users_work(
             names.add(name)
 
     conflicts = []
-    for name in sorted(names, reverse=True):  # A folder comes after what it holds.
+    for name in _in_order_of_writing(names, tree.real_root):
         # What cannot be read or written stays as it is, and is merged when the draft is applied.
         with suppress(CreorError, OSError):
             users = unsaved.get(name) or disk.read_raw(tree.real_root / name)
@@ -56,9 +59,36 @@ def take_in_users_work(
                     continue
             change = FileChange(tree.root / name, drafts, merged)
             if change.alters:
-                writing.write([*writing.new_folders([change]), change])
+                _write(change)
             files.bases.replace({name: users})
-    return conflicts[::-1]
+    return sorted(conflicts)
+
+
+def _in_order_of_writing(names: set[str], users_root: Path) -> list[str]:
+    """A folder is emptied before it goes, and is made before it is filled."""
+    gone = {name for name in names if not os.path.lexists(users_root / name)}
+    return [*sorted(gone, reverse=True), *sorted(names - gone)]
+
+
+def _write(change: FileChange) -> None:
+    """Replace a file in one step, so that a full disk or a crash cannot leave half of it."""
+    before = change.before
+    after = change.after
+    if not (before and after and before.kind == after.kind == "file"):
+        writing.write([*writing.new_folders([change]), change])
+        return
+    temporary = change.path.with_name(f".creor-{new_id()}.swp")  # No review offers a swap file.
+    try:
+        disk.put(temporary, after)
+        temporary.replace(change.path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def has_conflict_markers(content: Content | None) -> bool:
+    """Tell whether a file still holds the markers that `take_in_users_work` writes."""
+    text = content.text if content else None
+    return f"\n<<<<<<< {_MARKER_LABELS[0]}" in f"\n{text or ''}"
 
 
 def note_applied(files: DraftFiles, offered: ChangeSet, accepted: ChangeSet) -> None:

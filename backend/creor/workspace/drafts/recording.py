@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from creor.protocol.changes import Content
+from creor.util.links import real_path
 from creor.workspace.drafts.files import DraftFiles
 from creor.workspace.files.paths import display
 from creor.workspace.index.feed import ChangeFeed
@@ -40,8 +41,12 @@ class DraftSnapshot(Snapshot):
         known = self.entries.at_and_below("")
         gone = []
         outdated = []
-        for name in written.offered | known.keys():
-            status = scanner.status_of(name)
+        names = written.offered | known.keys()
+        folders = {name.rpartition("/")[0] for name in names}
+        behind_links = {name for name in folders if real_path(self.root / name) != self.root / name}
+        for name in names:
+            is_behind_link = name.rpartition("/")[0] in behind_links
+            status = None if is_behind_link else scanner.status_of(name)
             if status is None:
                 if name in known:
                     gone.append(name)

@@ -12,6 +12,7 @@ from creor.protocol.changes import ChangeSet, Content, FileChange, same_content
 from creor.protocol.drafts import DraftCommand, DraftFile, DraftSummary
 from creor.workspace.changes.review import FileReview
 from creor.workspace.drafts.files import DraftFiles, WrittenNames
+from creor.workspace.drafts.rebasing import has_conflict_markers
 from creor.workspace.drafts.store import RecordedCommand
 from creor.workspace.drafts.trees import DraftTree
 from creor.workspace.files import disk
@@ -61,6 +62,8 @@ def summarize(
     notes = [_NOTES[gap].format(_join(names)) for gap, names in left_out.items()]
     if _has_changed_git_settings(files.tree):
         notes.append("Applying leaves out the draft's changes to .git/config, such as a remote.")
+    if marked := [display(each.path, root) for each in changes if has_conflict_markers(each.after)]:
+        notes.append(f"Conflict markers are still in {_join(marked)}.")
     digests = digests_of(files, written)
     return DraftSummary(
         files=listed[:_LISTED_FILES],

@@ -27,6 +27,7 @@ class DraftTree(ABC):
     root: Path  # The agent works in this folder.
     places: DraftPlaces
     real_git: GitFolders | None  # The user's own repository can be read here.
+    shows_users_saves: bool  # A name that the draft has not written follows the user's file.
 
     @property
     def real_root(self) -> Path:
