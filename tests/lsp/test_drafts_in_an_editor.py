@@ -5,7 +5,7 @@ import threading
 import httpx
 import pytest
 
-from support.drafts import BOTH_KINDS, KINDS, LINES, changed, drafts
+from support.drafts import BOTH_KINDS, KINDS, LINES, changed, commit_all, drafts
 from support.editor import RICH, Editor, RequestFailed
 from support.model import edits, runs, says, uses, writes
 from support.programs import free_port
@@ -177,3 +177,21 @@ def test_a_chat_that_only_asks_questions_leaves_no_draft(project):
     assert (editor.events("draft")[-1]["summary"]["file_count"], editor.cards) == (0, {})
     editor.request("creor/close", session_id=editor.session_id)
     assert list(project.state.glob("drafts/*/*")) == []
+
+
+def test_a_drafts_commit_is_kept_when_the_user_commits_during_the_review(project):
+    project.add({"a.txt": "a\n", "b.txt": "b\n"})
+    commit_all(project)
+    project.git("gc", "-q")
+    # The draft makes every folder of objects, so it has seen none of them among the user's files.
+    folders = " ".join(f"{number:02x}" for number in range(256))
+    editor = Editor(project, RICH)
+    command = f"echo more >> a.txt; git commit -qam Work; cd .git/objects; mkdir -p {folders}"
+    editor.chat(runs(command), prompt="/draft go")
+    editor.finish()
+    editor.card()
+    project.add({"b.txt": "mine\n"})
+    project.git("commit", "-qam", "Mine")
+    editor.answer("allow")
+    event = applied(editor)
+    assert (event["state"], len(event["summary"]["commits"])) == ("ready", 1)

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from creor.protocol.decoding import decode
 from creor.protocol.drafts import DraftSummary
 from creor.workspace.changes.merging import merge, merge_with_markers
 from creor.workspace.changes.review import FileReview
+from creor.workspace.drafts.commits import make_branches
 from creor.workspace.drafts.draft import Draft
 from creor.workspace.drafts.evidence import hides_exit_code, is_test_or_build
 from creor.workspace.drafts.rebasing import base_after_applying
@@ -235,3 +237,57 @@ def test_a_clone_does_not_read_through_a_link_that_has_replaced_a_folder(tmp_pat
     changes, _ = draft.contents(lambda _: False)
     moves = [(each.moved_from, each.path) for each in changes if each.moved_from]
     assert moves == [(draft.origin / "old/deep/a.txt", draft.origin / "new/deep/a.txt")]
+
+
+def git(folder, script):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")
+    environment = {"PATH": os.defpath, "HOME": str(folder)}
+    for command in script.split(";"):
+        words = ["git", *identity, *command.split()]
+        subprocess.run(words, cwd=folder, env=environment, check=True, capture_output=True)
+
+
+def new_repository(folder):
+    folder.mkdir(parents=True)
+    (folder / "a.txt").write_text("a\n")
+    git(folder, "init -b main; add a.txt; commit -m Start")
+
+
+@pytest.mark.parametrize(
+    ("folder", "script", "note", "is_kept"),
+    [
+        (".", "stash", "`git stash`", True),
+        (".", "checkout a.txt; tag v1", "tags: v1", False),
+        ("inner", "commit -am Work; switch --detach HEAD~", "the stash in inner", True),
+    ],
+)
+def test_work_that_only_git_holds_is_named(tmp_path, monkeypatch, folder, script, note, is_kept):
+    new_repository(tmp_path / "work")
+    new_repository(tmp_path / "work/inner")
+    draft = new_clone(tmp_path, monkeypatch, {})
+    draft.begin_turn({}, marks_conflicts=False)
+    assert summary_of(draft).notes == []
+    (draft.root / folder / "a.txt").write_text("work\n")
+    git(draft.root / folder, script)
+    summary = summary_of(draft)
+    assert (summary.file_count, summary.is_empty) == (0, not is_kept)
+    assert note in summary.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("users_script", "branch", "expected"),
+    [
+        ("switch --orphan fix", "fix", "creor/id"),
+        ("branch fix", "fix/one", "creor/id"),
+        ("branch fix/one; branch creor", "fix", "creor-id"),
+        ("branch fix-one", "fix", "fix"),
+    ],
+)
+def test_a_drafts_branch_takes_no_name_that_the_user_needs(
+    tmp_path, monkeypatch, users_script, branch, expected
+):
+    new_repository(tmp_path / "work")
+    draft = new_clone(tmp_path, monkeypatch, {})
+    git(draft.root, f"switch -c {branch}; commit --allow-empty -m Work")
+    git(draft.origin, users_script)
+    assert make_branches(draft.origin, draft.pack_commits(), "id") == [expected]

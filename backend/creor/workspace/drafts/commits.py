@@ -1,6 +1,7 @@
 """Gives a draft a HEAD and an index of its own, and carries its commits out as a branch."""
 
 import os
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,8 +27,10 @@ class CommitPack:
 class DraftRepository:
     """The repository as a draft has it, beside the user's own. Its methods block."""
 
-    def __init__(self, root: Path, real: GitFolders) -> None:
+    def __init__(self, root: Path, real: GitFolders, *, folder: Path | None = None) -> None:
+        """The repository is the one around the draft's root, or else the one in `folder`."""
         self._root = root
+        self._folder = folder or root
         self._real = real
 
     def follow_user(self, start: tuple[str, str] | None) -> tuple[str, str]:
@@ -62,6 +65,16 @@ class DraftRepository:
         listed = self._git("rev-list", *options, stdin=revisions)
         return listed.decode(errors="replace").split("\n")[:-1]
 
+    def has_new_stash(self) -> bool:
+        return bool(self._missing_for_user(self._repository().references().stash))
+
+    def new_tags(self) -> list[str]:
+        listing = ("for-each-ref", "--format=%(refname:strip=2)", "refs/tags")
+        with suppress(CreorError):  # git may be missing. Then no command has made a tag.
+            if tags := set(self._git(*listing).split()):
+                return sorted(map(os.fsdecode, tags - set(self._users_git(*listing).split())))
+        return []
+
     def pack(self) -> CommitPack:
         tips, revisions = self._new_tips()
         if not tips:
@@ -74,9 +87,7 @@ class DraftRepository:
         head = repository.position()
         tips = {head.branch: head.commit} if head.commit else {}
         tips |= repository.references().branches
-        asked = "".join(f"{commit}\n" for commit in tips.values()).encode()
-        answers = self._users_git("cat-file", "--batch-check", stdin=asked).decode().splitlines()
-        missing = {line.split()[0] for line in answers if line.endswith(" missing")}
+        missing = self._missing_for_user(tips.values())
         if not missing:
             return {}, b""
         known = self._users_git("rev-parse", "--all").decode().split()
@@ -84,6 +95,13 @@ class DraftRepository:
         lines = [*missing, *(f"^{commit}" for commit in known)]
         new_tips = {branch: commit for branch, commit in tips.items() if commit in missing}
         return new_tips, "".join(f"{line}\n" for line in lines).encode()
+
+    def _missing_for_user(self, commits: Collection[str]) -> set[str]:
+        if not commits:
+            return set()
+        asked = "".join(f"{commit}\n" for commit in commits).encode()
+        answers = self._users_git("cat-file", "--batch-check", stdin=asked).decode().splitlines()
+        return {line.split()[0] for line in answers if line.endswith(" missing")}
 
     def _users_position(self) -> tuple[str, str]:
         try:
@@ -94,7 +112,7 @@ class DraftRepository:
         return ("" if reference == "HEAD" else reference.removeprefix("refs/heads/")), commit
 
     def _own_folders(self) -> GitFolders:
-        folders = git_folders(self._root)
+        folders = git_folders(self._folder)
         if folders is None:
             raise CreorError("The draft has no repository any more.")
         return folders
@@ -103,7 +121,7 @@ class DraftRepository:
         return Repository(self._root, self._own_folders().top)
 
     def _git(self, *arguments: str, stdin: bytes = b"") -> bytes:
-        return read_from_git(self._root, self._root, *arguments, stdin=stdin)
+        return read_from_git(self._root, self._folder, *arguments, stdin=stdin)
 
     def _users_git(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self._git(f"--git-dir={self._real.own}", *arguments, stdin=stdin)
@@ -116,16 +134,32 @@ def make_branches(root: Path, pack: CommitPack, draft_id: str) -> list[str]:
     """
     existing = read_from_git(root, root, "for-each-ref", "--format=%(refname)", "refs/heads")
     taken = {line.removeprefix("refs/heads/") for line in os.fsdecode(existing).splitlines()}
+    with suppress(CreorError):  # Before its first commit, the user's own branch is not listed.
+        current = read_from_git(root, root, "symbolic-ref", "--quiet", "HEAD")
+        taken.add(os.fsdecode(current).strip().removeprefix("refs/heads/"))
     top = repository_top(root) or root  # In a subfolder, index-pack misses the existing objects.
     read_from_git(root, top, "index-pack", "--stdin", "--strict", stdin=pack.data)
     names = []
     for branch, commit in pack.tips.items():
-        name = branch if branch and branch not in taken else f"creor/{draft_id}"
-        number = 1
-        while name in taken:
-            number += 1
-            name = f"creor/{draft_id}-{number}"
+        name = branch if branch and _is_free(branch, taken) else _spare_name(draft_id, taken)
         read_from_git(root, root, "update-ref", f"refs/heads/{name}", commit, "")
         taken.add(name)
         names.append(name)
     return names
+
+
+def _is_free(name: str, taken: set[str]) -> bool:
+    """git cannot have both `a` and `a/b` as branches."""
+    return not any(
+        f"{name}/".startswith(f"{other}/") or other.startswith(f"{name}/") for other in taken
+    )
+
+
+def _spare_name(draft_id: str, taken: set[str]) -> str:
+    stem = f"creor-{draft_id}" if "creor" in taken else f"creor/{draft_id}"
+    name = stem
+    number = 1
+    while not _is_free(name, taken):
+        number += 1
+        name = f"{stem}-{number}"
+    return name

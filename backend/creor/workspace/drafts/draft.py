@@ -17,6 +17,7 @@ from creor.workspace.drafts import cloning, rebasing
 from creor.workspace.drafts.clone_tree import CloneTree
 from creor.workspace.drafts.commits import CommitPack, DraftRepository
 from creor.workspace.drafts.files import DraftFiles
+from creor.workspace.drafts.git_work import find_git_work
 from creor.workspace.drafts.overlay_tree import OverlayTree
 from creor.workspace.drafts.store import DraftRecord, RecordedCommand, StoredDraft
 from creor.workspace.drafts.summary import digests_of, summarize, with_moves
@@ -107,6 +108,7 @@ class Draft:
 
     def contents(self, is_protected: Callable[[Path], bool]) -> tuple[ChangeSet, DraftSummary]:
         """Return the draft's changes against their bases, and what is to be said about them."""
+        self.refresh()  # git must see the user's latest commits to tell which are the draft's.
         written = self.files.scan()
         changes = with_moves(list(map(readable, self.files.changes(written))))
         summary = summarize(
@@ -114,7 +116,7 @@ class Draft:
             written,
             changes,
             commands=self.stored.load().commands,
-            commits=self._new_commits(),
+            git_work=find_git_work(self.files, written, self._repository),
             is_protected=is_protected,
         )
         self.stored.update(summary=summary)
@@ -127,6 +129,7 @@ class Draft:
     def pack_commits(self) -> CommitPack:
         if self._repository is None:
             raise CreorError("This workspace is in no git repository.")
+        self.refresh()
         return self._repository.pack()
 
     def at_own_paths(self, changes: ChangeSet) -> ChangeSet:
@@ -139,11 +142,6 @@ class Draft:
     def close(self) -> None:
         self.files.bases.close()
         self._held.close()
-
-    def _new_commits(self) -> list[str]:
-        with suppress(CreorError):
-            return self._repository.new_commits() if self._repository else []
-        return []
 
     def _create_tree(self, record: DraftRecord) -> DraftTree:
         tree: DraftTree

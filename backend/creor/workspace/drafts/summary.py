@@ -12,6 +12,7 @@ from creor.protocol.changes import ChangeSet, Content, FileChange, same_content
 from creor.protocol.drafts import DraftCommand, DraftFile, DraftSummary
 from creor.workspace.changes.review import FileReview
 from creor.workspace.drafts.files import DraftFiles, WrittenNames
+from creor.workspace.drafts.git_work import GitWork
 from creor.workspace.drafts.rebasing import has_conflict_markers
 from creor.workspace.drafts.store import RecordedCommand
 from creor.workspace.drafts.trees import DraftTree
@@ -39,7 +40,7 @@ def summarize(
     changes: ChangeSet,
     *,
     commands: list[RecordedCommand],
-    commits: list[str],
+    git_work: GitWork,
     is_protected: Callable[[Path], bool],
 ) -> DraftSummary:
     root = files.tree.root
@@ -64,6 +65,7 @@ def summarize(
         notes.append("Applying leaves out the draft's changes to .git/config, such as a remote.")
     if marked := [display(each.path, root) for each in changes if has_conflict_markers(each.after)]:
         notes.append(f"Conflict markers are still in {_join(marked)}.")
+    leaves_out_work = any(gap is not Gap.BUILD_FOLDER for gap in left_out)
     digests = digests_of(files, written)
     return DraftSummary(
         files=listed[:_LISTED_FILES],
@@ -71,9 +73,9 @@ def summarize(
         added=sum(file.added for file in listed),
         removed=sum(file.removed for file in listed),
         commands=[_describe_command(command, files, digests) for command in commands],
-        commits=commits,
-        notes=notes,
-        holds_other_work=any(gap is not Gap.BUILD_FOLDER for gap in left_out),
+        commits=git_work.commits,
+        notes=notes + git_work.notes,
+        holds_other_work=leaves_out_work or git_work.needs_keeping,
     )
 
 
