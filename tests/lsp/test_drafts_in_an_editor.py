@@ -3,6 +3,7 @@
 import threading
 
 import httpx
+import psutil
 import pytest
 
 from support.drafts import BOTH_KINDS, KINDS, LINES, changed, commit_all, drafts
@@ -195,3 +196,21 @@ def test_a_drafts_commit_is_kept_when_the_user_commits_during_the_review(project
     editor.answer("allow")
     event = applied(editor)
     assert (event["state"], len(event["summary"]["commits"])) == ("ready", 1)
+
+
+@pytest.mark.slow
+def test_a_chat_goes_on_after_the_holder_of_its_view_is_killed(project):
+    editor = Editor(project, RICH)
+    editor.chat(writes("a.txt", "kept"), prompt="/draft go")
+    editor.finish()
+    editor.card()
+    started = psutil.Process(editor.server.pid).children(recursive=True)
+    [holder] = [each for each in started if "hold" in each.cmdline()]
+    worker = holder.parent()
+    holder.kill()
+    editor.chat()
+    assert "The draft itself is kept" in editor.finish()["error"]["message"]
+    wait_for(lambda: worker.status() == psutil.STATUS_ZOMBIE)
+    editor.chat(runs("cat a.txt"))
+    assert editor.finish()["reason"] == "done"
+    assert "kept" in project.model.told

@@ -374,3 +374,37 @@ def test_a_folder_that_the_user_moves_into_one_that_the_draft_deleted_is_kept(pr
     (project / "lib").rename(project / "src/lib")
     drafts(project, "apply")
     assert project.files() == {"src/lib/deep/mine.txt": b"mine\n"}
+
+
+def test_a_draft_with_an_open_shell_outlives_its_applying(project):
+    draft_turn(project, writes("a.txt", "a"))
+    shell = project.start("drafts", "shell")
+    shell.stdin.write(b"echo ready\n")
+    shell.stdin.flush()
+    shell.stdout.readline()
+    assert "a terminal is open" in drafts(project, "apply").stdout
+    shell.stdin.write(b"printf typed > b.txt\n")
+    shell.stdin.close()
+    assert shell.wait() == 0
+    drafts(project, "apply")
+    assert project.files() == {"a.txt": b"a", "b.txt": b"typed"}
+
+
+@pytest.mark.slow
+def test_a_folder_that_holds_a_file_of_the_users_is_not_replaced(project):
+    project.add({"src/a.txt": "a\n"})
+    draft_turn(project, runs("rm -r src; echo file > src"))
+    project.add({"src/mine.txt": "mine\n"})
+    assert "also holds src/mine.txt" in drafts(project, "apply", code=1).stderr
+    (project / "src/mine.txt").unlink()
+    drafts(project, "apply")
+    assert project.files() == {"src": b"file\n"}
+
+
+@pytest.mark.slow
+@KINDS
+def test_undo_in_a_draft_restores_a_folder_that_became_a_link(project, kind):
+    project.add({"old/deep/a.txt": "a\n"})
+    draft_turn(project, runs("mv old new; ln -s new old"))
+    assert project.creor("exec", "--continue", "/undo").code == 0
+    assert drafts(project, "diff").stdout == ""

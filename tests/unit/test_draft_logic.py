@@ -14,7 +14,7 @@ from creor.agent.drafting.attempts import TrialPlan
 from creor.config.draft_places import DraftPlaces
 from creor.config.home import Home
 from creor.gate.shell import analyse
-from creor.protocol.base import ConfigError, PromptError
+from creor.protocol.base import ConfigError, CreorError, PromptError
 from creor.protocol.changes import FileChange
 from creor.protocol.decoding import decode
 from creor.protocol.drafts import DraftSummary
@@ -291,3 +291,13 @@ def test_a_drafts_branch_takes_no_name_that_the_user_needs(
     git(draft.root, f"switch -c {branch}; commit --allow-empty -m Work")
     git(draft.origin, users_script)
     assert make_branches(draft.origin, draft.pack_commits(), "id") == [expected]
+
+
+@pytest.mark.parametrize("name", ["draft.json", "bases.sqlite"])
+def test_a_damaged_draft_says_where_its_files_are(tmp_path, monkeypatch, name):
+    draft = new_clone(tmp_path, monkeypatch, {})
+    draft.close()
+    (draft.stored.folder / name).write_text("damaged")
+    with pytest.raises(CreorError, match=f"{name} is damaged") as caught:
+        Draft(draft.stored, draft.origin, draft.own_home)
+    assert str(draft.root.parent) in str(caught.value)

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,7 @@ from creor.config.home import Home, find_home
 from creor.protocol.base import CreorError
 from creor.sessions.store import SessionStore
 from creor.util.repository import repository_top
+from creor.util.tasks import run_uninterrupted
 from creor.workspace.changes.diffs import diff_of, hunks_text
 from creor.workspace.drafts.draft import Draft
 from creor.workspace.drafts.patch import as_git_patch
@@ -50,7 +52,7 @@ def open_shell(draft_id: str | None) -> int:
     print(f"This shell works in the draft {stored.id}. Leave it with `exit`.", file=sys.stderr)
     for warning in draft.warnings():
         print(printable(warning), file=sys.stderr)
-    try:
+    with closing(draft), stored.in_use(by_shell=True):
         draft.refresh()
         stored.update(summary=None)
         environment = draft.with_users_hooks(os.environ | {"CREOR_DRAFT": stored.id})
@@ -59,9 +61,9 @@ def open_shell(draft_id: str | None) -> int:
         status = process.wait()
         draft.refresh()  # This notes the bases of what the shell has written.
         stored.update(summary=None)
-        return status
-    finally:
-        draft.close()
+    if not stored.exists():
+        print("The draft was discarded meanwhile, with what you did in it.", file=sys.stderr)
+    return status
 
 
 def _workspace(home: Home) -> Path:
@@ -87,7 +89,7 @@ async def _act(action: Action, draft_id: str | None) -> None:
             if action == "diff":
                 await _print_diff(project, draft)
             elif action == "apply":
-                await _apply(project, draft)
+                await run_uninterrupted(_apply(project, draft))  # What lands is also reported.
             else:
                 await _make_branch(project, draft)
     finally:
@@ -127,11 +129,11 @@ async def _apply(project: Project, draft: DraftProcess) -> None:
     for name in application.files:
         flag = "  (protected: it controls what runs)" if name in protected else ""
         print(printable(f"  {name}{flag}"))
-    if application.remaining.is_empty:
+    if application.remaining.is_empty and not application.has_open_shell:
         await asyncio.to_thread(draft.stored.discard)
 
 
 async def _make_branch(project: Project, draft: DraftProcess) -> None:
     print(printable(await applying.make_branch(project, draft)))
-    if (await draft.contents()).summary.is_empty:
+    if (await draft.contents()).summary.is_empty and not draft.stored.has_open_shell():
         await asyncio.to_thread(draft.stored.discard)

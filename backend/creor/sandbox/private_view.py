@@ -30,6 +30,10 @@ class NoOverlay(CreorError):
     """The system cannot make a view of this folder. The text says why."""
 
 
+class ViewLost(CreorError):
+    """The view can no longer be refreshed. A new process can open it again."""
+
+
 class PrivateView:
     """The view lasts for as long as any process has it open. The methods block."""
 
@@ -62,10 +66,14 @@ class PrivateView:
 
     def refresh(self) -> None:
         """Let the view see the files that were made or replaced outside it."""
-        with self._lock:
+        with self._lock, suppress(OSError):
             self._connection.send(b"r")
-            if not self._connection.recv(1):
-                raise CreorError("Something has ended the process that held the draft's view.")
+            if self._connection.recv(1):
+                return
+        raise ViewLost(
+            "Something has ended the process that held the draft's view. "
+            "The draft itself is kept, so try again."
+        )
 
     def close(self) -> None:
         self._connection.close()

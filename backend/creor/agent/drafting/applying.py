@@ -22,9 +22,10 @@ from creor.protocol.settings import Settings
 from creor.sessions.records import Record
 from creor.util.ids import new_id
 from creor.util.text import plural
-from creor.workspace.changes.review_conflicts import find_conflicts
+from creor.workspace.changes.review_conflicts import FileConflict, find_conflicts
 from creor.workspace.drafts.commits import make_branches
 from creor.workspace.drafts.store import StoredDraft
+from creor.workspace.files.workspace import Workspace
 from creor.workspace.journal.store import JournalTurn
 from creor.workspace.undo.reporting import listing
 
@@ -37,6 +38,7 @@ class Application:
     files: list[str]
     remaining: DraftSummary
     warning: str
+    has_open_shell: bool
 
     def describe(self) -> str:
         """Return one sentence about what has landed, and one for each thing that has not."""
@@ -49,6 +51,8 @@ class Application:
         sentences += self.remaining.notes
         if self.remaining.holds_other_work:
             sentences.append("The draft is kept for that, and a terminal in it reaches the files.")
+        if self.has_open_shell and self.remaining.is_empty:
+            sentences.append("The draft is kept, since a terminal is open in it. Discard it later.")
         return " ".join(sentence for sentence in sentences if sentence)
 
 
@@ -80,7 +84,13 @@ async def apply(
         left = listing(file.path for file in remaining.files)
         told += f" Changes that the user has left out are still in the draft, in: {left}."
     await add_to_log(project, turn.session, Note(text=told))
-    return Application(turn.id, names, remaining, describe_failed_saves(project, landed))
+    return Application(
+        turn=turn.id,
+        files=names,
+        remaining=remaining,
+        warning=describe_failed_saves(project, landed),
+        has_open_shell=draft.stored.has_open_shell(),
+    )
 
 
 async def discard(project: Project, stored: StoredDraft) -> None:
@@ -129,6 +139,7 @@ async def add_to_log(project: Project, session_id: str, *records: Record) -> Non
 
 async def _refuse_conflicts(project: Project, accepted: ChangeSet) -> None:
     conflicts = await asyncio.to_thread(find_conflicts, accepted, project.workspace)
+    conflicts += await asyncio.to_thread(_occupied_folders, accepted, project.workspace)
     if not conflicts:
         return
     sentences = ["Nothing was changed, and the draft is kept."]
@@ -140,6 +151,24 @@ async def _refuse_conflicts(project: Project, accepted: ChangeSet) -> None:
             "To have the agent merge them, send `/drafts resolve` in the draft's chat."
         )
     raise CreorError(" ".join(sentences))
+
+
+def _occupied_folders(accepted: ChangeSet, workspace: Workspace) -> list[FileConflict]:
+    """Find the folders that are to become a file or a link, but would not be empty by then."""
+    removed = set(touched_paths(accepted))
+    conflicts = []
+    for change in accepted:
+        folder = change.path
+        if change.after is None or folder.is_symlink() or not folder.is_dir():
+            continue
+        files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+        if staying := [workspace.display(path) for path in files if path not in removed]:
+            reason = (
+                f"It replaces the folder {workspace.display(folder)}, which also holds "
+                f"{listing(staying)}. Move that away first."
+            )
+            conflicts.append(FileConflict(folder, reason, is_blocked=True))
+    return conflicts
 
 
 def _turn_to_undo(project: Project, stored: StoredDraft) -> JournalTurn:

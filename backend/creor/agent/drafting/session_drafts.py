@@ -290,7 +290,8 @@ class SessionDrafts:
         stored = draft.stored
         is_own = self._is_own(stored)
         has_done_its_job = summary.is_empty and stored.load().was_applied_last
-        is_over = has_done_its_job and not (is_own and self._has_running_jobs())
+        is_still_used = stored.has_open_shell() or (is_own and self._has_running_jobs())
+        is_over = has_done_its_job and not is_still_used
         if is_over:
             await asyncio.to_thread(stored.discard)
         if is_over and is_own:

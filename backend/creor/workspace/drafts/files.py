@@ -37,7 +37,7 @@ class DraftFiles:
 
     def __init__(self, stored: StoredDraft, tree: DraftTree, state_folder: Path) -> None:
         self.tree = tree
-        self.bases = Bases(stored.folder / "bases.sqlite")
+        self.bases = Bases(stored)
         self.repositories = Repositories(tree.root)
         # This is called once for each name, when the draft is first seen to have written it.
         self.on_first_write: Callable[[Mapping[str, Content | None]], None] = lambda _: None
@@ -86,8 +86,9 @@ class DraftFiles:
         total_bytes = 0
         for name in sorted(written.offered):
             path = self.tree.root / name
+            base = self.bases.get(name)
             try:
-                change = FileChange(path, self.bases.get(name), disk.read_raw(path))
+                change = FileChange(path, base, disk.read_raw(path))
             except (CreorError, OSError):
                 written.skipped[name] = Gap.UNREADABLE
                 continue

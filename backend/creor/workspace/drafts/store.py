@@ -18,6 +18,8 @@ from creor.sandbox.scratch import remove_tree
 from creor.util.ids import new_id
 
 _RECORD_NAME = "draft.json"
+_USER_MARKER = "user-"
+_SHELL_MARKER = "user-shell-"
 _KEEP_EMPTY_SECONDS = 24 * 3600
 _CREATION_SECONDS = 300  # A folder this young may be about to get its first user.
 
@@ -55,7 +57,20 @@ class StoredDraft:
         return (self.folder / _RECORD_NAME).exists()
 
     def load(self) -> DraftRecord:
-        return self._record.load()
+        try:
+            return self._record.load()
+        except ConfigError as error:
+            if error.__cause__ is None:  # The record is whole, but is of a newer Creor.
+                raise
+            raise ConfigError(self.describe_damage(f"{_RECORD_NAME} is damaged")) from error
+
+    def describe_damage(self, cause: str) -> str:
+        clone = self.folder / "clone"
+        return (
+            f"The draft {self.id} cannot be used: {cause}. Its files are in "
+            f"{clone if clone.exists() else self.folder / 'upper'}. Copy out what you need "
+            f"before you run `creor drafts discard {self.id}`."
+        )
 
     def create(self, record: DraftRecord) -> None:
         self._record.update(lambda _: record)
@@ -65,21 +80,20 @@ class StoredDraft:
             self._record.update(lambda record: record.model_copy(update=changes))
 
     @contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self, *, by_shell: bool = False) -> Iterator[None]:
         """Keep other processes from removing the folder. The system ends this after a crash."""
-        marker = self.folder / f"user-{new_id()}"
+        marker = self.folder / f"{_SHELL_MARKER if by_shell else _USER_MARKER}{new_id()}"
         with FileLock(marker, thread_local=False):
             yield
         with suppress(OSError):
             marker.unlink()
 
     def is_in_use(self) -> bool:
-        for marker in self.folder.glob("user-*"):
-            try:
-                FileLock(marker, timeout=0).acquire().lock.release()
-            except Timeout:
-                return True
-        return False
+        return self._has_held_marker(_USER_MARKER)
+
+    def has_open_shell(self) -> bool:
+        """The user may yet write in that shell, so the draft is not over even if it is empty."""
+        return self._has_held_marker(_SHELL_MARKER)
 
     def discard(self) -> None:
         """End the draft. If a process still works in it, its files are removed later."""
@@ -94,6 +108,14 @@ class StoredDraft:
                 with suppress(OSError):
                     total += os.lstat(os.path.join(parent, name)).st_size
         return total
+
+    def _has_held_marker(self, prefix: str) -> bool:
+        for marker in self.folder.glob(f"{prefix}*"):
+            try:
+                FileLock(marker, timeout=0).acquire().lock.release()
+            except Timeout:
+                return True
+        return False
 
 
 class DraftStore:
