@@ -37,7 +37,7 @@ class DraftFiles:
 
     def __init__(self, stored: StoredDraft, tree: DraftTree, state_folder: Path) -> None:
         self.tree = tree
-        self.bases = Bases(stored.folder / "bases.sqlite")
+        self.bases = Bases(stored)
         self.repositories = Repositories(tree.root)
         # This is called once for each name, when the draft is first seen to have written it.
         self.on_first_write: Callable[[Mapping[str, Content | None]], None] = lambda _: None
@@ -50,7 +50,11 @@ class DraftFiles:
         selection = Selection(tree.root, tree.real_root, self._state_folder, self.repositories)
         written = WrittenNames(selection)
         with_base = self.bases.names()
-        for name in tree.written(selection.should_enter):
+        candidates = set(tree.written(selection.should_enter))
+        if not tree.shows_users_saves:
+            # A file that came after the copy was made leaves no trace when the draft deletes it.
+            candidates |= with_base
+        for name in candidates:
             self._sort_in(name, written)
         # An edit gives a base to a file in a skipped folder too, and so puts it in the review.
         written.offered |= {name for name in with_base if selection.skipped_folder_of(name)}
@@ -74,7 +78,7 @@ class DraftFiles:
 
     def forget_unwritten(self, written: WrittenNames) -> None:
         """A file that the draft made and deleted again is the user's alone once more."""
-        self.bases.forget(self.bases.names() - written.offered)
+        self.bases.forget(self.bases.names() - written.offered - written.skipped.keys())
 
     def changes(self, written: WrittenNames) -> ChangeSet:
         """Return each change from its base to the draft's version, at the draft's paths."""
@@ -82,8 +86,9 @@ class DraftFiles:
         total_bytes = 0
         for name in sorted(written.offered):
             path = self.tree.root / name
+            base = self.bases.get(name)
             try:
-                change = FileChange(path, self.bases.get(name), disk.read_raw(path))
+                change = FileChange(path, base, disk.read_raw(path))
             except (CreorError, OSError):
                 written.skipped[name] = Gap.UNREADABLE
                 continue
