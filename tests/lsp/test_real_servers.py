@@ -197,6 +197,13 @@ def test_c_that_clangd_cannot_judge_is_not_called_clean(project, text, cause):
     assert cause in card["check"]["summary"]
 
 
+def test_an_unused_include_is_no_problem(project):
+    add_toolchain(project, "clangd")
+    editor = Editor(project.add(SAMPLES["c"].files), RICH)
+    card = rejected_card(editor, edits("main.c", "int main", "#include <stddef.h>\nint main"))
+    assert card["check"]["summary"] == "no new problems"
+
+
 def test_a_go_file_that_a_build_tag_leaves_out_is_not_called_clean(project):
     add_toolchain(project, "gopls")
     project.add(SAMPLES["go"].files)

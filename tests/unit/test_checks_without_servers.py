@@ -110,6 +110,16 @@ def test_which_names_an_edit_touches(text, names):
     assert changed_names(TextChange(text.replace("@", "int"), text.replace("@", "new"))) == names
 
 
+@pytest.mark.parametrize(
+    ("inserted", "names"),
+    [("    b: int\n", {"A", "a"}), ("def g(): ...\n", set()), ("@cache\n", {"f"})],
+)
+def test_which_names_an_insertion_touches(inserted, names):
+    above = "class A:\n    a: int\n"
+    below = "def f(): ...\n"
+    assert changed_names(TextChange(above + below, above + inserted + below)) == names
+
+
 def test_a_message_loses_its_lists_and_keeps_its_details():
     message = "No match\n\ninfo: Possible overloads:\ninfo:   (a) -> b\ninfo: `a` is missing"
     assert trimmed_message(message) == "No match\n`a` is missing"

@@ -35,6 +35,7 @@ _FUNCTION_HEADING = re.compile(r"\b(?:def|function|fn|func)\b|\)[^()]*\{\s*$")
 _TYPED_SIGNATURE = re.compile(r"(?:\bdef .*\) -> .*:|\b(?:func|fn) .*\{|\w\(.*\): .*\{)\s*$")
 _PYTHON_SIGNATURE = re.compile(r"\bdef .*:\s*$")
 _ATTRIBUTE_ASSIGNMENT = re.compile(r"\s*(?:self|this)\.\w+ *[:=]")
+_DECORATOR_STARTS = ("@", "#[")
 _CONSTRUCTORS = ("__init__", "__new__", "constructor")
 _MAX_HEADING_CHARS = 200
 
@@ -63,12 +64,17 @@ def changes_only_comments(name: str, edit: TextChange) -> bool:
 def changed_headings(edit: TextChange) -> Iterator[list[str]]:
     """For each old line that changed, yield the headings of its blocks, and then the line."""
     old_lines = split_lines(edit.before or "")
+    new_lines = split_lines(edit.after or "")
     changed: set[int] = set()
-    for span in changed_spans(old_lines, split_lines(edit.after or "")):
-        if span.old_start == span.old_end:
-            changed.add(span.old_start - 1)  # An insertion counts as a change of the line above.
-        else:
-            changed.update(range(span.old_start, span.old_end))
+    for span in changed_spans(old_lines, new_lines):
+        changed.update(range(span.old_start, span.old_end))
+        if span.old_start < span.old_end:
+            continue
+        inserted = [line for line in new_lines[span.new_start : span.new_end] if line.strip()]
+        if inserted and inserted[0][0].isspace():
+            changed.add(span.old_start - 1)  # Indented lines change the block above them.
+        if inserted and inserted[-1].lstrip().startswith(_DECORATOR_STARTS):
+            changed.add(span.old_start)
     return _headings_of(old_lines, changed)
 
 

@@ -59,6 +59,8 @@ def problems_in(
     for diagnostic in diagnostics:
         start = diagnostic["range"]["start"]
         severity_index = (diagnostic.get("severity") or 1) - 1
+        if diagnostic.get("code") == "unused-includes":
+            severity_index = _SEVERITIES.index("hint")  # It is clangd's advice on style.
         if severity_index > _SEVERITIES.index(least):
             continue
         line = line_at(lines, start["line"])
