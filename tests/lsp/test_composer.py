@@ -61,18 +61,18 @@ def test_a_message_typed_during_a_turn_steers_its_next_step(project):
     def steer(text):
         argument = {"prompt": text, "sessionId": editor.session_id}
         assert editor.command("creor.chat", argument)["steered"]
-        typed.release()
 
-    editor.chat(
-        reads("a.txt").after(typed.acquire), says("Done.").after(typed.acquire), runs("touch x")
-    )
+    replies = [reads("a.txt"), says("Done."), says("This one is stopped.")]
+    editor.chat(*(reply.after(typed.acquire) for reply in replies))
     for count, text in enumerate(["use @b.txt instead", "one more thing"], 1):
         wait_for(lambda count=count: len(project.model.requests) == count)
         steer(text)
-    editor.card()
+        typed.release()
+    wait_for(lambda: len(project.model.requests) == 3)
     steer("unheard @a.txt")
     editor.command("creor.cancel")
     editor.finish()
+    typed.release()
     editor.chat(says("Fine."), prompt="last")
     editor.finish()
 
@@ -80,7 +80,7 @@ def test_a_message_typed_during_a_turn_steers_its_next_step(project):
     assert [m["role"] for m in second] == ["system", "user", "assistant", "tool", "user"]
     assert second[-1]["content"].startswith("use @b.txt") and "inside-b" in second[-1]["content"]
     assert third[: len(second)] == second and third[-1]["content"] == "one more thing"
-    unheard, attached, last = fourth[-1]["content"].split("\n\n")
+    *_, unheard, last, attached = fourth[-1]["content"].split("\n\n")
     assert (unheard, last) == ("unheard @a.txt", "last")
     assert "inside-a" in attached
 
