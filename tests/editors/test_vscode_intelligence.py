@@ -75,7 +75,9 @@ def test_python_is_checked_against_the_interpreter_in_the_settings(start_vscode,
 
 @pytest.mark.slow
 def test_the_command_that_installs_a_missing_server_is_offered(start_vscode, project):
-    add_program(project, "go", "exit 1")
+    go = add_program(project, "go", "exit 1")
+    # VS Code takes its PATH from a login shell.
+    (project.home / ".profile").write_text(f'export PATH="{go.parent}:$PATH"\n')
     project.model.will(writes("main.go", "package main\n"), says("Written."))
     vscode = start_vscode({"terminal.integrated.gpuAcceleration": "off"})
     vscode.open_panel()
