@@ -5,6 +5,7 @@ The model answers at once, so the time is the agent's own. The agents take turns
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -13,34 +14,61 @@ from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from creor.sandbox.scratch import remove_tree
 from support.model import edits, reads, runs, says, uses
 from support.project import CREOR, Project
 
 KINDS = ("read", "search", "edit", "command")
 
 
-def name_of(number):
-    return f"part{number % 40}/unit{number}.py"
+class Function(NamedTuple):
+    """A function that the session reads, searches for, or puts a comment above."""
+
+    file: str
+    name: str
 
 
-def text_of(number):
-    functions = (f"def step_{number}_{n}(x):\n    return x * {n}\n" for n in range(6))
-    return "\n\n".join([f"STATE = 'before {number}'\n", *functions])
+def generate(project, file_count):
+    def text_of(number):
+        functions = (f"def step_{number}_{n}(x):\n    return x * {n}\n" for n in range(6))
+        return "\n\n".join([f"STATE = {number}\n", *functions])
+
+    names = [f"part{number % 40}/unit{number}.py" for number in range(file_count)]
+    project.add({name: text_of(number) for number, name in enumerate(names)})
+    for command in (["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "-m", "first"]):
+        project.git(*command)
+    project.git("gc", "-q")  # A clone has its objects in a pack.
+    return [Function(name, f"step_{number}_3") for number, name in enumerate(names)]
+
+
+def copy_checkout(project, folder):
+    """Return one function of each small Python file that has a name of its own."""
+    subprocess.run(["cp", "-a", f"{folder}/.", project.root], check=True)
+    project.git("status")  # This brings git's index up to date with the copies.
+    functions = []
+    for name in project.git("ls-files", "-z", "*.py").decode().split("\0")[:-1]:
+        text = (project / name).read_text(errors="replace")
+        found = re.search(r"\n\n\ndef (\w{12,})\(", text)
+        if found and len(text) < 8_000 and text.count(f"def {found[1]}(") == 1:
+            functions.append(Function(name, found[1]))
+    return functions
 
 
 class Creor:
     read, edit = staticmethod(reads), staticmethod(edits)
 
-    def __init__(self, project, files):
+    def __init__(self, project, function):
         self.argv = [CREOR, "exec", "--json", "--auto", "high", "go"]
-        self.late_checks = 0  # in the last run
-        breaks = edits(name_of(0), "STATE = ", "STATE = lost")
-        run = project.turn(breaks, runs(f"touch ../escaped; sleep {files // 2_500}"))
+        self.late_checks = 0  # This counts those of the last run.
+        start = f"def {function.name}("
+        breaks = edits(function.file, start, f"STATE = lost\n{start}")
+        run = project.turn(breaks, runs("touch ../escaped"))
         assert not (project / "../escaped").exists(), "the sandbox is off"
         assert run.of_type("diagnostics")[-1]["check"]["count"], "diagnostics are off"
         project.git("checkout", ".")
@@ -83,18 +111,21 @@ def megabytes(process):
     return sum(sizes.values()) / 2**20
 
 
-def play(project, agent, steps, files):
-    cycles, asked, sizes = steps // 4, [], [0]
-    script = [
-        answer
-        for n in range(cycles)
-        for answer in (
-            agent.read(name_of(n)),
-            uses("grep", pattern=f"step_{files - 1 - n}_3"),
-            agent.edit(name_of(n), "before", "after"),
-            runs("true > ran" if n == cycles - 1 else "true"),
-        )
-    ]
+def play(project, agent, steps, functions):
+    cycles = steps // 4
+    edited = functions[:cycles]
+    searched = functions[-cycles:]
+    asked = []
+    sizes = [0]
+    script = []
+    for function, other in zip(edited, searched, strict=True):
+        start = f"def {function.name}("
+        script += [
+            agent.read(function.file),
+            uses("grep", pattern=f"def {other.name}"),
+            agent.edit(function.file, start, f"# It was edited.\n{start}"),
+            runs("true > ran" if function is edited[-1] else "true"),
+        ]
     project.model.requests.clear()
     project.model.will(
         *(lambda _, a=a: asked.append(time.perf_counter()) or a for a in [*script, says("Done.")])
@@ -112,9 +143,9 @@ def play(project, agent, steps, files):
             time.sleep(0.01)
         whole = time.perf_counter() - began
         first, last = (json.dumps(project.model.requests[n]) for n in (0, -1))
-        for n in range(cycles):
-            assert f"step_{n}_5" in last and name_of(files - 1 - n) in last
-            assert "after" in (project / name_of(n)).read_text()
+        for function, other in zip(edited, searched, strict=True):
+            assert f"def {function.name}(" in last and other.file in last
+            assert "# It was edited." in (project / function.file).read_text()
         assert process.returncode == 0 and (project / "ran").exists()
         log.seek(0)
         agent.verify(project, log.read())
@@ -125,6 +156,7 @@ def play(project, agent, steps, files):
         "cold start, s": asked[0] - began,
         "whole run, s": whole,
         "peak memory, MB": max(sizes),
+        "first ten steps, s": sum(gaps[:10]) / 1000,
         "first request, KB": len(first) / 1000,
         "last quarter / second": fourth / second,
     } | {f"{kind}, ms": median(gaps[n::4]) for n, kind in enumerate(KINDS)}
@@ -136,17 +168,22 @@ def main():
     parser.add_argument("--steps", type=int, default=40, choices=range(16, 2001, 4), metavar="N")
     parser.add_argument("--files", type=int, default=2_000)
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--checkout", help="race in a copy of this git checkout")
+    parser.add_argument("--first", action="store_true", help="delete Creor's state before each run")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
-        project.add({name_of(n): text_of(n) for n in range(options.files)})
-        for command in (["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "-m", "first"]):
-            project.git(*command)
-        creor = Creor(project, options.files)
+        if options.checkout:
+            functions = copy_checkout(project, options.checkout)
+        else:
+            functions = generate(project, options.files)
+        creor = Creor(project, functions[0])
         results = {creor: [], Pi(project, options.pi): []}
-        for steps in [16] + [options.steps] * options.runs:  # the first warms the caches
+        for steps in [16] + [options.steps] * options.runs:  # The first run warms the caches.
             for agent, found in results.items():
-                found.append(play(project, agent, steps, options.files))
+                if options.first and agent is creor:
+                    remove_tree(project.state)
+                found.append(play(project, agent, steps, functions))
         project.close()
     ours, theirs = (found[1:] for found in results.values())
     print(f"{'':24}{'Creor':>8}{'pi':>8}{'ratio':>8}")

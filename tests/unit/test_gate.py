@@ -11,6 +11,7 @@ from creor.config.home import Home
 from creor.config.layers import Config, Layer
 from creor.config.places import SpecialPaths
 from creor.config.rules import VERDICTS
+from creor.gate.paths import ANY_NAME
 from creor.gate.verdicts import Gate
 from creor.protocol import effects
 from creor.protocol.settings import Settings
@@ -340,3 +341,29 @@ def test_a_grant_is_no_wider_than_what_the_command_does(command, remembered):
 def test_plan_mode_admits_an_mcp_tool_that_is_allowed_and_only_reads(rules, only_reads, expected):
     effect = effects.UseTool("shop__find", only_reads=only_reads)
     assert gate_for(rules, mode="plan").judge("mcp__shop__find", [effect]).verdict == expected
+
+
+FILE_NAMES = [
+    "a.py", "b", "key.PEM", ".env", "prod.ENV", ".env.example", "Creor.json", "creor.jsonc",
+    ".vscode", "x.code-workspace", ".mcp.json", "agents", "commands", "plugins", "rules", "skills",
+    "hooks", "config", "config.worktree", "commondir", ".git", ".creor", ".claude", ".agents",
+    "secrets", "state", "\u017fkills",
+]  # fmt: skip
+FOLDERS = ["", "src", "secrets", "src/secrets", ".git", ".git/modules/m", ".creor", ".claude", ".."]
+PATTERNS = ["*", "?", "*.pem", "secrets", "secrets/", "/src/*", "src/a.py", "**/b", "../state"]
+PATH_RULES = st.dictionaries(st.sampled_from(PATTERNS), st.sampled_from(VERDICTS), max_size=3)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.dictionaries(st.sampled_from(["read", "edit", "grep"]), PATH_RULES), st.booleans())
+def test_a_file_that_is_not_singled_out_is_judged_like_any_other_in_its_folder(table, is_granted):
+    grants = [Grant(tool="read", pattern="src/a.py", exact=True)] if is_granted else []
+    paths = gate_for(table, grants=grants).paths
+
+    def judged(path):
+        return paths.access(str(path)), paths.may_find("grep", path, ROOT)
+
+    for folder in (real_path(ROOT / name) for name in FOLDERS):
+        for name in set(FILE_NAMES) - paths.singled_out(str(folder), FILE_NAMES):
+            assert judged(folder / name) == judged(folder / ANY_NAME), folder / name
+    assert "a.py" not in gate_for(ENV).paths.singled_out(str(ROOT), FILE_NAMES)

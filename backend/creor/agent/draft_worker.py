@@ -89,6 +89,7 @@ class DraftWorker:
             "model_text": self._models.take_text,
             "jobs": lambda words: show_or_stop_own(self._own_session(), words),
             "job_logs": lambda: self._session.jobs.logs() if self._session else {},
+            "is_idle": lambda: self._session.is_idle() if self._session else True,
             "replay": self._replay,
             "rewind": self._rewind,
             "preview_rewind": self._preview_rewind,

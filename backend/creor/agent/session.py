@@ -228,6 +228,25 @@ class Session:
             await directory.close()
         await self._model.close()
 
+    async def is_idle(self) -> bool:
+        """Tell whether no turn, job or background process of this session is running."""
+        if await self._resources.processes.has_leftovers():
+            return False
+        if draft := self.drafts.turns.live_process():
+            with suppress(CreorError):
+                if not await draft.is_idle():
+                    return False
+        namespaces = self._directory.sandbox.namespaces
+        if namespaces and namespaces.has_processes():
+            return False
+        return not (self.is_running or self.drafts.is_reviewing or self.jobs.running("command"))
+
+    async def release(self) -> None:
+        """Give back an idle session's processes and connections. A turn starts them again."""
+        for close in (self._directory.release, self._model.close, self.drafts.turns.close):
+            if not self.is_running:  # A message may come while one of them closes.
+                await close()
+
     def steer(self, message: UserMessage) -> None:
         """Queue a message for the running turn, which takes it in before its next request."""
         command_name, _ = split_command(message.text)

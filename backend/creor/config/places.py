@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,14 @@ _PROTECTED = re.compile(
     r"(?:hooks|config|config\.worktree|commondir))(?:/|$)",
     re.IGNORECASE,
 )
+# Each path that `_PROTECTED` adds to its folder ends in one of these names, or in the suffix.
+_PROTECTED_NAMES = (
+    "creor.json", "creor.jsonc", ".vscode", ".mcp.json", "agents", "commands", "plugins", "rules",
+    "skills", "hooks", "config", "config.worktree", "commondir",
+)  # fmt: skip
+_PROTECTED_SUFFIX = ".code-workspace"
+# As a file or a link, each of these names would lead to other hooks and rules.
+GATEWAY_NAMES = (".git", ".creor", ".claude", ".agents")
 _PROTECTED_AT_ROOT = (
     "creor.json", "creor.jsonc", ".vscode", ".git/hooks", ".git/config", ".mcp.json",
     ".creor/agents", ".creor/plugins", ".creor/rules", ".creor/skills",
@@ -125,6 +134,19 @@ class SpecialPaths:
             return False
         return bool(_ENV_FILE.search(path)) and not os.path.isdir(path)
 
+    def special_names_among(self, names: Iterable[str]) -> set[str]:
+        """Return the names that may make a file special in a folder that is not special itself."""
+        special = self._special_names
+        return {
+            name
+            for name in names
+            # Beyond ASCII, a regular expression has its own idea of letter case.
+            if not name.isascii()
+            or (lowered := name.lower()) in special
+            or ".env" in lowered
+            or lowered.endswith(_PROTECTED_SUFFIX)
+        }
+
     def original_of(self, path: str) -> str | None:
         """Map a path in one of the workspace's worktrees to the same path in the repository.
 
@@ -176,10 +198,19 @@ class SpecialPaths:
         return _regex_for_trees(self.out_of_reach)
 
     @cached_property
-    def _protected_targets_regex(self) -> re.Pattern[str]:
+    def _protected_targets(self) -> list[Path]:
         targets = [real_path(self.root / name) for name in _PROTECTED_AT_ROOT]
         targets += self.user_skill_folders
-        return _regex_for_trees([path for path in targets if not self.root.is_relative_to(path)])
+        return [path for path in targets if not self.root.is_relative_to(path)]
+
+    @cached_property
+    def _protected_targets_regex(self) -> re.Pattern[str]:
+        return _regex_for_trees(self._protected_targets)
+
+    @cached_property
+    def _special_names(self) -> frozenset[str]:
+        names = [path.name.lower() for path in [*self.out_of_reach, *self._protected_targets]]
+        return frozenset([*names, *_PROTECTED_NAMES, *GATEWAY_NAMES])
 
     @cached_property
     def _dependencies_regex(self) -> re.Pattern[str]:

@@ -1,6 +1,7 @@
 """Judges reading, changing or entering one path, for tools and for the sandbox."""
 
 import os
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -8,15 +9,18 @@ from typing import Literal
 
 from creor.config.consent import Grant
 from creor.config.draft_places import GIT_HOOKS
+from creor.config.places import GATEWAY_NAMES
 from creor.config.rules import DEFAULT, VERDICTS, Rule, Verdict
 from creor.gate import precedence
 from creor.gate.decision import RuleMatch, decide, find_rule_matches, without_general_asks
+from creor.gate.path_patterns import any_of, path_pattern
 from creor.gate.ruling import Ruling, strictest
 from creor.gate.state import GateState
-from creor.gate.targets import PathTarget
+from creor.gate.targets import PathTarget, anchorings
 from creor.protocol.tool_names import EDITING_TOOLS, SHELLS
 
 EXTERNAL_DIRECTORY = "external-directory"
+ANY_NAME = "\1"  # This stands for whatever a folder may come to hold.
 
 # This is what the sandbox lets a command do to a file. Changing a protected file needs approval.
 FileAccess = Literal["open", "protected", "read-only", "hidden"]
@@ -152,6 +156,23 @@ class PathJudge:
             is_readable = is_readable and original_is_readable
         return access, is_readable
 
+    def singled_out(self, folder: str, names: Collection[str]) -> set[str]:
+        """Return the files of a folder that may be judged unlike `ANY_NAME` in that folder.
+
+        This is much quicker than judging each file, and it usually returns none.
+        """
+        found = self._places.special_names_among(names)
+        found |= self._granted_names.intersection(names)
+        if not self._path_patterns:
+            return found
+        relative = self._target(folder, is_folder=True).from_anchor
+        if relative is None or self._places.original_of(f"{folder}/{ANY_NAME}"):
+            return set(names)
+        prefix = f"{relative}/" if relative else ""
+        if self._may_match_a_pattern(prefix + ANY_NAME):
+            return set(names)
+        return found | {name for name in names if self._may_match_a_pattern(prefix + name)}
+
     def is_out_of_reach(self, path: str) -> bool:
         """Return whether a path is among the user's credentials or Creor's own files."""
         return self._places.is_out_of_reach(path)
@@ -254,8 +275,7 @@ class PathJudge:
 
     def is_protected(self, path: str) -> bool:
         """Return whether changing a path always needs approval, because it controls what runs."""
-        # As a file or a link, each of these names would lead to other hooks and rules.
-        is_gateway = os.path.basename(path).lower() in (".git", ".creor", ".claude", ".agents")
+        is_gateway = os.path.basename(path).lower() in GATEWAY_NAMES
         if is_gateway or self._places.is_protected(path):
             return not self._is_left_to_a_drafts_review(path)
         return self._places.is_out_of_reach(path)
@@ -283,6 +303,24 @@ class PathJudge:
             for layer in (self._config.user, self._config.project)
             for pattern in layer.settings.sandbox.filesystem.denied_paths
         ]
+
+    @cached_property
+    def _granted_names(self) -> set[str]:
+        grants = [each for each in self._state.grants if each.tool in ("read", EXTERNAL_DIRECTORY)]
+        return {os.path.basename(grant.pattern) for grant in grants}
+
+    @cached_property
+    def _path_patterns(self) -> list[str]:
+        """Return each pattern that could tell one file from another, whatever its tool."""
+        shells = (*SHELLS, "shell")
+        patterns = [rule.pattern for rule in self._rules if rule.subject not in shells]
+        patterns += [pattern for _, pattern in self._denied_paths]
+        return [pattern for pattern in patterns if pattern and pattern not in ("*", "**")]
+
+    @cached_property
+    def _may_match_a_pattern(self) -> Callable[[str], bool]:
+        forms = [anchorings(pattern, self._anchor).inside for pattern in self._path_patterns]
+        return any_of(path_pattern(form, ignore_case=True) for form in forms if form)
 
     @cached_property
     def _has_patterns(self) -> bool:

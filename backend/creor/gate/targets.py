@@ -153,13 +153,18 @@ class PathTarget:
         return self._relative_to(self.root)
 
     @property
+    def from_anchor(self) -> str | None:
+        """Return the path as patterns see it, or None if it is outside their folder."""
+        return self._relative_to(self.anchor)
+
+    @property
     def display_name(self) -> str:
         """Return the relative path for anything below the root, and otherwise the absolute path."""
         return self.inner or self.path
 
     def matches(self, pattern: str, *, widely: bool) -> bool:
         inside, outside = anchorings(pattern, self.anchor)
-        relative = self._relative_to(self.anchor)
+        relative = self.from_anchor
         if relative is not None:
             return _path_matches(inside, relative, is_folder=self.is_folder, ignore_case=widely)
         if outside is None:
@@ -184,7 +189,7 @@ class PathTarget:
 
     def _applicable_form(self, pattern: str) -> str | None:
         forms = anchorings(pattern, self.anchor)
-        is_outside = self._relative_to(self.anchor) is None
+        is_outside = self.from_anchor is None
         return forms.outside if is_outside else forms.inside
 
     def _relative_to(self, folder: Path) -> str | None:

@@ -152,6 +152,7 @@ class Intel:
             async with self.server_for(path, {path: text}) as (server, texts):
                 server.set_open_documents(texts)
                 await server.load_project_of(path)
+            await asyncio.to_thread(self.intelligence.importer_index(server.language).load)
         except ServerUnavailable as error:
             # The first check meets the same cause, and tells the user and the model.
             _logger.info("A language server could not be started early: %s", error)

@@ -12,7 +12,7 @@ import psutil
 from creor.sandbox.control import CommandControl
 from creor.sandbox.output import BoundedOutput
 from creor.sandbox.spawning import ChildProcess, Launch, spawn
-from creor.sandbox.termination import MARKER_VARIABLE, end_processes, find_processes
+from creor.sandbox.termination import MARKER_VARIABLE, end_processes, find_processes, is_running
 from creor.util.ids import new_id
 
 _SHOW_EVERY_SECONDS = 0.05
@@ -45,6 +45,15 @@ class Processes:
             return exit_code
         output.clear()
         return await self.run(retry, output, show, control)
+
+    async def has_leftovers(self) -> bool:
+        """Tell whether something that the commands started is still running."""
+        if any(map(is_running, self._background_processes)):
+            return True
+        if not self._markers:
+            return False
+        found = await asyncio.to_thread(find_processes, set(self._markers), None)
+        return bool(found)
 
     async def close(self) -> None:
         """End every process that the commands left running."""

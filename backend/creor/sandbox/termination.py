@@ -46,7 +46,7 @@ def end_processes(
         with suppress(psutil.Error):
             process.terminate()
     deadline = time.monotonic() + _GRACE_SECONDS
-    while any(map(_is_running, processes)) and time.monotonic() < deadline:
+    while any(map(is_running, processes)) and time.monotonic() < deadline:
         time.sleep(0.01)
     # The second search finds processes that were started in the meantime.
     for process in _parents_first(processes | find_processes(markers, session_id)):
@@ -65,7 +65,7 @@ def _start_time(process: psutil.Process) -> float:
     return 0.0
 
 
-def _is_running(process: psutil.Process) -> bool:
+def is_running(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False

@@ -105,6 +105,9 @@ class DraftProcess:
     def job_logs(self) -> Awaitable[dict[str, str]]:
         return self._channel.call("job_logs")
 
+    def is_idle(self) -> Awaitable[bool]:
+        return self._channel.call("is_idle")
+
     def replay(self, *, undo: bool, skip_conflicts: bool) -> Awaitable[UndoReport]:
         return self._channel.call("replay", undo, skip_conflicts)
 

@@ -87,12 +87,17 @@ class SessionSandbox:
         except CreorError as error:
             raise CreorError(f"No preview is possible in this folder. {error}") from error
 
-    def close(self) -> None:
+    def stop(self) -> None:
+        """End the sandbox's processes, and keep its /tmp for the next start. This is quick."""
         if self._sandbox:
             self._sandbox.close()
+        self._sandbox = None
+        self._policy_builder = None
+
+    def close(self) -> None:
+        self.stop()
         if self._scratch:
             self._scratch.remove()
-        self._sandbox = None
         self._scratch = None
 
     def _separate_caches(self, scratch: Scratch) -> list[Path]:

@@ -51,6 +51,13 @@ class WorkingDirectory:
         other.seen = SeenFiles(self.project.workspace)
         return other
 
+    async def release(self) -> None:
+        """Stop the sandbox until the next command. Call this only while nothing runs in it."""
+        network = self.network
+        self.network = SessionNetwork(lambda: self.sandbox.namespaces)
+        self.sandbox.stop()
+        await network.close()
+
     async def close(self) -> None:
         await self.network.close()
         await asyncio.to_thread(self.sandbox.close)

@@ -18,6 +18,7 @@ from creor.lsp.approvals.restored_reviews import RestoredReviews
 from creor.lsp.approvals.session_asker import SessionAsker
 from creor.lsp.client.notifications import notify
 from creor.lsp.client.window import Window
+from creor.lsp.handlers.idle_chats import IdleChats
 from creor.lsp.plain.turn_view import PlainView
 from creor.lsp.rpc import wire
 from creor.protocol.base import ConfigError, CreorError
@@ -57,6 +58,7 @@ class Chats:
         self._connection = window.connection
         self._client = window.client
         self._open: dict[str, _OpenChat] = {}  # The keys are session IDs.
+        self._idle = IdleChats(self._connection)
 
     @property
     def is_running(self) -> bool:
@@ -109,6 +111,7 @@ class Chats:
         if not session_id:
             return self._add_session(self._project.sessions.create())
         if session_id in self._open:
+            self._idle.note_use(self._open[session_id].session)
             return self._open[session_id].session
         return self._add_session(self._project.sessions.open(session_id))
 
@@ -199,11 +202,13 @@ class Chats:
 
     async def close(self, params: wire.SessionParams) -> None:
         if chat := self._open.pop(params.session_id, None):
+            self._idle.forget(chat.session)
             await chat.close()
 
     async def close_all(self) -> None:
         chats = list(self._open.values())
         self._open.clear()
+        self._idle.close()
         await asyncio.gather(*(chat.close() for chat in chats))
 
     def _add_session(self, log: SessionLog) -> Session:
@@ -239,6 +244,7 @@ class Chats:
         self._open[log.id] = _OpenChat(
             session=session, view=view, asker=asker, restored_reviews=restored_reviews
         )
+        self._idle.note_use(session)
         return session
 
     def _model_choice(self, log: SessionLog) -> ModelChoice:

@@ -1,7 +1,8 @@
 """The `grep` tool, which searches the text of files."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cache
@@ -10,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from creor.gate.paths import ANY_NAME
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool
@@ -112,10 +114,27 @@ def _count_withheld(start: Path, context: Context) -> int:
     Counting only those that match would give their content away.
     """
     if start not in context.withheld_counts:
-        files = files_below(start, context.workspace)
-        count = sum(not context.may_read(start / name, start) for name, _ in files)
+        count = 0
+        for folder, names in _names_by_folder(start, context).items():
+            singled_out = context.intel.gate.paths.singled_out(folder.as_posix(), names)
+            count += sum(not context.may_read(folder / name, start) for name in singled_out)
+            if not context.may_read(folder / ANY_NAME, start):
+                count += len(names) - len(singled_out)
         context.withheld_counts[start] = count
     return context.withheld_counts[start]
+
+
+def _names_by_folder(start: Path, context: Context) -> dict[Path, list[str]]:
+    files: Iterable[str]
+    if start == context.workspace.root:
+        files = context.intel.intelligence.inventory.files()
+    else:
+        files = (name for name, _ in files_below(start, context.workspace))
+    names = defaultdict(list)
+    for file in files:
+        folder, _, name = file.rpartition("/")
+        names[folder].append(name)
+    return {start / folder: its_names for folder, its_names in names.items()}
 
 
 @dataclass

@@ -8,13 +8,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from creor.gate.paths import FileAccess, PathJudge
+from creor.gate.paths import ANY_NAME, FileAccess, PathJudge
 from creor.workspace.files.tree import TOOL_FOLDERS
+from creor.workspace.index.tree_index import settling_nanoseconds
 
-_ANY_NAME = "\1"  # This stands for whatever a folder may come to hold.
 _GIT_BULK = re.compile(r"/\.git/(?:.*/)?(?:objects|refs|logs|lfs|rr-cache)$")
-# Some file systems stamp times this coarsely, so a younger folder can change under one stamp.
-_CLOCK_NANOSECONDS = 2 * 10**9
 
 
 class Guard(NamedTuple):
@@ -30,13 +28,17 @@ class _Listing:
     """One folder's entries, which are reused for as long as the folder keeps its stamp."""
 
     stamp: tuple[int, int] | None
-    guards: dict[str, Guard]
+    guards: dict[str, Guard]  # These are the subfolders, and the files that had to be judged.
     unusual: list[str]  # These entries have another guard than the folder itself.
     folders: list[str]
 
 
 class Survey:
-    """Serves one set of rules. After the first time, it costs one `stat` for each folder."""
+    """Serves one set of rules. After the first time, it costs one `stat` for each folder.
+
+    It does not rely on the tree's index, because a change on a network drive or beneath a draft
+    sends no event, and a guard must not be missed.
+    """
 
     def __init__(self, judge: PathJudge) -> None:
         self._judge = judge
@@ -64,15 +66,18 @@ class Survey:
             status = os.lstat(folder)
             if old.stamp == (status.st_ino, status.st_ctime_ns):
                 return old
-            is_settled = time.time_ns() - status.st_ctime_ns > _CLOCK_NANOSECONDS
+            is_settled = time.time_ns() - status.st_ctime_ns > settling_nanoseconds(status)
             entries = list(os.scandir(folder))
         except OSError:
             return _Listing(None, {}, [], [])
         new = _Listing((status.st_ino, status.st_ctime_ns) if is_settled else None, {}, [], [])
         were_folders = set(old.folders)
+        singled_out = self._judge.singled_out(folder, [entry.name for entry in entries])
         for entry in entries:
-            path = entry.path
             is_folder = entry.is_dir(follow_symlinks=False)
+            if not is_folder and entry.name not in singled_out:
+                continue
+            path = entry.path
             guard = old.guards.get(path) if is_folder == (path in were_folders) else None
             guard = (guard or self._guard(path, is_folder=is_folder))._replace(link=None)
             new.guards[path] = guard
@@ -94,4 +99,4 @@ class Survey:
         return not self._judge.is_out_of_reach(entry.path)
 
     def _guard(self, path: str, *, is_folder: bool) -> Guard:
-        return Guard(*self._judge.access(f"{path}/{_ANY_NAME}" if is_folder else path))
+        return Guard(*self._judge.access(f"{path}/{ANY_NAME}" if is_folder else path))

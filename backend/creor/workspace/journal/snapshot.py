@@ -56,7 +56,7 @@ class Snapshot:
         self.entries = EntryTable(journal, root)
         self.repositories = Repositories(root)
         self.own_commands: set[int] = set()  # These run in this process, and its feed serves them.
-        self.progress = ""  # This says what a long update is doing.
+        self.progress = "looking at the files"  # This says what a long update is doing.
         self._journal = journal
         self._state_folder = state_folder
         self._lock = threading.Lock()
