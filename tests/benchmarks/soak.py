@@ -70,7 +70,7 @@ def chat(editor, number, functions, hovers):
         editor.answer("allow")
         hover_until(editor, lambda: any(e["applied_as"] for e in editor.events("draft")), hovers)
     assert "# It was edited." in (editor.project / functions[-1].file).read_text()
-    editor.request("creor/close", sessionId=editor.session_id)
+    editor.request("creor/close", session_id=editor.session_id)
     editor.project.model.requests.clear()
 
 

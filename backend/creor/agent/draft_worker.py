@@ -4,7 +4,6 @@
 """
 
 import asyncio
-import gc
 import os
 import sys
 from contextlib import suppress
@@ -283,7 +282,6 @@ def _take_over_pipes() -> Channel:
 
 
 def main() -> None:
-    gc.freeze()  # The imports have made many objects, and no garbage.
     channel = _take_over_pipes()
     opened: list[tuple[Draft, OpenRequest]] = []
 

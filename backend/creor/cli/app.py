@@ -1,6 +1,5 @@
 """The `creor` command. Each subcommand imports what it needs when it runs, to start quickly."""
 
-import gc
 import io
 import sys
 from pathlib import Path
@@ -10,7 +9,12 @@ import typer
 
 from creor import __version__
 from creor.cli import flags
-from creor.util.start_up import skip_needless_work, start_draft_worker_early
+from creor.util.start_up import (
+    after_large_imports,
+    before_large_imports,
+    skip_needless_work,
+    start_draft_worker_early,
+)
 
 app = typer.Typer(
     help="A coding agent that shows what it will do, changes nothing else, and can take it back.",
@@ -80,7 +84,7 @@ def serve(
         from creor.cli.remote.local_end import serve_remotely
 
         raise typer.Exit(serve_remotely(target))
-    gc.disable()  # The server enables it again when its imports are done.
+    before_large_imports()  # The server knows when its imports are done.
     from creor.lsp.server import serve as run
 
     run()
@@ -158,10 +162,12 @@ def exec_(
 
     if draft:
         start_draft_worker_early()
+    before_large_imports()
     from creor.agent.state.permissions import Trust
     from creor.agent.state.session_options import SessionOptions
     from creor.cli import unattended
 
+    after_large_imports()
     if use_spec or spec_model:
         if mode not in ("agent", "spec"):
             raise typer.BadParameter(f"Spec mode contradicts --mode {mode}. Give one of them.")

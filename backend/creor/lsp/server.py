@@ -1,7 +1,6 @@
 """Runs `creor serve`. It answers `initialize` first, and imports the engine straight after."""
 
 import asyncio
-import gc
 import logging
 import os
 import sys
@@ -17,6 +16,7 @@ from pygls.io_ import StdinAsyncReader, StdoutWriter, run_async
 from creor.lsp.rpc.commands import EditorCommand
 from creor.lsp.rpc.connection import Connection
 from creor.lsp.rpc.options import ClientOptions
+from creor.util.start_up import after_large_imports
 from creor.util.tasks import on_ending_signals
 
 if TYPE_CHECKING:
@@ -67,9 +67,7 @@ class _Server:
             # This import loads the engine, which takes longer than an editor should wait.
             from creor.lsp.handlers.router import MessageRouter
 
-            # The command line switched the garbage collector off for the time of the imports.
-            gc.freeze()
-            gc.enable()
+            after_large_imports()
             self._built_router = MessageRouter(self._connection, self._options, self._params)
         return self._built_router
 

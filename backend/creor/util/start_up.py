@@ -7,19 +7,34 @@ import subprocess
 import sys
 
 _DRAFT_WORKER = """
-from creor.util.start_up import skip_needless_work
+from creor.util.start_up import after_large_imports, before_large_imports, skip_needless_work
 skip_needless_work()
+before_large_imports()
 from creor.agent.draft_worker import main
+after_large_imports()
 main()
 """
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_SECONDS_BETWEEN_THREAD_SWITCHES = 0.001
 _started_early: "list[subprocess.Popen[bytes]]" = []
 
 
 def skip_needless_work() -> None:
     # Where click is installed, httpx loads its own command line, unless that import fails.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    gc.set_threshold(50_000)  # Imports make many objects, and no garbage.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # A process that is ending need not look for garbage.
+
+
+def before_large_imports() -> None:
+    gc.disable()  # Imports make many objects, and no garbage.
+
+
+def after_large_imports() -> None:
+    gc.freeze()
+    gc.enable()
+    # While a thread scans the tree, each step of the event loop waits this long for its turn.
+    sys.setswitchinterval(_SECONDS_BETWEEN_THREAD_SWITCHES)
 
 
 def start_draft_worker_early() -> None:

@@ -18,6 +18,7 @@ from creor.sandbox.confinement import Confinement, PathAccess
 from creor.util.git_folders import git_folders, path_named_in
 from creor.util.links import real_path
 from creor.workspace.index.survey import Guard, Survey
+from creor.workspace.index.tree_index import TreeIndex
 
 MAX_GUARDS = 1_000  # Each guard is a mount, and bubblewrap's time grows with their square.
 
@@ -39,9 +40,9 @@ class SandboxPolicy:
 class PolicyBuilder:
     """Builds sandbox policies from one version of the rules. Call it from a worker thread."""
 
-    def __init__(self, gate: Gate) -> None:
+    def __init__(self, gate: Gate, index: TreeIndex | None = None) -> None:
         self.gate = gate
-        self._survey = Survey(gate.paths)
+        self._survey = Survey(gate.paths, index)
 
     def guards(self, folders: list[Path]) -> dict[Path, Guard]:
         """Return the paths in these folders that need a guard now."""

@@ -18,17 +18,27 @@ from creor.sandbox.private_view import PrivateView, why_not_coverable
 from creor.sandbox.scratch import Scratch
 from creor.sandbox.seatbelt import Seatbelt
 from creor.sandbox.support import SandboxSupport
+from creor.workspace.index.tree_index import TreeIndex
 
 
 class SessionSandbox:
     """Starts the sandbox when it is first needed. Call its methods from a worker thread."""
 
-    def __init__(self, root: Path, home: Home, *, workspace: Path, keeps_caches: bool) -> None:
+    def __init__(
+        self,
+        root: Path,
+        home: Home,
+        *,
+        workspace: Path,
+        keeps_caches: bool,
+        index: TreeIndex | None = None,
+    ) -> None:
         """`root` may be a worktree of `workspace`, whose cache layers it then shares."""
         self.caches: list[Path] = []  # These are the caches of package managers.
         self.lock = threading.RLock()  # Commands that start in parallel take this.
         self._root = root
         self._home = home
+        self._index = index
         self._workspace = workspace
         self._keeps_caches = keeps_caches
         self._policy_builder: PolicyBuilder | None = None
@@ -37,7 +47,7 @@ class SessionSandbox:
 
     def policy_builder(self, gate: Gate) -> PolicyBuilder:
         if self._policy_builder is None or self._policy_builder.gate is not gate:
-            self._policy_builder = PolicyBuilder(gate)
+            self._policy_builder = PolicyBuilder(gate, self._index)
         return self._policy_builder
 
     def started(self, support: SandboxSupport) -> Sandbox:

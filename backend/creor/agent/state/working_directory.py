@@ -25,7 +25,11 @@ class WorkingDirectory:
             project = project.in_worktree(Path(self.worktree.root))
         self.project = project
         self.sandbox = SessionSandbox(
-            project.root, project.home, workspace=project.origin, keeps_caches=True
+            project.root,
+            project.home,
+            workspace=project.origin,
+            keeps_caches=True,
+            index=project.tree_index,
         )
         self.tmp = PrivateTmp(project.root)
         # Tools resolve paths in this, and not in the project's, which knows of no session's /tmp.

@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,8 @@ from typing import NamedTuple
 
 from creor.gate.paths import ANY_NAME, FileAccess, PathJudge
 from creor.workspace.files.tree import TOOL_FOLDERS
-from creor.workspace.index.tree_index import settling_nanoseconds
+from creor.workspace.index.quiet_folders import QuietFolders
+from creor.workspace.index.tree_index import TreeIndex, settling_nanoseconds
 
 _GIT_BULK = re.compile(r"/\.git/(?:.*/)?(?:objects|refs|logs|lfs|rr-cache)$")
 
@@ -34,19 +36,19 @@ class _Listing:
 
 
 class Survey:
-    """Serves one set of rules. After the first time, it costs one `stat` for each folder.
+    """Serves one set of rules. After the first time, it costs at most a `stat` for each folder."""
 
-    It does not rely on the tree's index, because a change on a network drive or beneath a draft
-    sends no event, and a guard must not be missed.
-    """
-
-    def __init__(self, judge: PathJudge) -> None:
+    def __init__(self, judge: PathJudge, index: TreeIndex | None = None) -> None:
         self._judge = judge
         self._listings: dict[str, _Listing] = {}
+        self._quiet = QuietFolders(index)
+        self._lock = threading.Lock()
 
     def guards(self, top: Path) -> dict[Path, Guard]:
         """Return the guard of `top`, and of each path below it that differs from its folder's."""
-        return {Path(path): guard for path, guard in self._walk(top.as_posix())}
+        with self._lock:
+            self._quiet.catch_up()
+            return {Path(path): guard for path, guard in self._walk(top.as_posix())}
 
     def guard_of(self, path: Path) -> Guard:
         return self._guard(path.as_posix(), is_folder=os.path.isdir(path))
@@ -57,14 +59,21 @@ class Survey:
         while folders:
             folder, around = folders.pop()
             listing = self._list(folder, around)
-            yield from ((path, listing.guards[path]) for path in listing.unusual)
-            folders += [(path, listing.guards[path]) for path in listing.folders]
+            for path in listing.unusual:
+                yield path, listing.guards[path]
+            for path in listing.folders:
+                folders.append((path, listing.guards[path]))
 
     def _list(self, folder: str, around: Guard) -> _Listing:
         old = self._listings.get(folder) or _Listing(None, {}, [], [])
+        if folder in self._quiet.folders:
+            return old
+        is_watched = self._quiet.is_watched(folder)  # This comes first, so that nothing is missed.
         try:
             status = os.lstat(folder)
             if old.stamp == (status.st_ino, status.st_ctime_ns):
+                if is_watched:
+                    self._quiet.add(folder, status)
                 return old
             is_settled = time.time_ns() - status.st_ctime_ns > settling_nanoseconds(status)
             entries = list(os.scandir(folder))
@@ -89,6 +98,8 @@ class Survey:
             if is_folder and self._is_worth_entering(entry):
                 new.folders.append(path)
         self._listings[folder] = new
+        if is_watched:
+            self._quiet.add(folder, status)
         return new
 
     def _is_worth_entering(self, entry: os.DirEntry[str]) -> bool:

@@ -10,6 +10,7 @@ import threading
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from weakref import WeakSet
 
 from creor.workspace.index.feed import ChangeFeed
 
@@ -74,13 +75,13 @@ class TreeIndex:
     _MAX_PENDING_NAMES = 50_000  # A reader that has fallen this far behind scans again instead.
 
     def __init__(self, root: str) -> None:
-        self._root = root
+        self.root = root
         self._lock = threading.Lock()
         self._feed: ChangeFeed | None = None
         self._root_identity: tuple[int, int] | None = None
         self._listings: dict[str, FolderListing] = {}
         self._stale_names: defaultdict[str, set[str]] = defaultdict(set)  # The keys are folders.
-        self._readers: list[IndexReader] = []
+        self._readers: WeakSet[IndexReader] = WeakSet()
 
     @property
     def is_watching(self) -> bool:
@@ -88,7 +89,8 @@ class TreeIndex:
 
     def new_reader(self) -> IndexReader:
         reader = IndexReader()
-        self._readers.append(reader)
+        with self._lock:
+            self._readers.add(reader)
         return reader
 
     def changes(self, reader: IndexReader) -> set[str] | None:
@@ -114,10 +116,14 @@ class TreeIndex:
                 listing = listing.without(stale_names)
                 for name in stale_names:
                     with suppress(OSError):
-                        listing.add(name, os.lstat(os.path.join(self._root, name)))
+                        listing.add(name, os.lstat(os.path.join(self.root, name)))
             if self.is_watching:
                 self._listings[folder] = listing
             return listing
+
+    def is_listed(self, folder: str) -> bool:
+        """Tell whether the changes in a folder are being reported."""
+        return folder in self._listings and self.is_watching
 
     def watch(self, folder: str) -> None:
         """Report the changes in a folder that nobody lists."""
@@ -136,7 +142,7 @@ class TreeIndex:
 
     def _open_feed(self) -> ChangeFeed:
         if self._feed is None:
-            self._feed = ChangeFeed(self._root)
+            self._feed = ChangeFeed(self.root)
         return self._feed
 
     def _forget(self) -> None:
@@ -165,7 +171,7 @@ class TreeIndex:
         """The workspace may have been moved away, and cloned again at its path."""
         identity = None
         with suppress(OSError):
-            status = os.stat(self._root)
+            status = os.stat(self.root)
             identity = (status.st_dev, status.st_ino)
         was_replaced = self._root_identity != identity and bool(self._listings)
         self._root_identity = identity
@@ -184,7 +190,7 @@ class TreeIndex:
     def _read(self, folder: str) -> FolderListing:
         listing = FolderListing()
         prefix = f"{folder}/" if folder else ""
-        with suppress(OSError), os.scandir(os.path.join(self._root, folder)) as entries:
+        with suppress(OSError), os.scandir(os.path.join(self.root, folder)) as entries:
             for entry in entries:
                 try:
                     # On Windows, a listing's own status has no inode and no count of links.
