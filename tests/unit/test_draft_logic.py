@@ -25,6 +25,7 @@ from creor.workspace.drafts.draft import Draft
 from creor.workspace.drafts.evidence import hides_exit_code, is_test_or_build
 from creor.workspace.drafts.rebasing import base_after_applying
 from creor.workspace.drafts.store import DraftRecord, DraftStore
+from creor.workspace.landing import writing
 from support.drafts import LINES, changed
 
 
@@ -301,3 +302,31 @@ def test_a_damaged_draft_says_where_its_files_are(tmp_path, monkeypatch, name):
     with pytest.raises(CreorError, match=f"{name} is damaged") as caught:
         Draft(draft.stored, draft.origin, draft.own_home)
     assert str(draft.root.parent) in str(caught.value)
+
+
+def apply_all(draft):
+    changes, _ = draft.contents(lambda _: False)
+    writing.write([*writing.new_folders(changes), *changes])
+    draft.note_applied(changes, changes)
+
+
+def test_a_new_folder_that_was_applied_is_the_users_to_delete(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {})
+    (draft.root / "new/deep").mkdir(parents=True)
+    (draft.root / "new/deep/a.txt").write_text("a\n")
+    apply_all(draft)
+    shutil.rmtree(draft.origin / "new")
+    (draft.origin / "new").write_text("file\n")
+    assert draft.begin_turn({}, marks_conflicts=False) == []
+    assert (draft.root / "new").read_text() == "file\n"
+
+
+def test_a_link_can_be_replaced_by_a_copy_of_its_folder(tmp_path, monkeypatch):
+    (tmp_path / "work/shared/deep").mkdir(parents=True)
+    (tmp_path / "work/link").symlink_to("shared")
+    draft = new_clone(tmp_path, monkeypatch, {"shared/deep/a.txt": "a\n"})
+    (draft.root / "link").unlink()
+    shutil.copytree(draft.root / "shared", draft.root / "link")
+    apply_all(draft)
+    assert not (draft.origin / "link").is_symlink()
+    assert (draft.origin / "link/deep/a.txt").read_text() == "a\n"

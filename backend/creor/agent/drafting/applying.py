@@ -159,7 +159,8 @@ def _occupied_folders(accepted: ChangeSet, workspace: Workspace) -> list[FileCon
     conflicts = []
     for change in accepted:
         folder = change.path
-        if change.after is None or folder.is_symlink() or not folder.is_dir():
+        is_replaced_folder = change.before and change.before.kind == "folder" and change.after
+        if not is_replaced_folder or folder.is_symlink():
             continue
         files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
         if staying := [workspace.display(path) for path in files if path not in removed]:

@@ -71,24 +71,27 @@ class CloneTree(DraftTree):
         self, root: Path, should_enter: FolderTest, *, changed_after_ns: int
     ) -> Iterator[str]:
         """Yield the names at which `root` may differ from the originals."""
-        pending = [("", False)]
+        # Each side lists a name only if it is a folder there, so nothing is read through a link.
+        pending = [("", True, True)]
         while pending:
-            folder, is_gone = pending.pop()
-            old = _listing(self._originals / folder)
-            # If a link has taken the place of a folder, nothing is to be read through it.
-            new = {} if is_gone else _listing(root / folder)
+            folder, was_folder, is_folder_now = pending.pop()
+            old = _listing(self._originals / folder) if was_folder else {}
+            new = _listing(root / folder) if is_folder_now else {}
             for last in old.keys() | new.keys():
                 name = f"{folder}/{last}" if folder else last
                 sides = [side[last] for side in (old, new) if last in side]
-                is_folder = any(stat.S_ISDIR(status.st_mode) for status in sides)
+                is_folder = any(map(_is_folder, sides))
                 if is_folder and not should_enter(name):
                     yield name
                     continue
                 if is_folder:
-                    is_folder_now = last in new and stat.S_ISDIR(new[last].st_mode)
-                    pending.append((name, not is_folder_now))
+                    pending.append((name, _is_folder(old.get(last)), _is_folder(new.get(last))))
                 if len(sides) == 1 or _differ(*sides, changed_after_ns=changed_after_ns):
                     yield name
+
+
+def _is_folder(status: os.stat_result | None) -> bool:
+    return status is not None and stat.S_ISDIR(status.st_mode)
 
 
 def _differ(old: os.stat_result, new: os.stat_result, *, changed_after_ns: int) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, Content, FileChange
 from creor.sandbox.git import read_from_git
+from creor.util.links import real_path
 from creor.workspace.drafts.bases import Bases
 from creor.workspace.drafts.selection import Selection
 from creor.workspace.drafts.store import StoredDraft
@@ -92,7 +93,7 @@ class DraftFiles:
             except (CreorError, OSError):
                 written.skipped[name] = Gap.UNREADABLE
                 continue
-            if not change.alters or _is_made_by_its_files(change):
+            if not change.alters or _is_made_by_its_files(change, self.tree.real_root / name):
                 continue
             changes.append(change)
             total_bytes += sum(len(side.data) for side in (change.before, change.after) if side)
@@ -148,10 +149,12 @@ class DraftFiles:
         return None
 
 
-def _is_made_by_its_files(change: FileChange) -> bool:
-    """A new folder is a change of its own only if it is empty."""
+def _is_made_by_its_files(change: FileChange, users_path: Path) -> bool:
+    """A new folder is a change of its own if it is empty, or if a link makes it seem to exist."""
     is_new_folder = change.before is None and not change.is_reviewable
-    return is_new_folder and any(change.path.iterdir())
+    if not is_new_folder or real_path(users_path.parent) != users_path.parent:
+        return False
+    return any(change.path.iterdir())
 
 
 def _status(path: Path) -> os.stat_result | None:

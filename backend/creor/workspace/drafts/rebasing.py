@@ -8,6 +8,7 @@ from pathlib import Path
 from creor.protocol.base import CreorError
 from creor.protocol.changes import ChangeSet, Content, FileChange, same_content
 from creor.util.ids import new_id
+from creor.util.links import real_path
 from creor.workspace.changes.merging import (
     MergeConflict,
     line_edits,
@@ -66,7 +67,11 @@ def take_in_users_work(
 
 def _in_order_of_writing(names: set[str], users_root: Path) -> list[str]:
     """A folder is emptied before it goes, and is made before it is filled."""
-    gone = {name for name in names if not os.path.lexists(users_root / name)}
+
+    def is_gone(path: Path) -> bool:
+        return not os.path.lexists(path) or real_path(path.parent) != path.parent
+
+    gone = {name for name in names if is_gone(users_root / name)}
     return [*sorted(gone, reverse=True), *sorted(names - gone)]
 
 
@@ -99,6 +104,11 @@ def note_applied(files: DraftFiles, offered: ChangeSet, accepted: ChangeSet) -> 
     for change in writing.without_moves(accepted):
         if proposal := offered_by_path.get(change.path):
             bases[display(change.path, root)] = base_after_applying(proposal, change)
+    # A new folder is no change of its own, but it has landed together with its files.
+    landed = [name for name, base in bases.items() if base]
+    for name in {parent.as_posix() for name in landed for parent in Path(name).parents[:-1]}:
+        if name not in bases and files.bases.get(name) is None:
+            bases[name] = disk.read_raw(root / name)
     files.bases.replace(bases)
 
 
