@@ -330,3 +330,21 @@ def test_a_link_can_be_replaced_by_a_copy_of_its_folder(tmp_path, monkeypatch):
     apply_all(draft)
     assert not (draft.origin / "link").is_symlink()
     assert (draft.origin / "link/deep/a.txt").read_text() == "a\n"
+
+
+def test_a_repository_that_the_draft_makes_is_kept_whole(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {"a.txt": "a\n"})
+    git(draft.root, "init; add a.txt; commit -m Start")
+    (draft.root / ".git/hooks").mkdir(exist_ok=True)
+    (draft.root / ".git/hooks/pre-commit").write_text("true\n")
+    apply_all(draft)
+    assert os.listdir(draft.origin) == ["a.txt"]
+    assert not summary_of(draft).is_empty
+    assert draft.with_users_hooks({})["GIT_CONFIG_KEY_0"] == "core.hooksPath"
+
+
+def test_a_git_setting_of_the_users_is_not_taken_for_the_drafts(tmp_path, monkeypatch):
+    new_repository(tmp_path / "work")
+    draft = new_clone(tmp_path, monkeypatch, {})
+    git(draft.origin, "remote add mine /nowhere")
+    assert summary_of(draft).notes == []

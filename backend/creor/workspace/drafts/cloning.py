@@ -43,7 +43,7 @@ def clone_tree(source: Path, target: Path, *, without: Path) -> None:
 
 
 def clone_selected(source: Path, target: Path, selection: Selection) -> None:
-    """Copy the files that a review would offer, and leave the other folders empty."""
+    """Copy the files that a review would offer or name, and leave the other folders empty."""
     target.mkdir()
     pending = [source]
     while pending:
@@ -56,7 +56,7 @@ def clone_selected(source: Path, target: Path, selection: Selection) -> None:
                         pending.append(Path(entry.path))
                 elif entry.stat(follow_symlinks=False).st_size > disk.MAX_EDIT_BYTES:
                     _leave_placeholder(entry, target / name)
-                elif selection.skipped_folder_of(name) is None:
+                elif selection.skipped_folder_of(name) is None or name == ".git/config":
                     _clone_entry(entry, target / name)
 
 

@@ -69,7 +69,12 @@ class Draft:
 
     def with_users_hooks(self, environment: dict[str, str]) -> dict[str, str]:
         """Return an environment for outside the sandbox, where no hook of the draft's may run."""
-        if not any(name.startswith(GIT_HOOKS) for name in self.files.scan().offered):
+        written = self.files.scan()
+        if written.selection.offers_hooks:
+            has_own_hooks = any(name.startswith(GIT_HOOKS) for name in written.offered)
+        else:
+            has_own_hooks = (self.root / GIT_HOOKS).is_dir()
+        if not has_own_hooks:
             return environment
         number = int(environment.get("GIT_CONFIG_COUNT") or 0)
         return environment | {

@@ -38,7 +38,8 @@ def take_in_users_work(
     names = written.offered | unsaved.keys()
     selection = written.selection
     for name in tree.left_behind(selection.should_enter):
-        if not (selection.skipped_folder_of(name) or name in written.skipped or name == ".git"):
+        is_skipped = selection.skipped_folder_of(name) or name in written.skipped
+        if not is_skipped and name.rpartition("/")[2] != ".git":
             names.add(name)
 
     conflicts = []
@@ -105,10 +106,10 @@ def note_applied(files: DraftFiles, offered: ChangeSet, accepted: ChangeSet) -> 
         if proposal := offered_by_path.get(change.path):
             bases[display(change.path, root)] = base_after_applying(proposal, change)
     # A new folder is no change of its own, but it has landed together with its files.
-    landed = [name for name, base in bases.items() if base]
-    for name in {parent.as_posix() for name in landed for parent in Path(name).parents[:-1]}:
-        if name not in bases and files.bases.get(name) is None:
-            bases[name] = disk.read_raw(root / name)
+    landed = [Path(name) for name, base in bases.items() if base]
+    for folder in {parent.as_posix() for path in landed for parent in path.parents[:-1]}:
+        if folder not in bases and files.bases.get(folder) is None:
+            bases[folder] = disk.read_raw(root / folder)
     files.bases.replace(bases)
 
 

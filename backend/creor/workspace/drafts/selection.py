@@ -25,10 +25,11 @@ class Selection:
         self._root = root
         self._repositories = repositories or Repositories(root)
         # For each folder, this has the reason to skip it, and whether git ignores it.
-        self._folders: dict[str, tuple[Gap | None, bool]] = {
-            "": (None, False),
-            GIT_HOOKS: (None, False),
-        }
+        self._folders: dict[str, tuple[Gap | None, bool]] = {"": (None, False)}
+        # The hooks of a repository that the draft has made have no place among the user's files.
+        self.offers_hooks = os.path.isdir(real_root / ".git")
+        if self.offers_hooks:
+            self._folders[GIT_HOOKS] = (None, False)
 
     def gap_of_folder(self, name: str) -> Gap | None:
         return self._classify(name)[0]
@@ -39,12 +40,12 @@ class Selection:
         if gap is None:
             return True
         if gap is Gap.REPOSITORY:
-            return folder == ".git"
+            return self.offers_hooks and folder == ".git"
         return bool(self._repositories.tracked_inside(self._root / folder))
 
     def skipped_folder_of(self, name: str) -> str | None:
         """Return the outermost skipped folder around a file, unless git tracks that file."""
-        if f"{name}/".startswith(f"{GIT_HOOKS}/"):
+        if self.offers_hooks and f"{name}/".startswith(f"{GIT_HOOKS}/"):
             return None
         parts = name.split("/")
         for depth in range(1, len(parts)):
