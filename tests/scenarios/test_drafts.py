@@ -408,3 +408,13 @@ def test_undo_in_a_draft_restores_a_folder_that_became_a_link(project, kind):
     draft_turn(project, runs("mv old new; ln -s new old"))
     assert project.creor("exec", "--continue", "/undo").code == 0
     assert drafts(project, "diff").stdout == ""
+
+
+@pytest.mark.slow
+@BOTH_KINDS
+@pytest.mark.parametrize("project_of_each_user", ["ordinary user"], indirect=True)
+def test_a_folder_that_a_command_has_made_unreadable_is_reviewed(project_of_each_user, kind):
+    project = project_of_each_user
+    project.env["CREOR_DRAFTS"] = kind
+    run = draft_turn(project, runs("mkdir closed; echo a > closed/a.txt; chmod 0 closed"))
+    assert paths_in(run.summary) == ["closed/a.txt"]

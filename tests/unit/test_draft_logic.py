@@ -20,11 +20,13 @@ from creor.protocol.decoding import decode
 from creor.protocol.drafts import DraftSummary
 from creor.workspace.changes.merging import merge, merge_with_markers
 from creor.workspace.changes.review import FileReview
+from creor.workspace.changes.review_conflicts import find_conflicts
 from creor.workspace.drafts.commits import make_branches
 from creor.workspace.drafts.draft import Draft
 from creor.workspace.drafts.evidence import hides_exit_code, is_test_or_build
 from creor.workspace.drafts.rebasing import base_after_applying
 from creor.workspace.drafts.store import DraftRecord, DraftStore
+from creor.workspace.files.workspace import Workspace
 from creor.workspace.landing import writing
 from support.drafts import LINES, changed
 
@@ -348,3 +350,12 @@ def test_a_git_setting_of_the_users_is_not_taken_for_the_drafts(tmp_path, monkey
     draft = new_clone(tmp_path, monkeypatch, {})
     git(draft.origin, "remote add mine /nowhere")
     assert summary_of(draft).notes == []
+
+
+def test_a_move_that_the_user_has_made_too_is_no_conflict(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {"old.txt": "a\n"})
+    for folder in (draft.root, draft.origin):
+        (folder / "old.txt").rename(folder / "new.txt")
+    changes, _ = draft.contents(lambda _: False)
+    assert len(changes) == 2
+    assert find_conflicts(changes, Workspace(draft.origin)) == []

@@ -43,10 +43,16 @@ def changed_names(
                     yield from _deletions(lower, f"{name}/{last}", should_enter)
 
 
-def _entries_of_upper_folder(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        if not os.access(folder, os.R_OK | os.X_OK):  # A command has made it unreadable.
+def make_readable(folder: Path) -> None:
+    """Open up a folder that a command has made unreadable, so that its files can be reviewed."""
+    with suppress(FileNotFoundError, NotADirectoryError):
+        if not os.access(folder, os.R_OK | os.X_OK):
             folder.chmod(folder.stat().st_mode | stat.S_IRWXU)
+
+
+def _entries_of_upper_folder(folder: Path) -> list[os.DirEntry[str]]:
+    make_readable(folder)
+    try:
         return list(os.scandir(folder))
     except (FileNotFoundError, NotADirectoryError):  # A running command has just removed it.
         return []

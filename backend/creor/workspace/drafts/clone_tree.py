@@ -7,6 +7,7 @@ from pathlib import Path
 
 from creor.config.draft_places import DraftPlaces
 from creor.protocol.changes import Content
+from creor.sandbox.overlay import make_readable
 from creor.util.git_folders import git_folders
 from creor.util.repository import repository_top
 from creor.workspace.drafts import cloning
@@ -75,6 +76,8 @@ class CloneTree(DraftTree):
         pending = [("", True, True)]
         while pending:
             folder, was_folder, is_folder_now = pending.pop()
+            if is_folder_now and root == self.root:
+                make_readable(root / folder)
             old = _listing(self._originals / folder) if was_folder else {}
             new = _listing(root / folder) if is_folder_now else {}
             for last in old.keys() | new.keys():

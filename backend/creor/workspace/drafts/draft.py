@@ -115,7 +115,7 @@ class Draft:
         """Return the draft's changes against their bases, and what is to be said about them."""
         self.refresh()  # git must see the user's latest commits to tell which are the draft's.
         written = self.files.scan()
-        changes = with_moves(list(map(readable, self.files.changes(written))))
+        changes = with_moves(list(map(readable, self.files.changes(written))), self.tree)
         summary = summarize(
             self.files,
             written,

@@ -89,8 +89,11 @@ def digests_of(files: DraftFiles, written: WrittenNames) -> dict[str, str]:
     return digests
 
 
-def with_moves(changes: ChangeSet) -> ChangeSet:
-    """Return the changes with each deleted file that reappears unchanged as one move."""
+def with_moves(changes: ChangeSet, tree: DraftTree) -> ChangeSet:
+    """Return the changes with each deleted file that reappears unchanged as one move.
+
+    A move cannot be merged with a file that the user has at its target, but a new file can.
+    """
     deleted: defaultdict[bytes, list[FileChange]] = defaultdict(list)
     for change in changes:
         if change.after is None and change.before and change.before.kind == "file":
@@ -100,7 +103,8 @@ def with_moves(changes: ChangeSet) -> ChangeSet:
         after = change.after
         if change.before or not after or after.kind != "file" or not after.data:
             continue
-        if deleted[after.data]:
+        users_path = tree.real_root / change.path.relative_to(tree.root)
+        if deleted[after.data] and not os.path.lexists(users_path):
             source = deleted[after.data].pop(0)
             del result[source.path]
             result[change.path] = FileChange(change.path, source.before, after, source.path)
