@@ -68,6 +68,9 @@ class CloneTree(DraftTree):
     def refresh(self, note_originals: Callable[[], object]) -> None:
         """A clone follows the user's files only between turns, through `left_behind`."""
 
+    def forget_cached_names(self) -> None:
+        """A clone is an ordinary folder, with no cache of its own."""
+
     def _differing(
         self, root: Path, should_enter: FolderTest, *, changed_after_ns: int
     ) -> Iterator[str]:

@@ -113,7 +113,8 @@ class Draft:
 
     def contents(self, is_protected: Callable[[Path], bool]) -> tuple[ChangeSet, DraftSummary]:
         """Return the draft's changes against their bases, and what is to be said about them."""
-        self.refresh()  # git must see the user's latest commits to tell which are the draft's.
+        # git must see the user's latest commits to tell which are the draft's.
+        self.tree.forget_cached_names()
         written = self.files.scan()
         changes = with_moves(list(map(readable, self.files.changes(written))), self.tree)
         summary = summarize(
@@ -134,7 +135,7 @@ class Draft:
     def pack_commits(self) -> CommitPack:
         if self._repository is None:
             raise CreorError("This workspace is in no git repository.")
-        self.refresh()
+        self.tree.forget_cached_names()
         return self._repository.pack()
 
     def at_own_paths(self, changes: ChangeSet) -> ChangeSet:

@@ -74,6 +74,9 @@ class OverlayTree(DraftTree):
         note_originals()
         self._mark_refreshed(began_at)
 
+    def forget_cached_names(self) -> None:
+        self._view.refresh()
+
     def _may_have_moved_in(self, name: str, *, since_ns: int) -> bool:
         """Tell whether the user may have put the name into a folder that the draft had deleted.
 

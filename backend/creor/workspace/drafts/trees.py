@@ -57,6 +57,10 @@ class DraftTree(ABC):
         Afterwards `original` is right only for later writes, so `note_originals` is called first.
         """
 
+    @abstractmethod
+    def forget_cached_names(self) -> None:
+        """Show the user's latest files, but leave `original` as it is, so a command may run."""
+
     def _users_file_if_unchanged(self, name: str, *, since_ns: int) -> Content | None:
         path = self.real_root / name
         content = disk.read_raw(path)
