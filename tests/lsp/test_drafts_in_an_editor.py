@@ -206,11 +206,9 @@ def test_a_chat_goes_on_after_the_holder_of_its_view_is_killed(project):
     editor.card()
     started = psutil.Process(editor.server.pid).children(recursive=True)
     [holder] = [each for each in started if "hold" in each.cmdline()]
-    worker = holder.parent()
     holder.kill()
     editor.chat()
     assert "The draft itself is kept" in editor.finish()["error"]["message"]
-    wait_for(lambda: worker.status() == psutil.STATUS_ZOMBIE)
     editor.chat(runs("cat a.txt"))
-    assert editor.finish()["reason"] == "done"
+    assert editor.finish()["error"] is None
     assert "kept" in project.model.told

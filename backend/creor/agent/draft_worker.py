@@ -33,7 +33,6 @@ from creor.protocol.host import Host
 from creor.protocol.messages import ToolResult
 from creor.protocol.settings import Settings
 from creor.providers.selection import ModelChoice
-from creor.sandbox.private_view import ViewLost
 from creor.sessions.records import Record
 from creor.util.tasks import on_ending_signals, run_uninterrupted
 from creor.workspace.drafts.commits import CommitPack
@@ -249,11 +248,7 @@ class DraftWorker:
         def is_protected(path: Path) -> bool:
             return paths.is_protected(path.as_posix())
 
-        try:
-            return await asyncio.to_thread(self._draft.contents, is_protected)
-        except ViewLost:
-            self._should_close.set()  # The next process gets a new view.
-            raise
+        return await asyncio.to_thread(self._draft.contents, is_protected)
 
     async def _check(self, changes: ChangeSet) -> Check | None:
         project = self._project

@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from creor.agent.state.background_tasks import log_failure
 from creor.protocol.base import ConfigError, CreorError, describe_error
+from creor.sandbox.private_view import ViewLost
 
 Handlers = Mapping[str, Callable[..., Any]]
 
@@ -168,5 +169,7 @@ class Channel:
 def _portable(error: Exception) -> CreorError:
     """Return an error with the same text that is sure to survive pickling."""
     log_failure("Work in a draft", error)
-    kind = ConfigError if isinstance(error, ConfigError) else CreorError
-    return kind(describe_error(error))
+    for kind in (ConfigError, ViewLost):
+        if isinstance(error, kind):
+            return kind(describe_error(error))
+    return CreorError(describe_error(error))

@@ -18,6 +18,7 @@ from creor.protocol.changes import ChangeSet, RewindPreview, UndoReport
 from creor.protocol.checks import Check
 from creor.protocol.drafts import DraftSummary
 from creor.protocol.events import TurnEnd
+from creor.sandbox.private_view import ViewLost
 from creor.util.start_up import start_draft_worker
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.changes.review_conflicts import find_conflicts
@@ -116,7 +117,11 @@ class DraftProcess:
 
     async def contents(self) -> DraftContents:
         """Return the changes, and compare them with the user's files as those are now."""
-        changes, summary = await self._channel.call("contents")
+        try:
+            changes, summary = await self._channel.call("contents")
+        except ViewLost:
+            await run_uninterrupted(self.close())  # The next process gets a new view.
+            raise
         workspace = self._project.workspace
         reviewable = DraftContents(changes, summary).reviewable
         conflicts = await asyncio.to_thread(find_conflicts, reviewable, workspace)
