@@ -277,6 +277,7 @@ def test_work_that_only_git_holds_is_named(tmp_path, monkeypatch, folder, script
     assert note in summary.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("users_script", "branch", "expected"),
     [
