@@ -20,11 +20,14 @@ from creor.protocol.decoding import decode
 from creor.protocol.drafts import DraftSummary
 from creor.workspace.changes.merging import merge, merge_with_markers
 from creor.workspace.changes.review import FileReview
+from creor.workspace.changes.review_conflicts import find_conflicts
 from creor.workspace.drafts.commits import make_branches
 from creor.workspace.drafts.draft import Draft
 from creor.workspace.drafts.evidence import hides_exit_code, is_test_or_build
 from creor.workspace.drafts.rebasing import base_after_applying
 from creor.workspace.drafts.store import DraftRecord, DraftStore
+from creor.workspace.files.workspace import Workspace
+from creor.workspace.landing import writing
 from support.drafts import LINES, changed
 
 
@@ -274,6 +277,7 @@ def test_work_that_only_git_holds_is_named(tmp_path, monkeypatch, folder, script
     assert note in summary.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("users_script", "branch", "expected"),
     [
@@ -301,3 +305,58 @@ def test_a_damaged_draft_says_where_its_files_are(tmp_path, monkeypatch, name):
     with pytest.raises(CreorError, match=f"{name} is damaged") as caught:
         Draft(draft.stored, draft.origin, draft.own_home)
     assert str(draft.root.parent) in str(caught.value)
+
+
+def apply_all(draft):
+    changes, _ = draft.contents(lambda _: False)
+    writing.write([*writing.new_folders(changes), *changes])
+    draft.note_applied(changes, changes)
+
+
+def test_a_new_folder_that_was_applied_is_the_users_to_delete(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {})
+    (draft.root / "new/deep").mkdir(parents=True)
+    (draft.root / "new/deep/a.txt").write_text("a\n")
+    apply_all(draft)
+    shutil.rmtree(draft.origin / "new")
+    (draft.origin / "new").write_text("file\n")
+    assert draft.begin_turn({}, marks_conflicts=False) == []
+    assert (draft.root / "new").read_text() == "file\n"
+
+
+def test_a_link_can_be_replaced_by_a_copy_of_its_folder(tmp_path, monkeypatch):
+    (tmp_path / "work/shared/deep").mkdir(parents=True)
+    (tmp_path / "work/link").symlink_to("shared")
+    draft = new_clone(tmp_path, monkeypatch, {"shared/deep/a.txt": "a\n"})
+    (draft.root / "link").unlink()
+    shutil.copytree(draft.root / "shared", draft.root / "link")
+    apply_all(draft)
+    assert not (draft.origin / "link").is_symlink()
+    assert (draft.origin / "link/deep/a.txt").read_text() == "a\n"
+
+
+def test_a_repository_that_the_draft_makes_is_kept_whole(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {"a.txt": "a\n"})
+    git(draft.root, "init; add a.txt; commit -m Start")
+    (draft.root / ".git/hooks").mkdir(exist_ok=True)
+    (draft.root / ".git/hooks/pre-commit").write_text("true\n")
+    apply_all(draft)
+    assert os.listdir(draft.origin) == ["a.txt"]
+    assert not summary_of(draft).is_empty
+    assert draft.with_users_hooks({})["GIT_CONFIG_KEY_0"] == "core.hooksPath"
+
+
+def test_a_git_setting_of_the_users_is_not_taken_for_the_drafts(tmp_path, monkeypatch):
+    new_repository(tmp_path / "work")
+    draft = new_clone(tmp_path, monkeypatch, {})
+    git(draft.origin, "remote add mine /nowhere")
+    assert summary_of(draft).notes == []
+
+
+def test_a_move_that_the_user_has_made_too_is_no_conflict(tmp_path, monkeypatch):
+    draft = new_clone(tmp_path, monkeypatch, {"old.txt": "a\n"})
+    for folder in (draft.root, draft.origin):
+        (folder / "old.txt").rename(folder / "new.txt")
+    changes, _ = draft.contents(lambda _: False)
+    assert len(changes) == 2
+    assert find_conflicts(changes, Workspace(draft.origin)) == []

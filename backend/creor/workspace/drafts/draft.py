@@ -69,7 +69,12 @@ class Draft:
 
     def with_users_hooks(self, environment: dict[str, str]) -> dict[str, str]:
         """Return an environment for outside the sandbox, where no hook of the draft's may run."""
-        if not any(name.startswith(GIT_HOOKS) for name in self.files.scan().offered):
+        written = self.files.scan()
+        if written.selection.offers_hooks:
+            has_own_hooks = any(name.startswith(GIT_HOOKS) for name in written.offered)
+        else:
+            has_own_hooks = (self.root / GIT_HOOKS).is_dir()
+        if not has_own_hooks:
             return environment
         number = int(environment.get("GIT_CONFIG_COUNT") or 0)
         return environment | {
@@ -108,9 +113,10 @@ class Draft:
 
     def contents(self, is_protected: Callable[[Path], bool]) -> tuple[ChangeSet, DraftSummary]:
         """Return the draft's changes against their bases, and what is to be said about them."""
-        self.refresh()  # git must see the user's latest commits to tell which are the draft's.
+        # git must see the user's latest commits to tell which are the draft's.
+        self.tree.forget_cached_names()
         written = self.files.scan()
-        changes = with_moves(list(map(readable, self.files.changes(written))))
+        changes = with_moves(list(map(readable, self.files.changes(written))), self.tree)
         summary = summarize(
             self.files,
             written,
@@ -129,7 +135,7 @@ class Draft:
     def pack_commits(self) -> CommitPack:
         if self._repository is None:
             raise CreorError("This workspace is in no git repository.")
-        self.refresh()
+        self.tree.forget_cached_names()
         return self._repository.pack()
 
     def at_own_paths(self, changes: ChangeSet) -> ChangeSet:
