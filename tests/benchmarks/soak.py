@@ -58,7 +58,7 @@ def chat(editor, number, functions, hovers):
     images = []
     if number % 2 == 0:
         screenshot = PNG + random.Random(number).randbytes(SCREENSHOT_BYTES)
-        images.append({"mediaType": "image/png", "data": base64.b64encode(screenshot).decode()})
+        images.append(base64.b64encode(screenshot).decode())
     is_draft = number % 5 == 0
     editor.session_id = None
     editor.chat(*script, prompt="/draft go" if is_draft else "go", images=images)

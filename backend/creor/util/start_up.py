@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 
+from creor.util.memory import tune_allocator
+
 _DRAFT_WORKER = """
 from creor.util.start_up import after_large_imports, before_large_imports, skip_needless_work
 skip_needless_work()
@@ -33,6 +35,7 @@ def before_large_imports() -> None:
 def after_large_imports() -> None:
     gc.freeze()
     gc.enable()
+    tune_allocator()
     # While a thread scans the tree, each step of the event loop waits this long for its turn.
     sys.setswitchinterval(_SECONDS_BETWEEN_THREAD_SWITCHES)
 

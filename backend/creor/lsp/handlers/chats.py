@@ -27,9 +27,11 @@ from creor.protocol.host import EditorDiagnostics, Host
 from creor.protocol.settings import DEFAULT_SANDBOX, MEANINGS
 from creor.providers.selection import ModelChoice
 from creor.sessions.log import SessionLog
+from creor.util.memory import give_back_memory
 from creor.workspace.files.positions import path_of
 
 ChatResult = dict[str, object]
+_LET_GO_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -204,6 +206,8 @@ class Chats:
         if chat := self._open.pop(params.session_id, None):
             self._idle.forget(chat.session)
             await chat.close()
+            # By then, this function no longer refers to the chat.
+            asyncio.get_running_loop().call_later(_LET_GO_SECONDS, give_back_memory)
 
     async def close_all(self) -> None:
         chats = list(self._open.values())
