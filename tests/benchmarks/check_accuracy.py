@@ -6,7 +6,7 @@ The scripted model proposes each edit to `creor serve`. The check on its card is
 edit is rejected. The oracle, which is the language's own checker, then runs on a copy of the whole
 project with that edit. The edit is a break if the oracle reports something that it did not before.
 
-The projects are downloaded with pip, npm and apt-get. `npm run test:all` gets the servers.
+The projects are downloaded with pip, npm and apt-get. The servers are those of the slow tests.
 """
 
 import argparse

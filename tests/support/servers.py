@@ -71,10 +71,14 @@ def add_node_to_path(project):
     project.env["PATH"] += os.pathsep + str(Path(shutil.which("node")).resolve().parent)
 
 
+def _starts(program):
+    return subprocess.run([program, "--version"], capture_output=True).returncode == 0
+
+
 def add_toolchain(project, server):
     """Put a server on the PATH, with the compiler that is installed beside it."""
     program = need(server)
-    if server == "rust-analyzer" and subprocess.run([program, "--version"]).returncode != 0:
+    if server == "rust-analyzer" and not _starts(program):
         report_missing(server)  # rustup has a stand-in for it even if it is not installed.
     folder = Path(program).parent
     project.env["PATH"] = f"{folder}{os.pathsep}{project.env['PATH']}"
