@@ -47,6 +47,7 @@ def test_a_card_warns_while_the_file_is_untouched(vscode, shared_project):
     vscode.screenshot("diagnostics")
 
 
+@pytest.mark.slow
 def test_typescript_is_checked_with_the_copy_in_vs_code(vscode, shared_project):
     shapes = "export const area = (width: number) => width * width;\n"
     report = 'import { area } from "./shapes";\n\nconsole.log(area(2));\n'

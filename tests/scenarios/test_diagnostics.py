@@ -197,7 +197,9 @@ def test_a_merge_conflict_is_one_problem(python):
     assert reported(run) == [["shapes.py:2"]]
 
 
-@pytest.mark.parametrize("kind", ["native", "tsserver", "alone"])
+@pytest.mark.parametrize(
+    "kind", ["native", "alone", pytest.param("tsserver", marks=pytest.mark.slow)]
+)
 def test_typescript(project, kind):
     install_typescript(project, kind)
     shapes = "export const area = (w: number) => w * w;\nconst old: string = 1;\n"

@@ -83,6 +83,7 @@ def test_the_syntax_is_checked_when_the_server_is_broken(project):
     assert "gopls stopped" in check["unchecked"][0]
 
 
+@pytest.mark.slow
 def test_the_editors_typescript_serves_a_project_without_one(project):
     add_node_to_path(project)
     project.env["CREOR_TYPESCRIPT"] = str(TYPESCRIPT)
