@@ -58,6 +58,10 @@ export default ts.config(
     languageOptions: { globals: { console: "readonly", process: "readonly", URL: "readonly" } },
   },
   {
+    files: ["**/*.cjs"],
+    languageOptions: { globals: { Buffer: "readonly", console: "readonly", process: "readonly" } },
+  },
+  {
     files: ["extension/**/*.{ts,tsx}", "scripts/*.mjs"],
     rules: { curly: ["error", "multi-line"], "no-nested-ternary": "error" },
   },

@@ -486,6 +486,8 @@ export interface Check {
   count: number;
   fixed: number;
   unchecked: string[];
+  skipped_linters: string[];
+  installers: Installer[];
 }
 /**
  * Lines and columns count from 1, in characters.
@@ -497,6 +499,13 @@ export interface Problem {
   severity: "error" | "warning" | "information" | "hint";
   message: string;
   source_line: string;
+}
+/**
+ * A command that installs a missing server. It needs no root, and leaves the project alone.
+ */
+export interface Installer {
+  server: string;
+  command: string;
 }
 /**
  * The session's mode, policy or sandbox from here on.
