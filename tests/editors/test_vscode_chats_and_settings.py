@@ -35,6 +35,7 @@ def test_a_rewind_lists_its_files_and_is_redone(vscode, shared_project):
     assert shared_project.files() == {"src/new.txt": b"made"}
 
 
+@pytest.mark.slow
 def test_each_chat_that_a_reload_cut_off_offers_to_go_on(vscode, shared_project):
     for name in ("a", "b"):
         vscode.page.locator(".part.sidebar").get_by_role("button", name="New Chat").click()

@@ -11,6 +11,7 @@ from support.vscode import save_settings
 pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
 
 
+@pytest.mark.slow
 def test_from_no_model_through_a_bad_key_and_a_crash(project, start_vscode):
     project.forget_model()
     project.model.will(refuses(401, "Incorrect API key provided"), says("OK"))
@@ -65,6 +66,7 @@ def test_from_no_model_through_a_bad_key_and_a_crash(project, start_vscode):
     assert project.model.keys[-1] == "Bearer sk-made-up-right-key"
 
 
+@pytest.mark.slow
 def test_from_no_backend_to_work_in_two_folders(project, start_vscode):
     project.add({"broken": "#!/bin/sh\necho no python >&2\nexit 1\n"})
     (project / "broken").chmod(0o755)

@@ -85,6 +85,7 @@ def test_a_permission_is_remembered_until_it_is_revoked(vscode, shared_project):
     expect(vscode.panel.locator(".banner")).to_contain_text("Nothing is remembered")
 
 
+@pytest.mark.slow
 def test_creor_json_is_checked_and_completed_with_the_panel_closed(project, start_vscode):
     project.add({"creor.json": '// rules\n{"permissions": {"bash":\n"dney",\n},}\n'})
     code = start_vscode()

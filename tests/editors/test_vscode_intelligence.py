@@ -94,6 +94,7 @@ def test_the_command_that_installs_a_missing_server_is_offered(start_vscode, pro
     vscode.screenshot("missing-server")
 
 
+@pytest.mark.slow
 def test_the_editor_stands_in_for_a_missing_server(vscode, shared_project):
     style = ":root {\n  --ink: red;\n}\na {\n  colr: var(--ink);\n}\nb {\n  top: 0;\n}\n"
     shared_project.add({"site.css": style, "other.css": "i {\n  left: 0;\n  rihgt: 0;\n}\n"})

@@ -44,6 +44,7 @@ def test_a_review_survives_with_its_decisions_and_retyping(retyped, shared_proje
     assert "+TOPmost" in shared_project.model.told
 
 
+@pytest.mark.slow
 def test_a_dead_proposal_keeps_its_text_and_refuses_to_be_saved(retyped, shared_project):
     for stored in shared_project.state.glob("sessions/*/reviews/*/*.json"):
         stored.unlink()

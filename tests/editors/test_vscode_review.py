@@ -141,6 +141,7 @@ def test_what_a_turn_changed_can_be_seen_as_diffs(vscode, changed_files):
     expect(vscode.diff).to_contain_text("new")
 
 
+@pytest.mark.slow
 def test_a_partly_undone_turn_is_undone_around_a_conflict_after_a_reload(
     vscode, shared_project, changed_files
 ):

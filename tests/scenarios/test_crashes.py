@@ -39,10 +39,11 @@ def script_of(name):
 
 
 @pytest.mark.timeout(400)
-def test_a_hundred_kills_lose_nothing_that_was_shown(project):
+@pytest.mark.parametrize("sessions", [1, pytest.param(SESSIONS, marks=pytest.mark.slow)])
+def test_kills_lose_nothing_that_was_shown(project, sessions):
     chance, model = random.Random(6), project.model
     cut_short = 0
-    for session in range(SESSIONS):
+    for session in range(sessions):
         first = events_of(project, "exec", "--json", "begin")
         resume = ("exec", "--json", *EVERYTHING, "--resume", first[0]["id"])
         shown = []
@@ -65,7 +66,7 @@ def test_a_hundred_kills_lose_nothing_that_was_shown(project):
                 assert all((project / file["path"]).exists() for file in event["files"])
             elif event["type"] in ("turn_start", "message"):
                 assert event.get("prompt", event.get("text")) in sent
-    assert cut_short > 0.8 * SESSIONS * KILLS_EACH
+    assert cut_short > 0.8 * sessions * KILLS_EACH - 2  # A turn can end before its kill.
     files = project.files()
     for name, data in files.items():  # an edit of two files landed in both or in neither
         if name.endswith(".txt"):

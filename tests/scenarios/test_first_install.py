@@ -90,6 +90,7 @@ def check_that_it_works(project, shown):
     assert project.model.told == "5"
 
 
+@pytest.mark.slow
 def test_with_an_old_python_a_new_one_is_downloaded_once(project, machine):
     machine.has_python(need("python3.9"))
     shown = machine.install("yes")

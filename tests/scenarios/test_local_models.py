@@ -75,6 +75,7 @@ def test_a_projects_own_local_model_needs_trust(project, hub):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_model_is_downloaded_when_the_user_agrees_and_its_server_ends_with_creor(project, hub):
     hub.data = tiny_model().read_bytes()
     project.env |= {"LLAMA_ARG_N_PREDICT": "4", "LLAMA_ARG_THREADS": "1"}

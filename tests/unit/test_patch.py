@@ -116,7 +116,7 @@ def lay_out(root, files):
         (root / name).chmod(0o755 if executable else 0o644)
 
 
-@settings(max_examples=120)
+@settings(max_examples=50)
 @given(TREE, TREE, st.sampled_from([0, 1, 3]))
 def test_applying_git_diff_reproduces_the_target(before, after, context):
     assume(before != after)

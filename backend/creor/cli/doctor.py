@@ -93,7 +93,7 @@ def _check_sandbox(root: Path) -> Iterator[_Diagnosis]:
         text = f"There is none here, and each draft is a copy of the folder. {problem}"
         yield _Diagnosis("note", "preview", text)
     else:
-        yield _Diagnosis("ok", "preview", "")
+        yield _Diagnosis("ok", "preview", "Previews and drafts use an overlay.")
 
 
 def _check_programs(root: Path) -> Iterator[_Diagnosis]:
