@@ -18,7 +18,7 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from race import KINDS, name_of, text_of
+from race import KINDS, generate
 
 from support.editor import RICH, Editor
 from support.model import edits, reads, runs, says, uses
@@ -36,13 +36,11 @@ def npm(folder, *arguments):
 
 def make_project(folder, file_count):
     project = Project(folder)
-    project.add({name_of(number): text_of(number) for number in range(file_count)})
     project.add({".gitignore": "node_modules\n", "package.json": "{}"})
     npm(project.root, "install", "-D", *PACKAGES)
-    for command in (["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "-m", "first"]):
-        project.git(*command)
+    functions = generate(project, file_count)
     os.sync()
-    return project
+    return project, functions[:CYCLES]
 
 
 def time_worktree(project):
@@ -72,13 +70,17 @@ def time_draft(project, *, is_chosen_first):
     return asked[0] - began
 
 
-def time_steps(project, *flags):
+def time_steps(project, functions, *flags):
     """Return the milliseconds of each step, from one request to the next."""
     script = []
-    for number in range(CYCLES):
-        name = name_of(number)
-        search = uses("grep", pattern=f"step_{number}_3")
-        script += [reads(name), search, edits(name, "before", "after"), runs("true > ran")]
+    for function in functions:
+        start = f"def {function.name}("
+        script += [
+            reads(function.file),
+            uses("grep", pattern=function.name),
+            edits(function.file, start, f"# It was edited.\n{start}"),
+            runs("true > ran"),
+        ]
     asked = []
 
     def timed(answer):
@@ -92,21 +94,21 @@ def time_steps(project, *flags):
     return [1000 * (end - start) for start, end in pairwise(asked)]
 
 
-def measure(project, run_count):
+def measure(project, functions, run_count):
     starts = {"worktree": [], "chosen": [], "cold": []}
     steps = {"direct": [], "draft": []}
-    time_steps(project)  # This makes undo's first copy of the tree, which is not to be counted.
+    time_steps(project, functions)  # This takes undo's first snapshot, which is not counted.
     for _ in range(run_count):
         project.git("checkout", ".")
         project.git("clean", "-f")
         starts["worktree"].append(time_worktree(project))
         starts["chosen"].append(time_draft(project, is_chosen_first=True))
         starts["cold"].append(time_draft(project, is_chosen_first=False))
-        steps["draft"].append(time_steps(project, "--draft"))
+        steps["draft"].append(time_steps(project, functions, "--draft"))
         [listed] = project.creor("drafts", "--json").events
         assert (listed["kind"], listed["summary"]["file_count"]) == ("overlay", CYCLES + 1)
         project.creor("drafts", "discard")
-        steps["direct"].append(time_steps(project))
+        steps["direct"].append(time_steps(project, functions))
 
     worktree = median(starts["worktree"])
     print(f"Worktree and install: {worktree:.2f} s")
@@ -128,9 +130,9 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        project = make_project(Path(folder), options.files)
+        project, functions = make_project(Path(folder), options.files)
         try:
-            measure(project, options.runs)
+            measure(project, functions, options.runs)
         finally:
             project.close()
 

@@ -26,7 +26,9 @@ def measure(size):
         body = "".join(f"\n\ndef step_{n}(x):\n    return x + {n}\n" for n in range(20))
         project.add({f"p{n // 50}/m{n}.py": f"VALUE = 'old {n}'\n{body}" for n in range(size)})
         project.add({".gitignore": "*.log\nbuild/\n"})
-        time.sleep(2)  # younger files are read twice, in case they change under one time stamp
+        for command in (["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "-m", "1"], ["gc"]):
+            project.git(*command)
+        time.sleep(2)  # A younger file is read twice, in case it changes under one time stamp.
         script = [runs("true")]
         for n in range(ROUNDS):
             script += [edits(f"p0/m{n}.py", "old", "new"), runs(f"echo '# {n}' >> p1/m{50 + n}.py")]

@@ -182,6 +182,7 @@ class Snapshot:
             )
             for found in walk:
                 self._stop_if_closing()
+                self.progress = f"{scanner.entry_count:,} files are found"
                 if scanner.entry_count > MAX_ENTRIES:
                     self._too_large_until = time.monotonic() + _RECOUNT_SECONDS
                     self._index.forget()
