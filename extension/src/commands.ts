@@ -59,7 +59,13 @@ export function createCommands({ chat, panel, picker, settingsPage, changeDiffs 
     openProjectConfig: () => chat.showingErrors(() => settingsPage.openConfig("project_file")),
     showChanges: () => panel.revealAndRun(() => changeDiffs.showList()),
     showHelp: () => panel.revealAndRun(() => chat.connect().then(() => chat.showPage({ showsHelp: true }))),
-    getStarted: () => vscode.commands.executeCommand("workbench.action.openWalkthrough", "creor.creor#start"),
+    getStarted: async () => {
+      const open = () =>
+        vscode.commands.executeCommand("workbench.action.openWalkthrough", "creor.creor#start");
+      // The first time that a new profile opens its welcome page, it shows VS Code's own walkthrough.
+      await open();
+      await open();
+    },
     attachFiles: async (clicked?: vscode.Uri, selected?: unknown) => {
       if (!panel.view) await panel.reveal();
       await chat.showingErrors(() => attachFiles(clicked, selected));

@@ -60,6 +60,7 @@ def test_a_slash_command_and_its_argument_are_completed(vscode, shared_project):
     assert shared_project.model.requests[-1]["reasoning_effort"] == "high"
 
 
+@pytest.mark.slow
 def test_a_symbol_the_terminal_and_an_image_are_attached_to_a_message(vscode, shared_project):
     fail_in_the_terminal(vscode.page)
     vscode.pick(">View: Toggle Panel Visibility")
@@ -294,6 +295,7 @@ def test_a_secret_is_given_on_its_card(vscode, shared_project):
     assert "made-up-secret" not in json.dumps(shared_project.model.requests)
 
 
+@pytest.mark.slow
 def test_a_child_agent_asks_in_the_panel_and_its_job_can_be_stopped(vscode, shared_project):
     shared_project.add({"shot.png": PNG})
     shared_project.model.child_will(

@@ -85,6 +85,7 @@ def test_reject_the_rest_lands_the_ticked_hunk(vscode, shared_project):
     assert (shared_project / "rest.txt").read_text() == NOTES.replace("top", "TOP")
 
 
+@pytest.mark.slow
 def test_a_decided_file_stays_in_place(vscode, shared_project):
     propose_five_files(vscode, shared_project)
     rows = vscode.card.locator(".file-head")
@@ -96,6 +97,7 @@ def test_a_decided_file_stays_in_place(vscode, shared_project):
     assert [row.bounding_box() for row in rows.all()] == before
 
 
+@pytest.mark.slow
 def test_a_decision_is_reversed_on_the_card(vscode, shared_project):
     propose_five_files(vscode, shared_project)
     vscode.button("Reject a.txt").click()
@@ -146,6 +148,7 @@ def test_a_double_press_does_not_accept_the_hunk_that_it_scrolled_to(vscode, sha
     expect(vscode.card).to_contain_text("1 of 2 decided")
 
 
+@pytest.mark.slow
 def test_a_diff_opens_beside_the_file_that_has_the_keyboard(vscode, shared_project):
     is_in_file = threading.Event()
     shared_project.add({"other.txt": NOTES, "writing.txt": "start\n"})
@@ -160,6 +163,7 @@ def test_a_diff_opens_beside_the_file_that_has_the_keyboard(vscode, shared_proje
     vscode.screenshot("diff-beside")
 
 
+@pytest.mark.slow
 def test_the_next_diff_leaves_the_keyboard_in_the_panel(vscode, shared_project):
     propose_five_files(vscode, shared_project)
     click_in_diff(vscode, "TOP")
@@ -179,6 +183,7 @@ def test_the_keyboard_follows_a_decision_by_key_to_the_next_diff(vscode, shared_
     expect(vscode.diff).to_contain_text("mine TOP")
 
 
+@pytest.mark.slow
 def test_the_keyboard_returns_to_the_file_after_the_last_decision(vscode, shared_project):
     shared_project.add({"behind.txt": "start\n"})
     vscode.open_file("behind.txt")

@@ -43,6 +43,7 @@ def test_a_landed_hunk_is_undone_by_its_lens_after_typing_above_it(landed, share
     expect(landed.file_lens("1 of 2")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_keys_go_through_the_landed_hunks_of_all_files(landed, shared_project):
     keys = landed.page.keyboard
     keys.press("Alt+BracketLeft")
@@ -93,6 +94,7 @@ def test_a_problem_is_a_link_and_a_squiggle_in_the_proposal(vscode, shared_proje
     expect(vscode.diff).to_contain_text("missing")
 
 
+@pytest.mark.slow
 def test_an_open_tab_follows_a_rename_and_its_undo(vscode, shared_project):
     shared_project.add({"shop/cart.txt": TEXT})
     patch = "*** Update File: shop/cart.txt\n*** Move to: shop/basket.txt\n@@\n-top\n+TOP"

@@ -92,6 +92,7 @@ def test_fix_the_failing_test(vscode, shared_project):
     expect(vscode.editor).to_contain_text("return a - b")
 
 
+@pytest.mark.slow
 def test_the_keyboard_alone_is_enough(vscode, shared_project, use_theme):
     shared_project.add({"calc.py": CALC})
     waits = "echo started | tee log; until [ -e go ]; do sleep 0.1; done"

@@ -26,6 +26,7 @@ def retyped(vscode, shared_project):
     return vscode
 
 
+@pytest.mark.slow
 def test_a_review_survives_with_its_decisions_and_retyping(retyped, shared_project):
     retyped.reload()
     expect(retyped.card.locator(".decision")).to_have_text("Rejected")

@@ -62,6 +62,7 @@ def test_a_rewind_keeps_the_users_unsaved_text(vscode, shared_project, over_unsa
     assert (shared_project / "notes.txt").read_text() == NOTES
 
 
+@pytest.mark.slow
 def test_an_amended_hunk_is_saved_and_reported_to_the_model(vscode, shared_project):
     shared_project.add({"amended.txt": NOTES})
     shared_project.model.will(
@@ -85,6 +86,7 @@ def test_an_amended_hunk_is_saved_and_reported_to_the_model(vscode, shared_proje
     expect(vscode.page.locator(".tab", has_text="proposed")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_code_action_accepts_a_hunk_and_keeps_the_encoding(vscode, shared_project):
     shared_project.add({"first.txt": NOTES, "latin.txt": b"# caf\xe9\r\nx = 1\n"})
     shared_project.model.will(

@@ -31,6 +31,7 @@ def accept_edit_over_unsaved_text(code, project, name):
     expect(code.card).to_contain_text(f"nor the accepted edit of {name}")
 
 
+@pytest.mark.slow
 def test_a_command_sees_the_edit_once_the_card_has_saved_its_file(vscode, shared_project):
     accept_edit_over_unsaved_text(vscode, shared_project, "saved.txt")
     vscode.screenshot("save-and-allow")
@@ -40,6 +41,7 @@ def test_a_command_sees_the_edit_once_the_card_has_saved_its_file(vscode, shared
     assert (shared_project / "seen.txt").read_text() == both
 
 
+@pytest.mark.slow
 def test_saving_still_works_after_a_command_ran_beside_unsaved_text(vscode, shared_project):
     accept_edit_over_unsaved_text(vscode, shared_project, "dirty.txt")
     vscode.card.get_by_label("Save first").uncheck()
@@ -53,6 +55,7 @@ def test_saving_still_works_after_a_command_ran_beside_unsaved_text(vscode, shar
     assert (shared_project / "dirty.txt").read_text().startswith("TOP")
 
 
+@pytest.mark.slow
 def test_undo_says_when_the_disk_keeps_the_edit(vscode, shared_project):
     accept_edit_over_unsaved_text(vscode, shared_project, "kept.txt")
     vscode.button("Save and allow").click()

@@ -212,3 +212,21 @@ def test_a_chat_goes_on_after_the_holder_of_its_view_is_killed(project):
     editor.chat(runs("cat a.txt"))
     assert editor.finish()["error"] is None
     assert "kept" in project.model.told
+
+
+def test_an_unsaved_file_that_is_not_on_disk_is_no_change_of_the_drafts(project):
+    project.add({"a.txt": LINES})
+    editor = Editor(project, RICH)
+    editor.open("never saved.txt", "typed\n")
+    editor.chat(TWO_HUNKS, runs("cat 'never saved.txt'"), prompt="/draft go")
+    editor.finish()
+    assert "typed" in project.model.told
+    editor.card()
+    assert [file["path"] for file in editor.events("draft")[-1]["summary"]["files"]] == ["a.txt"]
+
+    editor.chat(edits("never saved.txt", "typed", "edited"))
+    editor.finish()
+    editor.card()
+    editor.answer("allow")
+    applied(editor)
+    assert editor.text("never saved.txt") == "edited\n"

@@ -112,6 +112,7 @@ def test_a_tool_call_and_its_result_pass_through_a_real_server(project, llama, w
 
 
 @pytest.mark.parametrize("wire_format", ["chat", "responses", "messages"])
+@pytest.mark.slow
 def test_a_real_overflow_is_known_for_one(project, llama, wire_format):
     through(project, llama, wire_format)
     assert "Compaction cannot make room" in project.turn(prompt="word " * 6000, code=1).stderr

@@ -111,6 +111,7 @@ def test_changing_mcp_json_needs_approval(project):
 
 
 @pytest.mark.parametrize("ending", ["kill", "terminate"])
+@pytest.mark.slow
 def test_a_stubborn_server_and_its_child_end_with_creor(project, ending):
     editor = editor_with(project, plain_server(is_stubborn=True))
     editor.chat(FIND)

@@ -34,7 +34,7 @@ from creor.workspace.journal.store import JournalTurn
 
 NAMES = ["a.txt", "b.txt", "src/c.txt", "src/d.txt", ".env", "src/dev.db"]
 STEPS = 60
-QUICK_SEEDS = 10
+QUICK_SEEDS = 6
 SEEDS = [
     pytest.param(seed, marks=[pytest.mark.slow] if seed >= QUICK_SEEDS else [])
     for seed in range(int(os.environ.get("CREOR_TEST_UNDO_SEEDS", "24")))

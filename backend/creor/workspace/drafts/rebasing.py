@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from creor.protocol.base import CreorError
@@ -22,6 +23,7 @@ from creor.workspace.files.lines import split_lines
 from creor.workspace.files.paths import display
 from creor.workspace.landing import writing
 
+_NEW_FILE_MODE = 0o644
 _MARKER_LABELS = ("the user's version", "the draft")
 
 
@@ -48,6 +50,8 @@ def take_in_users_work(
         with suppress(CreorError, OSError):
             users = unsaved.get(name) or disk.read_raw(tree.real_root / name)
             drafts = disk.read_raw(tree.root / name)
+            if users and users.kind == "file" and users.mode is None:  # It was never saved.
+                users = replace(users, mode=drafts.mode if drafts else _NEW_FILE_MODE)
             base = files.bases.get(name) if name in written.offered else drafts
             if not FileChange(tree.root / name, base, users).alters:
                 continue
