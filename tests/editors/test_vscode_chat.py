@@ -203,6 +203,7 @@ def test_a_renamed_chat_is_exported_under_its_new_title(vscode, history):
     expect(vscode.editor).to_contain_text("# Tulips")
 
 
+@pytest.mark.slow
 def test_the_search_finds_a_chat_by_a_word_of_its_reply(vscode, history):
     vscode.panel.get_by_label("Search chats").fill("thorns")
     expect(history).to_have_count(1)

@@ -52,6 +52,7 @@ def test_each_chat_that_a_reload_cut_off_offers_to_go_on(vscode, shared_project)
     vscode.expect_reply("Done.")
 
 
+@pytest.mark.slow
 def test_the_gear_leads_to_trust_rules_and_grants(vscode, shared_project):
     shared_project.model.will(runs("touch a"))
     vscode.ask("go")

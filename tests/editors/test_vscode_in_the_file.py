@@ -57,6 +57,7 @@ def test_keys_go_through_the_landed_hunks_of_all_files(landed, shared_project):
     expect(landed.button("Keep all")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_all_diffs_of_a_review_open_in_one_tab_and_close_with_it(vscode, shared_project):
     propose(vscode, shared_project)
     vscode.button("Accept a.txt").click()
@@ -72,6 +73,7 @@ def test_all_diffs_of_a_review_open_in_one_tab_and_close_with_it(vscode, shared_
     expect(vscode.button("Keep all")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_turn_and_the_chat_open_as_diffs_of_several_files(landed):
     tab = landed.page.locator(".tab.active")
     landed.button("Open all the diffs of this turn").click()

@@ -29,6 +29,7 @@ def answer(vscode, project, text):
     expect(vscode.button("Copy the answer")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_code_block_is_inserted_at_the_cursor_or_applied_for_review(vscode, shared_project):
     shared_project.add({"notes.txt": "old\n"})
     vscode.open_file("notes.txt")
@@ -111,6 +112,7 @@ def test_a_long_edit_shows_its_file_while_it_is_written(vscode, shared_project, 
     expect(vscode.panel.locator(".tile.writing")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_stopped_plan_is_changed_in_the_editor_and_implemented(vscode, shared_project):
     vscode.ask("/mode plan")
     expect(vscode.button("Mode: plan")).to_be_visible()

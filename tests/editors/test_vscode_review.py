@@ -136,6 +136,7 @@ def keep_one_hunk_and_undo_its_file(code, project, changes):
     wait_for(lambda: (project / "notes.txt").read_text() == NOTES.replace("top", "TOP"))
 
 
+@pytest.mark.slow
 def test_what_a_turn_changed_can_be_seen_as_diffs(vscode, changed_files):
     vscode.tile("rm old.txt").locator(".row").click()
     expect(vscode.tile("rm old.txt").locator(".line.out")).to_contain_text("old")

@@ -119,6 +119,7 @@ def test_a_job_outlives_its_turn_and_a_notification_offers_its_file(project):
         say("/jobs none")
 
 
+@pytest.mark.slow
 def test_a_schedule_runs_once_with_two_windows_and_no_more_rights(project):
     made = project.turn(uses("cron", action="create", schedule="0 3 * * *", prompt="nightly-check"))
     project.turn(uses("cron", action="create", schedule="0 4 * * *", prompt="long missed"))

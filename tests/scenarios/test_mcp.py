@@ -104,6 +104,7 @@ def test_the_older_sse_transport_is_found_or_named(project):
     assert "HTTP 404" in wrong
 
 
+@pytest.mark.slow
 def test_servers_that_hang_fail_change_or_die_never_hold_up_the_chat(project):
     servers = {"own": OWN, "hangs": ["sleep", "600"], "missing": ["no-such-program"]}
     project.configure_user(mcp={name: {"command": command} for name, command in servers.items()})

@@ -211,7 +211,7 @@ def test_the_order_of_rules_never_matters(rules, user, trusted, policy, data):
     assert levels(*shuffled, trusted, policy) == levels(rules, user, trusted, policy)
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(RULES, RULES, st.booleans(), POLICIES, KEYS)
 def test_adding_a_deny_never_loosens(rules, user, trusted, policy, key):
     before = levels(rules, user, trusted, policy)

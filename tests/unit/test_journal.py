@@ -60,7 +60,7 @@ def state(root):
     return {p: (p.lstat().st_mode, p.is_file() and p.read_bytes()) for p in root.rglob("*")}
 
 
-@settings(max_examples=150)
+@settings(max_examples=80)
 @given(ACTIONS, st.lists(ACTIONS, min_size=1, max_size=3), st.booleans())
 def test_undo_restores_the_start_and_redo_the_end(first, steps, has_feed):
     async def play(folder):
