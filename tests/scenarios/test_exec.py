@@ -287,3 +287,10 @@ def test_help_is_answered_without_a_request_to_the_model(project):
     assert "`/undo`: " in run.of_type("message")[0]["text"]
     assert run.events[-1]["reason"] == "done"
     assert project.model.requests == []
+
+
+def test_the_list_of_ask_mode_names_the_reading_shell_apart(project):
+    run = project.creor("exec", "--list-tools", "--mode", "ask")
+    names = {line.split()[0] for line in run.stdout.splitlines()}
+    assert "read" in names and not names & {"write", "edit", "bash"}
+    assert "`bash`, for commands that only read" in run.stderr

@@ -19,7 +19,7 @@ from creor.config.home import find_home
 from creor.protocol.base import ConfigError
 from creor.protocol.events import Event, Message, SessionStart, TextDelta, TurnEnd, Usage
 from creor.protocol.host import Host
-from creor.protocol.tool_names import CATEGORIES, tool_named
+from creor.protocol.tool_names import CATEGORIES, SHELLS, tool_named
 from creor.sessions.log import SessionLog
 from creor.sessions.store import SessionStore
 from creor.util.tasks import on_ending_signals
@@ -77,7 +77,12 @@ async def list_tools(run: UnattendedRun) -> None:
         toolbox = await build_toolbox(project, gate, host, options.tools)
         await toolbox.wait_for(" ".join(toolbox.servers))
         for name, tool in toolbox.usable(gate).items():
-            print(printable(f"{name:<18} {' '.join(tool.description.split())}"))
+            if gate.settings.mode == "ask" and name in SHELLS:
+                # Scripts take a shell in this list to mean that the run can change things.
+                note = f"In Ask mode the model can also load `{name}`, for commands that only read."
+                print(f"creor: {note}", file=sys.stderr)
+            else:
+                print(printable(f"{name:<18} {' '.join(tool.description.split())}"))
         for server in toolbox.servers.values():
             if server.state != "connected":
                 print(printable(f"creor: The MCP server {server.describe()}."), file=sys.stderr)
