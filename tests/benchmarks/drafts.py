@@ -18,10 +18,10 @@ from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from race import KINDS, generate
+from race import KINDS, generate, steps_for
 
 from support.editor import RICH, Editor
-from support.model import edits, reads, runs, says, uses
+from support.model import says
 from support.project import Project
 
 PACKAGES = ("vitest@3", "vite@6", "typescript@5", "eslint@9")
@@ -72,15 +72,7 @@ def time_draft(project, *, is_chosen_first):
 
 def time_steps(project, functions, *flags):
     """Return the milliseconds of each step, from one request to the next."""
-    script = []
-    for function in functions:
-        start = f"def {function.name}("
-        script += [
-            reads(function.file),
-            uses("grep", pattern=function.name),
-            edits(function.file, start, f"# It was edited.\n{start}"),
-            runs("true > ran"),
-        ]
+    script = steps_for(functions, "true > ran")
     asked = []
 
     def timed(answer):

@@ -47,6 +47,20 @@ def generate(project, file_count):
     return [Function(name, f"step_{number}_3") for number, name in enumerate(names)]
 
 
+def steps_for(functions, command):
+    """Return Creor's steps that read, search for and edit each function, and then run `command`."""
+    script = []
+    for function in functions:
+        start = f"def {function.name}("
+        script += [
+            reads(function.file),
+            uses("grep", pattern=function.name),
+            edits(function.file, start, f"# It was edited.\n{start}"),
+            runs(command),
+        ]
+    return script
+
+
 def copy_checkout(project, folder):
     """Return one function of each small Python file that has a name of its own."""
     subprocess.run(["cp", "-a", f"{folder}/.", project.root], check=True)

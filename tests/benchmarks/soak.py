@@ -18,10 +18,10 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from race import generate
+from race import generate, steps_for
 
 from support.editor import RICH, Editor
-from support.model import edits, reads, runs, uses
+from support.model import runs
 from support.project import PNG, Project
 
 HOVER_EVERY_SECONDS = 0.05
@@ -44,15 +44,7 @@ def hover_until(editor, condition, hovers):
 
 def chat(editor, number, functions, hovers):
     """Play one chat, and close it. Each function takes four steps."""
-    script = []
-    for function in functions:
-        start = f"def {function.name}("
-        script += [
-            reads(function.file),
-            uses("grep", pattern=function.name),
-            edits(function.file, start, f"# It was edited.\n{start}"),
-            runs("true"),
-        ]
+    script = steps_for(functions, "true")
     if number % 3 == 0:
         script[3] = runs("sleep 600", background=True)
     images = []
