@@ -2,11 +2,13 @@ import base64
 import json
 import os
 import shutil
+import sys
 
 import pytest
 
 from support.documents import pdf
 from support.model import edits, reads, runs, together, uses
+from support.project import wait_for
 
 PIXEL = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8"
@@ -187,6 +189,34 @@ def test_grep_works_alike_with_either_search_program(project, searcher):
     assert limited.startswith("s/b.js:1:hit\n[There are more")
     assert "x--flagy" in dash and len(dash) < 500
     assert "unclosed" in bad or "missing closing" in bad
+
+
+def test_grep_skips_a_virtual_environment_of_any_name_unless_it_is_named(project):
+    project.add({"a.py": "hit\n", "env/pyvenv.cfg": "", "env/lib/b.py": "hit\n"})
+    whole, named = outputs(
+        project, uses("grep", pattern="hit"), uses("grep", pattern="hit", path="env")
+    )
+    assert (whole, named) == ("a.py:1:hit", "env/lib/b.py:1:hit")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the search cache")
+def test_the_search_cache_hides_no_change_and_holds_no_forbidden_file(project):
+    project.add({f"src/file{number}": f"word{number}.\n" for number in range(1_100)})
+    project.add({".env": "forbidden\n", "private/notes": "forbidden\n"})
+    project.configure(permissions={"read": {"private/**": "deny"}})
+
+    def once_the_cache_is_filled(request):
+        wait_for(lambda: list(project.state.glob("index/*/search-1/*.json")))
+        return runs("echo word7. >> src/file8; rm src/file7; echo word7. > new")
+
+    searches = uses("grep", pattern=r"word7\.|forbidden")
+    run = project.turn(searches, once_the_cache_is_filled, searches, flags=["--auto", "medium"])
+    before, _, after = (event["output"] for event in run.of_type("tool_end"))
+    left_out = "[2 files left out: the rules do not allow reading.]"
+    assert before == f"src/file7:1:word7.\n{left_out}"
+    assert after == f"new:1:word7.\nsrc/file8:2:word7.\n{left_out}"
+    cached = b"".join(file.read_bytes() for file in project.state.glob("index/*/search-1/*"))
+    assert b"word9." in cached and b"forbidden" not in cached
 
 
 def test_a_search_tells_nothing_of_a_file_that_it_may_not_read(project):

@@ -21,6 +21,7 @@ from creor.protocol.base import CreorError
 from creor.protocol.host import EditorIntel
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.inventory import Inventory
+from creor.workspace.index.search_cache import SearchCache
 from creor.workspace.index.tree_index import TreeIndex
 
 MAX_TEXT_CHARS = 1_000_000  # A longer text is not shown to a language server.
@@ -44,6 +45,7 @@ class CodeIntelligence:
         self.inventory = Inventory(workspace.root, home.state, tree_index)
         self.servers = LanguageServerPool(workspace.root, self.inventory, confine)
         self.index = CodeIndex(workspace, self.inventory, home)
+        self.search_cache = SearchCache(workspace.root, self.inventory, home)
         self._importer_indexes: dict[tuple[str, ...], ImporterIndex] = {}
         self._warm_ups: dict[tuple[str, Path], asyncio.Task[None]] = {}
 
@@ -71,6 +73,7 @@ class CodeIntelligence:
             await asyncio.wait(self._warm_ups.values())
         await self.servers.close()
         await asyncio.to_thread(self.inventory.close)
+        await asyncio.to_thread(self.search_cache.close)
         await asyncio.to_thread(self.index.close)
 
 

@@ -1,11 +1,11 @@
 """The `grep` tool, which searches the text of files."""
 
 import asyncio
-from collections import defaultdict
+import posixpath
 from collections.abc import AsyncGenerator, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,6 +18,8 @@ from creor.tools.base import Context, Params, ReadingTool
 from creor.tools.files.listing import files_below, footnotes, glob_matcher, search_target
 from creor.tools.result import Result
 from creor.util.text import plural
+from creor.workspace.files.paths import by_folder
+from creor.workspace.files.tree import is_python_environment
 from creor.workspace.files.workspace import Workspace
 from creor.workspace.index.search import Line, Query, search
 
@@ -87,9 +89,17 @@ async def matching_lines(
     matches_glob = glob_matcher([params.glob]) if params.glob else None
 
     @cache
+    def is_in_environment(folder: Path) -> bool:
+        if folder == start:
+            return False
+        return is_python_environment(folder) or is_in_environment(folder.parent)
+
+    @cache
     def is_wanted(path: Path) -> bool:
         if path == start:
             return True
+        if is_in_environment(path.parent):
+            return False
         if matches_glob and not matches_glob(path.relative_to(start).as_posix()):
             return False
         return context.may_read(path, start)
@@ -102,10 +112,15 @@ async def matching_lines(
             async for line in lines:
                 if is_wanted(line.path):
                     yield line
-    async with aclosing(search(query, root, start)) as lines:
-        async for line in lines:
-            if line.path not in unsaved and is_wanted(line.path):
-                yield line
+    search_cache = context.intel.intelligence.search_cache
+    try:
+        candidates = await search_cache.candidates(query, start)
+        async with aclosing(search(query, root, start, candidates=candidates)) as lines:
+            async for line in lines:
+                if line.path not in unsaved and is_wanted(line.path):
+                    yield line
+    finally:
+        search_cache.fill_in_background(partial(_without_withheld, root, context))
 
 
 def _count_withheld(start: Path, context: Context) -> int:
@@ -114,27 +129,31 @@ def _count_withheld(start: Path, context: Context) -> int:
     Counting only those that match would give their content away.
     """
     if start not in context.withheld_counts:
-        count = 0
-        for folder, names in _names_by_folder(start, context).items():
-            singled_out = context.intel.gate.paths.singled_out(folder.as_posix(), names)
-            count += sum(not context.may_read(folder / name, start) for name in singled_out)
-            if not context.may_read(folder / ANY_NAME, start):
-                count += len(names) - len(singled_out)
-        context.withheld_counts[start] = count
+        names: Iterable[str]
+        if start == context.workspace.root:
+            names = context.intel.intelligence.inventory.files()
+        else:
+            names = (name for name, _ in files_below(start, context.workspace))
+        context.withheld_counts[start] = len(_withheld_among(names, start, context))
     return context.withheld_counts[start]
 
 
-def _names_by_folder(start: Path, context: Context) -> dict[Path, list[str]]:
-    files: Iterable[str]
-    if start == context.workspace.root:
-        files = context.intel.intelligence.inventory.files()
-    else:
-        files = (name for name, _ in files_below(start, context.workspace))
-    names = defaultdict(list)
-    for file in files:
-        folder, _, name = file.rpartition("/")
-        names[folder].append(name)
-    return {start / folder: its_names for folder, its_names in names.items()}
+def _without_withheld(root: Path, context: Context, names: list[str]) -> list[str]:
+    withheld = _withheld_among(names, root, context)
+    return [name for name in names if name not in withheld]
+
+
+def _withheld_among(names: Iterable[str], start: Path, context: Context) -> set[str]:
+    """Return the files that the rules forbid reading. Most are judged by their folder alone."""
+    withheld = set()
+    for folder_name, last_names in by_folder(names).items():
+        folder = start / folder_name
+        singled_out = context.intel.gate.paths.singled_out(folder.as_posix(), last_names)
+        forbidden = {name for name in singled_out if not context.may_read(folder / name, start)}
+        if not context.may_read(folder / ANY_NAME, start):
+            forbidden |= set(last_names) - singled_out
+        withheld |= {posixpath.join(folder_name, name) for name in forbidden}
+    return withheld
 
 
 @dataclass

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path, PurePath, PureWindowsPath
 
 from creor.protocol.base import CreorError
@@ -40,3 +42,12 @@ def refuse_windows_aliases(text: str, root: PurePath) -> None:
 
 def display(path: PurePath, root: PurePath) -> str:
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else str(path)
+
+
+def by_folder(names: Iterable[str]) -> dict[str, list[str]]:
+    """Split names such as `a/b/c.py`, and return the last parts that each folder has."""
+    groups = defaultdict(list)
+    for name in names:
+        folder, _, last = name.rpartition("/")
+        groups[folder].append(last)
+    return groups

@@ -18,6 +18,10 @@ GIT_IGNORE_FILES = (".git/info/exclude", ".gitignore")
 IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # The last hides files only from searches.
 
 
+def is_python_environment(folder: str | Path) -> bool:
+    return os.path.exists(os.path.join(folder, "pyvenv.cfg"))
+
+
 class _Rules:
     """The rules in one folder's ignore files."""
 
@@ -63,9 +67,7 @@ class Tree:
         parent, _, last = name.rpartition("/")
         if last in NEVER_LISTED or name == self._skipped:
             return True
-        if is_folder and (
-            last in TOOL_FOLDERS or os.path.exists(os.path.join(self.root, name, "pyvenv.cfg"))
-        ):
+        if is_folder and (last in TOOL_FOLDERS or is_python_environment(f"{self.root}/{name}")):
             return True
         for start, rules in self._chain(parent):
             if (verdict := rules.ignores(name[start:], is_folder)) is not None:

@@ -48,12 +48,27 @@ class Inventory:
         self._folders = {""}
         self._followers: set[Follower] = set()
         self._closed = False
+        self._was_cut_short = False
+
+    @property
+    def is_complete(self) -> bool:
+        """Tell whether the last call saw all files, and the kernel reports changes as they come."""
+        is_live = self._uses_inotify and self._index.is_watching
+        return is_live and not (self._was_cut_short or self._closed)
 
     def files(self) -> dict[str, str]:
         """Return each file's name from the root, with a stamp that changes with the file."""
         with self._lock:
             self._catch_up()
             return dict(self._files)
+
+    def count(self, prefix: str = "") -> int:
+        """Return the number of files whose names start with `prefix`."""
+        with self._lock:
+            self._catch_up()
+            if not prefix:
+                return len(self._files)
+            return sum(name.startswith(prefix) for name in self._files)
 
     def follow(self) -> Follower:
         with self._lock:
@@ -107,6 +122,7 @@ class Inventory:
         names = self._changed_names()
         if names is None or any(name.rpartition("/")[2] in IGNORE_FILES for name in names):
             self._tree = Tree(self._root, self._skip)
+            self._was_cut_short = False
             self._scan("")
         reported = names or set()
         for name in sorted({*reported, *hints}):
@@ -153,6 +169,8 @@ class Inventory:
                 if not self._tree.is_ignored(name, is_folder=True):
                     folders.add(name)
                     pending.append(name)
+        if pending:
+            self._was_cut_short = True
         if folder in self._folders:
             gone = [name for name in self._files if name.startswith(prefix) and name not in found]
             for name in gone:

@@ -46,8 +46,13 @@ class QuietFolders:
     def add(self, folder: str, status: os.stat_result) -> None:
         """Call this after a look at a folder that was watched before the look began."""
         self._known.add(folder)
-        if status.st_dev in _local_devices():
+        if reports_every_change(status):
             self.folders.add(folder)
+
+
+def reports_every_change(status: os.stat_result) -> bool:
+    """Tell whether a path lies on a disk for which inotify misses nothing."""
+    return status.st_dev in _local_devices()
 
 
 @cache

@@ -4,9 +4,11 @@ import asyncio
 import base64
 import json
 import os
-from collections.abc import AsyncGenerator
+import re
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Collection
 from contextlib import ExitStack, aclosing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -17,6 +19,9 @@ from creor.workspace.files.tree import NEVER_LISTED, TOOL_FOLDERS
 
 _SKIPPED = sorted(NEVER_LISTED | TOOL_FOLDERS)
 _MAX_RECORD_BYTES = 64 * 2**20
+_UNUSUAL_CHARACTERS = re.compile(r"[^\w./-]+", re.ASCII)
+# `\A` and `\z` stand for the ends of a file, and so do `^` and `$` once a flag is switched off.
+_MAY_MATCH_FILE_EDGES = re.compile(r"\\[Az]|\(\?\w*-")
 
 
 @dataclass(frozen=True)
@@ -40,11 +45,19 @@ def find_ripgrep(root: Path) -> str | None:
 
 
 async def search(
-    query: Query, root: Path, start: Path, text: str | None = None
+    query: Query,
+    root: Path,
+    start: Path,
+    text: str | None = None,
+    *,
+    candidates: Collection[str] | None = None,
 ) -> AsyncGenerator[Line, None]:
-    """Search below `start`, or in `text` as if it were that file. A file's lines come together."""
+    """Search below `start`, or in `text` as if it were that file. A file's lines come together.
+
+    If it is known that only some files can match, `candidates` has their names from `start`.
+    """
     if ripgrep := find_ripgrep(root):
-        lines = _ripgrep(ripgrep, query, start, text)
+        lines = _ripgrep(ripgrep, query, start, text=text, candidates=candidates)
     elif git := find_program("git", root):
         lines = _git_grep(git, query, start, text)
     else:
@@ -52,6 +65,49 @@ async def search(
     async with aclosing(lines):
         async for line in lines:
             yield line
+
+
+async def matching_offsets(
+    ripgrep: str, query: Query, files: list[Path], *, limit: int
+) -> dict[Path, list[int]] | None:
+    """Return where the matching lines start in some files of one folder, which join many texts.
+
+    Return None if there are more than `limit`, or if the search cannot be made in this way.
+    """
+    if _MAY_MATCH_FILE_EDGES.search(query.pattern):
+        return None
+    folder = files[0].parent
+    argv = [ripgrep, "--no-config", "--crlf", "--text", "--with-filename", "--byte-offset"]
+    argv.append("--max-columns=1")  # The lines themselves are not needed.
+    argv += _options(replace(query, before=0, after=0))
+    argv += ["--", *(file.name for file in files)]
+    offsets = defaultdict(list)
+    count = 0
+    async with running_program(argv, folder) as process:
+        assert process.stdout
+        async for record in process.stdout:
+            count += 1
+            if count > limit:
+                return None
+            name, offset, _ = record.split(b":", 2)
+            offsets[name].append(int(offset))
+        if await process.wait() not in (0, 1):  # Status 1 means that nothing matched.
+            return None
+    return {folder / os.fsdecode(name): found for name, found in offsets.items()}
+
+
+def _ignoring_all_but(names: Collection[str]) -> str:
+    """Return ignore rules that leave only these files. The project's own rules rank above them.
+
+    A `*` stands in for unusual characters, which spares their escapes and only lets more through.
+    """
+    paths = set()
+    for name in names:
+        path = _UNUSUAL_CHARACTERS.sub("*", name)
+        while path and path not in paths:
+            paths.add(path)
+            path = path.rpartition("/")[0]
+    return "*\n" + "".join(f"!/{path}\n" for path in paths)
 
 
 def _options(query: Query) -> list[str]:
@@ -99,16 +155,22 @@ def _bytes(field: dict[str, Any]) -> bytes:
 
 
 async def _ripgrep(
-    program: str, query: Query, start: Path, text: str | None
+    program: str, query: Query, start: Path, *, text: str | None, candidates: Collection[str] | None
 ) -> AsyncGenerator[Line, None]:
     folder = start if start.is_dir() else start.parent
     target = "." if folder == start else f"./{start.name}"
     argv = [program, "--json", "--no-config", "--hidden", "--no-require-git", "--crlf"]
     argv += [*_options(query), *(f"--glob=!{name}" for name in _SKIPPED)]
+    standard_input = text
     if text is not None:
         folder = Path(start.anchor)
         target = "-"
-    async with aclosing(_records([*argv, target], folder, text)) as records:
+    elif candidates is not None:
+        if not candidates:
+            return
+        argv.append("--ignore-file=/dev/stdin")
+        standard_input = _ignoring_all_but(candidates)
+    async with aclosing(_records([*argv, target], folder, standard_input)) as records:
         async for record in records:
             message = json.loads(record)
             if message["type"] in ("match", "context"):

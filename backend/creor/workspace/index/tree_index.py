@@ -30,6 +30,10 @@ def file_signature(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}@{status.st_ctime_ns}"
 
 
+def inode_of(signature: str) -> int:
+    return int(signature.partition(":")[0])
+
+
 @dataclass(frozen=True)
 class FolderListing:
     """One folder's entries, by their names from the root. It does not change once it is shared."""

@@ -1,0 +1,184 @@
+"""Tells a search of a large workspace which few files it has to open.
+
+ripgrep spends most of its time opening small files. So their text is kept joined in a few large
+*segments*, which it searches first. Each file is either in a segment as it is now, or is *loose*.
+The real search then opens the loose files, and those whose text matched in a segment. Old text in
+a segment can only make it open a file in vain, because every result comes from a real file.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from creor.config.home import Home
+from creor.workspace.files.paths import display
+from creor.workspace.index.inventory import Follower, Inventory
+from creor.workspace.index.quiet_folders import reports_every_change
+from creor.workspace.index.search import Query, find_ripgrep, matching_offsets
+from creor.workspace.index.search_segments import (
+    SegmentWriter,
+    names_at,
+    remove_if_abandoned,
+    remove_segment,
+    signatures_in,
+    size_of,
+)
+from creor.workspace.index.tree_index import inode_of
+
+MIN_FILES = 1_000  # Fewer files are searched as quickly without the cache.
+_MAX_CACHE_BYTES = 2**29
+_SEGMENT_BYTES = 2**21
+_MIN_NEW_FILES = 100  # So many files have to be loose before they get a segment.
+_MAX_CANDIDATES = 5_000  # A search that would open more files simply walks the tree.
+
+# This takes names from the root, and returns those that the rules allow reading.
+ReadableFilter = Callable[[list[str]], list[str]]
+
+
+class SearchCache:
+    """Fills itself in the background after a search, and is kept between runs."""
+
+    def __init__(self, root: Path, inventory: Inventory, home: Home) -> None:
+        self._root = root
+        self._inventory = inventory
+        self._home = home
+        self._folder = home.place_of("index", root) / "search-1"
+        self._lock = threading.Lock()
+        self._follower: Follower | None = None
+        self._segments: dict[Path, int] = {}  # Each has its size in bytes.
+        self._loose: set[str] = set()
+        self._tried: set[str] = set()  # These files have not changed since they were last offered.
+        self._hard_linked: set[str] = set()  # These files can change under another name.
+        self._filling: threading.Thread | None = None
+        self._is_closing = False
+
+    async def candidates(self, query: Query, start: Path) -> set[str] | None:
+        """Return the files that may match, by their names from the folder `start`.
+
+        None means that every file has to be searched.
+        """
+        ripgrep = find_ripgrep(self._root)
+        if ripgrep is None or not start.is_relative_to(self._root):
+            return None
+        prefix = "" if start == self._root else f"{display(start, self._root)}/"
+        segments, names = await asyncio.to_thread(self._segments_and_loose_files, prefix)
+        if not segments or len(names) > _MAX_CANDIDATES:
+            return None
+        try:
+            offsets = await matching_offsets(ripgrep, query, segments, limit=_MAX_CANDIDATES)
+            if offsets is None:
+                return None
+            for segment, its_offsets in offsets.items():
+                names |= await asyncio.to_thread(names_at, segment, its_offsets)
+        except (OSError, ValueError):
+            return None
+        return {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
+
+    def fill_in_background(self, readable: ReadableFilter) -> None:
+        """Start to copy the loose files into segments, if there are enough of them."""
+        is_filling = self._filling is not None and self._filling.is_alive()
+        if is_filling or len(self._loose) - len(self._tried) < _MIN_NEW_FILES:
+            return
+        self._filling = threading.Thread(target=self.fill, args=[readable], daemon=True)
+        self._filling.start()
+
+    def fill(self, readable: ReadableFilter) -> None:
+        """This blocks. If a segment cannot be written, its files stay loose."""
+        with self._lock:
+            self._load()  # Another process may have done the work already.
+            self._tried = set(self._loose)
+            names = sorted(self._loose - self._hard_linked)
+        with suppress(OSError):
+            self._home.folder_for("index", self._root)
+            for segment in self._gather(readable(names)):
+                segment.write(self._folder)
+        with self._lock:
+            if not self._is_closing:
+                self._load()
+
+    def close(self) -> None:
+        """This blocks until the filling has stopped. What it has written is kept."""
+        self._is_closing = True
+        if self._filling:
+            self._filling.join()
+
+    def _gather(self, names: Iterable[str]) -> Iterator[SegmentWriter]:
+        room = _MAX_CACHE_BYTES - sum(self._segments.values())
+        segment = SegmentWriter(self._root)
+        for name in names:
+            if self._is_closing or segment.size >= room:
+                break
+            segment.add(name)
+            if segment.size >= _SEGMENT_BYTES:
+                yield segment
+                room -= segment.size
+                segment = SegmentWriter(self._root)
+        yield segment
+
+    def _segments_and_loose_files(self, prefix: str) -> tuple[list[Path], set[str]]:
+        """Return no segments if the cache cannot be trusted, or would not make a search quicker."""
+        with self._lock:
+            if not self._suits(prefix):
+                return [], set()
+            self._note_changes()
+            if any(size_of(segment) != size for segment, size in self._segments.items()):
+                self._load()
+            return list(self._segments), self._loose | self._hard_linked
+
+    def _suits(self, prefix: str) -> bool:
+        if prefix and self._follower is None:
+            return False  # A search of one folder should not wait for a listing of all.
+        if not reports_every_change(self._root.stat()):
+            return False
+        total = self._inventory.count()
+        if total < MIN_FILES or not self._inventory.is_complete:
+            return False
+        return not prefix or self._inventory.count(prefix) >= max(MIN_FILES, total // 4)
+
+    def _note_changes(self) -> None:
+        if self._follower is None:
+            self._follower = self._inventory.follow()
+            self._load()
+        changes = self._inventory.changes(self._follower)
+        self._tried -= changes.keys()
+        self._loose -= changes.keys()
+        existing = [name for name, change in changes.items() if change != "deleted"]
+        self._loose.update(existing)
+        self._note_hard_links(existing)
+
+    def _note_hard_links(self, changed: list[str]) -> None:
+        """A new link sends no event for the file's old name, and nor does a write through it."""
+        inodes = set()
+        for name in changed:
+            with suppress(OSError):
+                status = os.lstat(self._root / name)
+                if status.st_nlink > 1 and name not in self._hard_linked:
+                    inodes.add(status.st_ino)
+        if inodes:
+            for name, signature in self._inventory.files().items():
+                if inode_of(signature) in inodes:
+                    self._hard_linked.add(name)
+
+    def _load(self) -> None:
+        """Take up the segments on the disk, and remove those that are mostly out of date."""
+        uncovered = self._inventory.files()
+        if not self._inventory.is_complete:  # Good segments would look as if they were outdated.
+            return
+        self._segments = {}
+        for segment in sorted(self._folder.glob("*.txt")):
+            signatures = signatures_in(segment)
+            if signatures is None:
+                remove_if_abandoned(segment)
+                continue
+            current = [name for name, old in signatures.items() if uncovered.get(name) == old]
+            if len(current) * 2 < len(signatures):
+                remove_segment(segment)
+                continue
+            for name in current:
+                del uncovered[name]
+            self._segments[segment] = size_of(segment)
+        self._loose = set(uncovered)
+        self._tried &= self._loose
