@@ -25,7 +25,6 @@ LAZY_IMPORTS = (
     "rapidfuzz.distance",
     "tree_sitter",
     "tree_sitter_bash",
-    "watchdog.observers",
     "wcmatch.glob",
 )
 

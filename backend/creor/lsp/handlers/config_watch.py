@@ -1,4 +1,8 @@
-"""Tells the editor when a creor.json has changed, and the user when that has broken it."""
+"""Tells the editor when a creor.json has changed, and the user when that has broken it.
+
+The few files are polled. A watch on their folders would end when a folder is deleted or moved,
+could not begin before the folder exists, and would miss a change to a file behind a link.
+"""
 
 import asyncio
 from contextlib import suppress
@@ -10,8 +14,9 @@ from creor.config.live import LiveConfig
 from creor.lsp.client.window import Window
 from creor.lsp.rpc import wire
 from creor.protocol.base import ConfigError
-from creor.workspace.index.watcher import Watcher
+from creor.workspace.index.tree_index import file_signature
 
+_POLL_SECONDS = 0.5
 _SETTLE_SECONDS = 0.1  # A file can be empty for a moment while it is saved.
 
 
@@ -21,24 +26,26 @@ class ConfigWatch:
         self._has_plugin = window.client.events
         self._folder_uri = folder_uri
         self._live = live
-        self._loop = asyncio.get_running_loop()
-        self._reloading: asyncio.TimerHandle | None = None
-        self._watcher = Watcher(self._on_disk_change)
-        for path in live.files:
-            self._watcher.watch(path)
+        signatures = _signatures_of(live.files)  # This comes first, so that no change is missed.
         self._is_broken = self._load() is not None
+        self._polling = self._connection.spawn(self._poll(signatures))
 
     def close(self) -> None:
-        self._watcher.close()
+        self._polling.cancel()
 
-    def _on_disk_change(self, _: Path) -> None:
-        with suppress(RuntimeError):  # The loop may have closed.
-            self._loop.call_soon_threadsafe(self._reload_soon)
-
-    def _reload_soon(self) -> None:
-        if self._reloading:
-            self._reloading.cancel()
-        self._reloading = self._loop.call_later(_SETTLE_SECONDS, self._reload)
+    async def _poll(self, previous: list[str | None]) -> None:
+        """Reload after each change, once the files have stopped changing."""
+        is_reload_due = False
+        while True:
+            await asyncio.sleep(_SETTLE_SECONDS if is_reload_due else _POLL_SECONDS)
+            current = await asyncio.to_thread(_signatures_of, self._live.files)
+            if current != previous:
+                previous = current
+                is_reload_due = True
+            elif is_reload_due:
+                is_reload_due = False
+                # As a callback, a reload that fails is logged and does not end this loop.
+                asyncio.get_running_loop().call_soon(self._reload)
 
     def _reload(self) -> None:
         problem = self._load()
@@ -55,3 +62,14 @@ class ConfigWatch:
         with suppress(ConfigError):
             self._live.current()
         return self._live.problem
+
+
+def _signatures_of(files: list[Path]) -> list[str | None]:
+    """Return a text for each file that changes with it, or None where there is no file."""
+    signatures: list[str | None] = []
+    for file in files:
+        try:
+            signatures.append(file_signature(file.stat()))
+        except OSError:
+            signatures.append(None)
+    return signatures

@@ -1,10 +1,9 @@
-"""Tells when files may have changed."""
+"""Tells which files of a tree may have changed, on systems without inotify."""
 
 import os
-from collections.abc import Callable
+import threading
 from contextlib import suppress
 from pathlib import Path
-from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,81 +11,81 @@ if TYPE_CHECKING:
     from watchdog.observers.api import BaseObserver
 
 
-def _schedule(observer: "BaseObserver", handler: Any, folder: str, *, recursive: bool) -> None:
+class TreeWatcher:
+    """Watches a whole tree through watchdog. Events come a moment after the change."""
+
+    _MAX_PENDING_NAMES = 50_000  # After more changes than this, the caller scans again instead.
+
+    def __init__(self, root: str) -> None:
+        self._root = Path(root)
+        self._lock = threading.Lock()
+        self._names: set[str] | None = set()  # None means that there were too many to keep.
+        self._start()
+
+    def dispatch(self, event: "FileSystemEvent") -> None:
+        """Take an event. watchdog calls this in its own thread."""
+        paths = [Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name]
+        with self._lock:
+            if self._names is None:
+                return
+            for path in paths:
+                if self._root in path.parents:
+                    self._names.add(path.relative_to(self._root).as_posix())
+            if len(self._names) > self._MAX_PENDING_NAMES:
+                self._names = None
+
+    def drain(self) -> set[str] | None:
+        """Return the changed names, or None if some may be missing and the tree must be scanned."""
+        with self._lock:
+            names = self._names
+            self._names = set()
+        if self._has_lost_the_root():
+            self.close()
+            self._start()
+            return None
+        return names if self._observer else None
+
+    def close(self) -> None:
+        if self._observer:
+            self._observer.stop()
+
+    def _start(self) -> None:
+        self._root_identity = _identity_of(self._root)
+        self._observer: BaseObserver | None = None
+        # If the root is missing, or the system has no watch left, each drain asks for a scan.
+        with suppress(OSError):
+            self._observer = _observe(self._root, self)
+
+    def _has_lost_the_root(self) -> bool:
+        """Tell whether the root was deleted or replaced, as when the workspace is cloned again."""
+        if _identity_of(self._root) != self._root_identity:
+            return True
+        if self._observer is None:
+            return False
+        # A new folder can get the inode of the deleted one, but the old one's thread has ended.
+        threads = [self._observer, *self._observer.emitters]
+        return not all(thread.is_alive() for thread in threads)
+
+
+def _observe(root: Path, handler: Any) -> "BaseObserver":
     """Watch only for changes. Otherwise one search would raise two events for each file."""
     from watchdog import events
+    from watchdog.observers import Observer
 
     kinds: list[type[FileSystemEvent]] = [
         events.FileCreatedEvent, events.FileModifiedEvent, events.FileClosedEvent,
         events.FileMovedEvent, events.FileDeletedEvent,
         events.DirCreatedEvent, events.DirMovedEvent, events.DirDeletedEvent,
     ]  # fmt: skip
-    observer.schedule(handler, folder, recursive=recursive, event_filter=kinds)
+    observer = Observer()
+    observer.schedule(handler, str(root), recursive=True, event_filter=kinds)
+    observer.start()
+    return observer
 
 
-def _paths(event: "FileSystemEvent") -> set[Path]:
-    return {Path(os.fsdecode(name)) for name in (event.src_path, event.dest_path) if name}
-
-
-class Watcher:
-    """Watches the files' folders, since many programs save by replacing the file."""
-
-    def __init__(self, on_change: Callable[[Path], None]) -> None:
-        """`on_change` is called in another thread."""
-        self._on_change = on_change
-        self._files: set[Path] = set()
-        self._folders: set[Path] = set()
-        self._observer: BaseObserver | None = None
-
-    def watch(self, path: Path) -> None:
-        self._files.add(path)
-        if path.parent in self._folders:
-            return
-        # If the system has no watch left, changes go unreported. A write still checks for them.
-        with suppress(OSError):
-            if self._observer is None:
-                from watchdog.observers import Observer
-
-                self._observer = Observer()
-                self._observer.start()
-            _schedule(self._observer, self, str(path.parent), recursive=False)
-            self._folders.add(path.parent)
-
-    def dispatch(self, event: "FileSystemEvent") -> None:
-        paths = _paths(event)
-        if event.is_directory:
-            self._folders -= paths
-            paths = {file for file in list(self._files) if file.parent in paths}
-        for path in paths & self._files:
-            self._on_change(path)
-
-    def close(self) -> None:
-        if self._observer:
-            self._observer.stop()
-
-
-class TreeWatcher:
-    """Watches a whole tree where there is no inotify. Events come a moment after the change."""
-
-    def __init__(self, root: str) -> None:
-        from watchdog.observers import Observer
-
-        self._root = Path(root)
-        self._names: SimpleQueue[str] = SimpleQueue()
-        self._observer = Observer()
-        with suppress(OSError):
-            _schedule(self._observer, self, root, recursive=True)
-            self._observer.start()
-
-    def dispatch(self, event: "FileSystemEvent") -> None:
-        for path in _paths(event):
-            if self._root in path.parents:
-                self._names.put(path.relative_to(self._root).as_posix())
-
-    def drain(self) -> set[str] | None:
-        if not self._observer.is_alive():
-            return None
-        return {self._names.get() for _ in range(self._names.qsize())}
-
-    def close(self) -> None:
-        self._observer.stop()
+def _identity_of(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = folder.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
