@@ -8,19 +8,19 @@ from creor.agent.context.user_message import UserMessage
 from creor.agent.drafting.process import DraftProcess
 from creor.agent.drafting.relay import SessionRelay
 from creor.agent.drafting.requests import SessionSetup, TurnRequest
+from creor.agent.state.progress import showing_progress_if_slow
 from creor.agent.state.session_options import SessionOptions
 from creor.agent.state.session_state import SessionState
 from creor.protocol.base import ConfigError, CreorError
 from creor.protocol.changes import Content
 from creor.protocol.drafts import DraftChange
-from creor.protocol.events import Activity, TurnEnd
+from creor.protocol.events import TurnEnd
 from creor.protocol.host import Host
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.drafts.store import DraftRecord, StoredDraft
 from creor.workspace.files.workspace import Workspace
 
 _TITLE_CHARS = 80
-_QUIET_SECONDS = 1  # A longer wait for the draft gets a sign.
 
 
 class DraftTurns:
@@ -117,9 +117,7 @@ class DraftTurns:
             await run_uninterrupted(relay.process.close())
 
     async def _open(self, process: DraftProcess, stored: StoredDraft | None, title: str) -> None:
-        waiting = Activity(text="Preparing the draft…")
-        sign = asyncio.get_running_loop().call_later(_QUIET_SECONDS, self._host.show, waiting)
-        try:
+        with showing_progress_if_slow(self._host.show, lambda: "Preparing the draft…"):
             if stored:
                 await process.open(stored)
                 return
@@ -131,8 +129,6 @@ class DraftTurns:
                 updated_at=now,
             )
             await process.open(await asyncio.to_thread(self._project.drafts.reserve), new=record)
-        finally:
-            sign.cancel()
 
     def _setup(self) -> SessionSetup:
         return SessionSetup(

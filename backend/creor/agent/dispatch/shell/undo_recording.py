@@ -6,11 +6,12 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from creor.agent.state.progress import showing_progress_if_slow
 from creor.agent.state.project import Project
 from creor.agent.state.turn import Turn
 from creor.protocol.base import CreorError, describe_error
 from creor.protocol.changes import FileDiff
-from creor.protocol.events import Activity, Notice
+from creor.protocol.events import Notice
 from creor.util.tasks import run_uninterrupted
 from creor.workspace.changes.diffs import diff_of
 from creor.workspace.journal import uncovered
@@ -23,7 +24,6 @@ SHOWN_FILES = 30
 LEFT_OUT_NAMES = 200  # A tile lists this many, and the report of an undo lists them all.
 _NAMES_IN_A_WARNING = 5
 _CARD_WAITS_SECONDS = 1
-_PROGRESS_SECONDS = 1
 
 
 @dataclass
@@ -83,7 +83,7 @@ async def _begin(turn: Turn, text: str, effects: CommandEffects) -> Recording | 
         return recording, ""
 
     try:
-        async with _showing_progress(turn, "Preparing undo"), project.recording_lock:
+        async with _holding_the_recording_lock(turn, project, "Preparing undo"):
             recording, warning = await asyncio.to_thread(begin)
     except (CreorError, OSError) as error:
         reason = describe_error(error)
@@ -115,7 +115,7 @@ async def _finish(
             effects.notes.append(f"Undo cannot restore {explain(changes.omissions, project.root)}.")
 
     try:
-        async with _showing_progress(turn, "Recording the command"), project.recording_lock:
+        async with _holding_the_recording_lock(turn, project, "Recording the command"):
             await asyncio.to_thread(finish)
     except (CreorError, OSError) as error:
         warning = "Undo could not record this command yet, and will try again before the next undo."
@@ -131,27 +131,17 @@ async def _finish(
 
 
 @asynccontextmanager
-async def _showing_progress(turn: Turn, title: str) -> AsyncIterator[None]:
-    """If the block takes long, tell the user how far the snapshot has come."""
-    shown = None
+async def _holding_the_recording_lock(
+    turn: Turn, project: Project, title: str
+) -> AsyncIterator[None]:
+    """If the wait or the block takes long, tell the user how far the snapshot has come."""
 
-    async def keep_showing() -> None:
-        nonlocal shown
-        while True:
-            await asyncio.sleep(_PROGRESS_SECONDS)
-            progress = turn.project.recorder.snapshot.progress
-            if progress != shown:
-                turn.transcript.show(Activity(text=f"{title}: {progress}…"))
-                shown = progress
+    def describe() -> str:
+        return f"{title}: {project.recorder.snapshot.progress}…"
 
-    showing = asyncio.create_task(keep_showing())
-    turn.session.failures.watch(showing, "Showing progress")
-    try:
-        yield
-    finally:
-        showing.cancel()
-        if shown:
-            turn.transcript.show(Activity(text=f"{title}: done."))
+    with showing_progress_if_slow(turn.transcript.show, describe, done_text=f"{title}: done."):
+        async with project.recording_lock:
+            yield
 
 
 async def _keep_beating(lease: Lease) -> None:
