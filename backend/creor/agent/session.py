@@ -351,36 +351,26 @@ class Session:
     async def _run_message(self, message: UserMessage) -> _Outcome:
         """Run the turn on the files that this process sees, or else have drafts run it."""
         await self.drafts.put_review_aside()
-        self._ran_elsewhere = await self._is_for_a_draft(message)
+        name, words = split_command(message.text)
+        self._ran_elsewhere = await self.drafts.should_run(message, command_name=name)
         if not self._ran_elsewhere:
             return await self._run_turn(message)
         prompt_count = len(self.log.all_prompts)
         try:
-            return await self._run_in_drafts(message)
+            await self.permissions.refresh()  # The user is asked about trust once, not per draft.
+            if name == "try":
+                return await self._run_attempts(message, TrialPlan.parse(words))
+            task = as_task(message)
+            return await self.drafts.run_turn(task, self._early_messages, command_name=name)
         finally:
             self._is_prompt_logged = len(self.log.all_prompts) > prompt_count
 
-    async def _is_for_a_draft(self, message: UserMessage) -> bool:
-        if self.project.draft or message.edits_in_place or not self.options.may_use_drafts:
-            return False
-        if split_command(message.text)[0] in ("draft", "drafts", "try"):
-            return True
-        gate = await self.permissions.refresh()
-        return self.drafts.is_chosen(by_default=gate.config.draft)
-
-    async def _run_in_drafts(self, message: UserMessage) -> TurnEnd:
-        name, words = split_command(message.text)
-        await self.permissions.refresh()  # The user is asked about trust once, and not per draft.
-        if name == "try":
-            plan = TrialPlan.parse(words)
-            self.drafts.refuse_if_it_holds_work()
-            self._is_prompt_logged = True  # No message can join the attempts.
-            trial = Trial(self, self._host, self.options, partial(Session, self.project))
-            return await trial.run(message, plan)
-        if name in ("draft", "drafts"):
-            self.drafts.choose(in_draft=True)
-        resolves = name == "drafts"
-        return await self.drafts.run_turn(as_task(message), self._early_messages, resolves=resolves)
+    async def _run_attempts(self, message: UserMessage, plan: TrialPlan) -> TurnEnd:
+        """Run `/try`, which gives each attempt a session of its own."""
+        self.drafts.refuse_if_it_holds_work()
+        self._is_prompt_logged = True  # No message can join the attempts.
+        trial = Trial(self, self._host, self.options, partial(Session, self.project))
+        return await trial.run(message, plan)
 
     async def _run_turn(self, message: UserMessage) -> EndReason:
         turn = await self._new_turn(message.text)

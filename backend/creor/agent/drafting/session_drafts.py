@@ -56,6 +56,15 @@ class SessionDrafts:
     def is_reviewing(self) -> bool:
         return self._review is not None and not self._review.done()
 
+    async def should_run(self, message: UserMessage, *, command_name: str) -> bool:
+        """Tell whether a message goes to drafts. `command_name` is its slash command, if any."""
+        if self._project.draft or message.edits_in_place or not self._options.may_use_drafts:
+            return False
+        if command_name in ("draft", "drafts", "try"):
+            return True
+        gate = await self._session.permissions.refresh()
+        return self.is_chosen(by_default=gate.config.draft)
+
     def is_chosen(self, *, by_default: bool) -> bool:
         """Tell whether the next message works in a draft."""
         chosen = self._session.permissions.settings.draft
@@ -91,9 +100,13 @@ class SessionDrafts:
             raise PromptError("This chat's draft holds work. Apply or discard it before /try.")
 
     async def run_turn(
-        self, message: UserMessage, early_messages: list[UserMessage], *, resolves: bool = False
+        self, message: UserMessage, early_messages: list[UserMessage], *, command_name: str
     ) -> TurnEnd:
-        """With `resolves`, the turn's task is to merge the user's conflicting changes."""
+        """Run a turn in the session's draft. `command_name` is the slash command that began it."""
+        if command_name in ("draft", "drafts"):
+            self.choose(in_draft=True)
+        # Only `/drafts resolve` starts a turn. Its task is to merge the user's conflicting changes.
+        resolves = command_name == "drafts"
         async with self._busy:
             if resolves:
                 message = await self._request_to_resolve(message)
