@@ -12,14 +12,14 @@ from creor.agent.session import Answered, Session
 from creor.agent.state.build_toolbox import build_toolbox
 from creor.agent.state.project import Project
 from creor.agent.state.session_options import SessionOptions
-from creor.agent.state.toolbox import ToolFilter
+from creor.agent.state.toolbox import ToolFilter, is_shell_on_demand
 from creor.cli.current_folder import current_gate, current_root
 from creor.cli.terminal import json_line, open_terminal, printable, read_prompt
 from creor.config.home import find_home
 from creor.protocol.base import ConfigError
 from creor.protocol.events import Event, Message, SessionStart, TextDelta, TurnEnd, Usage
 from creor.protocol.host import Host
-from creor.protocol.tool_names import CATEGORIES, SHELLS, tool_named
+from creor.protocol.tool_names import CATEGORIES, tool_named
 from creor.sessions.log import SessionLog
 from creor.sessions.store import SessionStore
 from creor.util.tasks import on_ending_signals
@@ -77,7 +77,7 @@ async def list_tools(run: UnattendedRun) -> None:
         toolbox = await build_toolbox(project, gate, host, options.tools)
         await toolbox.wait_for(" ".join(toolbox.servers))
         for name, tool in toolbox.usable(gate).items():
-            if gate.settings.mode == "ask" and name in SHELLS:
+            if is_shell_on_demand(name, gate):
                 # Scripts take a shell in this list to mean that the run can change things.
                 note = f"In Ask mode the model can also load `{name}`, for commands that only read."
                 print(f"creor: {note}", file=sys.stderr)

@@ -13,7 +13,7 @@ from creor.addons.web.searching import SearchService
 from creor.gate.verdicts import Gate
 from creor.intel.search.chunks import words
 from creor.intel.search.index import terms_of
-from creor.protocol.tool_names import UP_FRONT, tool_named, words_for
+from creor.protocol.tool_names import SHELLS, UP_FRONT, tool_named, words_for
 from creor.tools.base import Tool
 from creor.tools.catalog import TOOLS
 from creor.tools.outside.base import OutsideTool
@@ -93,9 +93,7 @@ class Toolbox:
         tools = self.all()
         names: Iterable[str] = tools
         if "tool_search" in tools:
-            usual = list(UP_FRONT)
-            if gate.settings.mode == "ask":
-                usual.remove("bash")  # Most questions need no command, so this is loaded on demand.
+            usual = [name for name in UP_FRONT if not is_shell_on_demand(name, gate)]
             names = dict.fromkeys([*usual, *loaded, *due])
         return [
             tools[name] for name in names if name in tools and not _is_locked(tools[name], gate)
@@ -171,6 +169,14 @@ class Toolbox:
             for tool in tools
             if all(tool_filter.passes(tool.name) for tool_filter in self.filters)
         }
+
+
+def is_shell_on_demand(name: str, gate: Gate) -> bool:
+    """Tell whether this tool is a shell that the model has to load first.
+
+    That is so in Ask mode, where commands may only read and most questions need none.
+    """
+    return gate.settings.mode == "ask" and name in SHELLS
 
 
 def _is_locked(tool: Tool[Any], gate: Gate) -> bool:
