@@ -25,10 +25,12 @@ from support.model import edits, reads, runs, says, uses
 from support.project import CREOR, Project
 
 KINDS = ("read", "search", "edit", "command")
+# This changes the code. After a new comment, Creor would not check the file's importers.
+NEW_LINE = "WAS_EDITED = True"
 
 
 class Function(NamedTuple):
-    """A function that the session reads, searches for, or puts a comment above."""
+    """A function that the session reads, searches for, or puts a line above."""
 
     file: str
     name: str
@@ -55,7 +57,7 @@ def steps_for(functions, command):
         script += [
             reads(function.file),
             uses("grep", pattern=function.name),
-            edits(function.file, start, f"# It was edited.\n{start}"),
+            edits(function.file, start, f"{NEW_LINE}\n{start}"),
             runs(command),
         ]
     return script
@@ -137,7 +139,7 @@ def play(project, agent, steps, functions):
         script += [
             agent.read(function.file),
             uses("grep", pattern=f"def {other.name}"),
-            agent.edit(function.file, start, f"# It was edited.\n{start}"),
+            agent.edit(function.file, start, f"{NEW_LINE}\n{start}"),
             runs("true > ran" if function is edited[-1] else "true"),
         ]
     project.model.requests.clear()
@@ -159,7 +161,7 @@ def play(project, agent, steps, functions):
         first, last = (json.dumps(project.model.requests[n]) for n in (0, -1))
         for function, other in zip(edited, searched, strict=True):
             assert f"def {function.name}(" in last and other.file in last
-            assert "# It was edited." in (project / function.file).read_text()
+            assert NEW_LINE in (project / function.file).read_text()
         assert process.returncode == 0 and (project / "ran").exists()
         log.seek(0)
         agent.verify(project, log.read())

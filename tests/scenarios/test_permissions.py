@@ -4,7 +4,7 @@ import re
 import pytest
 
 from support.model import edits, reads, runs, uses, writes
-from support.project import TOKEN
+from support.project import CHECKOUT, TOKEN
 
 TOUCH = runs("touch ran")
 
@@ -106,6 +106,29 @@ def test_explain_names_the_rule_and_runs_nothing(project):
     assert project.creor("explain", "--trust", "bash", "touch f").stdout.startswith("allow")
     assert list(project.files()) == ["creor.json"]
     assert project.creor("explain", "bsh", "ls").code == 2
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:9", "localhost:9", "[::1]:9"])
+def test_explain_knows_that_a_private_address_asks(project, host):
+    def verdict(url):
+        return project.creor("explain", "--auto", "high", "webfetch", url).stdout.split()[0]
+
+    assert (verdict(f"http://{host}/"), verdict("https://example.com")) == ("ask", "allow")
+
+
+def test_config_shows_every_key_of_the_settings(project):
+    keys = json.loads((CHECKOUT / "creor.schema.json").read_text())["properties"].keys()
+    assert keys - json.loads(project.creor("config").stdout).keys() <= {"$schema"}
+    chosen = {"effort": "low", "draft": True, "models": {"a/b": {"context_tokens": 9_000}}}
+    project.configure_user(**chosen)
+    assert json.loads(project.creor("config", "--diff").stdout) == chosen
+
+
+def test_a_projects_timeout_leaves_the_users_others_in_force(project):
+    project.configure_user(timeouts={"model_seconds": 1_000, "command_seconds": 7})
+    project.configure(timeouts={"command_seconds": 120})
+    shown = json.loads(project.creor("config").stdout)["timeouts"]
+    assert (shown["model_seconds"], shown["command_seconds"]) == (1_000, 120)
 
 
 def test_config_diff_shows_what_is_in_force(project):

@@ -122,6 +122,8 @@ def test_rewind_to_an_earlier_message(project, only, names, prompts):
     for name in "abc":
         project.turn(writes(name, "x"), prompt=name, flags=EVERYTHING if name == "a" else AGAIN)
     assert project.creor("undo", "--list").stdout.splitlines()[1] == "  2  b  (changed files)"
+    listed = project.creor("undo", "--list", "--json").events[1]
+    assert (listed["number"], listed["text"], listed["state"]) == (2, "b", "changed files")
     assert project.creor("undo", "--to", "2", *only).code == 0
     project.turn(flags=AGAIN)
     said = [m["content"] for m in project.model.requests[-1]["messages"] if m["role"] == "user"]

@@ -12,6 +12,7 @@ from creor.cli.app import main
 from creor.protocol.base import Model
 from creor.sessions.log import parse
 from creor.tools.catalog import TOOLS
+from creor.util.start_up import skip_needless_work
 
 LAZY_IMPORTS = (
     "anyio._backends._asyncio",
@@ -38,6 +39,7 @@ def build_models(base):
 
 def warm_up():
     """Do now what Creor puts off until it is needed."""
+    skip_needless_work()
     for name in LAZY_IMPORTS:
         importlib.import_module(name)
     build_models(Model)

@@ -150,6 +150,14 @@ def test_only_matching_and_changed_files_are_opened(searcher):
     assert searcher.candidates(Query("word3"), "a") == {"file3", "file5"}
 
 
+def test_the_real_search_keeps_to_the_candidates(searcher):
+    async def collect():
+        lines = search(Query("word"), searcher.root, searcher.root, candidates={"a/file3"})
+        return [line.text async for line in lines]
+
+    assert asyncio.run(collect()) == ["word3"]
+
+
 def test_the_next_run_takes_up_the_cache_and_sees_what_changed_meanwhile(searcher, open_searcher):
     searcher.close()
     changed = searcher.root / "a/file5"

@@ -521,6 +521,8 @@ def _prepare_undo(project: Project, needs_snapshot: bool) -> None:
         enforce_quota(project.journal)
         if needs_snapshot:
             project.recorder.rescan()
+        else:
+            project.tree_index.forget()  # Searches, too, must meet the changes that send no event.
     except (CreorError, OSError) as error:
         # The first edit or command meets the same error, and then tells the user what it means.
         log_failure("Preparing undo", error)

@@ -340,7 +340,7 @@ def undo(
     from creor.cli import history
 
     if list_:
-        history.list_messages(session)
+        history.list_messages(session, json)
     elif to:
         history.rewind(session, to, only, skip_conflicts, json)
     elif only or session:

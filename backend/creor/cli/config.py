@@ -22,6 +22,11 @@ def _as_json(config: Config) -> dict[str, Any]:
         denied_paths += layer.settings.sandbox.filesystem.denied_paths
     return {
         "model": config.model,
+        "fallback_model": config.fallback_model,
+        "effort": config.effort,
+        "models": {
+            name: each.model_dump(exclude_none=True) for name, each in config.models.items()
+        },
         "providers": {name: provider.model_dump() for name, provider in config.providers.items()},
         "permissions": _rules_by_file(config),
         "sandbox": {
@@ -34,6 +39,8 @@ def _as_json(config: Config) -> dict[str, Any]:
         # Only the servers' names are shown, since their variables and headers can hold keys.
         "mcp": sorted(config.mcp_servers),
         "lsp": {name: server.enabled for name, server in config.language_servers.items()},
+        "draft": config.draft,
+        "searxng_url": config.searxng_url,
         "timeouts": config.timeouts.model_dump(),
         "ignored_until_trusted": [] if config.trusted else config.loosening,
     }

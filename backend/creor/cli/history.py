@@ -1,6 +1,7 @@
 """`creor undo`, `creor redo` and `creor recover`."""
 
 import asyncio
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -36,7 +37,7 @@ def replay(undo: bool, skip_conflicts: bool, as_json: bool) -> None:
     _print(report, as_json)
 
 
-def list_messages(session_id: str | None) -> None:
+def list_messages(session_id: str | None, as_json: bool) -> None:
     with _project() as project:
         states = {}
         for turn in asyncio.run(undoing.recorded_turns(project)):
@@ -47,8 +48,13 @@ def list_messages(session_id: str | None) -> None:
             else:
                 states[turn.id] = "undone"
         for number, prompt in enumerate(_session(project, session_id).prompts(), 1):
-            state = f"  ({states[prompt.turn]})" if prompt.turn in states else ""
-            print(printable(f"{number:>3}  {' '.join(prompt.prompt.split())[:70]}{state}"))
+            state = states.get(prompt.turn)
+            if as_json:
+                row = {"number": number, "turn": prompt.turn, "text": prompt.prompt, "state": state}
+                print(json.dumps(row))
+            else:
+                note = f"  ({state})" if state else ""
+                print(printable(f"{number:>3}  {' '.join(prompt.prompt.split())[:70]}{note}"))
 
 
 def rewind(

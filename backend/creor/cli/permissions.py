@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from creor.addons.web.fetching import evidently_private_address, parse_url
 from creor.cli.current_folder import current_consent, current_gate, current_root
 from creor.cli.terminal import printable
 from creor.config.faults import unknown
@@ -39,12 +40,21 @@ def _effects_of(tool: str, target: str, root: Path) -> list[effects.Effect]:
     if kind == "command":
         return [effects.RunCommand(target, root)]
     if kind == "url":
-        return [effects.ReachUrl(target)]
+        return _effects_on_url(tool, target)
     if kind == "path":
         return _effects_on_path(tool, resolve(target or ".", root))
     if tool.startswith(OUTSIDE_PREFIXES):
         return [effects.UseTool(tool.removeprefix("mcp__"))]
     return [effects.UseTool(target)]
+
+
+def _effects_on_url(tool: str, target: str) -> list[effects.Effect]:
+    if tool != "webfetch":
+        return [effects.ReachUrl(target)]
+    url = parse_url(target)
+    if address := evidently_private_address(url):
+        return [effects.ReachUrl(str(url)), effects.ReachPrivate(str(url), address)]
+    return [effects.ReachUrl(str(url))]
 
 
 def _effects_on_path(tool: str, path: Path) -> list[effects.Effect]:

@@ -9,6 +9,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import get_args
 
@@ -148,7 +149,12 @@ class Config:
 
     @property
     def timeouts(self) -> Timeouts:
-        return self.project.settings.timeouts or self.user.settings.timeouts or Timeouts()
+        """Return each limit from the project's file, or else from the user's."""
+        of_user = self.user.settings.timeouts or Timeouts()
+        of_project = self.project.settings.timeouts
+        if of_project is None:
+            return of_user
+        return of_user.model_copy(update=of_project.model_dump(exclude_unset=True))
 
     @property
     def sandbox_mode(self) -> SandboxMode:
@@ -203,7 +209,7 @@ class Config:
             phrases.append("work in drafts, where edits and sandboxed commands do not ask")
         return sorted(phrases)
 
-    @property
+    @cached_property
     def loosening_digest(self) -> str:
         """Return a hash of all that needs trust. When it changes, the user is asked again."""
         servers = self.project.settings.model_dump(include={"mcp", "lsp"}, exclude_defaults=True)

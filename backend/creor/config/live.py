@@ -1,11 +1,12 @@
 """Reloads the settings when their files change. A file that breaks keeps its last good rules."""
 
+import os
 from pathlib import Path
 
 from creor.config.draft_places import Locator, same_path
 from creor.config.home import Home
 from creor.config.layers import FILE_NAMES, Config, Layer, load_layer, project_folder
-from creor.config.mcp_files import MCP_FILE_NAMES, ImportedServers, import_servers
+from creor.config.mcp_files import MCP_FILE_NAMES, import_servers
 from creor.config.schema import ConfigFile
 from creor.protocol.base import ConfigError
 
@@ -23,7 +24,7 @@ class LiveConfig:
         self.files += [root / name for name in MCP_FILE_NAMES]
         self._fingerprints: list[bytes | None] | None = None
         self._last_good: dict[Path, Layer] = {}
-        self._imported = ImportedServers()
+        self._config: Config | None = None
         self.problem: str | None = None  # This says why the last good rules are in force.
 
     def current(self) -> Config:
@@ -32,11 +33,9 @@ class LiveConfig:
         if fingerprints != self._fingerprints:
             self._fingerprints = fingerprints
             self._reload()
-        if any(folder not in self._last_good for folder in self._folders):
+        if self._config is None:
             raise ConfigError(self.problem)
-        user, project = self._folders
-        project_layer = self._last_good[project].with_imported(self._imported)
-        return Config(self._last_good[user], project_layer)
+        return self._config
 
     def blank(self) -> Config:
         """Return the settings that would apply if neither file existed."""
@@ -50,7 +49,10 @@ class LiveConfig:
                 self._last_good[folder] = load_layer(folder, self._locate)
             except ConfigError as error:
                 self.problem = str(error)
-        self._imported = import_servers(self._root, self._locate)
+        user, project = (self._last_good.get(folder) for folder in self._folders)
+        if user and project:
+            imported = import_servers(self._root, self._locate)
+            self._config = Config(user, project.with_imported(imported))
 
 
 def _fingerprint(path: Path) -> bytes | None:
@@ -58,11 +60,12 @@ def _fingerprint(path: Path) -> bytes | None:
 
     A time stamp can be too coarse, so a small file, which is the usual case, is compared in full.
     """
+    if not os.path.lexists(path):
+        return None
     try:
         status = path.stat()
         if path.is_file() and status.st_size < _MAX_COMPARED_BYTES:
             return path.read_bytes()
         return repr((status.st_ctime_ns, status.st_size)).encode()
     except OSError:
-        is_broken_link = path.is_symlink()
-        return b"?" if is_broken_link else None
+        return b"?"  # It is a broken link, or it may not be read.

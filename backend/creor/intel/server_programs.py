@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from creor.sandbox.programs import find_program, program_in
@@ -15,11 +16,16 @@ TSSERVER_SCRIPT = "tsserver.js"
 
 
 def find_ty(folder: Path, root: Path) -> list[str] | None:
+    with suppress(FileNotFoundError):
+        return [_bundled_ty(), "server"]
+    return None
+
+
+@cache
+def _bundled_ty() -> str:
     from ty import find_ty_bin  # This import waits, to keep start-up fast.
 
-    with suppress(FileNotFoundError):
-        return [find_ty_bin(), "server"]
-    return None
+    return find_ty_bin()
 
 
 def find_gopls(folder: Path, root: Path) -> list[str] | None:

@@ -14,10 +14,11 @@ from creor.util.links import real_path
 def find_program(name: str, root: Path) -> str | None:
     """Find a program on the PATH, but not in the workspace, where a command could have put it."""
     is_whole_file_system = root == Path(root.anchor)
-    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
-    if not is_whole_file_system:
-        folders = [folder for folder in folders if not real_path(folder).is_relative_to(root)]
-    return program_in(name, *folders)
+    for folder in filter(os.path.isabs, os.get_exec_path()):
+        program = program_in(name, folder)
+        if program and (is_whole_file_system or not real_path(folder).is_relative_to(root)):
+            return program
+    return None
 
 
 def program_in(name: str, *folders: Path | str) -> str | None:

@@ -5,6 +5,7 @@ import gc
 import os
 import subprocess
 import sys
+import warnings
 
 from creor.util.memory import tune_allocator
 
@@ -24,6 +25,9 @@ _started_early: "list[subprocess.Popen[bytes]]" = []
 def skip_needless_work() -> None:
     # Where click is installed, httpx loads its own command line, unless that import fails.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    # Beautiful Soup would load its CSS selectors, which Creor does not use.
+    sys.modules["soupsieve"] = None  # type: ignore[assignment]
+    warnings.filterwarnings("ignore", "The soupsieve package is not installed")
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)  # A process that is ending need not look for garbage.
 

@@ -74,6 +74,15 @@ def is_private(address: str) -> bool:
     return not ip.is_global or ip.is_multicast
 
 
+def evidently_private_address(url: httpx.URL) -> str | None:
+    """Return the private address that a URL names, if that is plain without a name lookup."""
+    address = "127.0.0.1" if url.host == "localhost" else url.host
+    try:
+        return address if is_private(address) else None
+    except ValueError:  # The host is a name.
+        return None
+
+
 def _unwrap_ipv4(ip: ipaddress.IPv6Address) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
     """Return the IPv4 address that an IPv6 address stands for, if any, or else the address."""
     if ip.ipv4_mapped is not None:

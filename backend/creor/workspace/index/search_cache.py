@@ -28,7 +28,7 @@ from creor.workspace.index.search_segments import (
 )
 from creor.workspace.index.tree_index import inode_of
 
-MIN_FILES = 1_000  # Fewer files are searched as quickly without the cache.
+MIN_FILES = 3_000  # Fewer files are searched as quickly without the cache.
 _MAX_CACHE_BYTES = 2**29
 _SEGMENT_BYTES = 2**21
 _MIN_NEW_FILES = 100  # So many files have to be loose before they get a segment.

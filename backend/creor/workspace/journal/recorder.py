@@ -61,6 +61,9 @@ class Recorder:
         """Look at every file, as each turn does while the model thinks."""
         self.settle_interrupted()
         self.snapshot.rescan()
+        for repository in self._repositories():  # The first edit or command needs these answers.
+            repository.position()
+            repository.references()
 
     def bring_up_to_date(self) -> None:
         self.settle_interrupted()
