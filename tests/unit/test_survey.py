@@ -7,13 +7,14 @@ from contextlib import closing, suppress
 import pytest
 
 from creor.config.checking import check
+from creor.config.consent import Grant
 from creor.config.home import Home
 from creor.config.layers import Config, Layer
 from creor.config.places import SpecialPaths
 from creor.gate.verdicts import Gate
 from creor.protocol.settings import Settings
 from creor.workspace.index.inventory import Inventory
-from creor.workspace.index.survey import Survey
+from creor.workspace.index.survey import SharedSurveys, Survey
 from creor.workspace.index.tree_index import TreeIndex
 
 FOLDERS = ["a", "b", "a/c", "b/c", "a/c/d", "ignored", "ignored/e", "a/.vscode"]
@@ -57,3 +58,24 @@ def test_no_guard_is_missed_while_the_tree_changes(tmp_path, seed):
             assert guards == Survey(judge).guards(root)
             hidden |= {path for path, guard in guards.items() if guard.access == "hidden"}
     assert hidden
+
+
+def test_a_survey_is_shared_until_something_that_bears_on_paths_changes(tmp_path):
+    root = tmp_path / "project"
+    (root / "settings").mkdir(parents=True)
+    surveys = SharedSurveys()
+
+    def survey_under(rules="{}", grants=(), **settings):
+        layer = Layer(root / "creor.json", check(f'{{"permissions": {rules}}}'))
+        places = SpecialPaths(root, Home(tmp_path / "config", tmp_path / "state"))
+        gate = Gate(places, Config(layer, layer, True), Settings(**settings), grants)
+        return surveys.survey_for(gate.paths)
+
+    assert survey_under() is survey_under(grants=(Grant(tool="bash", pattern="ls"),))
+    assert survey_under() is not survey_under(grants=(Grant(tool="read", pattern=".env"),))
+    assert survey_under() is not survey_under('{"read": {"*.pem": "deny"}}')
+    assert survey_under() is not survey_under(policy="read-only")
+
+    assert root / "settings" not in survey_under().guards(root)
+    (root / ".vscode").symlink_to("settings")
+    assert survey_under().guards(root)[root / "settings"].access == "protected"

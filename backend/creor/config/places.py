@@ -90,6 +90,11 @@ class SpecialPaths:
         workspace = self.origin or self.root
         return [path for path in paths if not workspace.is_relative_to(path)]
 
+    @property
+    def resolved(self) -> tuple[object, ...]:
+        """Return what the disk said about links and repositories, which `==` does not compare."""
+        return (self.out_of_reach, self._protected_targets, self._repository, self._bare_repository)
+
     def is_out_of_reach(self, path: str) -> bool:
         if not self._out_of_reach_regex.match(path):
             return False

@@ -45,6 +45,12 @@ class PathJudge:
         self._policy = state.policy
         self._anchor = state.config.anchor
 
+    @cached_property
+    def basis(self) -> tuple[object, ...]:
+        """Return all that `access` depends on. Judges with an equal basis give the same answers."""
+        places = (self._places, self._places.resolved)
+        return (places, self._config, self._policy, self._state.works_unasked, self._path_grants)
+
     def target(self, path: Path) -> PathTarget:
         return self._target(path.as_posix(), is_folder=os.path.isdir(path))
 
@@ -267,7 +273,7 @@ class PathJudge:
         )
 
     def _matching_grants(self, tool: str, target: PathTarget) -> list[Grant]:
-        grants = self._state.grants
+        grants = self._path_grants
         return [grant for grant in grants if grant.tool == tool and _is_granted(target, grant)]
 
     def _is_sensitive(self, path: str) -> bool:
@@ -305,9 +311,12 @@ class PathJudge:
         ]
 
     @cached_property
+    def _path_grants(self) -> list[Grant]:
+        return [each for each in self._state.grants if each.tool in ("read", EXTERNAL_DIRECTORY)]
+
+    @cached_property
     def _granted_names(self) -> set[str]:
-        grants = [each for each in self._state.grants if each.tool in ("read", EXTERNAL_DIRECTORY)]
-        return {os.path.basename(grant.pattern) for grant in grants}
+        return {os.path.basename(grant.pattern) for grant in self._path_grants}
 
     @cached_property
     def _path_patterns(self) -> list[str]:

@@ -6,8 +6,7 @@ It is only a cache: a file that is missing, damaged or cannot be written costs t
 import hashlib
 import json
 import os
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,13 +15,6 @@ from creor.util.ids import new_id
 _MIN_FILES_TO_SAVE = 200  # Fewer are read again as quickly as the cache is written.
 
 WordsByFile = dict[str, list[str]]
-
-
-def by_folder(names: Iterable[str]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for name in names:
-        groups[name.rpartition("/")[0]].append(name)
-    return groups
 
 
 def digest_of(names: list[str], signatures: Mapping[str, str]) -> str:

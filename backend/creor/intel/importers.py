@@ -14,8 +14,10 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from creor.intel.impact import changed_headings, changed_names, dependent_names
-from creor.intel.import_cache import ImportCache, by_folder, digest_of
+from creor.intel.import_cache import ImportCache, digest_of
 from creor.intel.problems import TextChange
+from creor.util.bulk_reading import turn_to_read
+from creor.workspace.files.paths import by_folder
 from creor.workspace.index.inventory import Follower, Inventory
 
 MAX_IMPORTERS = 50  # A server is shown at most this many importers at once.
@@ -188,16 +190,27 @@ class ImporterIndex:
         """Read only the folders that have changed since the last run."""
         files = self._inventory.files()
         cache = ImportCache(self._cache)
-        names = (name for name in files if name.lower().endswith(self._suffixes))
-        for folder, its_names in by_folder(names).items():
-            digest = digest_of(its_names, files)
+        source_files = (name for name in files if name.lower().endswith(self._suffixes))
+        changed_folders = []
+        for folder, last_names in by_folder(source_files).items():
+            prefix = f"{folder}/" if folder else ""
+            names = [prefix + last for last in last_names]
+            digest = digest_of(names, files)
             words_by_file = cache.get(folder, digest)
             if words_by_file is None:
-                words_by_file = {name: self._read_words(name) for name in its_names}
+                changed_folders.append((folder, digest, names))
+            else:
+                self._add_words(words_by_file)
+        with turn_to_read(sum(len(names) for _, _, names in changed_folders)):
+            for folder, digest, names in changed_folders:
+                words_by_file = {name: self._read_words(name) for name in names}
                 cache.put(folder, digest, words_by_file)
-            for name, words in words_by_file.items():
-                self._set_words(name, words)
+                self._add_words(words_by_file)
         cache.save()
+
+    def _add_words(self, words_by_file: Mapping[str, list[str]]) -> None:
+        for name, words in words_by_file.items():
+            self._set_words(name, words)
 
     def _index_file(self, name: str) -> None:
         self._set_words(name, self._read_words(name))
@@ -215,7 +228,7 @@ class ImporterIndex:
             self._files_by_word[word].add(name)
 
     def _read_start(self, name: str, size: int = _READ_BYTES) -> str:
-        with suppress(OSError), open(os.path.join(self._root, name), "rb", buffering=0) as file:
+        with suppress(OSError), open(f"{self._root}/{name}", "rb", buffering=0) as file:
             return file.read(size).decode("utf-8-sig", "replace")
         return ""
 

@@ -16,14 +16,17 @@ from creor.sandbox.environment import command_environment
 from creor.sandbox.spawning import Launch
 from creor.sandbox.support import SandboxSupport
 from creor.util.links import real_path
+from creor.workspace.index.survey import SharedSurveys
 
 
 class LanguageServerSandbox:
     """Call its methods from a worker thread."""
 
-    def __init__(self, root: Path, home: Home) -> None:
+    def __init__(self, root: Path, home: Home, surveys: SharedSurveys) -> None:
         self._root = root
-        self._sandbox = SessionSandbox(root, home, workspace=root, keeps_caches=False)
+        self._sandbox = SessionSandbox(
+            root, home, workspace=root, keeps_caches=False, surveys=surveys
+        )
 
     def confine(self, support: SandboxSupport, gate: Gate, launch: Launch) -> tuple[Launch, bool]:
         """Return how to start the server, and whether that is inside a sandbox."""

@@ -17,8 +17,7 @@ from creor.protocol.base import CreorError
 from creor.sandbox.confinement import Confinement, PathAccess
 from creor.util.git_folders import git_folders, path_named_in
 from creor.util.links import real_path
-from creor.workspace.index.survey import Guard, Survey
-from creor.workspace.index.tree_index import TreeIndex
+from creor.workspace.index.survey import Guard, SharedSurveys, Survey
 
 MAX_GUARDS = 1_000  # Each guard is a mount, and bubblewrap's time grows with their square.
 
@@ -40,9 +39,9 @@ class SandboxPolicy:
 class PolicyBuilder:
     """Builds sandbox policies from one version of the rules. Call it from a worker thread."""
 
-    def __init__(self, gate: Gate, index: TreeIndex | None = None) -> None:
+    def __init__(self, gate: Gate, surveys: SharedSurveys | None = None) -> None:
         self.gate = gate
-        self._survey = Survey(gate.paths, index)
+        self._survey = surveys.survey_for(gate.paths) if surveys else Survey(gate.paths)
 
     def guards(self, folders: list[Path]) -> dict[Path, Guard]:
         """Return the paths in these folders that need a guard now."""

@@ -18,7 +18,7 @@ from creor.sandbox.private_view import PrivateView, why_not_coverable
 from creor.sandbox.scratch import Scratch
 from creor.sandbox.seatbelt import Seatbelt
 from creor.sandbox.support import SandboxSupport
-from creor.workspace.index.tree_index import TreeIndex
+from creor.workspace.index.survey import SharedSurveys
 
 
 class SessionSandbox:
@@ -31,14 +31,14 @@ class SessionSandbox:
         *,
         workspace: Path,
         keeps_caches: bool,
-        index: TreeIndex | None = None,
+        surveys: SharedSurveys | None = None,
     ) -> None:
         """`root` may be a worktree of `workspace`, whose cache layers it then shares."""
         self.caches: list[Path] = []  # These are the caches of package managers.
         self.lock = threading.RLock()  # Commands that start in parallel take this.
         self._root = root
         self._home = home
-        self._index = index
+        self._surveys = surveys
         self._workspace = workspace
         self._keeps_caches = keeps_caches
         self._policy_builder: PolicyBuilder | None = None
@@ -47,7 +47,7 @@ class SessionSandbox:
 
     def policy_builder(self, gate: Gate) -> PolicyBuilder:
         if self._policy_builder is None or self._policy_builder.gate is not gate:
-            self._policy_builder = PolicyBuilder(gate, self._index)
+            self._policy_builder = PolicyBuilder(gate, self._surveys)
         return self._policy_builder
 
     def started(self, support: SandboxSupport) -> Sandbox:

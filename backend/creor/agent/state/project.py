@@ -30,6 +30,7 @@ from creor.workspace.drafts.recording import DraftRecorder
 from creor.workspace.drafts.store import DraftStore
 from creor.workspace.files.buffers import Buffers
 from creor.workspace.files.workspace import Workspace
+from creor.workspace.index.survey import SharedSurveys
 from creor.workspace.index.tree_index import TreeIndex
 from creor.workspace.journal.claims import Claims
 from creor.workspace.journal.recorder import Recorder
@@ -75,6 +76,7 @@ class Project:
         self.live_config = LiveConfig(home, root, locate)
         self.journal = Journal(self.home.folder_for("undo", self.root))
         self.tree_index = TreeIndex(str(self.root))
+        self.surveys = SharedSurveys(self.tree_index)
         self.recorder = Recorder(root, self.journal, home.state, self.tree_index)
         if draft:
             real_journal = Journal(home.folder_for("undo", root))
@@ -105,7 +107,7 @@ class Project:
         self.intelligence = CodeIntelligence(
             self.workspace, self.home, self._confine_server, editor_intel, self.tree_index
         )
-        self._server_sandbox = LanguageServerSandbox(self.root, home)
+        self._server_sandbox = LanguageServerSandbox(self.root, home, self.surveys)
         self._has_private_view: bool | None = None
         self._support: asyncio.Future[SandboxSupport] | None = None
 
@@ -115,8 +117,9 @@ class Project:
         other.root = root
         other.workspace = Workspace(root, self.workspace.buffers)
         other.tree_index = TreeIndex(str(root))
+        other.surveys = SharedSurveys(other.tree_index)
         other.recorder = Recorder(root, self.journal, self.home.state, other.tree_index)
-        other._server_sandbox = LanguageServerSandbox(root, self.home)
+        other._server_sandbox = LanguageServerSandbox(root, self.home, other.surveys)
         editor = self.intelligence.editor
         other.intelligence = CodeIntelligence(
             other.workspace, self.home, other._confine_server, editor, other.tree_index

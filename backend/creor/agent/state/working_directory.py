@@ -29,7 +29,7 @@ class WorkingDirectory:
             project.home,
             workspace=project.origin,
             keeps_caches=True,
-            index=project.tree_index,
+            surveys=project.surveys,
         )
         self.tmp = PrivateTmp(project.root)
         # Tools resolve paths in this, and not in the project's, which knows of no session's /tmp.

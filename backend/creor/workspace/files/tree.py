@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,10 +16,11 @@ TOOL_FOLDERS = frozenset(
 )
 GIT_IGNORE_FILES = (".git/info/exclude", ".gitignore")
 IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # The last hides files only from searches.
+_ENVIRONMENT_MARK = "pyvenv.cfg"
 
 
 def is_python_environment(folder: str | Path) -> bool:
-    return os.path.exists(os.path.join(folder, "pyvenv.cfg"))
+    return os.path.exists(os.path.join(folder, _ENVIRONMENT_MARK))
 
 
 class _Rules:
@@ -38,10 +39,9 @@ class _Rules:
         return None
 
 
-def _read_rules(folder: str, names: Sequence[str]) -> _Rules | None:
+def _read_rules(files: list[str]) -> _Rules | None:
     lines: list[str] = []
-    for name in names:
-        path = os.path.join(folder, name)
+    for path in files:
         if os.path.isfile(path):
             with suppress(OSError):
                 lines += re.split(
@@ -55,19 +55,29 @@ class Tree:
     """Paths are relative to the root, with `/`. A folder's ignore files are read once."""
 
     def __init__(
-        self, root: Path, skip: Path | None = None, ignore_files: Sequence[str] = IGNORE_FILES
+        self,
+        root: Path,
+        skip: Path | None = None,
+        ignore_files: Sequence[str] = IGNORE_FILES,
+        *,
+        may_exist: Callable[[str], bool] | None = None,
     ) -> None:
+        """`may_exist` spares a look at the disk for a name that is known to be missing."""
         self.root = str(root)
+        self._may_exist = may_exist or (lambda _: True)
         self._ignore_files = ignore_files
         self._skipped = display(skip, root) if skip else None
         self._chains: dict[str, list[tuple[int, _Rules]]] = {}
+
+    def exists(self, name: str) -> bool:
+        return self._may_exist(name) and os.path.exists(f"{self.root}/{name}")
 
     def is_ignored(self, name: str, *, is_folder: bool) -> bool:
         """Judge the entry itself, and not the folders above it."""
         parent, _, last = name.rpartition("/")
         if last in NEVER_LISTED or name == self._skipped:
             return True
-        if is_folder and (last in TOOL_FOLDERS or is_python_environment(f"{self.root}/{name}")):
+        if is_folder and (last in TOOL_FOLDERS or self.exists(f"{name}/{_ENVIRONMENT_MARK}")):
             return True
         for start, rules in self._chain(parent):
             if (verdict := rules.ignores(name[start:], is_folder)) is not None:
@@ -109,10 +119,15 @@ class Tree:
         Each comes with the length of its own folder's prefix, which its patterns do not see.
         """
         if folder not in self._chains:
-            path = os.path.join(self.root, folder)
-            starts_a_repository = not folder or os.path.exists(os.path.join(path, ".git"))
+            prefix = f"{folder}/" if folder else ""
+            starts_a_repository = not folder or self.exists(f"{prefix}.git")
             outer = [] if starts_a_repository else self._chain(folder.rpartition("/")[0])
-            own = _read_rules(path, self._ignore_files)
-            prefix_length = len(f"{folder}/") if folder else 0
-            self._chains[folder] = [(prefix_length, own), *outer] if own else outer
+            own = _read_rules(
+                [
+                    f"{self.root}/{prefix}{name}"
+                    for name in self._ignore_files
+                    if self._may_exist(prefix + name.partition("/")[0])
+                ]
+            )
+            self._chains[folder] = [(len(prefix), own), *outer] if own else outer
         return self._chains[folder]

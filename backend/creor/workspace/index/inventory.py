@@ -43,7 +43,7 @@ class Inventory:
         self._uses_inotify = inotify
         self._lock = threading.Lock()
         self._watcher: TreeWatcher | None = None  # This stands in where there is no inotify.
-        self._tree = Tree(root, skip)
+        self._tree = Tree(root, skip, may_exist=self._index.may_exist)
         self._files: dict[str, str] = {}
         self._folders = {""}
         self._followers: set[Follower] = set()
@@ -121,7 +121,7 @@ class Inventory:
             return
         names = self._changed_names()
         if names is None or any(name.rpartition("/")[2] in IGNORE_FILES for name in names):
-            self._tree = Tree(self._root, self._skip)
+            self._tree = Tree(self._root, self._skip, may_exist=self._index.may_exist)
             self._was_cut_short = False
             self._scan("")
         reported = names or set()

@@ -9,11 +9,13 @@ a segment can only make it open a file in vain, because every result comes from 
 import asyncio
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from creor.config.home import Home
+from creor.util.bulk_reading import turn_to_read
 from creor.workspace.files.paths import display
 from creor.workspace.index.inventory import Follower, Inventory
 from creor.workspace.index.quiet_folders import reports_every_change
@@ -93,8 +95,7 @@ class SearchCache:
             names = sorted(self._loose - self._hard_linked)
         with suppress(OSError):
             self._home.folder_for("index", self._root)
-            for segment in self._gather(readable(names)):
-                segment.write(self._folder)
+            self._write_segments(deque(readable(names)))
         with self._lock:
             if not self._is_closing:
                 self._load()
@@ -105,18 +106,15 @@ class SearchCache:
         if self._filling:
             self._filling.join()
 
-    def _gather(self, names: Iterable[str]) -> Iterator[SegmentWriter]:
+    def _write_segments(self, names: deque[str]) -> None:
         room = _MAX_CACHE_BYTES - sum(self._segments.values())
-        segment = SegmentWriter(self._root)
-        for name in names:
-            if self._is_closing or segment.size >= room:
-                break
-            segment.add(name)
-            if segment.size >= _SEGMENT_BYTES:
-                yield segment
-                room -= segment.size
-                segment = SegmentWriter(self._root)
-        yield segment
+        while names and room > 0 and not self._is_closing:
+            segment = SegmentWriter(self._root)
+            with turn_to_read(len(names)):
+                while names and segment.size < _SEGMENT_BYTES and not self._is_closing:
+                    segment.add(names.popleft())
+            segment.write(self._folder)
+            room -= segment.size
 
     def _segments_and_loose_files(self, prefix: str) -> tuple[list[Path], set[str]]:
         """Return no segments if the cache cannot be trusted, or would not make a search quicker."""

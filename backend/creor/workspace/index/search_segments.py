@@ -29,7 +29,7 @@ class SegmentWriter:
     """Gathers one segment in memory. Its methods block."""
 
     def __init__(self, root: Path) -> None:
-        self._root = root
+        self._root = str(root)
         self._text = bytearray()
         self._signatures: dict[str, str] = {}
 

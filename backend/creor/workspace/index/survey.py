@@ -111,3 +111,18 @@ class Survey:
 
     def _guard(self, path: str, *, is_folder: bool) -> Guard:
         return Guard(*self._judge.access(f"{path}/{ANY_NAME}" if is_folder else path))
+
+
+class SharedSurveys:
+    """Lends one survey to a project's sessions and language servers while their rules agree."""
+
+    def __init__(self, index: TreeIndex | None = None) -> None:
+        self._index = index
+        self._latest: tuple[PathJudge, Survey] | None = None
+
+    def survey_for(self, judge: PathJudge) -> Survey:
+        latest = self._latest  # Another thread may replace this meanwhile.
+        if latest is None or latest[0].basis != judge.basis:
+            latest = (judge, Survey(judge, self._index))
+            self._latest = latest
+        return latest[1]

@@ -125,6 +125,15 @@ class TreeIndex:
                 self._listings[folder] = listing
             return listing
 
+    def may_exist(self, name: str) -> bool:
+        """Return False only if a listing, as of the latest `changes`, shows that it is missing."""
+        with self._lock:
+            folder = name.rpartition("/")[0]
+            listing = self._listings.get(folder) if self.is_watching else None
+            if listing is None or name in self._stale_names.get(folder, ()):
+                return True
+            return name in listing.files or name in listing.folders or name in listing.others
+
     def is_listed(self, folder: str) -> bool:
         """Tell whether the changes in a folder are being reported."""
         return folder in self._listings and self.is_watching

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from creor.protocol.base import CreorError
+from creor.util.bulk_reading import turn_to_read
 from creor.workspace.index.tree_index import file_signature, settling_nanoseconds
 from creor.workspace.journal.coverage import MAX_FILE_BYTES, priority_of
 from creor.workspace.journal.entries import EntryTable, SnapshotEntry
@@ -30,7 +31,10 @@ def borrow_from_git(journal: Journal, root: Path) -> None:
             return
         entries = EntryTable(journal, root)
         copies = GitCopies(journal.folder)
-        with copies.linking(root, lambda: entries.borrowed_ids() | set(ids.values())) as sizes:
+        with (
+            copies.linking(root, lambda: entries.borrowed_ids() | set(ids.values())) as sizes,
+            turn_to_read(len(ids)),
+        ):
             names = list(ids)
             for start in range(0, len(names), _ROWS_IN_ONE_TRANSACTION):
                 batch = {}

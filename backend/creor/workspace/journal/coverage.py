@@ -9,6 +9,7 @@ from pathlib import Path
 from creor.config.places import WORKTREES
 from creor.workspace.files.paths import display
 from creor.workspace.files.tree import GIT_IGNORE_FILES, NEVER_LISTED, Tree
+from creor.workspace.index.tree_index import TreeIndex
 
 MAX_FILE_BYTES = 8 * 2**20
 MAX_ENTRIES = 250_000
@@ -124,9 +125,10 @@ def is_cache_name(name: str) -> bool:
 class Coverage:
     """Classifies paths by one reading of the ignore files. Names are relative to the root."""
 
-    def __init__(self, root: Path, state_folder: Path) -> None:
+    def __init__(self, root: Path, state_folder: Path, index: TreeIndex | None = None) -> None:
         self._root = str(root)
-        self._tree = Tree(root, ignore_files=GIT_IGNORE_FILES)
+        may_exist = index.may_exist if index else None
+        self._tree = Tree(root, ignore_files=GIT_IGNORE_FILES, may_exist=may_exist)
         # A worktree has a snapshot of its own, and Creor's state may lie in the workspace.
         self._own_folders = {WORKTREES, display(state_folder, root)}
 
@@ -185,7 +187,7 @@ class Coverage:
         return self._holds(name, "CACHEDIR.TAG") or self._holds(name, "CMakeCache.txt")
 
     def _holds(self, folder: str, file: str) -> bool:
-        return os.path.exists(os.path.join(self._root, folder, file))
+        return self._tree.exists(f"{folder}/{file}")
 
     def _has_too_many_entries(self, name: str) -> bool:
         skipped = NEVER_LISTED | _DEPENDENCY_FOLDERS | _CACHE_FOLDERS

@@ -101,7 +101,7 @@ class Scanner:
 
     def status_of(self, name: str) -> os.stat_result | None:
         try:
-            return os.lstat(os.path.join(self._root, name))
+            return os.lstat(f"{self._root}/{name}")
         except OSError:
             return None
 

@@ -107,7 +107,7 @@ class Snapshot:
         newly_tracked = set() if is_frozen else self._newly_tracked()
         tops = self._tops_of(changed | newly_tracked | self._hard_linked, newly_tracked)
         if scanner is None or events is None:
-            coverage = Coverage(self.root, self._state_folder)
+            coverage = Coverage(self.root, self._state_folder, self._index)
             scanner = Scanner(self.root, coverage, self.repositories, self._index)
             if not is_frozen and self.entries.is_empty():
                 self.progress = "asking git about the files"
