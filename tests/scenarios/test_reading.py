@@ -201,7 +201,7 @@ def test_grep_skips_a_virtual_environment_of_any_name_unless_it_is_named(project
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the search cache")
 def test_the_search_cache_hides_no_change_and_holds_no_forbidden_file(project):
-    project.add({f"src/file{number}": f"word{number}.\n" for number in range(3_100)})
+    project.add({f"src/file{number}": f"word{number}.\n" for number in range(1_600)})
     project.add({".env": "forbidden\n", "private/notes": "forbidden\n"})
     project.configure(permissions={"read": {"private/**": "deny"}})
 

@@ -17,7 +17,8 @@ from creor.protocol.base import CreorError
 from creor.protocol.changes import Content
 from creor.workspace.changes.pending_edits import PendingEdits
 from creor.workspace.files.tree import Tree
-from creor.workspace.journal import coverage
+from creor.workspace.index.tree_index import TreeIndex
+from creor.workspace.journal import coverage, snapshot
 from creor.workspace.journal.housekeeping import enforce_quota
 from creor.workspace.journal.recorder import Recorder
 from creor.workspace.journal.saved_versions import save_versions, saved_versions
@@ -172,6 +173,21 @@ def test_an_ignored_folder_with_too_many_files_is_named_as_a_whole(tmp_path, mon
     (tmp_path / "root/.gitignore").write_text("data/\nsmall/\n")
     files = {f"{folder}/{number}": 1 for folder in ("data", "src") for number in range(6)}
     assert uncovered_after_scans(tmp_path, files | {"small/a": 1}) == {"data"}
+
+
+def test_a_tree_past_the_limit_is_refused_before_any_file_is_looked_at(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_ENTRIES", 5)
+    monkeypatch.setattr(TreeIndex, "listing", lambda *_: pytest.fail("a folder was listed"))
+    with pytest.raises(snapshot.WorkspaceTooLarge):
+        uncovered_after_scans(tmp_path, {f"src/{number}": 1 for number in range(5)})
+
+
+def test_skipped_folders_do_not_count_towards_the_limit_but_later_files_do(tmp_path, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_ENTRIES", 5)
+    packages = {f"node_modules/{number}": 1 for number in range(9)}
+    assert uncovered_after_scans(tmp_path, packages | {"a": 1}) == set()
+    with pytest.raises(snapshot.WorkspaceTooLarge):
+        uncovered_after_scans(tmp_path, {f"src/{number}": 1 for number in range(5)})
 
 
 def test_using_the_journal_on_the_event_loop_is_an_error(tmp_path):

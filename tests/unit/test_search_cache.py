@@ -46,7 +46,8 @@ QUERIES = [
     Query("BETA", ignore_case=True),
     Query(r"\Abeta"),
     Query("(?-m)^beta"),
-    Query("one.py"),  # This matches only the headings in a segment.
+    Query("one.py"),  # These two match only the headings in a segment.
+    Query("#two"),
     Query("^$"),
 ]
 
@@ -143,11 +144,12 @@ def test_the_results_are_ripgreps_own_while_the_tree_changes(open_searcher, seed
     assert narrowed_count > 10
 
 
-def test_only_matching_and_changed_files_are_opened(searcher):
-    assert searcher.candidates(Query("word3")) == {"a/file3"}
+@pytest.mark.parametrize("query", [Query("word3"), Query("w.+3"), Query("WORD3", ignore_case=True)])
+def test_only_matching_and_changed_files_are_opened(searcher, query):
+    assert searcher.candidates(query) == {"a/file3"}
     (searcher.root / "a/file5").write_text("other\n")
-    assert searcher.candidates(Query("word3")) == {"a/file3", "a/file5"}
-    assert searcher.candidates(Query("word3"), "a") == {"file3", "file5"}
+    assert searcher.candidates(query) == {"a/file3", "a/file5"}
+    assert searcher.candidates(query, "a") == {"file3", "file5"}
 
 
 def test_the_real_search_keeps_to_the_candidates(searcher):

@@ -19,6 +19,7 @@ from creor.workspace.files.tree import NEVER_LISTED, TOOL_FOLDERS
 
 _SKIPPED = sorted(NEVER_LISTED | TOOL_FOLDERS)
 _MAX_RECORD_BYTES = 64 * 2**20
+_PLAIN_TEXT = re.compile(r"""[\w !"#%&',/:;<=>@`~-]+""", re.ASCII)
 _UNUSUAL_CHARACTERS = re.compile(r"[^\w./-]+", re.ASCII)
 # `\A` and `\z` stand for the ends of a file, and so do `^` and `$` once a flag is switched off.
 _MAY_MATCH_FILE_EDGES = re.compile(r"\\[Az]|\(\?\w*-")
@@ -30,6 +31,11 @@ class Query:
     before: int = 0
     after: int = 0
     ignore_case: bool = False
+
+    @property
+    def is_plain_text(self) -> bool:
+        """Tell whether the pattern surely matches nothing but its own characters."""
+        return not self.ignore_case and bool(_PLAIN_TEXT.fullmatch(self.pattern))
 
 
 class Line(NamedTuple):

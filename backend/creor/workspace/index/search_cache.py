@@ -23,6 +23,7 @@ from creor.workspace.index.search import Query, find_ripgrep, matching_offsets
 from creor.workspace.index.search_segments import (
     SegmentWriter,
     names_at,
+    names_holding,
     remove_if_abandoned,
     remove_segment,
     signatures_in,
@@ -30,9 +31,10 @@ from creor.workspace.index.search_segments import (
 )
 from creor.workspace.index.tree_index import inode_of
 
-MIN_FILES = 3_000  # Fewer files are searched as quickly without the cache.
+MIN_FILES = 1_500  # Fewer files are searched as quickly without the cache.
 _MAX_CACHE_BYTES = 2**29
 _SEGMENT_BYTES = 2**21
+_MAX_BYTES_WITHOUT_RIPGREP = 2**23  # Python searches this much before ripgrep has started.
 _MIN_NEW_FILES = 100  # So many files have to be loose before they get a segment.
 _MAX_CANDIDATES = 5_000  # A search that would open more files simply walks the tree.
 
@@ -70,14 +72,12 @@ class SearchCache:
         if not segments or len(names) > _MAX_CANDIDATES:
             return None
         try:
-            offsets = await matching_offsets(ripgrep, query, segments, limit=_MAX_CANDIDATES)
-            if offsets is None:
-                return None
-            for segment, its_offsets in offsets.items():
-                names |= await asyncio.to_thread(names_at, segment, its_offsets)
+            matching = await _matching_in(segments, query, ripgrep)
         except (OSError, ValueError):
             return None
-        return {name.removeprefix(prefix) for name in names if name.startswith(prefix)}
+        if matching is None or len(matching) > _MAX_CANDIDATES:
+            return None
+        return {name.removeprefix(prefix) for name in names | matching if name.startswith(prefix)}
 
     def fill_in_background(self, readable: ReadableFilter) -> None:
         """Start to copy the loose files into segments, if there are enough of them."""
@@ -180,3 +180,14 @@ class SearchCache:
             self._segments[segment] = size_of(segment)
         self._loose = set(uncovered)
         self._tried &= self._loose
+
+
+async def _matching_in(segments: list[Path], query: Query, ripgrep: str) -> set[str] | None:
+    """Return the files that match in the segments, or None if that is not worth finding out."""
+    stored_bytes = sum(map(size_of, segments))
+    if stored_bytes < _MAX_BYTES_WITHOUT_RIPGREP and query.is_plain_text:
+        return await asyncio.to_thread(names_holding, query.pattern.encode(), segments)
+    offsets = await matching_offsets(ripgrep, query, segments, limit=_MAX_CANDIDATES)
+    if offsets is None:
+        return None
+    return await asyncio.to_thread(names_at, offsets)

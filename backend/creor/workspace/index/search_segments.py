@@ -7,12 +7,12 @@ file holds.
 
 import codecs
 import json
-import mmap
 import os
 import stat
 import time
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 
 from creor.util.ids import new_id
@@ -98,14 +98,33 @@ def size_of(segment: Path) -> int:
         return -1
 
 
-def names_at(segment: Path, offsets: Iterable[int]) -> set[str]:
+def names_at(offsets_by_segment: Mapping[Path, list[int]]) -> set[str]:
     """Return the files whose text lies at these offsets. Damage raises OSError or ValueError."""
     names = set()
-    with segment.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        for offset in offsets:
-            start = text.rfind(b"\0", 0, offset + 1) + 1
-            names.add(json.loads(text[start : text.find(b"\n", start)]))
+    for segment, offsets in offsets_by_segment.items():
+        with segment.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as text:
+            names |= {_name_at(text, offset) for offset in offsets}
     return names
+
+
+def names_holding(wanted: bytes, segments: list[Path]) -> set[str]:
+    """Return the files that hold these very bytes. Damage raises OSError or ValueError."""
+    names = set()
+    for segment in segments:
+        text = segment.read_bytes()
+        offset = text.find(wanted)
+        while offset >= 0:
+            names.add(_name_at(text, offset))
+            next_heading = text.find(b"\0", offset + 1)
+            if next_heading < 0:
+                break
+            offset = text.find(wanted, next_heading)
+    return names
+
+
+def _name_at(text: bytes | mmap, offset: int) -> str:
+    start = text.rfind(b"\0", 0, offset + 1) + 1
+    return str(json.loads(text[start : text.find(b"\n", start)]))
 
 
 def remove_segment(segment: Path) -> None:

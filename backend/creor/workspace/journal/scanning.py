@@ -77,6 +77,26 @@ class Scanner:
                 if not is_frozen:
                     yield from self._tracked_inside(name)
 
+    def count_entries(self) -> Iterator[int]:
+        """Yield a growing count of what a whole walk would meet. This needs no file's status."""
+        count = 0
+        pending = [("", False)]
+        while pending:
+            folder, in_ignored_folder = pending.pop()
+            prefix = f"{folder}/" if folder else ""
+            with suppress(OSError), os.scandir(f"{self._root}/{folder}") as entries:
+                for entry in entries:
+                    count += 1
+                    if not entry.is_dir(follow_symlinks=False):
+                        continue
+                    name = prefix + entry.name
+                    gap, is_ignored = self.coverage.classify_folder(
+                        name, in_ignored_folder=in_ignored_folder
+                    )
+                    if gap is None:
+                        pending.append((name, is_ignored))
+            yield count
+
     def find_again(self, name: str) -> Found | None:
         """Look for a known path that the walk did not meet, such as a tracked one in `build`."""
         parent = os.path.dirname(os.path.join(self._root, name))
