@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from support.documents import pdf
-from support.model import edits, reads, runs, together, uses
+from support.model import edits, reads, runs, says, together, uses
 from support.project import wait_for
 
 PIXEL = (
@@ -217,6 +217,16 @@ def test_the_search_cache_hides_no_change_and_holds_no_forbidden_file(project):
     assert after == f"new:1:word7.\nsrc/file8:2:word7.\n{left_out}"
     cached = b"".join(file.read_bytes() for file in project.state.glob("index/*/search-1/*"))
     assert b"word9." in cached and b"forbidden" not in cached
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has the search cache")
+def test_a_file_of_secrets_stays_out_of_the_search_cache_even_if_it_may_be_read(project):
+    project.add({".env": "TOKEN=abc\n"} | {f"file{number}": "word\n" for number in range(1_600)})
+    project.configure(permissions={"read": {".env": "allow"}})
+    tables = "index/*/search-1/*.json"
+    ends = says("Done.").after(lambda: wait_for(lambda: list(project.state.glob(tables))))
+    assert project.turn(uses("grep", pattern="TOKEN"), ends).last["output"] == ".env:1:TOKEN=abc"
+    assert all(b"TOKEN" not in file.read_bytes() for file in project.state.glob("index/*/*/*.txt"))
 
 
 def test_a_search_tells_nothing_of_a_file_that_it_may_not_read(project):

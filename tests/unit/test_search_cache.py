@@ -17,7 +17,7 @@ from creor.workspace.index.quiet_folders import reports_every_change
 from creor.workspace.index.search import Query, search
 from creor.workspace.index.search_cache import SearchCache
 
-FOLDERS = ["a", "a/b", "with space", "[x]", "ignored", "a/ünï", "!c"]
+FOLDERS = ["a", "a/b", "with space", "[x]", "ignored", "a/ünï", "!c", "Acme Inc.", "{a,b}"]
 FILES = [
     "one.py",
     "#two",
@@ -173,6 +173,68 @@ def test_a_write_through_a_new_hard_link_is_found_under_both_names(searcher):
     os.link(searcher.root / "a/file1", searcher.root / "twin")
     (searcher.root / "twin").write_text("news\n")
     assert [line.path.name for line in searcher.lines(Query("news"))] == ["file1", "twin"]
+
+
+@pytest.mark.parametrize(
+    "name", ["Inc./notes etc.", "(shop)/[id]/@ü+.tsx", "tab\t", " {a,b}? "]
+)
+def test_a_file_with_an_unusual_name_is_found(searcher, name):
+    (searcher.root / name).parent.mkdir(parents=True, exist_ok=True)
+    (searcher.root / name).write_text("news\n")
+    searcher.fill()
+    assert [line.path for line in searcher.lines(Query("news"))] == [searcher.root / name]
+
+
+def test_spaces_and_brackets_do_not_become_wildcards_which_are_slow(searcher):
+    for name in ("my [notes]", "my notes", "myXnotes"):
+        (searcher.root / name).write_text("news\n")
+
+    async def collect():
+        lines = search(Query("news"), searcher.root, searcher.root, candidates={"my [notes]"})
+        return [line.path.name async for line in lines]
+
+    assert asyncio.run(collect()) == ["my [notes]"]
+
+
+@pytest.mark.parametrize("rule_file", [".rgignore", ".ignore", "../.ignore", "a/.rgignore"])
+def test_what_only_ripgreps_own_rules_let_in_is_found(searcher, rule_file):
+    (searcher.root / "a/made").mkdir()
+    (searcher.root / "a/made/file").write_text("news\n")
+    (searcher.root / "a/.gitignore").write_text("made/\n")
+    (searcher.root / rule_file).write_text("!made/\n")
+    assert len(searcher.lines(Query("news"))) == 1
+
+
+def test_a_change_of_gits_own_excludes_counts_at_once(searcher):
+    excludes = searcher.root / ".git/info/exclude"
+    excludes.parent.mkdir(parents=True)
+    excludes.write_text("hidden\n")
+    (searcher.root / "hidden").write_text("news\n")
+    assert not searcher.lines(Query("news"))
+    excludes.write_text("")
+    assert len(searcher.lines(Query("news"))) == 1
+
+
+def test_a_folder_does_not_inherit_the_rules_of_one_that_had_its_name(searcher):
+    for folder in ("current", "next"):
+        (searcher.root / folder).mkdir()
+        (searcher.root / folder / "file").write_text("news\n")
+    (searcher.root / "current/.gitignore").write_text("file\n")
+    searcher.fill()
+    (searcher.root / "current").rename(searcher.root / "old")
+    (searcher.root / "next").rename(searcher.root / "current")
+    assert [line.path.parent.name for line in searcher.lines(Query("news"))] == ["current"]
+
+
+def test_a_cache_that_nobody_has_used_for_weeks_is_removed(searcher, open_searcher):
+    (own,) = searcher.segments()
+    unused, recent = (searcher.home.state / f"index/{name}/search-1" for name in ("old", "new"))
+    for folder in (unused, recent):
+        folder.mkdir(parents=True)
+    for folder in (unused, own.parent):
+        os.utime(folder, (0, 0))
+    open_searcher().candidates(Query("word"))
+    assert (own.exists(), recent.exists(), unused.exists()) == (True, True, False)
 
 
 def test_ignore_rules_above_the_workspace_still_count(searcher):

@@ -46,10 +46,16 @@ class PathJudge:
         self._anchor = state.config.anchor
 
     @cached_property
-    def basis(self) -> tuple[object, ...]:
+    def basis(self) -> dict[str, object]:
         """Return all that `access` depends on. Judges with an equal basis give the same answers."""
-        places = (self._places, self._places.resolved)
-        return (places, self._config, self._policy, self._state.works_unasked, self._path_grants)
+        return {
+            "places": self._places,
+            "resolved places": self._places.resolved,
+            "config": self._config,
+            "policy": self._policy,
+            "works unasked": self._state.works_unasked,
+            "grants": self._path_grants,
+        }
 
     def target(self, path: Path) -> PathTarget:
         return self._target(path.as_posix(), is_folder=os.path.isdir(path))
@@ -140,7 +146,10 @@ class PathJudge:
         return ruling.verdict == "allow"
 
     def access(self, path: str) -> tuple[FileAccess, bool]:
-        """Return what a sandboxed command may do to a file, and whether it may be read unasked."""
+        """Return what a sandboxed command may do to a file, and whether it may be read unasked.
+
+        Sessions share these answers, so whatever they come to depend on must be added to `basis`.
+        """
         if self._places.is_out_of_reach(path):
             return "hidden", False
         access: FileAccess = "protected" if self.is_protected(path) else "open"

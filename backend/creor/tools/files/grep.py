@@ -2,7 +2,7 @@
 
 import asyncio
 import posixpath
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Callable, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -12,6 +12,7 @@ from typing import Any, Literal
 from pydantic import Field, field_validator
 
 from creor.gate.paths import ANY_NAME
+from creor.gate.verdicts import Gate
 from creor.protocol.base import CreorError
 from creor.protocol.effects import Effect, ReadPath
 from creor.tools.base import Context, Params, ReadingTool
@@ -120,7 +121,7 @@ async def matching_lines(
                 if line.path not in unsaved and is_wanted(line.path):
                     yield line
     finally:
-        search_cache.fill_in_background(partial(_without_withheld, root, context))
+        search_cache.fill_in_background(partial(_fit_for_the_cache, context.intel.gate))
 
 
 def _count_withheld(start: Path, context: Context) -> int:
@@ -134,26 +135,39 @@ def _count_withheld(start: Path, context: Context) -> int:
             names = context.intel.intelligence.inventory.files()
         else:
             names = (name for name, _ in files_below(start, context.workspace))
-        context.withheld_counts[start] = len(_withheld_among(names, start, context))
+        withheld = _unreadable_among(
+            names,
+            start,
+            gate=context.intel.gate,
+            may_read=lambda path: context.may_read(path, start),
+        )
+        context.withheld_counts[start] = len(withheld)
     return context.withheld_counts[start]
 
 
-def _without_withheld(root: Path, context: Context, names: list[str]) -> list[str]:
-    withheld = _withheld_among(names, root, context)
+def _fit_for_the_cache(gate: Gate, names: list[str]) -> list[str]:
+    """Return the files that may be read unasked, but none that is likely to hold secrets."""
+
+    def may_copy(path: Path) -> bool:
+        return gate.may_read(path) and not gate.places.may_hold_secrets(path.as_posix())
+
+    withheld = _unreadable_among(names, gate.root, gate=gate, may_read=may_copy)
     return [name for name in names if name not in withheld]
 
 
-def _withheld_among(names: Iterable[str], start: Path, context: Context) -> set[str]:
-    """Return the files that the rules forbid reading. Most are judged by their folder alone."""
-    withheld = set()
+def _unreadable_among(
+    names: Iterable[str], start: Path, *, gate: Gate, may_read: Callable[[Path], bool]
+) -> set[str]:
+    """Return the files that `may_read` refuses. Most are judged by their folder alone."""
+    unreadable = set()
     for folder_name, last_names in by_folder(names).items():
         folder = start / folder_name
-        singled_out = context.intel.gate.paths.singled_out(folder.as_posix(), last_names)
-        forbidden = {name for name in singled_out if not context.may_read(folder / name, start)}
-        if not context.may_read(folder / ANY_NAME, start):
-            forbidden |= set(last_names) - singled_out
-        withheld |= {posixpath.join(folder_name, name) for name in forbidden}
-    return withheld
+        singled_out = gate.paths.singled_out(folder.as_posix(), last_names)
+        refused = {name for name in singled_out if not may_read(folder / name)}
+        if not may_read(folder / ANY_NAME):
+            refused |= set(last_names) - singled_out
+        unreadable |= {posixpath.join(folder_name, name) for name in refused}
+    return unreadable
 
 
 @dataclass

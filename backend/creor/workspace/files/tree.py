@@ -17,6 +17,8 @@ TOOL_FOLDERS = frozenset(
 GIT_IGNORE_FILES = (".git/info/exclude", ".gitignore")
 IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # The last hides files only from searches.
 _ENVIRONMENT_MARK = "pyvenv.cfg"
+# When an entry with one of these names comes, goes or changes, other paths may be ignored.
+NAMES_THAT_SET_RULES = (".gitignore", ".ignore", ".git", _ENVIRONMENT_MARK)
 
 
 def is_python_environment(folder: str | Path) -> bool:
@@ -68,6 +70,15 @@ class Tree:
         self._ignore_files = ignore_files
         self._skipped = display(skip, root) if skip else None
         self._chains: dict[str, list[tuple[int, _Rules]]] = {}
+
+    def forget_rules_in(self, folder: str) -> None:
+        """Have the ignore files in and below a folder read again, as another may have its name."""
+        if folder in self._chains:
+            self._chains = {
+                name: chain
+                for name, chain in self._chains.items()
+                if not f"{name}/".startswith(f"{folder}/")
+            }
 
     def exists(self, name: str) -> bool:
         return self._may_exist(name) and os.path.exists(f"{self.root}/{name}")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from creor.workspace.files.tree import IGNORE_FILES, Tree
+from creor.workspace.files.tree import NAMES_THAT_SET_RULES, Tree
 from creor.workspace.index.tree_index import TreeIndex, file_signature
 from creor.workspace.index.watcher import TreeWatcher
 
@@ -49,6 +49,7 @@ class Inventory:
         self._followers: set[Follower] = set()
         self._closed = False
         self._was_cut_short = False
+        self._excludes_signature: str | None = None
 
     @property
     def is_complete(self) -> bool:
@@ -120,7 +121,8 @@ class Inventory:
         if self._closed:
             return
         names = self._changed_names()
-        if names is None or any(name.rpartition("/")[2] in IGNORE_FILES for name in names):
+        have_excludes_changed = self._have_excludes_changed()
+        if names is None or have_excludes_changed or any(map(_sets_rules, names)):
             self._tree = Tree(self._root, self._skip, may_exist=self._index.may_exist)
             self._was_cut_short = False
             self._scan("")
@@ -128,6 +130,15 @@ class Inventory:
         for name in sorted({*reported, *hints}):
             if name.rpartition("/")[0] in self._folders:
                 self._look(name, is_certain=name in reported)
+
+    def _have_excludes_changed(self) -> bool:
+        """Nothing in `.git` is watched, so its file of ignore rules is looked at each time."""
+        previous = self._excludes_signature
+        try:
+            self._excludes_signature = file_signature(os.stat(f"{self._root}/.git/info/exclude"))
+        except OSError:
+            self._excludes_signature = None
+        return self._excludes_signature != previous
 
     def _changed_names(self) -> set[str] | None:
         names = self._index.changes(self._reader)
@@ -152,6 +163,7 @@ class Inventory:
         if stamp != self._files.get(name) or (stamp and is_certain):
             self._set(name, stamp)
         if is_folder or name in self._folders:
+            self._tree.forget_rules_in(name)
             self._scan(name, exists=is_folder)
 
     def _scan(self, folder: str, *, exists: bool = True) -> None:
@@ -191,3 +203,7 @@ class Inventory:
             self._files[name] = stamp
         else:
             del self._files[name]
+
+
+def _sets_rules(name: str) -> bool:
+    return name.rpartition("/")[2] in NAMES_THAT_SET_RULES

@@ -20,7 +20,9 @@ from creor.workspace.files.tree import NEVER_LISTED, TOOL_FOLDERS
 _SKIPPED = sorted(NEVER_LISTED | TOOL_FOLDERS)
 _MAX_RECORD_BYTES = 64 * 2**20
 _PLAIN_TEXT = re.compile(r"""[\w !"#%&',/:;<=>@`~-]+""", re.ASCII)
-_UNUSUAL_CHARACTERS = re.compile(r"[^\w./-]+", re.ASCII)
+_SPECIAL_IN_A_RULE = re.compile(r"[\\*?\[\]{} ]")
+# An ignore file cannot hold control characters, other kinds of space, or bytes that are no UTF-8.
+_IMPOSSIBLE_IN_A_RULE = re.compile(r"(?:[\x00-\x1f\ud800-\udfff]|[^\S ])+")
 # `\A` and `\z` stand for the ends of a file, and so do `^` and `$` once a flag is switched off.
 _MAY_MATCH_FILE_EDGES = re.compile(r"\\[Az]|\(\?\w*-")
 
@@ -105,11 +107,12 @@ async def matching_offsets(
 def _ignoring_all_but(names: Collection[str]) -> str:
     """Return ignore rules that leave only these files. The project's own rules rank above them.
 
-    A `*` stands in for unusual characters, which spares their escapes and only lets more through.
+    Each rule is kept free of wildcards where that is possible, because those are far slower.
     """
     paths = set()
     for name in names:
-        path = _UNUSUAL_CHARACTERS.sub("*", name)
+        escaped = _SPECIAL_IN_A_RULE.sub(r"\\\g<0>", name)
+        path = _IMPOSSIBLE_IN_A_RULE.sub("*", escaped)
         while path and path not in paths:
             paths.add(path)
             path = path.rpartition("/")[0]

@@ -10,7 +10,7 @@ import asyncio
 import os
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from creor.workspace.index.search_segments import (
     names_holding,
     remove_if_abandoned,
     remove_segment,
+    remove_unused_caches,
     signatures_in,
     size_of,
 )
@@ -37,8 +38,9 @@ _SEGMENT_BYTES = 2**21
 _MAX_BYTES_WITHOUT_RIPGREP = 2**23  # Python searches this much before ripgrep has started.
 _MIN_NEW_FILES = 100  # So many files have to be loose before they get a segment.
 _MAX_CANDIDATES = 5_000  # A search that would open more files simply walks the tree.
+_RIPGREP_RULE_FILES = (".ignore", ".rgignore")
 
-# This takes names from the root, and returns those that the rules allow reading.
+# This takes names from the root, and returns those that may be copied.
 ReadableFilter = Callable[[list[str]], list[str]]
 
 
@@ -54,8 +56,9 @@ class SearchCache:
         self._follower: Follower | None = None
         self._segments: dict[Path, int] = {}  # Each has its size in bytes.
         self._loose: set[str] = set()
-        self._tried: set[str] = set()  # These files have not changed since they were last offered.
+        self._left_out: set[str] = set()  # The last filling passed over these loose files.
         self._hard_linked: set[str] = set()  # These files can change under another name.
+        self._inner_rule_files: set[str] = set()  # These are ripgrep's own, in subfolders.
         self._filling: threading.Thread | None = None
         self._is_closing = False
 
@@ -68,21 +71,23 @@ class SearchCache:
         if ripgrep is None or not start.is_relative_to(self._root):
             return None
         prefix = "" if start == self._root else f"{display(start, self._root)}/"
-        segments, names = await asyncio.to_thread(self._segments_and_loose_files, prefix)
-        if not segments or len(names) > _MAX_CANDIDATES:
+        contents = await asyncio.to_thread(self._segments_and_loose_files, prefix)
+        if contents is None:
             return None
+        segments, loose = contents
         try:
             matching = await _matching_in(segments, query, ripgrep)
         except (OSError, ValueError):
             return None
         if matching is None or len(matching) > _MAX_CANDIDATES:
             return None
-        return {name.removeprefix(prefix) for name in names | matching if name.startswith(prefix)}
+        return {name.removeprefix(prefix) for name in loose | matching if name.startswith(prefix)}
 
     def fill_in_background(self, readable: ReadableFilter) -> None:
         """Start to copy the loose files into segments, if there are enough of them."""
         is_filling = self._filling is not None and self._filling.is_alive()
-        if is_filling or len(self._loose) - len(self._tried) < _MIN_NEW_FILES:
+        new_file_count = len(self._loose) - len(self._left_out)
+        if is_filling or new_file_count < _MIN_NEW_FILES:
             return
         self._filling = threading.Thread(target=self.fill, args=[readable], daemon=True)
         self._filling.start()
@@ -91,7 +96,7 @@ class SearchCache:
         """This blocks. If a segment cannot be written, its files stay loose."""
         with self._lock:
             self._load()  # Another process may have done the work already.
-            self._tried = set(self._loose)
+            self._left_out = set(self._loose)
             names = sorted(self._loose - self._hard_linked)
         with suppress(OSError):
             self._home.folder_for("index", self._root)
@@ -116,17 +121,27 @@ class SearchCache:
             segment.write(self._folder)
             room -= segment.size
 
-    def _segments_and_loose_files(self, prefix: str) -> tuple[list[Path], set[str]]:
-        """Return no segments if the cache cannot be trusted, or would not make a search quicker."""
+    def _segments_and_loose_files(self, prefix: str) -> tuple[list[Path], set[str]] | None:
+        """Return None if the cache cannot be trusted, or would not make a search quicker."""
         with self._lock:
-            if not self._suits(prefix):
-                return [], set()
+            if not self._is_usable_for(prefix):
+                return None
             self._note_changes()
             if any(size_of(segment) != size for segment, size in self._segments.items()):
                 self._load()
-            return list(self._segments), self._loose | self._hard_linked
+            loose = self._loose | self._hard_linked
+            if not self._segments or len(loose) > _MAX_CANDIDATES or self._rules_let_more_in():
+                return None
+            return list(self._segments), loose
 
-    def _suits(self, prefix: str) -> bool:
+    def _rules_let_more_in(self) -> bool:
+        """With a `!` rule in one of its own files, ripgrep may search what the inventory lacks."""
+        folders = (self._root, *self._root.parents)
+        files = [folder / name for folder in folders for name in _RIPGREP_RULE_FILES]
+        files += [self._root / name for name in self._inner_rule_files]
+        return any(map(_has_negated_rule, files))
+
+    def _is_usable_for(self, prefix: str) -> bool:
         if prefix and self._follower is None:
             return False  # A search of one folder should not wait for a listing of all.
         if not reports_every_change(self._root.stat()):
@@ -139,12 +154,15 @@ class SearchCache:
     def _note_changes(self) -> None:
         if self._follower is None:
             self._follower = self._inventory.follow()
+            remove_unused_caches(self._folder)
             self._load()
         changes = self._inventory.changes(self._follower)
-        self._tried -= changes.keys()
+        self._left_out -= changes.keys()
         self._loose -= changes.keys()
         existing = [name for name, change in changes.items() if change != "deleted"]
         self._loose.update(existing)
+        self._inner_rule_files |= _rule_files_among(existing)
+        self._hard_linked -= changes.keys()
         self._note_hard_links(existing)
 
     def _note_hard_links(self, changed: list[str]) -> None:
@@ -153,7 +171,7 @@ class SearchCache:
         for name in changed:
             with suppress(OSError):
                 status = os.lstat(self._root / name)
-                if status.st_nlink > 1 and name not in self._hard_linked:
+                if status.st_nlink > 1:
                     inodes.add(status.st_ino)
         if inodes:
             for name, signature in self._inventory.files().items():
@@ -165,6 +183,7 @@ class SearchCache:
         uncovered = self._inventory.files()
         if not self._inventory.is_complete:  # Good segments would look as if they were outdated.
             return
+        self._inner_rule_files = _rule_files_among(uncovered)
         self._segments = {}
         for segment in sorted(self._folder.glob("*.txt")):
             signatures = signatures_in(segment)
@@ -179,7 +198,19 @@ class SearchCache:
                 del uncovered[name]
             self._segments[segment] = size_of(segment)
         self._loose = set(uncovered)
-        self._tried &= self._loose
+        self._left_out &= self._loose
+
+
+def _rule_files_among(names: Iterable[str]) -> set[str]:
+    endings = tuple(f"/{last}" for last in _RIPGREP_RULE_FILES)
+    return {name for name in names if name.endswith(endings)}
+
+
+def _has_negated_rule(file: Path) -> bool:
+    with suppress(OSError):
+        if file.is_file():
+            return any(line.startswith(b"!") for line in file.read_bytes().splitlines())
+    return False
 
 
 async def _matching_in(segments: list[Path], query: Query, ripgrep: str) -> set[str] | None:

@@ -8,6 +8,7 @@ file holds.
 import codecs
 import json
 import os
+import shutil
 import stat
 import time
 from collections.abc import Mapping
@@ -23,6 +24,7 @@ from creor.workspace.index.tree_index import file_signature, settling_nanosecond
 MAX_FILE_BYTES = 2**16
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _ABANDONED_SECONDS = 600
+_UNUSED_SECONDS = 14 * 86_400
 
 
 class SegmentWriter:
@@ -46,9 +48,10 @@ class SegmentWriter:
         if data is None or data.startswith(_UTF16_MARKS):
             return
         self._signatures[name] = file_signature(status)
-        if b"\0" not in data:  # ripgrep skips a binary file, and the mark at the start of a text.
-            text = data.removeprefix(codecs.BOM_UTF8)
-            self._text += b"\0%b\n%b\n" % (json.dumps(name).encode(), text)
+        if b"\0" in data:
+            return  # ripgrep skips a binary file, so it is recorded without any text.
+        text = data.removeprefix(codecs.BOM_UTF8)  # ripgrep drops this mark too.
+        self._text += b"\0%b\n%b\n" % (json.dumps(name).encode(), text)
 
     def write(self, folder: Path) -> None:
         if not self._signatures:
@@ -138,3 +141,13 @@ def remove_if_abandoned(segment: Path) -> None:
     with suppress(OSError):
         if time.time() - segment.stat().st_mtime > _ABANDONED_SECONDS:
             remove_segment(segment)
+
+
+def remove_unused_caches(own_folder: Path) -> None:
+    """Mark this workspace's cache as used, and remove those that nobody has used for two weeks."""
+    with suppress(OSError):
+        os.utime(own_folder)
+    for folder in own_folder.parent.parent.glob(f"*/{own_folder.name}"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(folder)

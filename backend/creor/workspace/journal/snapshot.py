@@ -111,7 +111,7 @@ class Snapshot:
             scanner = Scanner(self.root, coverage, self.repositories, self._index)
             if not is_frozen and self.entries.is_empty():
                 for count in scanner.count_entries():
-                    self._note_entry_count(count)
+                    self._check_entry_count(count)
                 self.progress = "asking git about the files"
                 borrow_from_git(self._journal, self.root)
             self._budget = self._new_budget()
@@ -183,7 +183,7 @@ class Snapshot:
                 top, in_ignored_folder=in_ignored_folder, known=known, is_frozen=is_frozen
             )
             for found in walk:
-                self._note_entry_count(scanner.entry_count)
+                self._check_entry_count(scanner.entry_count)
                 if self._is_outdated(found, known.pop(found.name)):
                     outdated.append(Outdated.of(found, scanner))
             for name, entry in known.unmet().items():
@@ -194,7 +194,7 @@ class Snapshot:
                     outdated.append(Outdated.of(still_there, scanner))
         return gone, outdated
 
-    def _note_entry_count(self, count: int) -> None:
+    def _check_entry_count(self, count: int) -> None:
         """Show how far a walk has come, and end it if the tree is too large."""
         self._stop_if_closing()
         self.progress = f"{count:,} files are found"
