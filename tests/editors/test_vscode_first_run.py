@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import psutil
 import pytest
 from playwright.sync_api import expect
 
@@ -9,6 +10,13 @@ from support.model import edits, refuses, runs, says
 from support.vscode import save_settings
 
 pytestmark = [pytest.mark.xdist_group("vscode"), pytest.mark.timeout(240)]
+
+
+def is_backend(process):
+    try:
+        return "serve" in process.cmdline()
+    except psutil.Error:  # Another program has just ended.
+        return False
 
 
 @pytest.mark.slow
@@ -54,7 +62,7 @@ def test_from_no_model_through_a_bad_key_and_a_crash(project, start_vscode):
 
     code.ask("run something")
     expect(code.card).to_be_visible()
-    [backend] = [p for p in code.process.children(recursive=True) if "serve" in p.cmdline()]
+    [backend] = filter(is_backend, code.process.children(recursive=True))
     backend.kill()
     expect(code.panel.get_by_role("status").last).to_contain_text("was started again")
     expect(code.card).to_have_count(0)

@@ -116,6 +116,21 @@ def test_explain_knows_that_a_private_address_asks(project, host):
     assert (verdict(f"http://{host}/"), verdict("https://example.com")) == ("ask", "allow")
 
 
+def test_trust_outlasts_the_removal_of_all_that_needed_it_but_not_a_revocation(project):
+    def is_trusted():
+        return "This folder is trusted" in project.creor("exec", "/trust").stdout
+
+    project.configure(permissions={"bash": {"make *": "allow"}})
+    project.creor("trust")
+    project.configure()
+    assert is_trusted()
+    project.configure(permissions={"bash": {"rm *": "allow"}})
+    assert not is_trusted()
+    project.configure()
+    project.creor("trust", "--revoke")
+    assert not is_trusted()
+
+
 def test_config_shows_every_key_of_the_settings(project):
     keys = json.loads((CHECKOUT / "creor.schema.json").read_text())["properties"].keys()
     assert keys - json.loads(project.creor("config").stdout).keys() <= {"$schema"}

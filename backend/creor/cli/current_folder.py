@@ -23,7 +23,7 @@ def current_consent() -> ConsentStore:
 def current_config(*, trust: bool = False) -> Config:
     """With `trust`, the folder's creor.json counts as trusted even if the user never said so."""
     config = load_config(find_home(), current_root())
-    is_recorded_as_trusted = current_consent().load().trusted_digest == config.loosening_digest
+    is_recorded_as_trusted = current_consent().load().trusts(config)
     return replace(config, trusted=trust or is_recorded_as_trusted)
 
 

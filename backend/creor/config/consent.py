@@ -9,6 +9,8 @@ from creor.config.layers import Config
 from creor.config.versioned_file import Versioned, VersionedJsonFile
 from creor.protocol.base import Model
 
+_REVOKED = "revoked"
+
 
 # A grant is what "Always allow" remembers: one tool may act on whatever matches a pattern.
 class Grant(Model):
@@ -34,6 +36,12 @@ class Consent(Versioned):
     trusted_permits: list[str] | None = None  # This is its `loosening`, if that was stored.
     grants: list[Grant] = []
 
+    def trusts(self, config: Config) -> bool:
+        """A trusted folder stays so when its file changes to one that permits nothing."""
+        if self.trusted_digest in (None, _REVOKED):
+            return False
+        return self.trusted_digest == config.loosening_digest or not config.loosening
+
 
 class ConsentStore(VersionedJsonFile[Consent]):
     """Stores consent outside the workspace, where neither a commit nor a command can forge it."""
@@ -48,7 +56,7 @@ class ConsentStore(VersionedJsonFile[Consent]):
 
     def revoke_trust(self) -> None:
         """No settings have this digest. With none at all, the editor's trust would count again."""
-        fields = {"trusted_digest": "revoked", "trusted_permits": None}
+        fields = {"trusted_digest": _REVOKED, "trusted_permits": None}
         self.update(lambda old: old.model_copy(update=fields))
 
     def grant(self, grants: list[Grant]) -> None:

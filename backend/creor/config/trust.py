@@ -8,7 +8,7 @@ def describe_request(config: Config, consent: Consent) -> str:
     """List what the project's file permits, and what is new since the user last trusted it."""
     wanted = config.loosening
     earlier = consent.trusted_permits
-    if earlier is None or consent.trusted_digest == config.loosening_digest:
+    if earlier is None or consent.trusts(config):
         sections = {"It permits:": wanted}
     else:
         sections = {
@@ -17,7 +17,7 @@ def describe_request(config: Config, consent: Consent) -> str:
             "As before:": [each for each in wanted if each in earlier],
         }
     lines = []
-    if earlier == wanted and consent.trusted_digest != config.loosening_digest:
+    if earlier == wanted and not consent.trusts(config):
         lines.append("The settings of one of its servers have changed, such as its environment.")
     for heading, phrases in sections.items():
         if phrases:

@@ -190,8 +190,9 @@ class Permissions:
         if self.trust.for_this_run and self._trusted_digest is None:
             # `--trust` covers the file as it is now, not what a command or a pull makes of it.
             self._trusted_digest = digest
-        stored_digest = consent.load().trusted_digest
-        if digest in (stored_digest, self._trusted_digest):
+        stored = consent.load()
+        stored_digest = stored.trusted_digest
+        if stored.trusts(config) or digest == self._trusted_digest:
             return True
         if stored_digest is None and self.trust.by_editor:
             await asyncio.to_thread(consent.trust, config)

@@ -147,8 +147,7 @@ class Project:
     def config(self) -> Config:
         """Return the current config. It counts as trusted only if that trust is stored."""
         config = self.live_config.current()
-        is_trusted = self.consent.load().trusted_digest == config.loosening_digest
-        return replace(config, trusted=is_trusted)
+        return replace(config, trusted=self.consent.load().trusts(config))
 
     def selector(self, choice: ModelChoice, config: Config | None = None) -> ModelSelector:
         return ModelSelector(choice, config or self.config(), self.home, self.editor_models)
