@@ -4,6 +4,7 @@ The model answers at once, so the time is the agent's own. The agents take turns
 """
 
 import argparse
+import gc
 import json
 import re
 import subprocess
@@ -187,6 +188,7 @@ def main():
     parser.add_argument("--checkout", help="race in a copy of this git checkout")
     parser.add_argument("--first", action="store_true", help="delete Creor's state before each run")
     options = parser.parse_args()
+    gc.disable()  # The scripted model keeps each request, and would pause to look through them.
     with tempfile.TemporaryDirectory() as folder:
         project = Project(Path(folder))
         if options.checkout:
@@ -206,7 +208,7 @@ def main():
     for key in ours[0]:
         a, b = (median(each[key] for each in found) for found in (ours, theirs))
         print(f"{key:24}{a:8.2f}{b:8.2f}{a / b:8.2f}")
-    print(f"Checks that did not answer in time, in Creor's last run: {creor.late_checks}")
+    print(f"Checks that were late or incomplete, in Creor's last run: {creor.late_checks}")
 
 
 if __name__ == "__main__":
