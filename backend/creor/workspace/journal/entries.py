@@ -2,9 +2,8 @@
 
 import hashlib
 import os
-import sys
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +14,6 @@ from creor.workspace.journal.store import Journal, is_folder
 
 _COLUMNS = "signature, size, version, gap, priority"
 _IS_STORED_FILE = "(gap IS NULL AND coalesce(version, '') LIKE 'file:%')"
-_NAME_CODEC = (sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
 
 
 class SnapshotEntry(NamedTuple):
@@ -108,12 +106,30 @@ class EntryTable:
         """Return the entries at and below a name, in the form that a scan goes through fastest."""
         if top:
             return KnownEntries(self, {}, self.at_and_below(top))
-        query = f"SELECT name, signature FROM snapshot WHERE tree = ? AND {_IS_STORED_FILE}"
-        with self._journal.transaction(write=False) as db:
-            rows = db.execute(query, [self._tree])
+        with self._journal.transaction(write=False):
             # A hash takes a third of the memory, and in 64 bits a change is not missed by chance.
-            hashes = {name.decode(*_NAME_CODEC): hash(signature) for name, signature in rows}
+            hashes = {name: hash(signature) for name, signature in self._signatures_of_files()}
             return KnownEntries(self, hashes, self._select(f"NOT {_IS_STORED_FILE}", []))
+
+    def _signatures_of_files(self) -> Iterator[tuple[str, str]]:
+        """Yield the name and the signature of each stored file.
+
+        Fetching a row gives up the interpreter's lock, which is slow to get back while another
+        thread lists the tree. So SQLite joins many rows into one, with `//`, which no name holds.
+        """
+        query = f"""
+            SELECT max(name), CAST(group_concat(name || '//' || signature, '//') AS BLOB) FROM (
+                SELECT name, signature FROM snapshot
+                WHERE tree = ? AND name > ? AND {_IS_STORED_FILE} ORDER BY name LIMIT 2000
+            )"""
+        last_name = b""
+        while True:
+            with self._journal.transaction(write=False) as db:
+                last_name, joined = db.execute(query, [self._tree, last_name]).fetchone()
+            if last_name is None:
+                return
+            fields = os.fsdecode(joined).split("//")
+            yield from zip(fields[::2], fields[1::2], strict=True)
 
     def at_and_below(self, name: str) -> dict[str, SnapshotEntry]:
         """Return the entry of that name and all inside it. The root's name is empty."""
