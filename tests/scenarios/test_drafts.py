@@ -10,6 +10,7 @@ import pytest
 
 from support.drafts import BOTH_KINDS, KINDS, LINES, changed, commit_all, draft_turn, drafts
 from support.model import edits, reads, runs, says, uses, writes
+from support.project import wait_for
 
 
 def paths_in(summary):
@@ -46,6 +47,24 @@ def test_nothing_lands_until_it_is_applied_and_then_it_is_one_turn_to_undo(proje
 
     assert project.creor("undo").code == 0
     assert project.files() == before
+
+
+def test_an_overlay_searches_through_the_workspaces_cache_and_misses_nothing(project):
+    project.add({f"src/file{number}": "plain\n" for number in range(1_600)})
+    project.add({".gitignore": "hidden\n", "hidden": "news\n", "src/gone": "news\n"})
+    commit_all(project)
+
+    def the_user_saves(request):
+        wait_for(lambda: list(project.state.glob("index/*/search-1/*.json")))
+        (project / "src/file1").write_text("news\n")
+        return runs("echo news > src/file2; mkdir made; mv src/gone made/moved")
+
+    search = uses("grep", pattern="news", output_mode="files")
+    run = draft_turn(project, search, the_user_saves, search, runs("rm .gitignore"), search)
+    first, second, third = (end["output"].split() for end in run.of_type("tool_end")[::2])
+    assert first == ["src/gone"]
+    assert second == ["made/moved", "src/file1", "src/file2"]
+    assert third == ["hidden", *second]
 
 
 def test_an_ordinary_user_gets_an_overlay_at_the_same_path(project_of_each_user):

@@ -38,6 +38,7 @@ class CodeIntelligence:
         confine: SandboxLaunch,
         editor: EditorIntel | None,
         tree_index: TreeIndex,
+        search_cache: SearchCache | None = None,
     ) -> None:
         self.workspace = workspace
         self.editor = editor
@@ -45,7 +46,7 @@ class CodeIntelligence:
         self.inventory = Inventory(workspace.root, home.state, tree_index)
         self.servers = LanguageServerPool(workspace.root, self.inventory, confine)
         self.index = CodeIndex(workspace, self.inventory, home)
-        self.search_cache = SearchCache(workspace.root, self.inventory, home)
+        self.search_cache = search_cache or SearchCache(workspace.root, self.inventory, home)
         self._importer_indexes: dict[tuple[str, ...], ImporterIndex] = {}
         self._warm_ups: dict[tuple[str, Path], asyncio.Task[None]] = {}
 

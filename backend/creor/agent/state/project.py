@@ -105,7 +105,12 @@ class Project:
         self.changed_files = ChangedFiles(self.workspace, self.journal, self.history)
         self.recovery = Recovery(self.workspace, self.journal, self.history, self.recorder)
         self.intelligence = CodeIntelligence(
-            self.workspace, self.home, self._confine_server, editor_intel, self.tree_index
+            self.workspace,
+            self.home,
+            confine=self._confine_server,
+            editor=editor_intel,
+            tree_index=self.tree_index,
+            search_cache=draft.search_cache() if draft else None,
         )
         self._server_sandbox = LanguageServerSandbox(self.root, home, self.surveys)
         self._has_private_view: bool | None = None

@@ -18,10 +18,12 @@ from creor.workspace.drafts.clone_tree import CloneTree
 from creor.workspace.drafts.commits import CommitPack, DraftRepository
 from creor.workspace.drafts.files import DraftFiles
 from creor.workspace.drafts.git_work import find_git_work
+from creor.workspace.drafts.overlay_search import OverlaySearchCache
 from creor.workspace.drafts.overlay_tree import OverlayTree
 from creor.workspace.drafts.store import DraftRecord, RecordedCommand, StoredDraft
 from creor.workspace.drafts.summary import digests_of, summarize, with_moves
 from creor.workspace.drafts.trees import DraftTree
+from creor.workspace.index.search_cache import SearchCache
 from creor.workspace.undo.replaying import readable
 
 KIND_VARIABLE = "CREOR_DRAFTS"  # With the value "clone", new drafts are clones everywhere.
@@ -53,6 +55,10 @@ class Draft:
     @property
     def is_clone(self) -> bool:
         return self.root != self.origin
+
+    def search_cache(self) -> SearchCache | None:
+        """Return the cache that an overlay needs. A clone is searched like any other folder."""
+        return None if self.is_clone else OverlaySearchCache(self.tree, self._home)
 
     def warnings(self) -> list[str]:
         """Return what the user and the model must know about a draft whose path differs."""

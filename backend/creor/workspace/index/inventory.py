@@ -36,7 +36,7 @@ class Inventory:
         *,
         inotify: bool = sys.platform == "linux",
     ) -> None:
-        self._root = root
+        self.root = root
         self._skip = skip
         self._index = index or TreeIndex(str(root))
         self._reader = self._index.new_reader()
@@ -123,7 +123,7 @@ class Inventory:
         names = self._changed_names()
         have_excludes_changed = self._have_excludes_changed()
         if names is None or have_excludes_changed or any(map(_sets_rules, names)):
-            self._tree = Tree(self._root, self._skip, may_exist=self._index.may_exist)
+            self._tree = Tree(self.root, self._skip, may_exist=self._index.may_exist)
             self._was_cut_short = False
             self._scan("")
         reported = names or set()
@@ -135,7 +135,7 @@ class Inventory:
         """Nothing in `.git` is watched, so its file of ignore rules is looked at each time."""
         previous = self._excludes_signature
         try:
-            self._excludes_signature = file_signature(os.stat(f"{self._root}/.git/info/exclude"))
+            self._excludes_signature = file_signature(os.stat(f"{self.root}/.git/info/exclude"))
         except OSError:
             self._excludes_signature = None
         return self._excludes_signature != previous
@@ -145,14 +145,14 @@ class Inventory:
         if self._uses_inotify:
             return names
         if self._watcher is None:
-            self._watcher = TreeWatcher(str(self._root))
+            self._watcher = TreeWatcher(str(self.root))
             return None
         return self._watcher.drain()
 
     def _look(self, name: str, *, is_certain: bool) -> None:
         """Update one path. After an event it counts as changed even if its stamp is the same."""
         try:
-            status = os.lstat(os.path.join(self._root, name))
+            status = os.lstat(os.path.join(self.root, name))
         except OSError:
             status = None
         is_folder = bool(status and stat.S_ISDIR(status.st_mode))

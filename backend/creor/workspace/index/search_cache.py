@@ -37,7 +37,7 @@ _MAX_CACHE_BYTES = 2**29
 _SEGMENT_BYTES = 2**21
 _MAX_BYTES_WITHOUT_RIPGREP = 2**23  # Python searches this much before ripgrep has started.
 _MIN_NEW_FILES = 100  # So many files have to be loose before they get a segment.
-_MAX_CANDIDATES = 5_000  # A search that would open more files simply walks the tree.
+MAX_CANDIDATES = 5_000  # A search that would open more files simply walks the tree.
 _RIPGREP_RULE_FILES = (".ignore", ".rgignore")
 
 # This takes names from the root, and returns those that may be copied.
@@ -49,6 +49,7 @@ class SearchCache:
 
     def __init__(self, root: Path, inventory: Inventory, home: Home) -> None:
         self._root = root
+        self._source = inventory.root  # The files are read here. Only a draft searches elsewhere.
         self._inventory = inventory
         self._home = home
         self._folder = home.place_of("index", root) / "search-1"
@@ -79,7 +80,7 @@ class SearchCache:
             matching = await _matching_in(segments, query, ripgrep)
         except (OSError, ValueError):
             return None
-        if matching is None or len(matching) > _MAX_CANDIDATES:
+        if matching is None or len(matching) > MAX_CANDIDATES:
             return None
         return {name.removeprefix(prefix) for name in loose | matching if name.startswith(prefix)}
 
@@ -114,7 +115,7 @@ class SearchCache:
     def _write_segments(self, names: deque[str]) -> None:
         room = _MAX_CACHE_BYTES - sum(self._segments.values())
         while names and room > 0 and not self._is_closing:
-            segment = SegmentWriter(self._root)
+            segment = SegmentWriter(self._source)
             with turn_to_read(len(names)):
                 while names and segment.size < _SEGMENT_BYTES and not self._is_closing:
                     segment.add(names.popleft())
@@ -129,10 +130,15 @@ class SearchCache:
             self._note_changes()
             if any(size_of(segment) != size for segment, size in self._segments.items()):
                 self._load()
-            loose = self._loose | self._hard_linked
-            if not self._segments or len(loose) > _MAX_CANDIDATES or self._rules_let_more_in():
+            others = self._files_beyond_the_inventory()
+            if others is None or not self._segments or self._rules_let_more_in():
                 return None
-            return list(self._segments), loose
+            loose = self._loose | self._hard_linked | others
+            return (list(self._segments), loose) if len(loose) <= MAX_CANDIDATES else None
+
+    def _files_beyond_the_inventory(self) -> set[str] | None:
+        """Return what else has to be searched, or None if that is not known."""
+        return set()
 
     def _rules_let_more_in(self) -> bool:
         """With a `!` rule in one of its own files, ripgrep may search what the inventory lacks."""
@@ -144,7 +150,7 @@ class SearchCache:
     def _is_usable_for(self, prefix: str) -> bool:
         if prefix and self._follower is None:
             return False  # A search of one folder should not wait for a listing of all.
-        if not reports_every_change(self._root.stat()):
+        if not reports_every_change(self._source.stat()):
             return False
         total = self._inventory.count()
         if total < MIN_FILES or not self._inventory.is_complete:
@@ -170,7 +176,7 @@ class SearchCache:
         inodes = set()
         for name in changed:
             with suppress(OSError):
-                status = os.lstat(self._root / name)
+                status = os.lstat(self._source / name)
                 if status.st_nlink > 1:
                     inodes.add(status.st_ino)
         if inodes:
@@ -218,7 +224,7 @@ async def _matching_in(segments: list[Path], query: Query, ripgrep: str) -> set[
     stored_bytes = sum(map(size_of, segments))
     if stored_bytes < _MAX_BYTES_WITHOUT_RIPGREP and query.is_plain_text:
         return await asyncio.to_thread(names_holding, query.pattern.encode(), segments)
-    offsets = await matching_offsets(ripgrep, query, segments, limit=_MAX_CANDIDATES)
+    offsets = await matching_offsets(ripgrep, query, segments, limit=MAX_CANDIDATES)
     if offsets is None:
         return None
     return await asyncio.to_thread(names_at, offsets)
