@@ -82,6 +82,7 @@ export function setUp({ dev = false } = {}) {
   installOnce(path.join(venv, "installed"), inputs, () => {});
   installOnce(path.join(root, "node_modules", ".installed"), ["package-lock.json"], () => {
     console.log("Installing the Node packages…");
-    run(which("npm") ?? "npm", ["ci", "--ignore-scripts", "--no-audit", "--no-fund", "--include=dev"]);
+    const quiet = ["--no-audit", "--no-fund", "--loglevel=error"];
+    run(which("npm") ?? "npm", ["ci", "--ignore-scripts", "--include=dev", ...quiet]);
   });
 }

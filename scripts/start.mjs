@@ -29,6 +29,17 @@ function freePort(wanted) {
   });
 }
 
+/** A new profile would open VS Code's own chat, which is easily mistaken for Creor's. */
+function writeFirstSettings(file) {
+  if (existsSync(file)) return;
+  const settings = {
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.startupEditor": "none",
+  };
+  mkdirSync(path.dirname(file), { recursive: true });
+  writeFileSync(file, JSON.stringify(settings, null, 2));
+}
+
 /** Gives code-server a profile of its own, and returns the flags that select it. */
 function prepareProfile(password) {
   const profile = path.join(cache, "profile");
@@ -36,6 +47,7 @@ function prepareProfile(password) {
   const config = path.join(profile, "config.yaml");
   writeFileSync(config, `auth: password\npassword: "${password}"\n`, { mode: 0o600 });
   const data = path.join(profile, "data");
+  writeFirstSettings(path.join(data, "User", "settings.json"));
   const extensions = path.join(profile, "extensions");
   return ["--config", config, "--user-data-dir", data, "--extensions-dir", extensions];
 }
