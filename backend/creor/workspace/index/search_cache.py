@@ -190,7 +190,7 @@ class SearchCache:
         if not self._inventory.is_complete:  # Good segments would look as if they were outdated.
             return
         self._inner_rule_files = _rule_files_among(uncovered)
-        self._segments = {}
+        segments = {}
         for segment in sorted(self._folder.glob("*.txt")):
             signatures = signatures_in(segment)
             if signatures is None:
@@ -202,7 +202,8 @@ class SearchCache:
                 continue
             for name in current:
                 del uncovered[name]
-            self._segments[segment] = size_of(segment)
+            segments[segment] = size_of(segment)
+        self._segments = segments
         self._loose = set(uncovered)
         self._left_out &= self._loose
 
