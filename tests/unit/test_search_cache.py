@@ -175,9 +175,7 @@ def test_a_write_through_a_new_hard_link_is_found_under_both_names(searcher):
     assert [line.path.name for line in searcher.lines(Query("news"))] == ["file1", "twin"]
 
 
-@pytest.mark.parametrize(
-    "name", ["Inc./notes etc.", "(shop)/[id]/@ü+.tsx", "tab\t", " {a,b}? "]
-)
+@pytest.mark.parametrize("name", ["Inc./notes etc.", "(shop)/[id]/@ü+.tsx", "tab\t", " {a,b}? "])
 def test_a_file_with_an_unusual_name_is_found(searcher, name):
     (searcher.root / name).parent.mkdir(parents=True, exist_ok=True)
     (searcher.root / name).write_text("news\n")
