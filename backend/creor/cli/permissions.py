@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from creor.addons.web.fetching import evidently_private_address, parse_url
 from creor.cli.current_folder import current_consent, current_gate, current_root
 from creor.cli.terminal import printable
 from creor.config.faults import unknown
@@ -51,6 +50,9 @@ def _effects_of(tool: str, target: str, root: Path) -> list[effects.Effect]:
 def _effects_on_url(tool: str, target: str) -> list[effects.Effect]:
     if tool != "webfetch":
         return [effects.ReachUrl(target)]
+    # This imports httpx, which is slow.
+    from creor.addons.web.fetching import evidently_private_address, parse_url
+
     url = parse_url(target)
     if address := evidently_private_address(url):
         return [effects.ReachUrl(str(url)), effects.ReachPrivate(str(url), address)]

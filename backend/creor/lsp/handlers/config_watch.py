@@ -14,7 +14,7 @@ from creor.config.live import LiveConfig
 from creor.lsp.client.window import Window
 from creor.lsp.rpc import wire
 from creor.protocol.base import ConfigError
-from creor.workspace.index.tree_index import file_signature
+from creor.workspace.index.tree_index import signature_at
 
 _POLL_SECONDS = 0.5
 _SETTLE_SECONDS = 0.1  # A file can be empty for a moment while it is saved.
@@ -66,10 +66,4 @@ class ConfigWatch:
 
 def _signatures_of(files: list[Path]) -> list[str | None]:
     """Return a text for each file that changes with it, or None where there is no file."""
-    signatures: list[str | None] = []
-    for file in files:
-        try:
-            signatures.append(file_signature(file.stat()))
-        except OSError:
-            signatures.append(None)
-    return signatures
+    return [signature_at(file) for file in files]

@@ -8,11 +8,9 @@ from itertools import islice
 
 from creor.config.home import Home
 from creor.workspace.drafts.trees import DraftTree
-from creor.workspace.files.tree import NAMES_THAT_SET_RULES, NEVER_LISTED, TOOL_FOLDERS
+from creor.workspace.files.tree import GIT_EXCLUDES, NEVER_LISTED, TOOL_FOLDERS, sets_ignore_rules
 from creor.workspace.index.inventory import Inventory
 from creor.workspace.index.search_cache import MAX_CANDIDATES, SearchCache
-
-_GIT_EXCLUDES = ".git/info/exclude"
 
 
 class OverlaySearchCache(SearchCache):
@@ -27,20 +25,21 @@ class OverlaySearchCache(SearchCache):
 
     def _files_beyond_the_inventory(self) -> set[str] | None:
         written = set(islice(self._tree.written(_is_worth_entering), MAX_CANDIDATES))
-        if len(written) == MAX_CANDIDATES or any(map(_sets_rules, written)):
+        if len(written) == MAX_CANDIDATES or any(map(_changes_what_is_searched, written)):
             return None
         return written
 
 
 def _is_worth_entering(folder: str) -> bool:
-    if _GIT_EXCLUDES.startswith(f"{folder}/"):
+    if GIT_EXCLUDES.startswith(f"{folder}/"):
         return True
     is_skipped = folder.rpartition("/")[2] in NEVER_LISTED | TOOL_FOLDERS
     return not is_skipped and not folder.startswith(".git/")
 
 
-def _sets_rules(name: str) -> bool:
+def _changes_what_is_searched(name: str) -> bool:
     """With other ignore rules, the draft may have files to search that the workspace ignores."""
     if name == ".git":  # This is named whenever git has written anything.
         return False
-    return name == _GIT_EXCLUDES or name.rpartition("/")[2] in (*NAMES_THAT_SET_RULES, ".rgignore")
+    is_ripgreps_own = name.rpartition("/")[2] == ".rgignore"
+    return name == GIT_EXCLUDES or is_ripgreps_own or sets_ignore_rules(name)

@@ -14,11 +14,16 @@ NEVER_LISTED = frozenset({".git", ".hg", ".svn", ".jj"})
 TOOL_FOLDERS = frozenset(
     {"node_modules", "__pycache__", ".venv", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox"}
 )
-GIT_IGNORE_FILES = (".git/info/exclude", ".gitignore")
+GIT_EXCLUDES = ".git/info/exclude"
+GIT_IGNORE_FILES = (GIT_EXCLUDES, ".gitignore")
 IGNORE_FILES = (*GIT_IGNORE_FILES, ".ignore")  # The last hides files only from searches.
 _ENVIRONMENT_MARK = "pyvenv.cfg"
-# When an entry with one of these names comes, goes or changes, other paths may be ignored.
-NAMES_THAT_SET_RULES = (".gitignore", ".ignore", ".git", _ENVIRONMENT_MARK)
+_NAMES_THAT_SET_RULES = (".gitignore", ".ignore", ".git", _ENVIRONMENT_MARK)
+
+
+def sets_ignore_rules(name: str) -> bool:
+    """Tell whether a change to this entry can change which other paths are ignored."""
+    return name.rpartition("/")[2] in _NAMES_THAT_SET_RULES
 
 
 def is_python_environment(folder: str | Path) -> bool:

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-from creor.workspace.files.tree import NAMES_THAT_SET_RULES, Tree
-from creor.workspace.index.tree_index import TreeIndex, file_signature
+from creor.workspace.files.tree import GIT_EXCLUDES, Tree, sets_ignore_rules
+from creor.workspace.index.tree_index import TreeIndex, file_signature, signature_at
 from creor.workspace.index.watcher import TreeWatcher
 
 MAX_ENTRIES = 250_000
@@ -122,7 +122,7 @@ class Inventory:
             return
         names = self._changed_names()
         have_excludes_changed = self._have_excludes_changed()
-        if names is None or have_excludes_changed or any(map(_sets_rules, names)):
+        if names is None or have_excludes_changed or any(map(sets_ignore_rules, names)):
             self._tree = Tree(self.root, self._skip, may_exist=self._index.may_exist)
             self._was_cut_short = False
             self._scan("")
@@ -134,10 +134,7 @@ class Inventory:
     def _have_excludes_changed(self) -> bool:
         """Nothing in `.git` is watched, so its file of ignore rules is looked at each time."""
         previous = self._excludes_signature
-        try:
-            self._excludes_signature = file_signature(os.stat(f"{self.root}/.git/info/exclude"))
-        except OSError:
-            self._excludes_signature = None
+        self._excludes_signature = signature_at(f"{self.root}/{GIT_EXCLUDES}")
         return self._excludes_signature != previous
 
     def _changed_names(self) -> set[str] | None:
@@ -203,7 +200,3 @@ class Inventory:
             self._files[name] = stamp
         else:
             del self._files[name]
-
-
-def _sets_rules(name: str) -> bool:
-    return name.rpartition("/")[2] in NAMES_THAT_SET_RULES

@@ -75,9 +75,9 @@ class SearchCache:
         contents = await asyncio.to_thread(self._segments_and_loose_files, prefix)
         if contents is None:
             return None
-        segments, loose = contents
+        segment_sizes, loose = contents
         try:
-            matching = await _matching_in(segments, query, ripgrep)
+            matching = await _matching_in(segment_sizes, query, ripgrep)
         except (OSError, ValueError):
             return None
         if matching is None or len(matching) > MAX_CANDIDATES:
@@ -122,7 +122,7 @@ class SearchCache:
             segment.write(self._folder)
             room -= segment.size
 
-    def _segments_and_loose_files(self, prefix: str) -> tuple[list[Path], set[str]] | None:
+    def _segments_and_loose_files(self, prefix: str) -> tuple[dict[Path, int], set[str]] | None:
         """Return None if the cache cannot be trusted, or would not make a search quicker."""
         with self._lock:
             if not self._is_usable_for(prefix):
@@ -134,7 +134,7 @@ class SearchCache:
             if others is None or not self._segments or self._rules_let_more_in():
                 return None
             loose = self._loose | self._hard_linked | others
-            return (list(self._segments), loose) if len(loose) <= MAX_CANDIDATES else None
+            return (self._segments, loose) if len(loose) <= MAX_CANDIDATES else None
 
     def _files_beyond_the_inventory(self) -> set[str] | None:
         """Return what else has to be searched, or None if that is not known."""
@@ -220,10 +220,10 @@ def _has_negated_rule(file: Path) -> bool:
     return False
 
 
-async def _matching_in(segments: list[Path], query: Query, ripgrep: str) -> set[str] | None:
+async def _matching_in(sizes: dict[Path, int], query: Query, ripgrep: str) -> set[str] | None:
     """Return the files that match in the segments, or None if that is not worth finding out."""
-    stored_bytes = sum(map(size_of, segments))
-    if stored_bytes < _MAX_BYTES_WITHOUT_RIPGREP and query.is_plain_text:
+    segments = list(sizes)
+    if sum(sizes.values()) < _MAX_BYTES_WITHOUT_RIPGREP and query.is_plain_text:
         return await asyncio.to_thread(names_holding, query.pattern.encode(), segments)
     offsets = await matching_offsets(ripgrep, query, segments, limit=MAX_CANDIDATES)
     if offsets is None:

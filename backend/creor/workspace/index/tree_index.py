@@ -30,6 +30,23 @@ def file_signature(status: os.stat_result) -> str:
     return f"{status.st_ino}:{status.st_size}:{status.st_mtime_ns}@{status.st_ctime_ns}"
 
 
+def signature_at(path: str | os.PathLike[str]) -> str | None:
+    """Return the signature of the file that a path leads to, or None if there is none."""
+    try:
+        return file_signature(os.stat(path))
+    except OSError:
+        return None
+
+
+def folder_identity(folder: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """Return a value that changes when another folder takes this one's path."""
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
 def inode_of(signature: str) -> int:
     return int(signature.partition(":")[0])
 
@@ -182,10 +199,7 @@ class TreeIndex:
 
     def _was_root_replaced(self) -> bool:
         """The workspace may have been moved away, and cloned again at its path."""
-        identity = None
-        with suppress(OSError):
-            status = os.stat(self.root)
-            identity = (status.st_dev, status.st_ino)
+        identity = folder_identity(self.root)
         was_replaced = self._root_identity != identity and bool(self._listings)
         self._root_identity = identity
         return was_replaced

@@ -6,6 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from creor.workspace.index.tree_index import folder_identity
+
 if TYPE_CHECKING:
     from watchdog.events import FileSystemEvent
     from watchdog.observers.api import BaseObserver
@@ -50,7 +52,7 @@ class TreeWatcher:
             self._observer.stop()
 
     def _start(self) -> None:
-        self._root_identity = _identity_of(self._root)
+        self._root_identity = folder_identity(self._root)
         self._observer: BaseObserver | None = None
         # If the root is missing, or the system has no watch left, each drain asks for a scan.
         with suppress(OSError):
@@ -58,7 +60,7 @@ class TreeWatcher:
 
     def _has_lost_the_root(self) -> bool:
         """Tell whether the root was deleted or replaced, as when the workspace is cloned again."""
-        if _identity_of(self._root) != self._root_identity:
+        if folder_identity(self._root) != self._root_identity:
             return True
         if self._observer is None:
             return False
@@ -81,11 +83,3 @@ def _observe(root: Path, handler: Any) -> "BaseObserver":
     observer.schedule(handler, str(root), recursive=True, event_filter=kinds)
     observer.start()
     return observer
-
-
-def _identity_of(folder: Path) -> tuple[int, int] | None:
-    try:
-        status = folder.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
