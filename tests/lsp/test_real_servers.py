@@ -168,6 +168,15 @@ def test_a_mistake_is_found_in_the_edited_file(editor, sample):
     assert files_with_problems(card) == {sample.edited}
 
 
+def test_a_result_that_pyright_infers_is_checked_in_the_caller(project):
+    project.add({"shapes.py": "def area():\n    return 1\n"})
+    project.add({"main.py": "from shapes import area\n\nprint(area() + 1)\n"})
+    add_toolchain(project, "pyright-langserver")
+    project.configure_user(lsp={"ty": {"command": ["pyright-langserver", "--stdio"]}})
+    card = rejected_card(Editor(project, RICH), edits("shapes.py", "1", "'one'"))
+    assert files_with_problems(card) == {"main.py"}
+
+
 def test_the_server_leaves_the_project_alone(editor, sample):
     rejected_card(editor, edits(sample.edited, "w * w", "w + w"))
     assert editor.project.files() == {name: text.encode() for name, text in sample.files.items()}

@@ -125,6 +125,27 @@ def test_of_many_users_the_affected_are_checked_and_the_rest_named(python):
     assert "and 20 more, as a check takes the 50 files" in python.model.told
 
 
+@pytest.mark.parametrize("annotation", [" -> int", ""])
+def test_an_edit_inside_a_function_is_checked_in_full_however_many_use_it(project, annotation):
+    project.add({f"a{n}.py": "from shapes import area\n" for n in range(70)})
+    project.add({"shapes.py": f"def area(width: int){annotation}:\n    return width\n"})
+    run = project.turn(edits("shapes.py", "return width", "return width * hieght"))
+    assert reported(run) == [["shapes.py:2"]]
+
+
+def test_a_new_name_is_checked_in_the_users_that_mention_it(python):
+    python.add({f"a{n}.py": "import shapes\n" for n in range(70)})
+    python.add({"star.py": "from shapes import *\n\nround(1.5)\n"})
+    run = python.turn(edits("shapes.py", "def area", "def round(): ...\ndef area"))
+    assert reported(run) == [["star.py:3"]]
+
+
+def test_an_attribute_that_changes_its_type_inside_a_method_breaks_its_user(project):
+    method = "    def __init__(self) -> None:\n        start = 1\n        self.size = start\n"
+    project.add({"box.py": f"class Box:\n{method}", "a.py": "import box\nbox.Box().size + 1\n"})
+    assert reported(project.turn(edits("box.py", "start = 1", "start = 'big'"))) == [["a.py:2"]]
+
+
 def test_the_number_is_bounded(project):
     run = project.turn(writes("a.py", "".join(f"missing_{n}\n" for n in range(90))))
     assert len(reported(run)[0]) == 20

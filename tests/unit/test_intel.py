@@ -10,6 +10,7 @@ from creor.config.schema import BUILT_IN_SERVERS
 from creor.intel.checkers.linters import LINTERS
 from creor.intel.importers import ImporterIndex
 from creor.intel.languages import BUILT_IN
+from creor.intel.mentions import mentions_in
 from creor.intel.problems import TextChange, compare, problems_in
 from creor.intel.search.chunks import chunks, words
 from creor.workspace.files.positions import Units
@@ -74,6 +75,16 @@ def test_positions_go_there_and_back(line, encoding):
         ("p/shapes.py", "a.py", "from p import (\n  x,  # noqa (old)\n  shapes)"),
         ("p/shapes.py", "a.py", "from p import x, \\\r\n  shapes"),
         ("p/__init__.py", "p/q/a.py", "from .. import x"),
+        ("p/shapes.py", "p/a.py", "from.shapes import*"),
+        ("p/shapes.py", "p/a.py", "import os; from shapes import area"),
+        ("p/shapes.py", "p/q/a.py", "from ..shapes \\\n  import area"),
+        ("p/shapes.py", "a.py", "import os, p.shapes"),
+        ("p/q/__init__.py", "a.py", "from p.q.r import x"),
+        ("p/lib.py", "p/a.py", "from .lib import x"),
+        ("p-stubs/shapes.pyi", "a.py", "import p.shapes"),
+        ("shapes.py", "a.py", "from . import shapes"),
+        ("geo/index.ts", "geo/a.ts", 'import { a } from "./index";'),
+        ("src/lib.ts", "src/a.ts", 'import { a } from "./lib";'),
         ("my-shapes.ts", "a.ts", 'import {\n a,\n} from "./my-shapes.js";'),
         ("geo/index.ts", "a.ts", "const geo = require('./geo')"),
         ("geo/area.go", "main.go", 'import (\n\t"fmt"\n\t"x.org/m/geo"\n)'),
@@ -89,6 +100,28 @@ def test_users_are_found_by_their_imports(project, changed, user, text):
     index = ImporterIndex(project.root, inventory, [suffix])
     assert index.importers_of({changed: TextChange("", "x")}, unsaved={}, limit=9) == [user]
     inventory.close()
+
+
+def test_a_module_is_told_from_its_namesakes_in_other_packages(project):
+    project.add({"a/utils.py": "", "a/user.py": "from .utils import x"})
+    project.add({"b/user.py": "from .utils import x", "c.py": "from b.utils import a"})
+    with closing(Inventory(project.root, project.state)) as inventory:
+        index = ImporterIndex(project.root, inventory, [".py"])
+        assert index.importers_of({"a/utils.py": TextChange("", "x")}, {}, 9) == ["a/user.py"]
+
+
+def test_a_workspace_that_is_a_package_is_imported_by_its_name(project):
+    project.add({"geo/shapes.py": "", "geo/user.py": "import geo.shapes"})
+    with closing(Inventory(project / "geo", project.state)) as inventory:
+        index = ImporterIndex(project / "geo", inventory, [".py"])
+        assert index.importers_of({"shapes.py": TextChange("", "x")}, {}, 9) == ["user.py"]
+
+
+@pytest.mark.parametrize("other_words", [0, 100])
+def test_only_whole_words_count_as_mentions(other_words):
+    texts = {"part": "areas, my_area, éarea", "whole": "areas(x.area)", "alone": "area"}
+    wanted = {"area", *(f"word{number}" for number in range(other_words))}
+    assert mentions_in(texts, wanted, texts.get) == {"whole": {"area"}, "alone": {"area"}}
 
 
 IMPORTS_B = 'import { b } from "./middle";\n'

@@ -9,12 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from creor.intel import syntax
+from creor.intel.affected_files import AffectedFiles
 from creor.intel.blind_spots import changes_any_of
 from creor.intel.checkers.runner import add_checker_findings
 from creor.intel.conflicts import conflict_in, with_first_sides
-from creor.intel.findings import Findings
+from creor.intel.findings import UNREADABLE_CAUSE, Findings
 from creor.intel.impact import changes_only_comments
-from creor.intel.importers import MAX_IMPORTERS, is_import, module_name
+from creor.intel.import_words import is_import, module_name
 from creor.intel.languages import OTHER_CODE_SUFFIXES, Language
 from creor.intel.problems import TextChange, compare, problems_in
 from creor.intel.rpc import ServerUnavailable, StillLoading
@@ -24,12 +25,10 @@ from creor.intel.service import MAX_TEXT_CHARS, Intel
 from creor.protocol.base import describe_error
 from creor.protocol.changes import ChangeSet, Content
 from creor.protocol.checks import Problem
-from creor.util.text import plural
 
 MAX_CHANGED = 50
 # Counting the fixes in a file takes a second check of it, which is too slow for many files.
 _MAX_FILES_FOR_FIXES = 10
-_UNREADABLE_CAUSE = "the rules do not allow reading it"
 _INACTIVE_CAUSE = "it is switched off for this platform, version or set of features"
 TOO_MANY_FILES_CAUSE = f"a check takes {MAX_CHANGED} changed files"
 # Importers see a JavaScript file only through the declaration file beside it, if there is one.
@@ -111,7 +110,7 @@ def _select_edits(
             continue
         name = intel.workspace.display(path)
         if not intel.may_read(path):
-            findings.skip(_UNREADABLE_CAUSE, "a changed file")
+            findings.skip(UNREADABLE_CAUSE, "a changed file")
         elif not path.is_relative_to(intel.workspace.root):
             findings.skip("it is outside the workspace", name)
         elif max(len(edit.before or ""), len(edit.after or "")) > MAX_TEXT_CHARS:
@@ -189,7 +188,7 @@ class _LanguageCheck:
 
     async def _check_each_folder(self) -> None:
         paths_by_folder: defaultdict[Path, list[Path]] = defaultdict(list)
-        for path in await asyncio.to_thread(self._files_to_check):
+        for path in await self._files_to_check():
             paths_by_folder[self._language.folder_for(path, self._root)].append(path)
         for folder, paths in paths_by_folder.items():
             try:
@@ -207,8 +206,17 @@ class _LanguageCheck:
                     await self._check(server, paths)
                 return
 
-    def _files_to_check(self) -> list[Path]:
-        """Return the edited files that have a server, and their importers. This blocks."""
+    async def _files_to_check(self) -> list[Path]:
+        """Return the edited files that have a server, and the files that they may affect."""
+        edited = await asyncio.to_thread(self._prepare_edited_files)
+        importer_texts = await AffectedFiles(self._intel, self._language, self._findings).read(
+            self._code_edits, edited=self._edits_by_name, unsaved_texts=self._other_texts
+        )
+        self._other_texts |= importer_texts
+        return [*edited, *importer_texts]
+
+    def _prepare_edited_files(self) -> list[Path]:
+        """Return the edited files that have a server, and sort out their edits. This blocks."""
         edited = []
         for path in self._edits:
             folder = self._language.folder_for(path, self._root)
@@ -220,16 +228,14 @@ class _LanguageCheck:
                 edited.append(path)
         if not edited:
             return []
-        unsaved_texts = self._intel.unsaved(self._language)
+        self._other_texts = self._intel.unsaved(self._language)
         self._code_edits = {
             name: edit
             for name, edit in self._edits_by_name.items()
             if not changes_only_comments(name, edit)
         }
-        importer_texts = self._read_importers(unsaved_texts) if self._code_edits else {}
-        self._other_texts = unsaved_texts | importer_texts
         self._find_stubs()
-        return [*edited, *importer_texts]
+        return edited
 
     def _find_stubs(self) -> None:
         """Find the edited modules that importers see only through a stub or a declaration file."""
@@ -249,26 +255,6 @@ class _LanguageCheck:
         if path in self._edits:
             return self._edits[path].after is not None
         return path.is_file()
-
-    def _read_importers(self, unsaved_texts: Mapping[Path, str]) -> dict[Path, str]:
-        unsaved_by_name = {self._name_of(path): text for path, text in unsaved_texts.items()}
-        index = self._intel.intelligence.importer_index(self._language)
-        names = index.importers_of(self._code_edits, unsaved_by_name, MAX_IMPORTERS)
-        paths = [self._root / name for name in names if name not in self._edits_by_name]
-        readable = [path for path in paths if self._intel.may_read(path)]
-        if len(readable) < len(paths):
-            self._findings.skip(_UNREADABLE_CAUSE, "a file that may use the change")
-        if left_out := readable[MAX_IMPORTERS:]:
-            cause = f"a check takes the {plural(MAX_IMPORTERS, 'file')} likeliest to be affected"
-            self._findings.skip(cause, *map(self._name_of, left_out))
-        texts = {}
-        for path in readable[:MAX_IMPORTERS]:
-            text = self._intel.text(path)
-            if text:
-                texts[path] = text
-            elif text is None and path.exists():
-                self._findings.skip("it is not text, or is too long", self._name_of(path))
-        return texts
 
     async def _check(self, server: LanguageServerClient, paths: list[Path]) -> None:
         new = await self._problems(server, paths, is_after=True)

@@ -7,6 +7,8 @@ from creor.intel.rpc import ServerUnavailable
 from creor.intel.servers import NoServer
 from creor.protocol.checks import Check, Installer, Problem
 
+UNREADABLE_CAUSE = "the rules do not allow reading it"
+
 
 @dataclass
 class Findings:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import PurePath
 
 from creor.intel import grammars
@@ -61,7 +61,18 @@ def changes_only_comments(name: str, edit: TextChange) -> bool:
     return False
 
 
-def changed_headings(edit: TextChange) -> Iterator[list[str]]:
+def is_docstring(statement: ast.stmt) -> bool:
+    if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
+        return False
+    return isinstance(statement.value.value, str)
+
+
+def type_comments(python_text: str) -> list[str]:
+    """Return the comments that give types, which some checkers treat as annotations."""
+    return _TYPE_COMMENT.findall(python_text)
+
+
+def _changed_headings(edit: TextChange) -> Iterator[list[str]]:
     """For each old line that changed, yield the headings of its blocks, and then the line."""
     old_lines = split_lines(edit.before or "")
     new_lines = split_lines(edit.after or "")
@@ -80,15 +91,22 @@ def changed_headings(edit: TextChange) -> Iterator[list[str]]:
 
 def changed_names(edit: TextChange) -> set[str]:
     """Guess the names of the functions, types and fields whose definitions an edit touches."""
-    return {name for headings in changed_headings(edit) for name in _names_defined_by(headings)}
+    return {name for headings in _changed_headings(edit) for name in _names_defined_by(headings)}
 
 
-def dependent_names(file_name: str, text: str, mention: re.Pattern[str]) -> set[str]:
-    """Guess which of a file's definitions take their type from a name that `mention` matches.
+def touched_words(edit: TextChange) -> Iterator[str]:
+    """Yield the words of the old lines that changed, and of the headings of their blocks."""
+    for headings in _changed_headings(edit):
+        yield from re.findall(r"\w+", " ".join(headings))
+
+
+def dependent_names(file_name: str, text: str, mentioned: Collection[str]) -> set[str]:
+    """Guess which of a file's definitions take their type from one of the `mentioned` names.
 
     After `total = size()`, a change to `size` can break a file that mentions only `total`.
     """
     lines = split_lines(text)
+    mention = re.compile(rf"\b(?:{'|'.join(sorted(mentioned))})\b")
     mentioning = {index for index, line in enumerate(lines) if mention.search(line)}
     is_python = file_name.endswith(grammars.PYTHON_SUFFIXES)
     names = set()
@@ -141,14 +159,8 @@ def _python_code(text: str) -> tuple[str, list[str]]:
     tree = grammars.parse_python(text)
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            node.body = [statement for statement in node.body if not _is_docstring(statement)]
-    return ast.dump(tree), _TYPE_COMMENT.findall(text)
-
-
-def _is_docstring(statement: ast.stmt) -> bool:
-    if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)):
-        return False
-    return isinstance(statement.value.value, str)
+            node.body = [statement for statement in node.body if not is_docstring(statement)]
+    return ast.dump(tree), type_comments(text)
 
 
 def _tokens(path: PurePath, text: str) -> list[tuple[str, bytes | None]] | None:

@@ -34,6 +34,13 @@ _MAX_LOADING_SECONDS = 30 * 60  # A server that loads for longer is taken to be 
 _PULL_METHOD = "textDocument/diagnostic"
 # TypeScript reports this line in every file whose types it checks.
 _TYPE_ERROR_PROBE = "\n;creorProbeOfTypeChecking;\n"
+# Every checker reports the third line. Only one that infers results reports the fourth too.
+_INFERENCE_PROBE = """\
+def untyped():
+    return 1
+certain: str = 1
+inferred: str = untyped()
+"""
 _TSSERVER_COMMAND = "typescript.tsserverRequest"
 _CLIENT_CAPABILITIES = {
     "general": {"positionEncodings": ["utf-8", "utf-16"]},
@@ -85,6 +92,7 @@ class LanguageServerClient:
         # The server has reported on these files, so its settings do not exclude them.
         self._known_included: set[Path] = set()
         self._known_type_checked: set[Path] = set()
+        self._infers_results: bool | None = None  # This is None until a probe has shown it.
         self._gaps: dict[Path, str] = {}
         self._name = ""  # This is what the server calls itself.
         self._answers_pulls = False
@@ -231,6 +239,22 @@ class LanguageServerClient:
         for path in await self._files_without_type_checks(list(diagnostics), texts):
             self._gaps[path] = "TypeScript checks only its syntax (see `checkJs` and `@ts-nocheck`)"
         return diagnostics
+
+    async def infers_results(self, folder: Path) -> bool:
+        """Tell whether the server may infer what a Python function without an annotation returns.
+
+        ty 1.5 does not, but a later version may. So it is asked about a made-up file in `folder`.
+        """
+        if self._name != "ty":
+            return True
+        if self._infers_results is None:
+            path = folder / "creor_probe.py"
+            found = await self._fetch_diagnostics([path], {path: _INFERENCE_PROBE})
+            lines = {diagnostic["range"]["start"]["line"] + 1 for diagnostic in found[path]}
+            if 3 not in lines:
+                return True  # The project's settings hide such errors, so nothing is known.
+            self._infers_results = 4 in lines
+        return self._infers_results
 
     async def inactive_lines(self, path: Path, diagnostics: list[Json]) -> list[LineRange]:
         """Return the lines of a file that the last `diagnose` skipped as switched off."""

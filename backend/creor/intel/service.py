@@ -61,7 +61,7 @@ class CodeIntelligence:
     def importer_index(self, language: Language) -> ImporterIndex:
         suffixes = tuple(language.ids)
         root = self.workspace.root
-        cache = self._home.place_of("index", root) / f"imports-1{'-'.join(suffixes[:2])}.json"
+        cache = self._home.place_of("index", root) / f"imports-2{'-'.join(suffixes[:2])}.json"
         empty_index = ImporterIndex(root, self.inventory, suffixes, cache)
         # Worker threads call this, and `setdefault` gives all of them the same index.
         return self._importer_indexes.setdefault(suffixes, empty_index)
