@@ -26,15 +26,26 @@ from support.model import edits, reads, runs, says, uses
 from support.project import CREOR, Project
 
 KINDS = ("read", "search", "edit", "command")
-# This changes the code. After a new comment, Creor would not check the file's importers.
-NEW_LINE = "WAS_EDITED = True"
+MARK = "was_edited"  # Each edit puts this word into a function.
 
 
 class Function(NamedTuple):
-    """A function that the session reads, searches for, or puts a line above."""
+    """A function that the session reads, searches for, or edits."""
 
     file: str
     name: str
+    signature: str  # This is the whole first line, with its end.
+
+    def with_new_parameter(self):
+        """Return the old and the new text of an edit after which importers have to be checked."""
+        return self.signature, self.signature.replace("):\n", f", {MARK}=False):\n")
+
+    def with_new_statement(self):
+        """Return the old and the new text of an edit that no other file can notice."""
+        return self.signature, f"{self.signature}    {MARK} = True\n"
+
+
+EDITS = {"signature": Function.with_new_parameter, "body": Function.with_new_statement}
 
 
 def generate(project, file_count):
@@ -47,18 +58,20 @@ def generate(project, file_count):
     for command in (["init"], ["add", "."], ["-c", "gc.auto=0", "commit", "-m", "first"]):
         project.git(*command)
     project.git("gc", "-q")  # A clone has its objects in a pack.
-    return [Function(name, f"step_{number}_3") for number, name in enumerate(names)]
+    return [
+        Function(name, f"step_{number}_3", f"def step_{number}_3(x):\n")
+        for number, name in enumerate(names)
+    ]
 
 
 def steps_for(functions, command):
     """Return Creor's steps that read, search for and edit each function, and then run `command`."""
     script = []
     for function in functions:
-        start = f"def {function.name}("
         script += [
             reads(function.file),
             uses("grep", pattern=function.name),
-            edits(function.file, start, f"{NEW_LINE}\n{start}"),
+            edits(function.file, *function.with_new_parameter()),
             runs(command),
         ]
     return script
@@ -71,9 +84,9 @@ def copy_checkout(project, folder):
     functions = []
     for name in project.git("ls-files", "-z", "*.py").decode().split("\0")[:-1]:
         text = (project / name).read_text(errors="replace")
-        found = re.search(r"\n\n\ndef (\w{12,})\(", text)
-        if found and len(text) < 8_000 and text.count(f"def {found[1]}(") == 1:
-            functions.append(Function(name, found[1]))
+        found = re.search(r"\n\n\n(def (\w{12,})\(\w[\w, =]*\):\n)", text)
+        if found and len(text) < 8_000 and text.count(f"def {found[2]}(") == 1:
+            functions.append(Function(name, found[2], found[1]))
     return functions
 
 
@@ -128,7 +141,7 @@ def megabytes(process):
     return sum(sizes.values()) / 2**20
 
 
-def play(project, agent, steps, functions):
+def play(project, agent, steps, functions, edit):
     cycles = steps // 4
     edited = functions[:cycles]
     searched = functions[-cycles:]
@@ -136,11 +149,10 @@ def play(project, agent, steps, functions):
     sizes = [0]
     script = []
     for function, other in zip(edited, searched, strict=True):
-        start = f"def {function.name}("
         script += [
             agent.read(function.file),
             uses("grep", pattern=f"def {other.name}"),
-            agent.edit(function.file, start, f"{NEW_LINE}\n{start}"),
+            agent.edit(function.file, *edit(function)),
             runs("true > ran" if function is edited[-1] else "true"),
         ]
     project.model.requests.clear()
@@ -162,7 +174,7 @@ def play(project, agent, steps, functions):
         first, last = (json.dumps(project.model.requests[n]) for n in (0, -1))
         for function, other in zip(edited, searched, strict=True):
             assert f"def {function.name}(" in last and other.file in last
-            assert NEW_LINE in (project / function.file).read_text()
+            assert MARK in (project / function.file).read_text()
         assert process.returncode == 0 and (project / "ran").exists()
         log.seek(0)
         agent.verify(project, log.read())
@@ -186,6 +198,7 @@ def main():
     parser.add_argument("--files", type=int, default=2_000)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--checkout", help="race in a copy of this git checkout")
+    parser.add_argument("--edit", choices=EDITS, default="signature", help="what each edit changes")
     parser.add_argument("--first", action="store_true", help="delete Creor's state before each run")
     options = parser.parse_args()
     gc.disable()  # The scripted model keeps each request, and would pause to look through them.
@@ -201,7 +214,7 @@ def main():
             for agent, found in results.items():
                 if options.first and agent is creor:
                     remove_tree(project.state)
-                found.append(play(project, agent, steps, functions))
+                found.append(play(project, agent, steps, functions, EDITS[options.edit]))
         project.close()
     ours, theirs = (found[1:] for found in results.values())
     print(f"{'':24}{'Creor':>8}{'pi':>8}{'ratio':>8}")

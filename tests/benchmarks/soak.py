@@ -18,7 +18,7 @@ import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from race import NEW_LINE, generate, steps_for
+from race import MARK, generate, steps_for
 
 from support.editor import RICH, Editor
 from support.model import runs
@@ -61,7 +61,7 @@ def chat(editor, number, functions, hovers):
         hover_until(editor, lambda: editor.cards, hovers)
         editor.answer("allow")
         hover_until(editor, lambda: any(e["applied_as"] for e in editor.events("draft")), hovers)
-    assert NEW_LINE in (editor.project / functions[-1].file).read_text()
+    assert MARK in (editor.project / functions[-1].file).read_text()
     editor.request("creor/close", session_id=editor.session_id)
     editor.project.model.requests.clear()
 

@@ -125,7 +125,8 @@ class Inventory:
         if names is None or have_excludes_changed or any(map(sets_ignore_rules, names)):
             self._tree = Tree(self.root, self._skip, may_exist=self._index.may_exist)
             self._was_cut_short = False
-            self._scan("")
+            with self._index.turn_to_walk():
+                self._scan("")
         reported = names or set()
         for name in sorted({*reported, *hints}):
             if name.rpartition("/")[0] in self._folders:

@@ -8,7 +8,8 @@ import os
 import stat
 import threading
 from collections import defaultdict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from weakref import WeakSet
 
@@ -17,6 +18,7 @@ from creor.workspace.index.feed import ChangeFeed
 # Some file systems stamp times this coarsely, so a younger file can change under the same stamp.
 _COARSE_CLOCK_NANOSECONDS = 2 * 10**9
 _FINE_CLOCK_NANOSECONDS = 20_000_000
+_MAX_SECONDS_BEFORE_A_WALK = 1
 
 
 def settling_nanoseconds(status: os.stat_result) -> int:
@@ -98,6 +100,7 @@ class TreeIndex:
     def __init__(self, root: str) -> None:
         self.root = root
         self._lock = threading.Lock()
+        self._walk_lock = threading.Lock()
         self._feed: ChangeFeed | None = None
         self._root_identity: tuple[int, int] | None = None
         self._listings: dict[str, FolderListing] = {}
@@ -113,6 +116,20 @@ class TreeIndex:
         with self._lock:
             self._readers.add(reader)
         return reader
+
+    @contextmanager
+    def turn_to_walk(self) -> Iterator[None]:
+        """Wait for another walk of the whole tree to end, for a short while at most.
+
+        Two threads that make many short system calls keep passing the interpreter's lock back and
+        forth. One after the other they take half as long, and the second finds all listed.
+        """
+        has_turn = self._walk_lock.acquire(timeout=_MAX_SECONDS_BEFORE_A_WALK)
+        try:
+            yield
+        finally:
+            if has_turn:
+                self._walk_lock.release()
 
     def changes(self, reader: IndexReader) -> set[str] | None:
         """Return the names that have changed since the reader last asked, up to this moment.

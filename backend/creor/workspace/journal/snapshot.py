@@ -6,6 +6,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from creor.protocol.base import CreorError
@@ -117,7 +118,8 @@ class Snapshot:
             self._budget = self._new_budget()
             tops = {"": False}
         self.progress = "looking at the files"
-        gone, outdated = self._compare(scanner, tops, is_frozen=is_frozen)
+        with self._index.turn_to_walk() if "" in tops else nullcontext():
+            gone, outdated = self._compare(scanner, tops, is_frozen=is_frozen)
         if events is None:
             # The whole scan has found all else, so this only records changes in skipped folders.
             self._tops_of(scanner.listings.changed_since(self._listings), newly_tracked)
