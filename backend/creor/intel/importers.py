@@ -28,6 +28,7 @@ from creor.workspace.index.inventory import Follower, Inventory
 MAX_IMPORTERS = 50  # A server is shown at most this many importers at once.
 _BYTES_WITH_IMPORTS = 2**16  # Imports are looked for in this much of a file.
 _SEARCHED_BYTES = 2**20  # Changed names are looked for in this much.
+_MAX_REMEMBERED_CHARS = 2**24  # Up to this much text is kept from one pass over files to the next.
 
 
 class ImporterIndex:
@@ -165,11 +166,18 @@ class ImporterIndex:
 
     def _reader(self, texts: Mapping[str, str]) -> TextReader:
         """Return a reader that takes a file from `texts`, or else from the disk."""
+        known_texts = dict(texts)
+        room = _MAX_REMEMBERED_CHARS
 
         def read(name: str) -> str:
-            if name in texts:
-                return texts[name]
-            return self._read_start(name, _SEARCHED_BYTES)
+            nonlocal room
+            if name in known_texts:
+                return known_texts[name]
+            text = self._read_start(name, _SEARCHED_BYTES)
+            if len(text) <= room:
+                known_texts[name] = text
+                room -= len(text)
+            return text
 
         return read
 

@@ -1,6 +1,6 @@
 """Finds, among the files that import a changed one, those that mention what has changed.
 
-The texts are not kept from one pass to the next, because they can be those of the whole project.
+Each function takes a reader rather than the texts, which can be those of the whole project.
 """
 
 import re
