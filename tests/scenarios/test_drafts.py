@@ -67,6 +67,12 @@ def test_an_overlay_searches_through_the_workspaces_cache_and_misses_nothing(pro
     assert third == ["hidden", *second]
 
 
+def test_applying_a_move_names_both_of_its_paths(project):
+    project.add({"old.txt": LINES})
+    draft_turn(project, runs("mv old.txt new.txt"))
+    assert "  old.txt → new.txt\n" in drafts(project, "apply").stdout
+
+
 def test_an_ordinary_user_gets_an_overlay_at_the_same_path(project_of_each_user):
     project = project_of_each_user
     project.add({".gitignore": ".venv\n", "src/lib.py": "V = 'old'\n"})

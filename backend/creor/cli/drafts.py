@@ -126,9 +126,9 @@ async def _apply(project: Project, draft: DraftProcess) -> None:
     application = await applying.apply(project, draft, contents, contents.reviewable)
     print(printable(application.describe()))
     protected = {file.path for file in contents.summary.files if file.is_protected}
-    for name in application.files:
-        flag = "  (protected: it controls what runs)" if name in protected else ""
-        print(printable(f"  {name}{flag}"))
+    for file in application.files:
+        flag = "  (protected: it controls what runs)" if file.name in protected else ""
+        print(printable(f"  {file.describe()}{flag}"))
     if application.remaining.is_empty and not application.has_open_shell:
         await asyncio.to_thread(draft.stored.discard)
 

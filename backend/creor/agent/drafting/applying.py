@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from creor.agent.dispatch.edits import (
     denying_ruling,
@@ -15,7 +16,7 @@ from creor.agent.drafting.process import DraftContents, DraftProcess
 from creor.agent.state.project import Project
 from creor.gate.verdicts import Gate
 from creor.protocol.base import ConfigError, CreorError
-from creor.protocol.changes import ChangeSet
+from creor.protocol.changes import ChangeSet, FileChange
 from creor.protocol.drafts import DraftSummary
 from creor.protocol.messages import Note
 from creor.protocol.settings import Settings
@@ -30,12 +31,20 @@ from creor.workspace.journal.store import JournalTurn
 from creor.workspace.undo.reporting import listing
 
 
+class AppliedFile(NamedTuple):
+    name: str
+    moved_from: str | None
+
+    def describe(self) -> str:
+        return f"{self.moved_from} → {self.name}" if self.moved_from else self.name
+
+
 @dataclass(frozen=True)
 class Application:
     """The outcome of applying some or all of a draft."""
 
     turn: str  # Undo knows the changes under this id.
-    files: list[str]
+    files: list[AppliedFile]
     remaining: DraftSummary
     warning: str
     has_open_shell: bool
@@ -77,7 +86,8 @@ async def apply(
     landed = await land_changes(project, turn, changes, record, were_reviewed=True)
     await draft.note_applied(contents.changes, changes)
 
-    names = [project.workspace.display(change.path) for change in accepted]
+    files = [_as_applied(change, project.workspace) for change in accepted]
+    names = [file.describe() for file in files]
     remaining = (await draft.contents()).summary
     told = f"The user has applied your draft's changes to: {listing(names)}."
     if remaining.file_count:
@@ -86,7 +96,7 @@ async def apply(
     await add_to_log(project, turn.session, Note(text=told))
     return Application(
         turn=turn.id,
-        files=names,
+        files=files,
         remaining=remaining,
         warning=describe_failed_saves(project, landed),
         has_open_shell=draft.stored.has_open_shell(),
@@ -135,6 +145,11 @@ async def add_to_log(project: Project, session_id: str, *records: Record) -> Non
                     log.append(record)
 
     await asyncio.to_thread(append)
+
+
+def _as_applied(change: FileChange, workspace: Workspace) -> AppliedFile:
+    moved_from = workspace.display(change.moved_from) if change.moved_from else None
+    return AppliedFile(workspace.display(change.path), moved_from)
 
 
 async def _refuse_conflicts(project: Project, accepted: ChangeSet) -> None:
