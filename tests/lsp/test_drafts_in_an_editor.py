@@ -230,3 +230,18 @@ def test_an_unsaved_file_that_is_not_on_disk_is_no_change_of_the_drafts(project)
     editor.answer("allow")
     applied(editor)
     assert editor.text("never saved.txt") == "edited\n"
+
+
+def test_an_overlays_next_turn_searches_a_change_that_sent_no_event(project):
+    project.add({f"src/file{number}": "plain\n" for number in range(1_600)})
+    editor = Editor(project, RICH)
+    search = uses("grep", pattern="news", output_mode="files")
+    editor.chat(search, prompt="/draft go")
+    editor.finish()
+    wait_for(lambda: list(project.state.glob("index/*/search-1/*.json")))
+
+    (project.folder / "twin").hardlink_to(project / "src/file1")
+    (project.folder / "twin").write_text("news\n")
+    editor.chat(search)
+    editor.finish()
+    assert editor.events("tool_end")[-1]["output"].split() == ["src/file1"]

@@ -38,6 +38,7 @@ from creor.agent.state.secrets import Secrets
 from creor.agent.state.session_options import SessionOptions
 from creor.agent.state.transcript import Transcript
 from creor.agent.state.turn import AgentState, SessionResources, Turn
+from creor.agent.state.turn_preparation import prepare_for_turn
 from creor.agent.state.working_directory import WorkingDirectory
 from creor.gate.hosts import grant_for_host
 from creor.protocol.base import ConfigError, CreorError, PromptError, describe_error
@@ -63,7 +64,6 @@ from creor.util.ids import new_id
 from creor.util.tasks import run_uninterrupted
 from creor.util.text import plural
 from creor.workspace.journal import store
-from creor.workspace.journal.housekeeping import enforce_quota
 
 _TURN_IS_RUNNING = "A turn of this session is running. Wait for it, or stop it."
 # A turn that runs in a draft is ended by the draft's own session.
@@ -463,9 +463,8 @@ class Session:
         gate = self.permissions.gate
         may_run_commands = "bash" in turn.agent.toolbox.all() and not gate.why_locked("bash")
         needs_snapshot = may_run_commands and not gate.why_commands_may_only_read
-        self._undo_preparation = asyncio.get_running_loop().run_in_executor(
-            None, _prepare_undo, turn.project, needs_snapshot
-        )
+        prepare = partial(prepare_for_turn, turn.project, needs_snapshot=needs_snapshot)
+        self._undo_preparation = asyncio.get_running_loop().run_in_executor(None, prepare)
         self._resources.failures.watch(self._undo_preparation, "Preparing undo")
         if may_run_commands:
             self.project.sandbox_support()  # Start this now. The first command awaits its outcome.
@@ -513,16 +512,3 @@ class Session:
         self.permissions.project = self._directory.project
         if previous is not self._workspace_directory:
             await run_uninterrupted(previous.close())
-
-
-def _prepare_undo(project: Project, needs_snapshot: bool) -> None:
-    """Trim the journal and take the snapshot that commands need, while the model thinks."""
-    try:
-        enforce_quota(project.journal)
-        if needs_snapshot:
-            project.recorder.rescan()
-        else:
-            project.tree_index.forget()  # Searches, too, must meet the changes that send no event.
-    except (CreorError, OSError) as error:
-        # The first edit or command meets the same error, and then tells the user what it means.
-        log_failure("Preparing undo", error)

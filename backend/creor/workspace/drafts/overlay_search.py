@@ -11,13 +11,19 @@ from creor.workspace.drafts.trees import DraftTree
 from creor.workspace.files.tree import GIT_EXCLUDES, NEVER_LISTED, TOOL_FOLDERS, sets_ignore_rules
 from creor.workspace.index.inventory import Inventory
 from creor.workspace.index.search_cache import MAX_CANDIDATES, SearchCache
+from creor.workspace.index.tree_index import TreeIndex
 
 
 class OverlaySearchCache(SearchCache):
     def __init__(self, tree: DraftTree, home: Home) -> None:
         """`home` is the user's own, and not the draft's."""
-        super().__init__(tree.root, Inventory(tree.real_root, home.state), home)
+        self._index = TreeIndex(str(tree.real_root))
+        super().__init__(tree.root, Inventory(tree.real_root, home.state, self._index), home)
         self._tree = tree
+
+    def forget_listing(self) -> None:
+        """Have the user's files listed again before the next search."""
+        self._index.forget()
 
     def close(self) -> None:
         self._inventory.close()

@@ -106,6 +106,9 @@ class SearchCache:
             if not self._is_closing:
                 self._load()
 
+    def forget_listing(self) -> None:
+        """Do nothing, because this cache shares the listing of its project."""
+
     def close(self) -> None:
         """This blocks until the filling has stopped. What it has written is kept."""
         self._is_closing = True
