@@ -133,11 +133,38 @@ def test_an_edit_inside_a_function_is_checked_in_full_however_many_use_it(projec
     assert reported(run) == [["shapes.py:2"]]
 
 
-def test_a_new_name_is_checked_in_the_users_that_mention_it(python):
+def test_a_new_name_that_no_user_mentions_is_checked_in_full(python):
+    python.add({f"a{n}.py": "import shapes\n" for n in range(70)})
+    run = python.turn(edits("shapes.py", "def area", "SIDES = lost\ndef area"))
+    assert reported(run) == [["shapes.py:1"]]
+
+
+def test_of_many_users_those_that_mention_a_new_name_are_checked_first(python):
     python.add({f"a{n}.py": "import shapes\n" for n in range(70)})
     python.add({"star.py": "from shapes import *\n\nround(1.5)\n"})
     run = python.turn(edits("shapes.py", "def area", "def round(): ...\ndef area"))
-    assert reported(run) == [["star.py:3"]]
+    [check] = [event["check"] for event in run.of_type("diagnostics")]
+    assert [problem["path"] for problem in check["problems"]] == ["star.py"]
+
+
+def test_a_definition_that_follows_its_export_is_checked_in_its_users(project):
+    project.add({"p/__init__.py": "from .b import area as size\n", "p/b.py": "X = 1\n"})
+    project.add({"user.py": "from p import size\nsize()\n"})
+    run = project.turn(edits("p/b.py", "X = 1", "X = 1\ndef area(width: int): ..."))
+    assert reported(run) == [["user.py:2"]]
+
+
+@pytest.mark.parametrize("edits_the_subclass", [False, True])
+def test_a_new_abstract_method_breaks_the_user_of_a_subclass(project, edits_the_subclass):
+    method = "    def size(self) -> int:\n        return 1\n"
+    project.add({"base.py": f"import abc\nclass Base(abc.ABC):\n{method}"})
+    project.add({"job.py": f"from base import Base\nclass Job(Base):\n{method}"})
+    project.add({"user.py": "from job import Job\nJob()\n"})
+    abstract = "    @abc.abstractmethod\n    def run(self) -> None: ...\n"
+    changes = [edits("base.py", method, method + abstract)]
+    if edits_the_subclass:
+        changes.append(edits("job.py", "return 1", "return 2"))
+    assert reported(project.turn(together(*changes))) == [["user.py:2"]]
 
 
 def test_an_attribute_that_changes_its_type_inside_a_method_breaks_its_user(project):

@@ -112,7 +112,7 @@ def test_which_names_an_edit_touches(text, names):
 
 @pytest.mark.parametrize(
     ("inserted", "names"),
-    [("    b: int\n", {"A", "a"}), ("def g(): ...\n", set()), ("@cache\n", {"f"})],
+    [("    b: int\n", {"A", "b"}), ("def g(): ...\n", set()), ("@cache\n", {"f"})],
 )
 def test_which_names_an_insertion_touches(inserted, names):
     above = "class A:\n    a: int\n"

@@ -79,6 +79,8 @@ def test_positions_go_there_and_back(line, encoding):
         ("p/shapes.py", "p/a.py", "import os; from shapes import area"),
         ("p/shapes.py", "p/q/a.py", "from ..shapes \\\n  import area"),
         ("p/shapes.py", "a.py", "import os, p.shapes"),
+        ("p/shapes.py", "a.py", "from p import (\n  x,  # old; see setup()\n  shapes)"),
+        ("lib.rs", "main.rs", "mod lib;"),
         ("p/q/__init__.py", "a.py", "from p.q.r import x"),
         ("p/lib.py", "p/a.py", "from .lib import x"),
         ("p-stubs/shapes.pyi", "a.py", "import p.shapes"),
@@ -110,6 +112,24 @@ def test_a_module_is_told_from_its_namesakes_in_other_packages(project):
         assert index.importers_of({"a/utils.py": TextChange("", "x")}, {}, 9) == ["a/user.py"]
 
 
+def test_a_module_is_followed_through_a_file_that_it_is_imported_from(project):
+    project.add({"geo/shapes.py": "", "api.py": "from geo import shapes"})
+    project.add({"a.py": "from api import shapes", "b.py": "from api import other"})
+    with closing(Inventory(project.root, project.state)) as inventory:
+        index = ImporterIndex(project.root, inventory, [".py"])
+        edits = {"geo/shapes.py": TextChange("", "x")}
+        assert index.importers_of(edits, {}, 9) == ["a.py", "api.py"]
+
+
+@pytest.mark.parametrize("module", ["geo", "x.org/geo", "x.org/go/geo/v2", "gopkg.in/geo.v3"])
+def test_the_top_package_of_a_go_module_is_imported_by_the_modules_name(project, module):
+    project.add({"go.mod": f"module {module} // Shapes\r\n", "area.go": "package geo"})
+    project.add({"cmd/main.go": f'import "{module}"', "tool/main.go": 'import "x.org/go/v2"'})
+    with closing(Inventory(project.root, project.state)) as inventory:
+        index = ImporterIndex(project.root, inventory, [".go"])
+        assert index.importers_of({"area.go": TextChange("", "x")}, {}, 9) == ["cmd/main.go"]
+
+
 def test_a_workspace_that_is_a_package_is_imported_by_its_name(project):
     project.add({"geo/shapes.py": "", "geo/user.py": "import geo.shapes"})
     with closing(Inventory(project / "geo", project.state)) as inventory:
@@ -134,6 +154,7 @@ IMPORTS_B = 'import { b } from "./middle";\n'
         ("const a = size();\nexport const b = [a];\n", True),
         ("export function b() {\n  return size();\n}\n", True),
         ('export * from "./shapes";\n', True),
+        ("export { size as b };\n", True),
         ("export function b(): void {\n  size();\n}\n", False),
     ],
 )

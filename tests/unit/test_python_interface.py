@@ -61,7 +61,7 @@ def test_line_ends_do_not_matter():
 
 
 def test_the_inside_of_another_function_shows_only_in_what_it_returns():
-    assert interface_after("* 3", "/ 3") == KeptInterface(may_change_inferred_results=True)
+    assert interface_after("* 3", "/ 3") == KeptInterface(may_change_inferred_return_types=True)
 
 
 @pytest.mark.parametrize(
@@ -98,6 +98,8 @@ def test_an_import_may_grow_except_in_a_package():
         ("start = 5", "start = 'five'"),
         ("return self.size // 6", "self.other = 1\n        return 1"),
         ("return self.size // 6", "raise NotImplementedError"),
+        ("return self.size // 6", "text = 'no'\n        raise NotImplementedError(text)"),
+        ("from math", "from __future__ import annotations\nfrom math"),
         ("return 4", "yield 4"),
         ("return width * 2", "global LIMIT\n    LIMIT = None"),
         ("untyped(width):", "untyped(width):  # type: (int) -> str"),

@@ -84,5 +84,8 @@ def test_a_survey_is_shared_until_something_that_bears_on_paths_changes(tmp_path
 def test_a_walk_that_is_stuck_does_not_hold_up_another_for_ever(tmp_path):
     (tmp_path / "a.txt").touch()
     index = TreeIndex(str(tmp_path))
-    with closing(Inventory(tmp_path, tmp_path / "state", index)) as inventory, index.turn_to_walk():
+    with (
+        closing(Inventory(tmp_path, tmp_path / "state", index)) as inventory,
+        index.walking_alone(),
+    ):
         assert list(inventory.files()) == ["a.txt"]

@@ -216,7 +216,10 @@ class _LanguageCheck:
         return [*edited, *importer_texts]
 
     def _prepare_edited_files(self) -> list[Path]:
-        """Return the edited files that have a server, and sort out their edits. This blocks."""
+        """Return the edited files that have a server. This blocks.
+
+        It also notes the unsaved texts, the edits that change code, and the stubs that hide them.
+        """
         edited = []
         for path in self._edits:
             folder = self._language.folder_for(path, self._root)

@@ -73,20 +73,31 @@ def type_comments(python_text: str) -> list[str]:
 
 
 def _changed_headings(edit: TextChange) -> Iterator[list[str]]:
-    """For each old line that changed, yield the headings of its blocks, and then the line."""
+    """For each line that changed, yield the headings of its old blocks, and then the line."""
     old_lines = split_lines(edit.before or "")
     new_lines = split_lines(edit.after or "")
     changed: set[int] = set()
+    inserted_below: dict[int, str] = {}  # This maps an old line to the first new line below it.
     for span in changed_spans(old_lines, new_lines):
         changed.update(range(span.old_start, span.old_end))
         if span.old_start < span.old_end:
             continue
         inserted = [line for line in new_lines[span.new_start : span.new_end] if line.strip()]
-        if inserted and inserted[0][0].isspace():
-            changed.add(span.old_start - 1)  # Indented lines change the block above them.
+        if inserted and inserted[0][0].isspace() and span.old_start:
+            inserted_below[span.old_start - 1] = inserted[0]
         if inserted and inserted[-1].lstrip().startswith(_DECORATOR_STARTS):
             changed.add(span.old_start)
-    return _headings_of(old_lines, changed)
+    yield from _headings_of(old_lines, changed)
+
+    # Indented lines change the blocks above them that are indented less.
+    blocks_above = _headings_of(old_lines, set(inserted_below))
+    for headings, line in zip(blocks_above, inserted_below.values(), strict=True):
+        around = [heading for heading in headings if _indentation(heading) < _indentation(line)]
+        yield [*around, line[:_MAX_HEADING_CHARS]]
+
+
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def changed_names(edit: TextChange) -> set[str]:
@@ -95,7 +106,7 @@ def changed_names(edit: TextChange) -> set[str]:
 
 
 def touched_words(edit: TextChange) -> Iterator[str]:
-    """Yield the words of the old lines that changed, and of the headings of their blocks."""
+    """Yield the words of the lines that changed, and of the headings of their blocks."""
     for headings in _changed_headings(edit):
         yield from re.findall(r"\w+", " ".join(headings))
 
@@ -109,7 +120,9 @@ def dependent_names(file_name: str, text: str, mentioned: Collection[str]) -> se
     mention = re.compile(rf"\b(?:{'|'.join(sorted(mentioned))})\b")
     mentioning = {index for index, line in enumerate(lines) if mention.search(line)}
     is_python = file_name.endswith(grammars.PYTHON_SUFFIXES)
-    names = set()
+    # An import may give a name another one, as in `import { size as area }`.
+    alias = re.compile(rf"{mention.pattern} as (\w+)")
+    names = {name for index in mentioning for name in alias.findall(lines[index])}
     for headings in _headings_of(lines, mentioning):
         # Without an annotation, a Python function may return anything.
         is_in_python_body = is_python and any(map(_PYTHON_SIGNATURE.search, headings[:-1]))
@@ -125,7 +138,7 @@ def _headings_of(lines: list[str], indexes: set[int]) -> Iterator[list[str]]:
     for index, line in enumerate(lines[: max(indexes, default=-1) + 1]):
         code = line.lstrip()
         if code and code[0] not in "]{":
-            indent = len(line) - len(code)
+            indent = _indentation(line)
             heading = ""
             while enclosing and enclosing[-1][0] >= indent:
                 _, heading = enclosing.pop()

@@ -31,12 +31,14 @@ _INCLUDED_FILE = re.compile(r"""include[ \t]*["<](?:[^">\n]*/)?([^">/\n]+)""")
 _WORD = re.compile(r"[\w-]+")
 # The groups are the dots and the module after `from`, if there is one, and the imported names.
 _PYTHON_IMPORT = re.compile(
-    r"""\n[ \t]*+
+    r"""[\n;][ \t]*+
         (?:from\b[ \t]*+(\.*+)[ \t]*+((?!import\b)[\w.]++)?(?:[ \t]|\\\r?\n)*+)?
-        import\b((?:\\\r?\n|[^\n(\#]){0,2000}+(?:\((?:\#.*|[^)]){0,8000}+)?)""",
+        import\b((?:\\\r?\n|[^\n;(\#]){0,2000}+(?:\((?:\#.*|[^)]){0,8000}+)?)""",
     re.VERBOSE,
 )
 _DOTTED_NAME = re.compile(r"[\w.]+")
+# The group is the last part of the module's path that is not a major version.
+_GO_MODULE = re.compile(r'^module\s+"?(?:\S*?/)??([^/\s"]+)(?:/v\d+)?"?(?!\S)', re.MULTILINE)
 
 # A file with one of these stems is imported by the name of its folder.
 _PACKAGE_INDEX_STEMS = ("__init__", "index", "mod", "lib", "init")
@@ -80,6 +82,11 @@ def words_that_import(file_name: str) -> Iterator[str]:
         yield from ("crate", "super")
 
 
+def go_module_words(go_mod_text: str) -> list[str]:
+    """Return the word that imports the package beside a `go.mod`, whatever its folder is called."""
+    return [name.partition(".")[0] for name in _GO_MODULE.findall(go_mod_text)]
+
+
 def imported_words(file_name: str, text: str) -> set[str]:
     """Return the words in a file's imports, and the folders that it imports without naming."""
     if file_name.endswith(_C_SUFFIXES):
@@ -105,19 +112,18 @@ def _imported_by_python(text: str, folders: list[str]) -> set[str]:
     A large project has many modules called `utils` or `models`. Their packages tell them apart.
     """
     words = set()
-    # A semicolon starts a statement just as the end of a line does.
-    for dots, module, names in _PYTHON_IMPORT.findall("\n" + text.replace(";", "\n")):
+    for dots, module, names in _PYTHON_IMPORT.findall(f"\n{text}"):
         if names.lstrip().startswith("*"):
             words.add(EXPORTS_EVERYTHING)
         start = module.split(".") if module else []
         if 0 < len(dots) <= len(folders):
             start.insert(0, _package_name(folders[-len(dots)]))
-        paths = [start, *(start + name.split(".") for name in _DOTTED_NAME.findall(names))]
-        # `from .a import b` takes nothing from the package itself, whereas `from . import b` may.
-        names_its_package_only_by_dots = bool(dots and module)
-        for path in filter(None, paths):
-            if not names_its_package_only_by_dots:
-                words.add(path[0])
+        imported = [name.split(".") for name in _DOTTED_NAME.findall(names)]
+        if not start:
+            words.update(path[0] for path in imported)
+        elif not (dots and module):  # `from .a import b` takes nothing from the package itself.
+            words.add(start[0])
+        for path in [start, *(start[-1:] + path for path in imported)]:
             words.update(f"{package}.{name}" for package, name in pairwise(path))
     return words
 

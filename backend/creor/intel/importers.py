@@ -4,6 +4,7 @@ A language server checks only the documents that are open, so a check has to ope
 change may have broken.
 """
 
+import posixpath
 import sys
 import threading
 from collections import defaultdict
@@ -16,7 +17,9 @@ from creor.intel.import_cache import ImportCache, digest_of
 from creor.intel.import_words import (
     EXPORTS_EVERYTHING,
     always_passes_on_its_imports,
+    go_module_words,
     imported_words,
+    module_name,
     words_that_import,
 )
 from creor.intel.mentions import TextReader, files_that_depend_on, likeliest_first, mentions_in
@@ -71,12 +74,16 @@ class ImporterIndex:
         touched = {word for edit in edits.values() for word in touched_words(edit)}
         return likeliest_first(importers, touched, read)
 
-    def importers_that_mention(
-        self, names: set[str], files: Collection[str], unsaved: Mapping[str, str]
+    def importers_that_mentioned(
+        self, names: set[str], edits: Mapping[str, TextChange], unsaved: Mapping[str, str]
     ) -> list[str]:
-        """Return the files that import one of `files`, and mention one of `names`."""
-        importers = self._follow_imports(files, unsaved, through_any_file=False) - set(files)
-        return sorted(mentions_in(importers, names, self._reader(unsaved)))
+        """Return the edited files and their importers that had one of `names` before the edits."""
+        if not names:
+            return []
+        old_texts = {file: edit.before or "" for file, edit in edits.items()}
+        read = self._reader({**unsaved, **old_texts})
+        files = self._follow_imports(edits, unsaved, through_any_file=False)
+        return sorted(mentions_in(files, names, read))
 
     def load(self) -> None:
         """Bring the map up to date, so that the first check need not wait for that."""
@@ -89,20 +96,34 @@ class ImporterIndex:
         """Return the files in `start`, and all that import them."""
         unsaved_words = {name: self._words_in(name, text) for name, text in unsaved.items()}
         found = set(start)
-        pending = list(start)
+        # Each item is a module's name, and the words by which files may import that module.
+        pending = [(module_name(name), self._words_that_import(name)) for name in start]
         followed_words: set[str] = set()
         with self._lock:
             self._update()
             while pending:
-                words = set(words_that_import(self._with_root(pending.pop()))) - followed_words
+                module, words = pending.pop()
+                words -= followed_words
                 followed_words |= words
                 importers = {name for word in words for name in self._files_by_word.get(word, ())}
-                importers |= {name for name, its in unsaved_words.items() if its & words}
+                importers |= {name for name in unsaved_words if unsaved_words[name] & words}
                 for name in importers - found:
                     if through_any_file or self._passes_on_its_imports(name):
-                        pending.append(name)
+                        pending.append((module_name(name), self._words_that_import(name)))
+                    else:
+                        # In Python, a module can be imported from any file that imports it.
+                        pending.append((module, {f"{module_name(name)}.{module}"}))
                 found |= importers
         return found
+
+    def _words_that_import(self, name: str) -> set[str]:
+        words = set(words_that_import(self._with_root(name)))
+        if "/" not in name:
+            words.add(module_name(name))  # The workspace's folder may have any name.
+        if name.endswith(".go"):
+            module_file = posixpath.join(posixpath.dirname(name), "go.mod")
+            words.update(go_module_words(self._read_start(module_file, _BYTES_WITH_IMPORTS)))
+        return words
 
     def _passes_on_its_imports(self, name: str) -> bool:
         exports_everything = EXPORTS_EVERYTHING in self._words_by_file.get(name, ())

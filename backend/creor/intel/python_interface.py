@@ -15,7 +15,7 @@ from creor.intel import grammars
 from creor.intel.impact import is_docstring, type_comments
 from creor.intel.problems import TextChange
 
-_MAX_TEXT_CHARS = 300_000  # The parser holds up all other threads for as long as it runs.
+_MAX_TEXT_CHARS = 200_000  # The parser holds up all other threads for as long as it runs.
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -25,7 +25,7 @@ class KeptInterface:
 
     new_names: set[str] = field(default_factory=set)
     # This matters only to a checker that infers what a function without an annotation returns.
-    may_change_inferred_results: bool = False
+    may_change_inferred_return_types: bool = False
 
 
 def kept_interface(file_name: str, edit: TextChange) -> KeptInterface | None:
@@ -60,32 +60,40 @@ class _Comparison:
     def run(self) -> KeptInterface | None:
         remaining = []
         for statement in self._new_module.body:
-            if not self._take_as_addition(statement):
-                remaining.append(statement)
+            if rest := self._without_new_names(statement):
+                remaining.append(rest)
         if self._is_same_block(self._old_module.body, remaining, is_in_class=False):
             return self._kept
         return None
 
-    def _take_as_addition(self, statement: ast.stmt) -> bool:
-        """Note the new names that a statement defines, and tell whether it does nothing else.
-
-        An import that has old names too loses its new ones.
-        """
+    def _without_new_names(self, statement: ast.stmt) -> ast.stmt | None:
+        """Note the new names that a statement defines, and return the rest of it, if any."""
         if isinstance(statement, ast.Import | ast.ImportFrom):
-            if self._is_package:
-                return False  # An import here can also make a submodule a name of the package.
-            names = {alias: _name_bound_by(alias) for alias in statement.names}
-            self._kept.new_names.update(filter(self._is_new, names.values()))
-            statement.names = [alias for alias, name in names.items() if not self._is_new(name)]
-            return not statement.names
+            return self._without_new_imports(statement)
         defined = _names_defined_by(statement)
         if not defined or not all(map(self._is_new, defined)) or _contains(statement, ast.Global):
-            return False
+            return statement
         self._kept.new_names |= defined
-        return True
+        return None
+
+    def _without_new_imports(self, statement: ast.Import | ast.ImportFrom) -> ast.stmt | None:
+        if self._is_package:
+            return statement  # An import here can also make a submodule a name of the package.
+        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+            return statement  # This changes what the other statements mean.
+        rest = copy.copy(statement)
+        rest.names = []
+        for alias in statement.names:
+            name = alias.asname or alias.name.partition(".")[0]
+            if self._is_new(name):
+                self._kept.new_names.add(name)
+            else:
+                rest.names.append(alias)
+        return rest if rest.names else None
 
     def _is_new(self, name: str) -> bool:
-        """A name such as `__all__` or `__getattr__` changes what the other names mean."""
+        """Tell whether a name is an ordinary one that the old text does not contain."""
+        # A name such as `__all__` or `__getattr__` changes what the other names mean.
         is_ordinary = name.isidentifier() and not name.startswith("__")
         return is_ordinary and name not in self._old_words
 
@@ -115,7 +123,7 @@ class _Comparison:
         if any(_is_body_visible(function, is_method=is_method) for function in (old, new)):
             return _code_of(old) == _code_of(new)
         if old.returns is None:
-            self._kept.may_change_inferred_results = True
+            self._kept.may_change_inferred_return_types = True
         return True
 
 
@@ -125,9 +133,9 @@ def _is_body_visible(function: _Function, *, is_method: bool) -> bool:
         return True
     if not is_method:
         return False
-    # In a protocol, a method that does nothing is abstract.
-    statements = _without_docstrings(function.body)
-    if all(isinstance(statement, ast.Pass | ast.Expr | ast.Raise) for statement in statements):
+    # In a protocol, a method that does nothing, or only raises an error, is abstract.
+    does_nothing = all(isinstance(statement, ast.Pass | ast.Expr) for statement in function.body)
+    if does_nothing or isinstance(function.body[-1], ast.Raise):
         return True
     # An attribute gets its type from what is assigned to it, which any other line may affect.
     attributes = (node for node in ast.walk(function) if isinstance(node, ast.Attribute))
@@ -148,10 +156,6 @@ def _names_defined_by(statement: ast.stmt) -> set[str]:
     if len(names) < len(targets) or _contains(statement, ast.NamedExpr):
         return set()
     return set(names)
-
-
-def _name_bound_by(alias: ast.alias) -> str:
-    return alias.asname or alias.name.partition(".")[0]
 
 
 def _heading_of(definition: _Function | ast.ClassDef) -> str:

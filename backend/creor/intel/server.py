@@ -34,7 +34,7 @@ _MAX_LOADING_SECONDS = 30 * 60  # A server that loads for longer is taken to be 
 _PULL_METHOD = "textDocument/diagnostic"
 # TypeScript reports this line in every file whose types it checks.
 _TYPE_ERROR_PROBE = "\n;creorProbeOfTypeChecking;\n"
-# Every checker reports the third line. Only one that infers results reports the fourth too.
+# Every checker reports the third line. Only one that infers return types reports the fourth too.
 _INFERENCE_PROBE = """\
 def untyped():
     return 1
@@ -92,7 +92,7 @@ class LanguageServerClient:
         # The server has reported on these files, so its settings do not exclude them.
         self._known_included: set[Path] = set()
         self._known_type_checked: set[Path] = set()
-        self._infers_results: bool | None = None  # This is None until a probe has shown it.
+        self._infers_return_types: bool | None = None  # This is None until a probe has shown it.
         self._gaps: dict[Path, str] = {}
         self._name = ""  # This is what the server calls itself.
         self._answers_pulls = False
@@ -240,21 +240,21 @@ class LanguageServerClient:
             self._gaps[path] = "TypeScript checks only its syntax (see `checkJs` and `@ts-nocheck`)"
         return diagnostics
 
-    async def infers_results(self, folder: Path) -> bool:
+    async def infers_return_types(self, folder: Path) -> bool:
         """Tell whether the server may infer what a Python function without an annotation returns.
 
         ty 1.5 does not, but a later version may. So it is asked about a made-up file in `folder`.
         """
         if self._name != "ty":
             return True
-        if self._infers_results is None:
+        if self._infers_return_types is None:
             path = folder / "creor_probe.py"
             found = await self._fetch_diagnostics([path], {path: _INFERENCE_PROBE})
             lines = {diagnostic["range"]["start"]["line"] + 1 for diagnostic in found[path]}
             if 3 not in lines:
                 return True  # The project's settings hide such errors, so nothing is known.
-            self._infers_results = 4 in lines
-        return self._infers_results
+            self._infers_return_types = 4 in lines
+        return self._infers_return_types
 
     async def inactive_lines(self, path: Path, diagnostics: list[Json]) -> list[LineRange]:
         """Return the lines of a file that the last `diagnose` skipped as switched off."""

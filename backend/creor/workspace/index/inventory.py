@@ -125,7 +125,7 @@ class Inventory:
         if names is None or have_excludes_changed or any(map(sets_ignore_rules, names)):
             self._tree = Tree(self.root, self._skip, may_exist=self._index.may_exist)
             self._was_cut_short = False
-            with self._index.turn_to_walk():
+            with self._index.walking_alone():
                 self._scan("")
         reported = names or set()
         for name in sorted({*reported, *hints}):

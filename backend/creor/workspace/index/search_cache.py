@@ -107,7 +107,7 @@ class SearchCache:
                 self._load()
 
     def forget_listing(self) -> None:
-        """Do nothing, because this cache shares the listing of its project."""
+        """Have a listing that is not the project's own read again. Only a subclass has one."""
 
     def close(self) -> None:
         """This blocks until the filling has stopped. What it has written is kept."""

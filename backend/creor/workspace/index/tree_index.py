@@ -118,11 +118,11 @@ class TreeIndex:
         return reader
 
     @contextmanager
-    def turn_to_walk(self) -> Iterator[None]:
+    def walking_alone(self) -> Iterator[None]:
         """Wait for another walk of the whole tree to end, for a short while at most.
 
         Two threads that make many short system calls keep passing the interpreter's lock back and
-        forth. One after the other they take half as long, and the second finds all listed.
+        forth. One after the other they take less time, and the second reuses the listings.
         """
         has_turn = self._walk_lock.acquire(timeout=_MAX_SECONDS_BEFORE_A_WALK)
         try:

@@ -118,7 +118,7 @@ class Snapshot:
             self._budget = self._new_budget()
             tops = {"": False}
         self.progress = "looking at the files"
-        with self._index.turn_to_walk() if "" in tops else nullcontext():
+        with self._index.walking_alone() if "" in tops else nullcontext():
             gone, outdated = self._compare(scanner, tops, is_frozen=is_frozen)
         if events is None:
             # The whole scan has found all else, so this only records changes in skipped folders.
