@@ -177,6 +177,28 @@ def test_a_result_that_pyright_infers_is_checked_in_the_caller(project):
     assert files_with_problems(card) == {"main.py"}
 
 
+TWO_HEADERS_PATCH = """\
+*** Update File: outer.h
+-static inline int twice(void) { return 2 * area(1); }
++static inline int twice(void) { return 3 * area(1); }
+*** Update File: inner.h
+-static inline int area(int w) { return w * w; }
++static inline int area(int w, int h) { return w * h; }
+"""
+
+
+def test_clangd_sees_every_proposed_header_from_every_file(project):
+    # Long texts take a while to send, which gives clangd the time to start without the last ones.
+    padding = "// This line only takes up room.\n" * 20_000
+    outer = '#include "inner.h"\nstatic inline int twice(void) { return 2 * area(1); }\n'
+    project.add({"compile_flags.txt": "-xc\n", "outer.h": outer, "inner.h": HEADER + padding})
+    project.add({"a.c": '#include "inner.h"\nint a(void) { return area(1); }\n'})
+    project.add({f"long{n}.c": f'#include "inner.h"\n{padding}' for n in range(4)})
+    add_toolchain(project, "clangd")
+    card = rejected_card(Editor(project, RICH), uses("apply_patch", patch=TWO_HEADERS_PATCH))
+    assert files_with_problems(card) == {"a.c", "outer.h"}
+
+
 def test_the_server_leaves_the_project_alone(editor, sample):
     rejected_card(editor, edits(sample.edited, "w * w", "w + w"))
     assert editor.project.files() == {name: text.encode() for name, text in sample.files.items()}

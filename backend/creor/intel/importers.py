@@ -120,8 +120,8 @@ class ImporterIndex:
         words = set(words_that_import(self._with_root(name)))
         if "/" not in name:
             words.add(module_name(name))  # The workspace's folder may have any name.
-        if name.endswith(".go"):
-            module_file = posixpath.join(posixpath.dirname(name), "go.mod")
+        module_file = posixpath.join(posixpath.dirname(name), "go.mod")
+        if name.endswith(".go") and (self._root / module_file).is_file():
             words.update(go_module_words(self._read_start(module_file, _BYTES_WITH_IMPORTS)))
         return words
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from creor.intel import blind_spots
 from creor.intel.blind_spots import LineRange
+from creor.intel.c_headers import headers_unlike_the_disk
 from creor.intel.languages import Language
 from creor.intel.rpc import RequestRefused, RpcChannel, ServerUnavailable
 from creor.sandbox.spawning import Launch
@@ -376,23 +377,41 @@ class LanguageServerClient:
     ) -> dict[Path, list[Json]]:
         # Close the files and open them again. A newly opened file always gets a push, even if
         # only something that it imports has changed.
-        self.set_open_documents({path: text for path, text in texts.items() if path not in paths})
-        self.set_open_documents(texts)
+        other_texts = {path: text for path, text in texts.items() if path not in paths}
+        self.set_open_documents(other_texts)
         self._pushed = {}
-
-        def is_current(path: Path) -> bool:
-            return path in self._pushed and self._pushed[path].version == self._open[path].version
+        if self._name == "clangd":
+            headers = await asyncio.to_thread(headers_unlike_the_disk, paths, texts)
+            await self._open_headers({path: texts[path] for path in headers}, other_texts)
+        self.set_open_documents(texts)
 
         # A server may register its requests for diagnostics only after it has started.
         while not self._answers_pulls:
             if self._pushes_versions is False:
                 server = self.language.server
                 raise ServerUnavailable(f"{server} does not say which text its diagnostics are for")
-            if not all(map(is_current, paths)):
+            if not all(map(self._has_current_push, paths)):
                 await self._wait_for_push()
             elif await self._has_settled():
                 return {path: self._pushed[path].diagnostics for path in paths}
         return await self._fetch_diagnostics(paths, texts)
+
+    async def _open_headers(
+        self, headers: Mapping[Path, str], other_texts: Mapping[Path, str]
+    ) -> None:
+        """Open headers so that each is checked with the new texts of all the others."""
+        texts = {**other_texts, **headers}
+        self.set_open_documents(texts)
+        if len(headers) < 2:
+            return
+        for header in headers:
+            self.set_open_documents({path: text for path, text in texts.items() if path != header})
+            self.set_open_documents(texts)
+            while not self._has_current_push(header):
+                await self._wait_for_push()
+
+    def _has_current_push(self, path: Path) -> bool:
+        return path in self._pushed and self._pushed[path].version == self._open[path].version
 
     async def _has_settled(self) -> bool:
         """Wait a little, and tell whether the server has nothing to add to what it has pushed."""
