@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from creor.agent import session as session_module
 from creor.agent.context.user_message import UserMessage
 from creor.agent.scheduling.scheduler import Scheduler
 from creor.agent.session import Session
+from creor.agent.state import turn_preparation
 from creor.agent.state.background_tasks import FailureReporter, TurnTasks
 from creor.agent.state.project import Project
 from creor.agent.state.session_options import SessionOptions
@@ -65,7 +65,7 @@ def test_a_failing_snapshot_is_reported_and_the_turn_goes_on(project, engine, mo
     def fail(journal):
         raise RuntimeError("boom")
 
-    monkeypatch.setattr(session_module, "enforce_quota", fail)
+    monkeypatch.setattr(turn_preparation, "enforce_quota", fail)
     project.model.will(says("Hello."))
     events = []
 
