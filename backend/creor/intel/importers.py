@@ -61,14 +61,21 @@ class ImporterIndex:
         import it through other files, and mention a name whose type may have changed. If there
         are more than `limit`, those that are likeliest to be affected come first.
         """
-        read = self._reader({**unsaved, **{file: edit.after or "" for file, edit in edits.items()}})
-        direct = self._follow_imports(edits, unsaved, through_any_file=False)
-        importers = sorted(direct - edits.keys())
         names = {name for edit in edits.values() for name in changed_names(edit)}
-        if names and importers:
-            indirect = self._follow_imports(edits, unsaved, through_any_file=True) - direct
-            users = files_that_depend_on(names, candidates=indirect, through=direct, read=read)
-            importers += sorted(users)
+        unsaved_words = self._words_in_each(unsaved)
+        indirect: set[str] = set()
+        with self._lock:
+            self._update()
+            direct = self._follow_imports(edits, unsaved_words, through_any_file=False)
+            importers = sorted(direct - edits.keys())
+            if names and importers:
+                reachable = self._follow_imports(edits, unsaved_words, through_any_file=True)
+                indirect = reachable - direct
+
+        new_texts = {file: edit.after or "" for file, edit in edits.items()}
+        read = self._reader({**unsaved, **new_texts})
+        users = files_that_depend_on(names, candidates=indirect, through=direct, read=read)
+        importers += sorted(users)
         if len(importers) <= limit:
             return importers
         touched = {word for edit in edits.values() for word in touched_words(edit)}
@@ -80,9 +87,12 @@ class ImporterIndex:
         """Return the edited files and their importers that had one of `names` before the edits."""
         if not names:
             return []
+        unsaved_words = self._words_in_each(unsaved)
+        with self._lock:
+            self._update()
+            files = self._follow_imports(edits, unsaved_words, through_any_file=False)
         old_texts = {file: edit.before or "" for file, edit in edits.items()}
         read = self._reader({**unsaved, **old_texts})
-        files = self._follow_imports(edits, unsaved, through_any_file=False)
         return sorted(mentions_in(files, names, read))
 
     def load(self) -> None:
@@ -91,29 +101,30 @@ class ImporterIndex:
             self._update()
 
     def _follow_imports(
-        self, start: Collection[str], unsaved: Mapping[str, str], *, through_any_file: bool
+        self,
+        start: Collection[str],
+        unsaved_words: Mapping[str, set[str]],
+        *,
+        through_any_file: bool,
     ) -> set[str]:
-        """Return the files in `start`, and all that import them."""
-        unsaved_words = {name: self._words_in(name, text) for name, text in unsaved.items()}
+        """Return the files in `start`, and all that import them. The caller holds the lock."""
         found = set(start)
         # Each item is a module's name, and the words by which files may import that module.
         pending = [(module_name(name), self._words_that_import(name)) for name in start]
         followed_words: set[str] = set()
-        with self._lock:
-            self._update()
-            while pending:
-                module, words = pending.pop()
-                words -= followed_words
-                followed_words |= words
-                importers = {name for word in words for name in self._files_by_word.get(word, ())}
-                importers |= {name for name in unsaved_words if unsaved_words[name] & words}
-                for name in importers - found:
-                    if through_any_file or self._passes_on_its_imports(name):
-                        pending.append((module_name(name), self._words_that_import(name)))
-                    else:
-                        # In Python, a module can be imported from any file that imports it.
-                        pending.append((module, {f"{module_name(name)}.{module}"}))
-                found |= importers
+        while pending:
+            module, words = pending.pop()
+            words -= followed_words
+            followed_words |= words
+            importers = {name for word in words for name in self._files_by_word.get(word, ())}
+            importers |= {name for name in unsaved_words if unsaved_words[name] & words}
+            for name in importers - found:
+                if through_any_file or self._passes_on_its_imports(name):
+                    pending.append((module_name(name), self._words_that_import(name)))
+                else:
+                    # In Python, a module can be imported from any file that imports it.
+                    pending.append((module, {f"{module_name(name)}.{module}"}))
+            found |= importers
         return found
 
     def _words_that_import(self, name: str) -> set[str]:
@@ -171,6 +182,9 @@ class ImporterIndex:
 
     def _words_in(self, name: str, text: str) -> set[str]:
         return imported_words(self._with_root(name), text)
+
+    def _words_in_each(self, texts: Mapping[str, str]) -> dict[str, set[str]]:
+        return {name: self._words_in(name, text) for name, text in texts.items()}
 
     def _with_root(self, name: str) -> str:
         """The workspace may be a package itself, which its files import by its folder's name."""
