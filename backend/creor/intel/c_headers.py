@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
+from creor.intel.grammars import C_HEADER_SUFFIXES
 
 
 def headers_unlike_the_disk(paths: Iterable[Path], texts: Mapping[Path, str]) -> list[Path]:
     """Return the headers among `paths` whose texts are not what their files hold. This blocks."""
-    headers = [path for path in paths if path.suffix.lower() in _HEADER_SUFFIXES]
+    headers = [path for path in paths if path.suffix.lower() in C_HEADER_SUFFIXES]
     return [path for path in headers if not _holds(path, texts[path])]
 
 

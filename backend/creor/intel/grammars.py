@@ -37,6 +37,8 @@ _GRAMMARS_BY_SUFFIX = {
     suffix: grammar for grammar in _GRAMMARS for suffix in grammar.suffixes.split()
 }
 PYTHON_SUFFIXES = (".py", ".pyi", ".pyw")
+C_HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx")
+C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", *C_HEADER_SUFFIXES)  # These include those of C++.
 _PYTHON_SOURCE_NAME = "<checked text>"
 
 # The parser would print a warning for an odd escape in the project's code.

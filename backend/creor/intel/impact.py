@@ -12,7 +12,7 @@ from creor.workspace.files.lines import changed_spans, split_lines
 # In these languages a comment means nothing to other files, unless it is a directive. JavaScript
 # is not among them, because it has its types in comments.
 _PLAIN_COMMENT_SUFFIXES = frozenset(
-    ".ts .mts .cts .tsx .go .rs .java .c .h .cc .cpp .cxx .hh .hpp .hxx".split()  # noqa: SIM905
+    [".ts", ".mts", ".cts", ".tsx", ".go", ".rs", ".java", *grammars.C_SUFFIXES]
 )
 _DIRECTIVE = re.compile(rb"//go:|\+build|<reference|@jsx|@internal|(?i:deprecated)|#include")
 _PYTHON_COMMENT = re.compile(r"#.*|(\"{3}|'{3})(?s:.*?)\1")

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from creor.intel.grammars import PYTHON_SUFFIXES
+from creor.intel.grammars import C_SUFFIXES, PYTHON_SUFFIXES
 
 # This is among the words of a file that exports all of another module. No real word is like it.
 EXPORTS_EVERYTHING = "*"
@@ -45,8 +45,6 @@ _PACKAGE_INDEX_STEMS = ("__init__", "index", "mod", "lib", "init")
 # In these languages, the files of one folder see each other without an import.
 _FOLDER_SCOPED_SUFFIXES = (".go", ".java", ".kt", ".cs", ".swift")
 _RUST_ROOT_FILES = ("lib.rs", "main.rs", "mod.rs")
-# These files are included by their whole names, and pass on all that they include themselves.
-_C_SUFFIXES = (".c", ".h", ".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx")
 
 
 def module_name(file_name: str) -> str:
@@ -61,14 +59,14 @@ def is_import(line: str) -> bool:
 def always_passes_on_its_imports(file_name: str) -> bool:
     """Tell whether the importers of such a file usually get what it imports, too."""
     is_named_by_folder = _is_package_index(file_name.rpartition("/")[2])
-    return is_named_by_folder or file_name.endswith(_C_SUFFIXES)
+    return is_named_by_folder or file_name.endswith(C_SUFFIXES)
 
 
 def words_that_import(file_name: str) -> Iterator[str]:
     """Yield the words by which another file may import this one."""
     base_name = file_name.rpartition("/")[2]
-    if base_name.endswith(_C_SUFFIXES):
-        yield base_name
+    if base_name.endswith(C_SUFFIXES):
+        yield base_name  # Such a file is included by its whole name.
         return
     module_path = _module_path(file_name)
     yield module_path[-1]
@@ -89,7 +87,7 @@ def go_module_words(go_mod_text: str) -> list[str]:
 
 def imported_words(file_name: str, text: str) -> set[str]:
     """Return the words in a file's imports, and the folders that it imports without naming."""
-    if file_name.endswith(_C_SUFFIXES):
+    if file_name.endswith(C_SUFFIXES):
         return set(_INCLUDED_FILE.findall(text))
     folders = file_name.split("/")[:-1]
     if file_name.endswith(PYTHON_SUFFIXES):
