@@ -17,6 +17,7 @@ from creor.intel import blind_spots
 from creor.intel.blind_spots import LineRange
 from creor.intel.c_headers import headers_unlike_the_disk
 from creor.intel.languages import Language
+from creor.intel.probes import Probes
 from creor.intel.rpc import RequestRefused, RpcChannel, ServerUnavailable
 from creor.sandbox.spawning import Launch
 from creor.workspace.files.positions import Units, path_of
@@ -33,15 +34,6 @@ _SETTLE_SECONDS = 0.5
 _SERVERS_THAT_PUSH_ONCE = ("clangd",)
 _MAX_LOADING_SECONDS = 30 * 60  # A server that loads for longer is taken to be stuck.
 _PULL_METHOD = "textDocument/diagnostic"
-# TypeScript reports this line in every file whose types it checks.
-_TYPE_ERROR_PROBE = "\n;creorProbeOfTypeChecking;\n"
-# Every checker reports the third line. Only one that infers return types reports the fourth too.
-_INFERENCE_PROBE = """\
-def untyped():
-    return 1
-certain: str = 1
-inferred: str = untyped()
-"""
 _TSSERVER_COMMAND = "typescript.tsserverRequest"
 _CLIENT_CAPABILITIES = {
     "general": {"positionEncodings": ["utf-8", "utf-16"]},
@@ -90,10 +82,7 @@ class LanguageServerClient:
         self._pushed: dict[Path, _PushedDiagnostics] = {}
         # This is None until a push shows whether the server says which version it is about.
         self._pushes_versions: bool | None = None
-        # The server has reported on these files, so its settings do not exclude them.
-        self._known_included: set[Path] = set()
-        self._known_type_checked: set[Path] = set()
-        self._infers_return_types: bool | None = None  # This is None until a probe has shown it.
+        self._probes = Probes(language, self._fetch_diagnostics)
         self._gaps: dict[Path, str] = {}
         self._name = ""  # This is what the server calls itself.
         self._answers_pulls = False
@@ -175,10 +164,7 @@ class LanguageServerClient:
 
     def files_changed(self, changes: Mapping[Path, Change]) -> None:
         """Tell the server which files have changed on disk."""
-        if any(path.suffix == ".toml" for path in changes):
-            self._known_included.clear()  # Its settings may exclude other files now.
-        if any(path.suffix == ".json" for path in changes):
-            self._known_type_checked.clear()
+        self._probes.files_changed(changes)
         events = [
             {"uri": path.as_uri(), "type": _FILE_CHANGE_TYPES[change]}
             for path, change in changes.items()
@@ -228,7 +214,7 @@ class LanguageServerClient:
         """
         self._gaps = {}
         diagnostics = await self._fetch_diagnostics(paths, texts)
-        for path in await self._excluded_files(diagnostics, texts):
+        for path in await self._probes.excluded_files(diagnostics, texts):
             self._gaps[path] = f"the settings of {self.language.server} exclude it"
         for path, found in diagnostics.items():
             if cause := blind_spots.why_left_out(found):
@@ -237,7 +223,8 @@ class LanguageServerClient:
         for path, found in diagnostics.items():
             if cause := blind_spots.why_incomplete(found):
                 self._gaps[path] = cause
-        for path in await self._files_without_type_checks(list(diagnostics), texts):
+        scripts = list(filter(self.is_typescript, diagnostics))
+        for path in await self._probes.files_without_type_checks(scripts, texts):
             self._gaps[path] = "TypeScript checks only its syntax (see `checkJs` and `@ts-nocheck`)"
         return diagnostics
 
@@ -248,14 +235,7 @@ class LanguageServerClient:
         """
         if self._name != "ty":
             return True
-        if self._infers_return_types is None:
-            path = folder / "creor_probe.py"
-            found = await self._fetch_diagnostics([path], {path: _INFERENCE_PROBE})
-            lines = {diagnostic["range"]["start"]["line"] + 1 for diagnostic in found[path]}
-            if 3 not in lines:
-                return True  # The project's settings hide such errors, so nothing is known.
-            self._infers_return_types = 4 in lines
-        return self._infers_return_types
+        return await self._probes.infers_return_types(folder)
 
     async def inactive_lines(self, path: Path, diagnostics: list[Json]) -> list[LineRange]:
         """Return the lines of a file that the last `diagnose` skipped as switched off."""
@@ -265,43 +245,6 @@ class LanguageServerClient:
         tokens = await self.request("textDocument/semanticTokens/full", params)
         token_types = self._capabilities["semanticTokensProvider"]["legend"]["tokenTypes"]
         return blind_spots.inactive_lines_in_tokens(tokens["data"], token_types.index("comment"))
-
-    async def _files_without_type_checks(
-        self, paths: list[Path], texts: Mapping[Path, str]
-    ) -> list[Path]:
-        """Return the JavaScript and TypeScript files in which a type error would go unreported."""
-        doubtful = []
-        for path in filter(self.is_typescript, paths):
-            is_javascript = "js" in path.suffix
-            may_be_unchecked = is_javascript and path not in self._known_type_checked
-            if may_be_unchecked or "@ts-nocheck" in texts[path]:
-                doubtful.append(path)
-        if not doubtful:
-            return []
-        broken_texts = {path: texts[path] + _TYPE_ERROR_PROBE for path in doubtful}
-        probed = await self._fetch_diagnostics(doubtful, {**texts, **broken_texts})
-        unchecked = []
-        for path, found in probed.items():
-            if not any(map(_reports_type_error_probe, found)):
-                unchecked.append(path)
-            elif "@ts-check" not in texts[path]:  # The next text may lack that comment.
-                self._known_type_checked.add(path)
-        return unchecked
-
-    async def _excluded_files(
-        self, diagnostics: Mapping[Path, list[Json]], texts: Mapping[Path, str]
-    ) -> list[Path]:
-        if not self.language.error_probe:
-            return []
-        paths = list(diagnostics)
-        # An excluded file looks just like a clean one. To tell them apart, put an error in it.
-        self._known_included.update(path for path in paths if diagnostics[path])
-        doubtful = [path for path in paths if path not in self._known_included]
-        if doubtful:
-            broken_texts = {path: self.language.error_probe + texts[path] for path in doubtful}
-            probed = await self._fetch_diagnostics(doubtful, {**texts, **broken_texts})
-            self._known_included.update(path for path in doubtful if probed[path])
-        return [path for path in paths if path not in self._known_included]
 
     def _send_document(self, path: Path, text: str) -> None:
         if path not in self._open:
@@ -404,6 +347,7 @@ class LanguageServerClient:
         self.set_open_documents(texts)
         if len(headers) < 2:
             return
+        # One header may include another that was opened after it, so each is opened once more.
         for header in headers:
             self.set_open_documents({path: text for path, text in texts.items() if path != header})
             self.set_open_documents(texts)
@@ -499,11 +443,6 @@ class LanguageServerClient:
 def text_for_server(text: str) -> str:
     """Replace each lone CR with a space, because it ends a line in LSP but not in Creor."""
     return "\r\n".join(part.replace("\r", " ") for part in text.split("\r\n"))
-
-
-def _reports_type_error_probe(diagnostic: Json) -> bool:
-    is_error = (diagnostic.get("severity") or 1) == 1
-    return is_error and _TYPE_ERROR_PROBE.strip("\n;") in str(diagnostic["message"])
 
 
 def _from_tsserver(diagnostic: Json) -> Json:
