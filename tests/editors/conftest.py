@@ -71,7 +71,7 @@ def vscode(shared_vscode, shared_project, request):
     shared_vscode.close_editors()
     _empty_folder(shared_project.root)
     _reset_model(shared_project.model)
-    shared_vscode.open_panel()
+    shared_vscode.focus_composer()
     with _screenshot_on_failure(shared_vscode, request):
         yield shared_vscode
     for sent in shared_project.model.requests:

@@ -78,6 +78,17 @@ class VsCode:
         self.page.keyboard.press("Control+Alt+k")
         expect(self.composer).to_be_visible()
 
+    def focus_composer(self):
+        """Wait until the focus has arrived. Text that is typed while it is on its way is lost."""
+        # If the composer had the focus already, its arrival would not show.
+        self._click_title_bar()
+        expect(self.composer).not_to_be_focused()
+        self.open_panel()
+        expect(self.composer).to_be_focused()
+
+    def _click_title_bar(self):
+        self.page.locator(".part.titlebar").click(position={"x": 200, "y": 10})
+
     def start_new_chat(self):
         """Stop the turn that runs, which would otherwise go on behind the new chat."""
         self.composer.press("Escape")
@@ -144,7 +155,7 @@ class VsCode:
     def _type_in_quick_open(self, typed):
         field = self.page.locator(".quick-input-widget input")
         for tries_left in (2, 1, 0):  # A panel that is just taking the focus closes Quick Open.
-            self.page.locator(".part.titlebar").click(position={"x": 200, "y": 10})
+            self._click_title_bar()
             self.page.keyboard.press("F1")
             try:
                 field.fill(typed, timeout=5000)
